@@ -1,0 +1,3 @@
+from nermend.cli.app import main
+
+main()

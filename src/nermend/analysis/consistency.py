@@ -1,0 +1,65 @@
+"""Strings that a tagger treats in more than one way within a document."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from nermend.analysis.classes import Example, overlapping
+from nermend.core import Sentence, Span
+from nermend.core.display import joined
+from nermend.core.strings import StringFinder
+from nermend.core.text import Tokens
+
+UNTAGGED = "O"
+
+
+@dataclass(frozen=True, slots=True)
+class Inconsistency:
+    """One string in one document, and how often each side gave it each type."""
+
+    document: int
+    text: str
+    predicted: Mapping[str, int]
+    gold: Mapping[str, int]
+    examples: tuple[Example, ...]
+
+    @property
+    def errors(self) -> int:
+        return sum(example.gold != example.predicted for example in self.examples)
+
+
+def inconsistencies(
+    document: int, first_index: int, pairs: Sequence[tuple[Sentence, Sentence]]
+) -> Iterator[Inconsistency]:
+    """Find strings tagged with two types, or tagged in one place and left out in another.
+
+    A string that stands inside or across another predicted name is not a mention of its own.
+    """
+    finder = StringFinder(
+        truth.words(span) for truth, guess in pairs for span in guess.spans
+    )
+    places: dict[Tokens, list[Example]] = defaultdict(list)
+    for index, (truth, guess) in enumerate(pairs, start=first_index):
+        gold_cover, cover = truth.cover(), guess.cover()
+        for start, end in finder.find(truth.tokens):
+            predicted = overlapping(cover, start, end)
+            if not predicted or (predicted[0].start, predicted[0].end) == (start, end):
+                gold = overlapping(gold_cover, start, end)
+                example = Example(index, truth, start, end, gold, predicted)
+                places[truth.tokens[start:end]].append(example)
+    for string, examples in places.items():
+        given = Counter(_label(example.predicted, example) for example in examples)
+        if len(given) > 1:
+            wanted = Counter(_label(example.gold, example) for example in examples)
+            yield Inconsistency(
+                document,
+                joined(string),
+                dict(given.most_common()),
+                dict(wanted.most_common()),
+                tuple(examples),
+            )
+
+
+def _label(spans: Sequence[Span], place: Example) -> str:
+    exact = (s.label for s in spans if (s.start, s.end) == (place.start, place.end))
+    return next(exact, UNTAGGED)

@@ -1,0 +1,7 @@
+"""The types that every layer shares."""
+
+from nermend.core.errors import InputError
+from nermend.core.progress import Progress, silent
+from nermend.core.text import Document, Sentence, Span, sentences_of
+
+__all__ = ["Document", "InputError", "Progress", "Sentence", "Span", "sentences_of", "silent"]

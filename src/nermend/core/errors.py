@@ -1,0 +1,27 @@
+"""The one error that bad input raises."""
+
+from os import PathLike
+
+
+class InputError(ValueError):
+    """Input that cannot be used: what is wrong, what to do about it, and where it is."""
+
+    def __init__(
+        self,
+        cause: str,
+        remedy: str,
+        path: str | PathLike[str] | None = None,
+        line: int | None = None,
+    ) -> None:
+        super().__init__(cause, remedy, path, line)
+        self.cause, self.remedy, self.path, self.line = cause, remedy, path, line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
+        message = f"{self.cause}. {self.remedy}."
+        return f"{place}: {message}" if place else message
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """Quote a user's text for a message, cut to a readable length."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")

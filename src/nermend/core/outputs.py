@@ -1,0 +1,98 @@
+"""Writing outputs whole or not at all, and never over an input."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nermend.core.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
+    """Refuse, before any work is done, output files that would harm an input or cannot be made."""
+    taken = [Path(path) for path in inputs if path is not None]
+    for output in (Path(path) for path in outputs if path is not None):
+        with _writing(output):
+            _check_place(output, taken)
+            if output.is_dir():
+                raise InputError("this is a folder", "Name a file to write", output)
+        taken.append(output)
+
+
+def check_folder(folder: StrPath, names: Collection[str], inputs: Iterable[StrPath | None]) -> None:
+    """Refuse an output folder unless it is new or holds nothing but files called ``names``."""
+    folder = Path(folder)
+    with _writing(folder):
+        _check_place(folder, [Path(path) for path in inputs if path is not None])
+        if folder.exists() and not folder.is_dir():
+            raise InputError("this is a file", "Name a folder to write", folder)
+        for entry in sorted(folder.iterdir()) if folder.exists() else ():
+            if not entry.is_file() or (entry.name not in names and entry.name[0] != "."):
+                raise InputError(
+                    f"the folder holds other things, such as {entry.name}",
+                    "Name a new or empty folder",
+                    folder,
+                )
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """Write every file beside its place first, and only then move them all in."""
+    with ExitStack() as stack:
+        moves = []
+        for path, data in contents.items():
+            with _writing(path):
+                if _is_stream(path):
+                    path.write_bytes(data)
+                    continue
+                target = _real(path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                scratch = TemporaryDirectory(prefix=".nermend-", dir=target.parent)
+                staged = Path(stack.enter_context(scratch), target.name)
+                staged.write_bytes(data)
+                if target.exists():
+                    shutil.copymode(target, staged)
+                moves.append((staged, target))
+        for staged, target in moves:
+            with _writing(target):
+                staged.replace(target)
+
+
+def _check_place(output: Path, taken: Iterable[Path]) -> None:
+    target = _real(output)
+    for other in taken:
+        source = _real(other)
+        if target == source or (output.exists() and other.exists() and output.samefile(other)):
+            cause = f"writing here would overwrite {other}, which this command also uses"
+        elif target in source.parents:
+            cause = f"this folder holds {other}, which this command also uses"
+        elif source in target.parents:
+            cause = f"this is inside {other}, which this command also uses"
+        else:
+            continue
+        raise InputError(cause, "Choose another output path", output)
+    home = next(parent for parent in (*target.parents, target) if parent.exists())
+    if not _is_stream(output) and not (home.is_dir() and os.access(home, os.W_OK)):
+        cause = f"{home} is not a folder that can be written to"
+        raise InputError(cause, "Choose another output path", output)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or device such as /dev/stdout, which must be written to and not replaced."""
+    return path.is_fifo() or path.is_char_device()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot write here ({error.strerror})"
+        raise InputError(cause, "Choose another output path", path) from error

@@ -1,0 +1,27 @@
+"""Finding known strings of tokens in text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from nermend.core.text import Tokens
+
+MAX_NAME_TOKENS = 40
+"""Longer strings are not searched for, which keeps a search linear in the text."""
+
+
+class StringFinder:
+    def __init__(self, strings: Iterable[Tokens]) -> None:
+        self._strings = {string for string in strings if len(string) <= MAX_NAME_TOKENS}
+        self._prefixes = {s[:end] for s in self._strings for end in range(1, len(s) + 1)}
+
+    def find(self, tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """The start and end of every occurrence, in order, overlapping ones included."""
+        prefixes, length = self._prefixes, len(tokens)
+        for start, token in enumerate(tokens):
+            string: Tokens = (token,)
+            while string in prefixes:
+                end = start + len(string)
+                if string in self._strings:
+                    yield start, end
+                if end == length:
+                    break
+                string += (tokens[end],)

@@ -1,0 +1,102 @@
+"""Tagged text. Spans are the truth; tag schemes exist only in readers and writers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from nermend.core.errors import InputError
+
+Tokens = tuple[str, ...]
+
+RUN_LENGTH = 32
+"""How many sentences stand in for a document where a file marks none."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """A name that covers ``tokens[start:end]``."""
+
+    start: int
+    end: int
+    label: str
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end:
+            raise ValueError(f"need 0 <= start < end, got {self!r}")
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Tokens and their names, which are in order and do not overlap.
+
+    ``line`` is the line of the first token in the file that it came from.
+    """
+
+    tokens: Tokens
+    spans: tuple[Span, ...] = ()
+    line: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if any(left.end > right.start for left, right in pairwise(self.spans)):
+            raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
+        if self.spans and self.spans[-1].end > len(self.tokens):
+            raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
+
+    def words(self, span: Span) -> Tokens:
+        return self.tokens[span.start : span.end]
+
+    def line_of(self, position: int) -> int | None:
+        return None if self.line is None else self.line + position
+
+    def cover(self) -> list[Span | None]:
+        """The name that each token is part of."""
+        cover: list[Span | None] = [None] * len(self.tokens)
+        for span in self.spans:
+            cover[span.start : span.end] = [span] * (span.end - span.start)
+        return cover
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The unit of work: sentences that belong together."""
+
+    sentences: tuple[Sentence, ...]
+
+
+def sentences_of(documents: Iterable[Document]) -> Iterator[Sentence]:
+    for document in documents:
+        yield from document.sentences
+
+
+def labels_of(documents: Iterable[Document]) -> set[str]:
+    return {span.label for sentence in sentences_of(documents) for span in sentence.spans}
+
+
+def in_runs(sentences: Sequence[Sentence], length: int = RUN_LENGTH) -> tuple[Document, ...]:
+    """Cut sentences into runs that serve as documents."""
+    return tuple(
+        Document(tuple(sentences[start : start + length]))
+        for start in range(0, len(sentences), length)
+    )
+
+
+def regrouped(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[Document, ...]:
+    """Put sentences into documents of the same sizes as those of ``like``."""
+    rest = iter(sentences)
+    return tuple(Document(tuple(next(rest) for _ in document.sentences)) for document in like)
+
+
+def paired(
+    gold: Sequence[Document], predicted: Sequence[Document]
+) -> list[tuple[Sentence, Sentence]]:
+    """Pair the sentences of two taggings of one text."""
+    left, right = list(sentences_of(gold)), list(sentences_of(predicted))
+    if [len(sentence.tokens) for sentence in left] != [len(sentence.tokens) for sentence in right]:
+        raise InputError(
+            "gold and prediction do not have the same sentences",
+            "Read them together with nermend.scoring.read_pair, which shows where they differ",
+        )
+    return list(zip(left, right, strict=True))

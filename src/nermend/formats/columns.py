@@ -1,0 +1,147 @@
+"""The layout of a column file: rows, sentence breaks, comments and document markers."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from nermend.core import InputError
+from nermend.core.display import counted
+from nermend.core.errors import quoted
+from nermend.core.outputs import StrPath
+from nermend.formats.files import LINE, format_of, read_text
+from nermend.formats.schemes import is_bare_type, parse_tag
+
+MARKER = "-DOCSTART-"
+BOM = "\ufeff"
+BLANKS = " \t\r\n"
+
+_OTHER_FORMATS = frozenset({".json", ".jsonl", ".ann", ".xml", ".xlsx", ".spacy"})
+_WIDTH_SAMPLE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The rows of one sentence, which stand on consecutive lines from ``line``."""
+
+    line: int
+    columns: tuple[tuple[str, ...], ...]
+    after_marker: bool
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return self.columns[0]
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnFile:
+    path: Path
+    text: str
+    blocks: tuple[Block, ...]
+    marker_lines: tuple[int, ...]
+    numbered: bool
+    """Whether a first column that only counts tokens was left out of the blocks."""
+
+    @property
+    def width(self) -> int:
+        return len(self.blocks[0].columns)
+
+
+def read_columns(path: StrPath, encoding: str) -> ColumnFile:
+    """Read a file's rows without interpreting their tags."""
+    path = Path(path)
+    if format_of(path) in _OTHER_FORMATS:
+        raise InputError(
+            f"{format_of(path)} files are not read",
+            "Give a column file: a token and its tag on each line",
+            path,
+        )
+    text = read_text(path, encoding)
+    width = _usual_width(text)
+    blocks: list[Block] = []
+    markers: list[int] = []
+    rows: list[list[str]] = []
+    after_marker = False
+    for number, line in enumerate(_lines(text), start=1):
+        fields = _fields(line)
+        if len(fields) == width - 1 > 0 and line[0] in " \t":
+            fields.insert(0, " ")  # the token is itself white space
+        is_marker = bool(fields) and fields[0] == MARKER
+        if is_marker or not fields or (width > 1 and line.isspace()):
+            if rows:
+                columns = tuple(tuple(map(sys.intern, column)) for column in zip(*rows, strict=True))
+                blocks.append(Block(number - len(rows), columns, after_marker))
+                rows, after_marker = [], False
+            if is_marker:
+                markers.append(number)
+                after_marker = True
+        elif not rows and _is_comment(line, fields, width):
+            continue
+        elif len(fields) != width:
+            raise InputError(
+                f"{quoted(line.strip())} has {counted(len(fields), 'column')} "
+                f"where other lines have {width}",
+                "Give every line the same columns, separated by tabs if tokens hold spaces",
+                path,
+                number,
+            )
+        else:
+            rows.append(fields)
+    if not blocks:
+        raise InputError("the file is empty: it has no tokens", "Check the path", path)
+    if numbered := _is_numbered(blocks):
+        blocks = [replace(block, columns=block.columns[1:]) for block in blocks]
+    return ColumnFile(path, text, tuple(blocks), tuple(markers), numbered)
+
+
+def _lines(text: str) -> Iterator[str]:
+    for match in LINE.finditer(text):
+        line = match.group()
+        # Files that were joined end to end have a byte-order mark at each seam.
+        is_token = match.start() > 0 and line[1:2] in (" ", "\t")
+        yield line[1:] if line[0] == BOM and not is_token else line
+    yield ""  # closes the last sentence
+
+
+def _fields(line: str) -> list[str]:
+    line = line.strip(BLANKS)
+    if "\t" not in line:
+        return [field for field in line.split(" ") if field]
+    fields = [field for part in line.split("\t") if (field := part.strip(" "))]
+    if " " in fields[-1] and all(map(parse_tag, tags := fields[-1].split())):
+        fields[-1:] = tags  # a prediction pasted after a tab-separated gold tag
+    return fields
+
+
+def _usual_width(text: str) -> int:
+    rows = (fields for line in _lines(text) if (fields := _fields(line)))
+    sample = islice((row for row in rows if row[0] != MARKER), _WIDTH_SAMPLE)
+    widths = Counter(len(row) for row in sample if row[0][0] != "#" or parse_tag(row[-1]))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _is_comment(line: str, fields: list[str], width: int) -> bool:
+    """Tell ``# text = Go`` from the tokens ``#`` and ``#weekend`` at the start of a sentence."""
+    if not line.startswith("#"):
+        return False
+    if len(fields) != width:
+        return fields[0].strip("#") == "" or not (len(fields) == 1 or parse_tag(fields[-1]))
+    last = fields[-1]
+    has_tag = parse_tag(last) or (is_bare_type(last) and last.isupper())
+    return width > 1 and fields[0] == "#" and not has_tag and last[1:2] != "-"
+
+
+def _is_numbered(blocks: list[Block]) -> bool:
+    first = blocks[0].tokens[0]
+    return (
+        len(blocks[0].columns) > 2
+        and first in ("0", "1")
+        and any(len(block.tokens) > 1 for block in blocks)
+        and all(
+            token == str(number)
+            for block in blocks
+            for number, token in enumerate(block.tokens, start=int(first))
+        )
+    )

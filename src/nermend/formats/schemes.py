@@ -1,0 +1,114 @@
+"""Tag schemes: between sequences of tags and spans."""
+
+import re
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from nermend.core import Span
+
+UNTYPED = "ENTITY"
+"""The type of a name whose tags are plain ``B`` and ``I``."""
+
+_PREFIXED = re.compile(r"([BIESLUM])(?:-(\S(?:.*\S)?))?")
+# A type with no prefix. B_PER and PER_B are prefixed tags misspelt, and must not pass as types.
+_BARE = re.compile(r"(?![BIESLUM]_)[^\W\d]\w+(?<!_[BIESLUM])")
+_OPENERS, _CLOSERS = frozenset("BSU"), frozenset("ESLU")
+
+
+class Scheme(StrEnum):
+    IO = "io"
+    IOB1 = "iob1"
+    BIO = "bio"
+    BIOES = "bioes"
+    BILOU = "bilou"
+    BMES = "bmes"
+
+
+# The prefixes of a lone token, and of the first, inner and last tokens of a longer name.
+_PREFIXES = {
+    Scheme.IO: "IIII",
+    Scheme.IOB1: "IIII",
+    Scheme.BIO: "BBII",
+    Scheme.BIOES: "SBIE",
+    Scheme.BILOU: "UBIL",
+    Scheme.BMES: "SBME",
+}
+
+
+class Tag(NamedTuple):
+    prefix: str
+    label: str
+
+
+OUTSIDE = Tag("O", "")
+
+
+class Chunk(NamedTuple):
+    """A name as conlleval reads it, with the prefixes that spelt it."""
+
+    span: Span
+    prefixes: str
+    touches_twin: bool
+    """Whether a name of the same type ends where this one starts."""
+
+
+@lru_cache(maxsize=4096)
+def parse_tag(text: str) -> Tag | None:
+    """Split a tag at its first hyphen; None if it belongs to no scheme."""
+    if text == "O":
+        return OUTSIDE
+    match = _PREFIXED.fullmatch(text)
+    return Tag(match[1], match[2] or UNTYPED) if match else None
+
+
+def is_bare_type(text: str) -> bool:
+    """Whether this could be a type used as a tag, as in IO files that write PERSON for I-PERSON."""
+    return _BARE.fullmatch(text) is not None
+
+
+def chunks(tags: Sequence[Tag]) -> list[Chunk]:
+    """Read tags as conlleval does: any tag that cannot continue a name opens one."""
+    found: list[Chunk] = []
+    start, label, prefixes, twin = 0, "", [], False
+    for position, tag in enumerate((*tags, OUTSIDE)):
+        if label and tag.label == label and not (tag[0] in _OPENERS or prefixes[-1] in _CLOSERS):
+            prefixes.append(tag.prefix)
+        elif label or tag.label:
+            if label:
+                found.append(Chunk(Span(start, position, label), "".join(prefixes), twin))
+            start, label, prefixes, twin = position, tag.label, [tag.prefix], tag.label == label
+    return found
+
+
+def is_well_formed(chunk: Chunk, scheme: Scheme) -> bool:
+    return chunk.prefixes == _spelling(len(chunk.prefixes), chunk.touches_twin, scheme)
+
+
+def infer_scheme(found: Sequence[Chunk]) -> Scheme:
+    """The scheme that a column's names are written in. Under a tenth of them count as strays."""
+    strays = len(found) / 10
+    if sum(chunk.prefixes[-1] in _CLOSERS for chunk in found) > strays:
+        closing = (Scheme.BIOES, Scheme.BILOU, Scheme.BMES)
+        return max(closing, key=lambda scheme: sum(is_well_formed(c, scheme) for c in found))
+    opened_by_b = [chunk for chunk in found if chunk.prefixes[0] == "B"]
+    if not found or sum(not chunk.touches_twin for chunk in opened_by_b) > strays:
+        return Scheme.BIO
+    return Scheme.IOB1 if opened_by_b else Scheme.IO
+
+
+def to_tags(spans: Iterable[Span], length: int, scheme: Scheme) -> list[Tag]:
+    tags = [OUTSIDE] * length
+    for span in spans:
+        twin = span.start > 0 and tags[span.start - 1].label == span.label
+        prefixes = _spelling(span.end - span.start, twin, scheme)
+        tags[span.start : span.end] = [Tag(prefix, span.label) for prefix in prefixes]
+    return tags
+
+
+def _spelling(length: int, touches_twin: bool, scheme: Scheme) -> str:
+    lone, first, inner, last = _PREFIXES[scheme]
+    if scheme is Scheme.IOB1 and touches_twin:
+        lone = first = "B"
+    return lone if length == 1 else first + inner * (length - 2) + last

@@ -1,0 +1,98 @@
+"""One column of tags, read as documents."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nermend.core import Document, InputError, Sentence
+from nermend.core.errors import quoted
+from nermend.core.outputs import StrPath
+from nermend.core.text import in_runs
+from nermend.formats.columns import ColumnFile, read_columns
+from nermend.formats.schemes import (
+    Scheme,
+    Tag,
+    chunks,
+    infer_scheme,
+    is_bare_type,
+    is_well_formed,
+    parse_tag,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Tagging:
+    """The documents in a column of tags, and how the tags were written."""
+
+    file: ColumnFile
+    documents: tuple[Document, ...]
+    scheme: Scheme
+    ill_formed: tuple[int, ...]
+    """The first line of each name whose tags break the scheme."""
+    spellings: Mapping[str, Tag]
+
+
+def read(path: StrPath, *, encoding: str = "utf-8") -> tuple[Document, ...]:
+    """Read a column file that has the token first and the tag last."""
+    file = read_columns(path, encoding)
+    require_tokens_and_tags(file)
+    return read_tagging(file).documents
+
+
+def require_tokens_and_tags(file: ColumnFile) -> None:
+    if file.width < 2:
+        raise InputError(
+            "this file needs a token and a tag on each line, but has one column",
+            "Separate them with a space or a tab, and name the gold file before the prediction",
+            file.path,
+            file.blocks[0].line,
+        )
+    if file.numbered and all(parse_tag(tag) for block in file.blocks for tag in block.columns[-2]):
+        raise InputError(
+            "numbered rows with two columns of tags may hold outer and inner names",
+            "Keep only the tokens and the column to use, as with cut -f2,3",
+            file.path,
+            file.blocks[0].line,
+        )
+
+
+def read_tagging(
+    file: ColumnFile, *, column: int = -1, scheme: Scheme | None = None, strict: bool = False
+) -> Tagging:
+    """Decode a column. Ill-formed names are read as conlleval does, or dropped if ``strict``."""
+    spellings = _spellings(file, column)
+    found = [chunks([spellings[tag] for tag in block.columns[column]]) for block in file.blocks]
+    scheme = scheme or infer_scheme([chunk for sentence in found for chunk in sentence])
+    ill_formed: list[int] = []
+    groups: list[list[Sentence]] = []
+    for block, sentence in zip(file.blocks, found, strict=True):
+        spans = []
+        for chunk in sentence:
+            sound = is_well_formed(chunk, scheme)
+            if not sound:
+                ill_formed.append(block.line + chunk.span.start)
+            if sound or not strict:
+                spans.append(chunk.span)
+        if block.after_marker or not groups:
+            groups.append([])
+        groups[-1].append(Sentence(block.tokens, tuple(spans), block.line))
+    marked = len(groups) > 1
+    documents = tuple(Document(tuple(group)) for group in groups) if marked else in_runs(groups[0])
+    return Tagging(file, documents, scheme, tuple(ill_formed), spellings)
+
+
+def _spellings(file: ColumnFile, column: int) -> dict[str, Tag]:
+    used = {tag for block in file.blocks for tag in block.columns[column]}
+    spellings = {text: tag for text in used if (tag := parse_tag(text))}
+    if set(spellings) == {"O"}:  # no prefix anywhere: IO with bare types
+        spellings |= {text: Tag("I", text) for text in used if is_bare_type(text)}
+    for block in file.blocks if len(spellings) < len(used) else ():
+        for line, text in enumerate(block.columns[column], start=block.line):
+            if text not in spellings:
+                raise InputError(
+                    f"unknown tag {quoted(text)}",
+                    f"The {'last' if column == -1 else 'last but one'} column must hold O, or a "
+                    "prefix (B, I, E, S, L, U or M), a hyphen and a type, as in B-PER",
+                    file.path,
+                    line,
+                )
+    return spellings

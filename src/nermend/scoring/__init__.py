@@ -1,0 +1,6 @@
+"""Lining a prediction up with its gold, and counting what is right."""
+
+from nermend.scoring.counts import Counts, Level, Score, score
+from nermend.scoring.pairs import Align, Pair, read_pair
+
+__all__ = ["Align", "Counts", "Level", "Pair", "Score", "read_pair", "score"]
