@@ -35,9 +35,7 @@ def inconsistencies(
 
     A string that stands inside or across another predicted name is not a mention of its own.
     """
-    finder = StringFinder(
-        truth.words(span) for truth, guess in pairs for span in guess.spans
-    )
+    finder = StringFinder(truth.words(span) for truth, guess in pairs for span in guess.spans)
     places: dict[Tokens, list[Example]] = defaultdict(list)
     for index, (truth, guess) in enumerate(pairs, start=first_index):
         gold_cover, cover = truth.cover(), guess.cover()

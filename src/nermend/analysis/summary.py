@@ -15,7 +15,18 @@ from nermend.scoring.counts import ratio
 
 ERROR_KINDS = (Kind.WRONG_TYPE, Kind.BOUNDARY, Kind.MISSING, Kind.SPURIOUS)
 
+TITLES = {
+    "correct": "Correct",
+    "wrong_type": "Wrong type",
+    "boundary": "Boundary",
+    "missing": "Missing",
+    "spurious": "Spurious",
+    "seen": "Seen",
+    "seen_other_type": "Seen as another type",
+    "unseen": "Unseen",
+}
 MEANINGS = {
+    "correct": "right boundaries and type",
     "wrong_type": "right boundaries, wrong type",
     "boundary": "overlaps a name, with other boundaries",
     "missing": "a gold name that nothing overlaps",
@@ -69,9 +80,18 @@ class Analysis:
         """The error classes, costliest first."""
         return sorted(((k, self.classes[k]) for k in ERROR_KINDS), key=lambda item: -item[1].gain)
 
+    @property
+    def mistaken_types(self) -> list[tuple[tuple[str, str], int]]:
+        """The cells of the confusion that are errors, commonest first."""
+        cells = ((cell, count) for cell, count in self.confusion.items() if cell[0] != cell[1])
+        return sorted(cells, key=lambda item: -item[1])
+
     def examples(self, topic: str) -> tuple[Example, ...]:
         """The places behind a figure, in the order of the text."""
+        labels = {*self.score.by_type, UNTAGGED}
         if topic not in self.topics:
+            if any(topic.removeprefix(f"{gold}:") in labels for gold in labels):
+                return ()  # two types that were never confused
             raise InputError(
                 f"there is no topic {quoted(topic)}",
                 f"Choose {', '.join(Kind)}, inconsistent, one of the types, two types as "

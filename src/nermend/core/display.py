@@ -50,3 +50,13 @@ def excerpt(tokens: Sequence[str], start: int, end: int) -> str:
 def counted(number: int, noun: str) -> str:
     """``1 name``, ``2 names``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(fraction: float) -> str:
+    """A score from 0 to 1 as people quote it: ``88.76``."""
+    return f"{100 * fraction:.2f}"
+
+
+def points(difference: float) -> str:
+    """A difference of two scores: ``+1.25``."""
+    return f"{100 * difference:+.2f}"

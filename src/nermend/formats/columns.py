@@ -49,15 +49,20 @@ class ColumnFile:
         return len(self.blocks[0].columns)
 
 
+def require_column_name(path: Path) -> None:
+    """Refuse a file whose name promises another format."""
+    if format_of(path) in _OTHER_FORMATS:
+        raise InputError(
+            f"{format_of(path)} files are not supported",
+            "Use a column file, such as tagged.conll, with a token and its tag on each line",
+            path,
+        )
+
+
 def read_columns(path: StrPath, encoding: str) -> ColumnFile:
     """Read a file's rows without interpreting their tags."""
     path = Path(path)
-    if format_of(path) in _OTHER_FORMATS:
-        raise InputError(
-            f"{format_of(path)} files are not read",
-            "Give a column file: a token and its tag on each line",
-            path,
-        )
+    require_column_name(path)
     text = read_text(path, encoding)
     width = _usual_width(text)
     blocks: list[Block] = []
@@ -71,7 +76,9 @@ def read_columns(path: StrPath, encoding: str) -> ColumnFile:
         is_marker = bool(fields) and fields[0] == MARKER
         if is_marker or not fields or (width > 1 and line.isspace()):
             if rows:
-                columns = tuple(tuple(map(sys.intern, column)) for column in zip(*rows, strict=True))
+                columns = tuple(
+                    tuple(map(sys.intern, column)) for column in zip(*rows, strict=True)
+                )
                 blocks.append(Block(number - len(rows), columns, after_marker))
                 rows, after_marker = [], False
             if is_marker:

@@ -71,9 +71,14 @@ def is_bare_type(text: str) -> bool:
 def chunks(tags: Sequence[Tag]) -> list[Chunk]:
     """Read tags as conlleval does: any tag that cannot continue a name opens one."""
     found: list[Chunk] = []
-    start, label, prefixes, twin = 0, "", [], False
+    prefixes: list[str] = []
+    start, label, twin = 0, "", False
     for position, tag in enumerate((*tags, OUTSIDE)):
-        if label and tag.label == label and not (tag[0] in _OPENERS or prefixes[-1] in _CLOSERS):
+        if (
+            label
+            and tag.label == label
+            and not (tag.prefix in _OPENERS or prefixes[-1] in _CLOSERS)
+        ):
             prefixes.append(tag.prefix)
         elif label or tag.label:
             if label:
@@ -108,7 +113,7 @@ def to_tags(spans: Iterable[Span], length: int, scheme: Scheme) -> list[Tag]:
 
 
 def _spelling(length: int, touches_twin: bool, scheme: Scheme) -> str:
-    lone, first, inner, last = _PREFIXES[scheme]
+    lone, first, inner, last = tuple(_PREFIXES[scheme])
     if scheme is Scheme.IOB1 and touches_twin:
         lone = first = "B"
     return lone if length == 1 else first + inner * (length - 2) + last

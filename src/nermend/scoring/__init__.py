@@ -1,6 +1,7 @@
 """Lining a prediction up with its gold, and counting what is right."""
 
+from nermend.scoring.alignment import Align
 from nermend.scoring.counts import Counts, Level, Score, score
-from nermend.scoring.pairs import Align, Pair, read_pair
+from nermend.scoring.pairs import Pair, read_pair
 
 __all__ = ["Align", "Counts", "Level", "Pair", "Score", "read_pair", "score"]

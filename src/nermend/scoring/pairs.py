@@ -20,6 +20,8 @@ class Pair:
     predicted: tuple[Document, ...]
     ill_formed: dict[str, int]
     """How many names broke their tag scheme, under "gold" and "predicted"."""
+    strict: bool
+    """Whether those names were left out."""
     notes: tuple[str, ...]
     """What a person should know about how the files were read."""
 
@@ -62,6 +64,7 @@ def read_pair(
         regrouped(sentences_of(truth.documents), guess.documents),
         guess.documents,
         {"gold": len(truth.ill_formed), "predicted": len(guess.ill_formed)},
+        strict,
         tuple(notes),
     )
 

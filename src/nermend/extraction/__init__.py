@@ -1,0 +1,1 @@
+"""Evidence about names that a tagger does not use: their structure, and their other mentions."""

@@ -1,0 +1,45 @@
+"""What is particular to a language. A language with no word classes gets every other feature."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from importlib.resources import files
+
+from nermend.core import Document, sentences_of
+
+HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+
+WordClasses = dict[str, tuple[str, ...]]
+"""The classes (title, place_word and so on) of each entry, under its ``entry_key``."""
+
+
+class Language(StrEnum):
+    ENGLISH = "en"
+    CHINESE = "zh"
+    OTHER = "other"
+
+
+def language_of(documents: Iterable[Document]) -> Language:
+    """Chinese if most letters are Han characters, else English."""
+    text = "".join(token for sentence in sentences_of(documents) for token in sentence.tokens)
+    is_han = 2 * len(HAN.findall(text)) > sum(map(str.isalpha, text))
+    return Language.CHINESE if is_han else Language.ENGLISH
+
+
+def entry_key(tokens: Sequence[str]) -> str:
+    """A phrase without its case, spaces and full stops, so that tokenisation does not matter."""
+    return "".join(tokens).casefold().replace(".", "").replace(" ", "")
+
+
+def word_classes(language: Language) -> WordClasses:
+    if language is Language.OTHER:
+        return {}
+    lists = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text("utf-8"))
+    classes: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, entries in lists.items():
+        for entry in entries.split(","):
+            if key := entry_key(entry.split()):
+                classes[key][name] = None
+    return {key: tuple(names) for key, names in classes.items()}

@@ -1,0 +1,1 @@
+"""Feature tables, MaxEnt models and their storage."""
