@@ -1,0 +1,103 @@
+"""Pairwise MaxEnt re-rankers in sequence (Ji and Grishman 2006, section 5).
+
+A confident stage settles a dispute; the rest go on. Each stage weighs its own properties together
+with those of the stages before it and with the last stage's verdict. Stored rankers hold
+properties by name: add new ones freely, but never change what one means.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from nermend.core import Progress
+from nermend.learning.features import Floats, Ints, Mask, Vocabulary
+from nermend.learning.maxent import fit_ranker
+from nermend.repair.coreference_stage import coreference_properties
+from nermend.repair.state import State
+from nermend.repair.structure_stage import structure_properties
+
+Stage = Callable[[State], Callable[[int], Mapping[str, float]]]
+"""Studies the state, and returns a function from a proposal's index to its properties."""
+
+STAGES: dict[str, Stage] = {
+    "structure": structure_properties,
+    "coreference": coreference_properties,
+}
+
+_VARIANCE = 0.2
+_SETTLING = (0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
+_NEVER = 2.0
+_SETTLED_ERRORS = 0.003
+"""A stage settles disputes from the lowest confidence at which it errs this rarely, held out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ranker:
+    stage: str
+    vocabulary: Vocabulary
+    """The properties that this stage adds."""
+    weights: Floats
+    """Over the properties of every stage up to this one."""
+    settles_at: float
+
+
+def rerank(state: State, ranker: Ranker) -> State:
+    features = _features(state, ranker.stage, ranker.vocabulary, grow=False)
+    return state.rescored(features, features @ ranker.weights).narrowed(ranker.settles_at)
+
+
+def fit_stage(
+    state: State, stage: str, right: Mask, folds: Ints, progress: Progress
+) -> tuple[Ranker, State]:
+    """Fit a stage on everything, and pass on a state in which each fold was ranked by the others.
+
+    ``right`` marks the proposals that are gold names, and ``folds`` gives each document's fold.
+    """
+    step, numbers = f"Fitting the {stage} stage", np.unique(folds)
+    progress(step, 0, len(numbers) + 1)
+    disputes, vocabulary = state.disputes, Vocabulary()
+    features = _features(state, stage, vocabulary, grow=True)
+
+    # A sample pairs a dispute's best reading with a worse one. Pairs of two wrong readings are
+    # left out: they blur the probabilities, and lower F1.
+    quality = disputes.names @ np.where(right, 1.0, -1.0)
+    best = disputes.best(np.where(state.alive, quality, -np.inf))
+    worse = np.flatnonzero(state.open_readings & (quality < quality[best][disputes.owner]))
+    pairs = disputes.names[best[disputes.owner[worse]]] - disputes.names[worse]
+
+    pair_folds = folds[disputes.documents[disputes.owner[worse]]]
+    proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
+    evidence = np.zeros(len(right))
+    for done, fold in enumerate(numbers, start=1):
+        weights = fit_ranker(features, pairs[pair_folds != fold], state.prior, variance=_VARIANCE)
+        evidence = np.where(proposal_folds == fold, features @ weights, evidence)
+        progress(step, done, len(numbers) + 1)
+    weights = fit_ranker(features, pairs, state.prior, variance=_VARIANCE)
+    progress(step, len(numbers) + 1, len(numbers) + 1)
+
+    held_out = state.rescored(features, evidence)
+    winners = disputes.best(held_out.totals)
+    settles_at = _settling_point(held_out.probabilities[winners], quality[winners] < quality[best])
+    return Ranker(stage, vocabulary, weights, settles_at), held_out.narrowed(settles_at)
+
+
+def _features(state: State, stage: str, vocabulary: Vocabulary, *, grow: bool) -> csr_array:
+    properties = STAGES[stage](state)
+    verdicts = (state.scores / 4).tolist()
+
+    def rows() -> Iterator[Mapping[str, float]]:
+        for index, is_open in enumerate(state.open_proposals.tolist()):
+            yield {"last verdict": verdicts[index], **properties(index)} if is_open else {}
+
+    return hstack([state.features, vocabulary.values(rows(), grow=grow)], format="csr")
+
+
+def _settling_point(confidence: Floats, wrong: Mask) -> float:
+    for point in _SETTLING:
+        settled = wrong[confidence >= point]
+        # The extra error keeps a handful of lucky disputes from passing for proof.
+        if settled.sum() + 1 <= _SETTLED_ERRORS * len(settled):
+            return point
+    return _NEVER

@@ -1,0 +1,54 @@
+"""The types and names that a user does not want changed."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from nermend.core import Sentence
+from nermend.repair.changes import Change
+
+
+class Keep:
+    """A kept type neither loses nor gains a name. A kept name's words keep their tags."""
+
+    def __init__(self, values: Iterable[str], types: Collection[str]) -> None:
+        known = {_key(label) for label in types}
+        self._types: set[str] = set()
+        self._names: dict[str, str] = {}
+        for value in values:
+            parts = {_key(part) for part in value.split(",")}
+            if parts <= known:
+                self._types |= parts
+            else:
+                self._names[_key(value)] = value
+        self._prefixes = {key[:end] for key in self._names for end in range(1, len(key) + 1)}
+        self._longest = max(map(len, self._names), default=0)
+
+    def forbids(self, change: Change) -> bool:
+        if any(_key(span.label) in self._types for span in change.removed + change.added):
+            return True
+        starts = range(max(0, change.start - self._longest), change.end)
+        return any(end > change.start for _, end in self._found(change.sentence.tokens, starts))
+
+    def unmatched(self, sentences: Iterable[Sentence]) -> list[str]:
+        """The values that are no type and stand nowhere in the text: probably misspelt."""
+        missing = dict(self._names)
+        for sentence in sentences:
+            if not missing:
+                break
+            for key, _ in self._found(sentence.tokens, range(len(sentence.tokens))):
+                missing.pop(key, None)
+        return list(missing.values())
+
+    def _found(self, tokens: Sequence[str], starts: range) -> Iterator[tuple[str, int]]:
+        for start in starts:
+            key = ""
+            for at in range(start, len(tokens)):
+                key += _key(tokens[at])
+                if key not in self._prefixes:
+                    break
+                if key in self._names:
+                    yield key, at + 1
+
+
+def _key(text: str) -> str:
+    """Text without case or spaces, so that a name matches however it was tokenised."""
+    return "".join(text.casefold().split())

@@ -1,0 +1,62 @@
+"""What a repairer knows from labelled text, and the same with each fold left out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nermend.core import Document, Progress, Sentence, sentences_of
+from nermend.extraction.lexicon import Lexicon, build_lexicon
+from nermend.extraction.parse import Parse, lower_case_words, parse
+from nermend.extraction.structure import StructureModel, StructureTrainer
+from nermend.languages import WordClasses
+
+
+@dataclass(frozen=True, slots=True)
+class Knowledge:
+    labels: tuple[str, ...]
+    """The types that repair may give a name."""
+    classes: WordClasses
+    common: frozenset[str]
+    """Words seen in lower case."""
+    lexicon: Lexicon
+    structure: StructureModel
+
+
+def learn(
+    folds: Sequence[Sequence[Document]],
+    train: Sequence[Document],
+    labels: tuple[str, ...],
+    classes: WordClasses,
+    *,
+    seed: int,
+    progress: Progress,
+) -> list[Knowledge]:
+    """The knowledge without each fold, and last the knowledge of everything.
+
+    A fold's sentences are left out wherever they stand, so that a repeated document, or training
+    text that includes the gold, cannot hand a sentence its own answer.
+    """
+    documents = [*train, *(document for fold in folds for document in fold)]
+    common = lower_case_words(documents)
+    distinct: dict[Sentence, None] = {}
+
+    def parsed() -> Iterator[tuple[Sentence, Parse]]:
+        for done, document in enumerate(documents, start=1):
+            for pair in zip(document.sentences, parse(document, classes, common), strict=True):
+                if pair[0] not in distinct:
+                    distinct[pair[0]] = None
+                    yield pair
+            progress("Reading labelled text", done, len(documents))
+
+    trainer = StructureTrainer(parsed(), labels, seed)
+    learnt: list[Knowledge] = []
+    step, total = "Learning name structure", len(folds) + 1
+    progress(step, 0, total)
+    for fold in [*folds, ()]:
+        held_out = {sentence.tokens for sentence in sentences_of(fold)}
+        included = [sentence.tokens not in held_out for sentence in distinct]
+        lexicon = build_lexicon([s for s, keep in zip(distinct, included, strict=True) if keep])
+        learnt.append(Knowledge(labels, classes, common, lexicon, trainer.fit(np.array(included))))
+        progress(step, len(learnt), total)
+    return learnt

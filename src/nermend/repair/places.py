@@ -1,0 +1,63 @@
+"""A tagger's sentences, placed in their documents and windows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from nermend.core import Document, Sentence, Span
+from nermend.core.text import Tokens
+from nermend.extraction.parse import MARGIN, Parse, lower_case_words, parse
+from nermend.repair.knowledge import Knowledge
+
+WINDOW_TOKENS = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A sentence as the tagger left it, and what may be used to judge it."""
+
+    index: int
+    document: int
+    window: int
+    """Documents share evidence only within a window."""
+    sentence: Sentence
+    cover: Sequence[Span | None]
+    lower: Tokens
+    parse: Parse
+    knowledge: Knowledge
+
+    def given(self, start: int, end: int) -> Span | None:
+        """The tagger's name with exactly these boundaries, if there is one."""
+        span = self.cover[start]
+        return span if span and span.start == start and span.end == end else None
+
+
+def windows(documents: Sequence[Document]) -> Iterator[slice]:
+    """Runs of consecutive documents of bounded size, fixed by the input alone."""
+    start = tokens = 0
+    for number, document in enumerate(documents):
+        size = sum(len(sentence.tokens) for sentence in document.sentences)
+        if tokens and tokens + size > WINDOW_TOKENS:
+            yield slice(start, number)
+            start, tokens = number, 0
+        tokens += size
+    if documents:
+        yield slice(start, len(documents))
+
+
+def places_of(
+    documents: Sequence[Document], knowledge: Sequence[Knowledge], *, per_document: bool
+) -> list[Place]:
+    """Every sentence, given the knowledge that each document may use."""
+    alone = (slice(number, number + 1) for number in range(len(documents)))
+    places: list[Place] = []
+    for window, members in enumerate(alone if per_document else windows(documents)):
+        common = lower_case_words(documents[members])
+        for number in range(members.start, members.stop):
+            document, known = documents[number], knowledge[number]
+            parses = parse(document, known.classes, known.common, common)
+            for sentence, parsed in zip(document.sentences, parses, strict=True):
+                lower, cover = parsed.lower[MARGIN:-MARGIN], sentence.cover()
+                places.append(
+                    Place(len(places), number, window, sentence, cover, lower, parsed, known)
+                )
+    return places

@@ -1,0 +1,141 @@
+"""Rival names for a sentence: the tagger's own, retyped or resized, and strings known elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import groupby, islice
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_expit
+
+from nermend.core import Progress, Span
+from nermend.core.strings import StringFinder
+from nermend.core.text import Tokens
+from nermend.extraction.cues import cues
+from nermend.extraction.extents import resized
+from nermend.repair.places import Place
+
+_FLOOR = log(0.005)
+"""A rival whose structure is less likely than this is not proposed."""
+_BACKING = 3.0
+"""The allowance, in log-probability, for a string or a type that the tagger gave somewhere."""
+_OWN_EXTENT = log(0.3)
+"""The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
+_MOST_TYPES = 4
+_BATCH = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A name that a sentence might have, with the structure model's opinion of it."""
+
+    place: Place
+    span: Span
+    string: Tokens
+    """Its words, case-folded."""
+    is_own: bool
+    """Whether the tagger gave exactly this name."""
+    name_odds: float
+    """The log-odds that its words are a whole name."""
+    type_chances: Mapping[str, float]
+    """The log-probability of its type, from each view."""
+    plausibility: float
+    """A rough log-odds, used only to shortlist readings."""
+
+    @property
+    def words(self) -> Tokens:
+        return self.place.sentence.words(self.span)
+
+    @property
+    def relation(self) -> tuple[str, str]:
+        """How it differs from what the tagger gave, and the tagger's type there."""
+        span = self.span
+        given = list(dict.fromkeys(filter(None, self.place.cover[span.start : span.end])))
+        if not given:
+            return "new", ""
+        old = given[-1]
+        if len(given) > 1:
+            how = "joined"
+        elif (old.start, old.end) == (span.start, span.end):
+            how = "own" if self.is_own else "retyped"
+        elif old.start <= span.start and span.end <= old.end:
+            how = "cut"
+        else:
+            how = "stretched" if span.start <= old.start and old.end <= span.end else "shifted"
+        return how, old.label
+
+    @property
+    def familiarity(self) -> str:
+        return "known" if self.place.knowledge.lexicon.in_any_case(self.string) else "unknown"
+
+
+class _Stretch(NamedTuple):
+    place: Place
+    start: int
+    end: int
+    echoed: Set[str]
+    """The types that the tagger gave these words anywhere in the window."""
+
+
+def propose(places: Sequence[Place], progress: Progress) -> list[Proposal]:
+    """Every name worth weighing, in the order of the text."""
+    proposals: list[Proposal] = []
+    for _, stretches in groupby(_stretches(places), key=lambda item: id(item.place.knowledge)):
+        while batch := list(islice(stretches, _BATCH)):
+            proposals += _judged(batch)
+            progress("Proposing rival names", batch[-1].place.index, len(places))
+    progress("Proposing rival names", len(places), len(places))
+    return proposals
+
+
+def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
+    for _, members in groupby(places, key=lambda place: place.window):
+        window = list(members)
+        echoes = _echoes(window)
+        finder = StringFinder(echoes)
+        for place in window:
+            known = place.knowledge.lexicon.finder.find(place.lower)
+            for start, end in sorted({*resized(place.sentence), *finder.find(place.lower), *known}):
+                yield _Stretch(place, start, end, echoes.get(place.lower[start:end], frozenset()))
+
+
+def _echoes(places: Iterable[Place]) -> Mapping[Tokens, set[str]]:
+    """The strings that the tagger called names, and their end words, with the types it gave."""
+    echoes: dict[Tokens, set[str]] = defaultdict(set)
+    for place in places:
+        for span in place.sentence.spans:
+            string = place.lower[span.start : span.end]
+            for part in (string, *((word,) for word in (string[0], string[-1]) if len(word) > 1)):
+                echoes[part].add(span.label)
+    return echoes
+
+
+def _judged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
+    knowledge = batch[0].place.knowledge
+    column = {label: index for index, label in enumerate(knowledge.labels)}
+    odds, views = knowledge.structure.judge(cues(s.place.parse, s.start, s.end) for s in batch)
+    wholes: list[float] = log_expit(odds).tolist()
+    for row, (place, start, end, echoed) in enumerate(batch):
+        own = place.given(start, end)
+        whole = max(wholes[row], _OWN_EXTENT) if own else wholes[row] + _BACKING * bool(echoed)
+        if whole < _FLOOR:
+            continue
+        backed = {span.label for span in place.cover[start:end] if span}.union(echoed)
+        allowance = [_BACKING * (label in backed) for label in knowledge.labels]
+        chances = min(0, whole) + np.minimum(0, views["sentence"][row] + allowance)
+        best = np.argsort(-chances, kind="stable")[:_MOST_TYPES]
+        labels = {knowledge.labels[index] for index in best if chances[index] >= _FLOOR}
+        for label in sorted(labels | {own.label} if own else labels):
+            is_own = own is not None and own.label == label
+            index = column.get(label)  # None for a type that the tagger has and no gold does
+            yield Proposal(
+                place,
+                Span(start, end, label),
+                place.lower[start:end],
+                is_own,
+                float(odds[row]),
+                {v: _FLOOR if index is None else float(p[row, index]) for v, p in views.items()},
+                2.0 if is_own else 1 + float(chances[column[label]] + wholes[row]) / 2,
+            )

@@ -1,0 +1,119 @@
+"""A fitted repairer, and its use on new output."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core.errors import quoted
+from nermend.languages import Language
+from nermend.repair.cascade import Ranker, rerank
+from nermend.repair.changes import Change, find_changes, with_changes
+from nermend.repair.drift import Profile, differences, profile_of
+from nermend.repair.keep import Keep
+from nermend.repair.knowledge import Knowledge
+from nermend.repair.places import places_of, windows
+from nermend.repair.state import opening
+
+
+@dataclass(frozen=True, slots=True)
+class Cascade:
+    knowledge: Knowledge
+    rankers: tuple[Ranker, ...]
+    eagerness: float
+
+    def changes(
+        self, documents: Sequence[Document], *, per_document: bool, progress: Progress
+    ) -> list[Change]:
+        changes: list[Change] = []
+        first, total = 0, sum(len(document.sentences) for document in documents)
+        for window in windows(documents):
+            progress("Repairing", first, total)
+            members = documents[window]
+            places = places_of(members, [self.knowledge] * len(members), per_document=per_document)
+            state, states = opening(places, silent), {}
+            for ranker in self.rankers:
+                states[ranker.stage] = state = rerank(state, ranker)
+            found = find_changes(states, self.eagerness)
+            changes += [replace(change, index=first + change.index) for change in found]
+            first += len(places)
+        progress("Repairing", total, total)
+        return changes
+
+
+@dataclass(frozen=True, slots=True)
+class Repaired:
+    documents: tuple[Document, ...]
+    changes: tuple[Change, ...]
+    held_back: int
+    """How many more changes ``min_confidence`` and ``keep`` stopped."""
+    drift: tuple[str, ...]
+    """How the output differs from what the repairer was fitted on; empty if it is alike."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Repairer:
+    language: Language
+    types: tuple[str, ...]
+    """Every type in the text that it was fitted on."""
+    per_document: bool
+    profile: Profile
+    cascade: Cascade | None
+    """None in a repairer that found no gain, and so changes nothing."""
+
+    def apply(
+        self,
+        predicted: Sequence[Document],
+        *,
+        min_confidence: float = 0.0,
+        keep: Iterable[str] = (),
+        per_document: bool = False,
+        progress: Progress = silent,
+    ) -> Repaired:
+        """Repair a tagger's output. ``keep`` lists types and names that must not change."""
+        if not 0 <= min_confidence <= 1:
+            raise InputError(
+                f"a confidence of {min_confidence} is out of range", "Give a number from 0 to 1"
+            )
+        self._check_types(predicted)
+        kept = Keep([keep] if isinstance(keep, str) else keep, self.types)
+        notes = [
+            f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
+            for value in kept.unmatched(sentences_of(predicted))
+        ]
+        found: list[Change] = []
+        knowledge = []
+        if self.cascade:
+            alone = per_document or self.per_document
+            found = self.cascade.changes(predicted, per_document=alone, progress=progress)
+            knowledge = [self.cascade.knowledge] * len(predicted)
+        else:
+            notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
+        profile = profile_of(predicted, self.types, knowledge, found)
+        drift = tuple(differences(self.profile, profile))
+        if drift:
+            notes.append(
+                "This output no longer looks like what the repairer was fitted on: "
+                f"{'; '.join(drift)}. The measured gain may not hold. Check the changes, or fit "
+                "again on labelled text of this kind."
+            )
+        changes = tuple(c for c in found if c.confidence >= min_confidence and not kept.forbids(c))
+        return Repaired(
+            with_changes(predicted, changes),
+            changes,
+            len(found) - len(changes),
+            drift,
+            tuple(notes),
+        )
+
+    def _check_types(self, predicted: Sequence[Document]) -> None:
+        known = set(self.types)
+        for sentence in sentences_of(predicted):
+            for span in sentence.spans:
+                if span.label not in known:
+                    raise InputError(
+                        f"the repairer does not know the type {quoted(span.label)}; "
+                        f"it knows {', '.join(self.types) or 'none'}",
+                        "Fit a repairer on this tagger's output",
+                        line=sentence.line_of(span.start),
+                    )

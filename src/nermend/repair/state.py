@@ -1,0 +1,78 @@
+"""Where the disputes stand between two stages of the cascade."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nermend.core import Progress
+from nermend.learning.features import Floats, Mask
+from nermend.repair.disputes import Disputes, find_disputes
+from nermend.repair.places import Place
+from nermend.repair.proposals import propose
+
+_TRUST = 2.0
+"""With no evidence, the log-odds for the tagger's names and against their rivals."""
+_HOPELESS = 0.0005
+"""A reading less probable than this does not go on to the next stage."""
+
+
+@dataclass(frozen=True)
+class State:
+    places: Sequence[Place]
+    disputes: Disputes
+    prior: Floats
+    """Each proposal's score before any evidence."""
+    features: csr_array
+    """(proposals, the properties of every stage so far)."""
+    scores: Floats
+    """Each proposal's score, from the last stage that weighed it."""
+    alive: Mask
+    """The readings still in the running."""
+    settled: Mask
+    """The disputes that no later stage reopens."""
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Each reading's score: the sum over its names."""
+        return np.where(self.alive, self.disputes.names @ self.scores, -np.inf)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Of each reading."""
+        return self.disputes.probabilities(self.totals)
+
+    @cached_property
+    def beliefs(self) -> Floats:
+        """The probability of each proposal: that of the readings which have it."""
+        return np.asarray(self.disputes.names.T @ self.probabilities)
+
+    @cached_property
+    def open_readings(self) -> Mask:
+        return self.alive & ~self.settled[self.disputes.owner]
+
+    @cached_property
+    def open_proposals(self) -> Mask:
+        return np.asarray(self.disputes.names.T @ self.open_readings.astype(float) > 0)
+
+    def rescored(self, features: csr_array, evidence: Floats) -> "State":
+        scores = np.where(self.open_proposals, self.prior + evidence, self.scores)
+        return replace(self, features=features, scores=scores)
+
+    def narrowed(self, settles_at: float) -> "State":
+        """Drop the hopeless readings, and settle the disputes that have a confident winner."""
+        alive = self.probabilities >= _HOPELESS
+        alive[self.disputes.bounds[:-1]] = True  # the tagger's reading is what a change must beat
+        confident = self.probabilities[self.disputes.best(self.totals)] >= settles_at
+        return replace(self, alive=alive, settled=self.settled | confident)
+
+
+def opening(places: Sequence[Place], progress: Progress) -> State:
+    """Every dispute, before any stage has run."""
+    disputes = find_disputes(propose(places, progress))
+    prior = np.array([_TRUST if proposal.is_own else -_TRUST for proposal in disputes.proposals])
+    alive = np.ones(len(disputes.owner), dtype=bool)
+    settled = np.zeros(len(disputes.documents), dtype=bool)
+    return State(places, disputes, prior, csr_array((len(prior), 0)), prior, alive, settled)

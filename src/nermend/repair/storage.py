@@ -1,0 +1,105 @@
+"""A repairer's folder."""
+
+from typing import Any
+
+import msgspec
+from numpy.typing import NDArray
+
+from nermend.core.outputs import StrPath
+from nermend.extraction.lexicon import Lexicon
+from nermend.extraction.structure import VIEWS, StructureModel
+from nermend.languages import Language, WordClasses
+from nermend.learning.features import Vocabulary
+from nermend.learning.maxent import Classifier
+from nermend.learning.store import Arrays, Store
+from nermend.repair.cascade import STAGES, Ranker
+from nermend.repair.drift import Share
+from nermend.repair.knowledge import Knowledge
+from nermend.repair.repairer import Cascade, Repairer
+
+STORE = Store("repairer", version=1)
+
+_PARTS = ("columns", "weights", "bias")
+
+
+class _Summary(msgspec.Struct):
+    language: Language
+    types: tuple[str, ...]
+    per_document: bool
+    profile: dict[str, Share]
+
+
+class _Stage(msgspec.Struct):
+    name: str
+    properties: list[str]
+    settles_at: float
+
+
+class _Words(msgspec.Struct):
+    labels: tuple[str, ...]
+    classes: WordClasses
+    """Stored, so that later edits of the built-in lists leave this repairer as it is."""
+    common: list[str]
+    lexicon: Lexicon
+    cues: list[str]
+    stages: list[_Stage]
+    eagerness: float
+
+
+def save(repairer: Repairer, folder: StrPath) -> None:
+    """Store a repairer in a new or empty folder, or over another repairer."""
+    summary = _Summary(
+        repairer.language, repairer.types, repairer.per_document, dict(repairer.profile)
+    )
+    words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
+    STORE.save(folder, summary, words, arrays)
+
+
+def load(folder: StrPath) -> Repairer:
+    with STORE.open(folder) as (plain, text, arrays):
+        summary = msgspec.convert(plain, _Summary)
+        words = msgspec.json.decode(text, type=_Words | None)
+        cascade = _unpacked(words, arrays) if words else None
+    return Repairer(summary.language, summary.types, summary.per_document, summary.profile, cascade)
+
+
+def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:
+    knowledge, structure = cascade.knowledge, cascade.knowledge.structure
+    arrays: dict[str, NDArray[Any]] = {f"stage.{r.stage}": r.weights for r in cascade.rankers}
+    for name, model in {"is-name": structure.is_name, **structure.types}.items():
+        arrays |= {f"{name}.{part}": getattr(model, part) for part in _PARTS}
+    words = _Words(
+        knowledge.labels,
+        knowledge.classes,
+        sorted(knowledge.common),
+        knowledge.lexicon,
+        structure.vocabulary.names,
+        [_Stage(r.stage, r.vocabulary.names, r.settles_at) for r in cascade.rankers],
+        cascade.eagerness,
+    )
+    return words, arrays
+
+
+def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
+    cues = Vocabulary(words.cues)
+
+    def classifier(name: str, classes: int) -> Classifier:
+        model = Classifier(*(arrays[f"{name}.{part}"] for part in _PARTS))
+        if len(model.bias) != classes or ((model.columns < 0) | (model.columns >= len(cues))).any():
+            raise ValueError(f"the {name} weights do not fit its words")
+        return model
+
+    views = {view: classifier(view, len(words.labels)) for view in VIEWS}
+    structure = StructureModel(cues, classifier("is-name", 1), views)
+    rankers, width = [], 0
+    for stage in words.stages:
+        properties, weights = Vocabulary(stage.properties), arrays[f"stage.{stage.name}"]
+        width += len(properties)
+        if stage.name not in STAGES or weights.shape != (width,):
+            raise ValueError(f"the {stage.name} stage does not fit its weights")
+        rankers.append(Ranker(stage.name, properties, weights, stage.settles_at))
+    if not rankers:
+        raise ValueError("it has no stages")
+    common = frozenset(words.common)
+    knowledge = Knowledge(words.labels, words.classes, common, words.lexicon, structure)
+    return Cascade(knowledge, tuple(rankers), words.eagerness)
