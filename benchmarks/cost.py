@@ -1,0 +1,59 @@
+"""Time and peak memory of whole commands, beside seqeval scoring the same output. Linux only."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import arguments, print_table
+
+SEQEVAL = """
+import sys
+from seqeval.metrics import classification_report
+def tags(path):
+    blocks = open(path).read().strip().split("\\n\\n")
+    return [[line.split()[-1] for line in block.splitlines()] for block in blocks]
+print(classification_report(tags(sys.argv[1]), tags(sys.argv[2])))
+"""
+
+
+def measure(*words: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of one Python process."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, words)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    data = arguments(__doc__).parse_args().data
+    corpus, system = data / "conll2003", data / "system_outputs/conll2003/florian"
+    dev, test = ((corpus / split, system / split) for split in ("eng.testa", "eng.testb"))
+    train = "--train", corpus / "eng.train"
+    with tempfile.TemporaryDirectory() as scratch:
+        page, folder, out = (Path(scratch, name) for name in ("page.html", "repairer", "out.txt"))
+        jobs = {
+            "score": ("score", *test),
+            "analyze --train": ("analyze", *test, *train),
+            "report": ("report", *test, "-o", page),
+            "report --train": ("report", *test, *train, "-o", page),
+            "repair fit --train": ("repair", "fit", *dev, *train, "-o", folder),
+            "repair apply": ("repair", "apply", folder, test[1], "--text", test[0], "-o", out),
+        }
+        costs = {"seqeval": measure("-c", SEQEVAL, *test)}
+        costs |= {f"`{name}`": measure("-m", "nermend", *words) for name, words in jobs.items()}
+    peer_time, peer_memory = costs["seqeval"]
+    rows = (
+        (name, f"{took:.1f}", f"{took / peer_time:.1f}", f"{peak:.0f}", f"{peak / peer_memory:.1f}")
+        for name, (took, peak) in costs.items()
+    )
+    print_table(("command", "seconds", "× seqeval", "peak MB", "× seqeval"), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""The ``nermend`` program.
+
+Commands import numpy and its kin only when they run, so that scoring starts quickly.
+"""
+
+import gc
+import io
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from nermend import __version__
+from nermend.cli import diagnose, mend
+from nermend.core import InputError
+from nermend.core.display import printable
+
+BAD_INPUT = 2
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+repair = Typer(no_args_is_help=True, help="Mend a tagger's output without retraining it.")
+
+app.command("demo")(diagnose.demo_command)
+app.command("report")(diagnose.report_command)
+app.command("score")(diagnose.score_command)
+app.command("analyze")(diagnose.analyze_command)
+app.add_typer(repair, name="repair")
+repair.command("fit")(mend.fit_command)
+repair.command("apply")(mend.apply_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"nermend {__version__}")
+        raise Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find what a named-entity tagger gets wrong, and repair its output."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Corpora are millions of small objects with no cycles; frequent collections only cost time.
+    gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="nermend")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

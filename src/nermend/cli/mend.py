@@ -1,0 +1,110 @@
+"""The commands that repair a prediction: repair fit and repair apply."""
+
+from collections import Counter
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nermend.cli import options
+from nermend.cli.summaries import show_fit
+from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.core.display import counted
+from nermend.formats import read
+from nermend.scoring import Align, read_pair
+
+
+def fit_command(
+    gold: options.Gold,
+    predicted: options.Predicted = None,
+    *,
+    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
+    train: options.Train = None,
+    language: options.Lang = None,
+    per_document: options.PerDocument = False,
+    align: options.Alignment = Align.TOKENS,
+    encoding: options.Encoding = "utf-8",
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a repairer from a tagger's output on labelled text, and measure its gain."""
+    from nermend.repair import fit, save
+    from nermend.repair.storage import STORE
+
+    STORE.check(output, [gold, predicted, train])
+    pair = read_pair(gold, predicted, encoding=encoding, align=align)
+    training = None if train is None else read(train, encoding=encoding)
+    with showing_progress() as progress:
+        result = fit(
+            pair.gold,
+            pair.predicted,
+            train=training,
+            language=language,
+            per_document=per_document,
+            seed=seed,
+            progress=progress,
+        )
+    save(result.repairer, output)
+    note(pair.notes)
+    if as_json:
+        say_json({**result.to_dict(), "repairer": output})
+    else:
+        show_fit(result)
+        say(f"Saved in {output}")
+
+
+def apply_command(
+    repairer: Annotated[str, Argument(metavar="DIR", help="A folder from repair fit.")],
+    predicted: Annotated[str, Argument(metavar="PRED", help="New output of the same tagger.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="OUT", help="PRED again, with repaired tags.")
+    ],
+    changes: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="List each change and its evidence (.tsv, .csv, .json, .jsonl)."
+        ),
+    ] = None,
+    text: Annotated[
+        str | None, Option(metavar="FILE", help="The tokens, if PRED has only tags.")
+    ] = None,
+    min_confidence: Annotated[
+        float,
+        Option(metavar="P", help="Make only changes at least this likely to be right, 0 to 1."),
+    ] = 0.0,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="TYPE|NAME", help="A type or name that must not change. May be repeated."),
+    ] = None,
+    per_document: options.PerDocument = False,
+    align: options.Alignment = Align.TOKENS,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.Json = False,
+) -> None:
+    """Repair new output. Only its tags change."""
+    from nermend.repair import repair_file
+
+    with showing_progress() as progress:
+        result = repair_file(
+            repairer,
+            predicted,
+            output,
+            changes=changes,
+            text=text,
+            encoding=encoding,
+            align=align,
+            min_confidence=min_confidence,
+            keep=keep or (),
+            per_document=per_document,
+            progress=progress,
+        )
+    note(result.notes)
+    kinds = dict(Counter(change.kind for change in result.changes).most_common())
+    if as_json:
+        summary = {"changes": len(result.changes), "by_kind": kinds, "held_back": result.held_back}
+        say_json({**summary, "drift": result.drift, "output": output})
+        return
+    detail = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    say(f"{counted(len(result.changes), 'change')}{f': {detail}' if detail else ''}.")
+    if result.held_back:
+        say(f"{result.held_back:,} more held back by --min-confidence or --keep.")
+    say(f"Wrote {output}{f' and {changes}' if changes else ''}")

@@ -1,0 +1,104 @@
+"""Results as tables and sentences for the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from nermend.analysis import Analysis, Example, Kind
+from nermend.analysis.consistency import UNTAGGED
+from nermend.analysis.summary import MEANINGS
+from nermend.cli.terminal import say, say_table
+from nermend.core.display import counted, described, percent, points
+from nermend.scoring import Counts, Score
+
+if TYPE_CHECKING:
+    from nermend.repair import Fit
+    from nermend.report import Report
+
+_SCORE_HEADINGS = ("gold", "predicted", "correct", "precision", "recall", "F1")
+_MOST_LISTED = 8
+
+
+def show_score(score: Score, unit: str = "names") -> None:
+    rows = [*score.by_type.items(), ("overall", score.overall)]
+    say_table([(unit, *_SCORE_HEADINGS), *((label, *_cells(counts)) for label, counts in rows)])
+
+
+def show_analysis(analysis: Analysis, examples: int) -> None:
+    show_score(analysis.score)
+    _show_classes(analysis)
+    if confusions := analysis.mistaken_types[:_MOST_LISTED]:
+        say("", "Commonest confusions (GOLD:PREDICTED; O is no name)")
+        say_table((f"{gold}:{given}", f"{count:,}") for (gold, given), count in confusions)
+    if analysis.familiarity:
+        say("")
+        rows = ((k, *_cells(g.counts), points(g.gain)) for k, g in analysis.familiarity.items())
+        say_table([("in training", *_SCORE_HEADINGS, "if mended"), *rows])
+    if strings := analysis.inconsistent:
+        say("", f"{counted(len(strings), 'inconsistent string')}, tagged in two ways in a document")
+        worst = (
+            (item.text, _tally(item.predicted), _tally(item.gold), str(item.examples[0].line))
+            for item in strings[:_MOST_LISTED]
+        )
+        say_table([("string", "tagged as", "gold", "line"), *worst], text_columns=(0, 1, 2))
+    for kind, _ in analysis.by_cost:
+        if examples and analysis.examples(kind):
+            say("")
+            show_examples(kind, analysis.examples(kind), examples)
+    say("", "For the examples behind any row, add --show and its name, as in --show missing.")
+
+
+def show_examples(topic: str, examples: Sequence[Example], most: int | None) -> None:
+    shown = examples[:most]
+    part = f"the first {len(shown):,} of " if len(shown) < len(examples) else ""
+    say(f"{topic}: {part}{counted(len(examples), 'example')}")
+    for example in shown:
+        tokens = example.sentence.tokens
+        gold, predicted = described(tokens, example.gold), described(tokens, example.predicted)
+        say(f"  line {example.line}: {example.context}", f"    gold {gold}, predicted {predicted}")
+
+
+def show_fit(fit: Fit) -> None:
+    if fit.helps:
+        steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in fit.stages.items()}
+        rows = ((step, *_cells(counts)[3:]) for step, counts in steps.items())
+        say_table([("held out", *_SCORE_HEADINGS[3:]), *rows])
+        say("")
+    say(fit.verdict)
+
+
+def show_report(report: Report) -> None:
+    show_score(report.analysis.score)
+    _show_classes(report.analysis)
+    say("")
+    show_fit(report.fit)
+    say(f"The page is at {report.page.absolute()}")
+
+
+def _show_classes(analysis: Analysis) -> None:
+    rows = [("class", "gold", "predicted", "F1 if mended", "")]
+    for kind, group in (*analysis.by_cost, (Kind.CORRECT, analysis.classes[Kind.CORRECT])):
+        gold = "-" if kind is Kind.SPURIOUS else f"{group.counts.gold:,}"
+        predicted = "-" if kind is Kind.MISSING else f"{group.counts.predicted:,}"
+        gain = "" if kind is Kind.CORRECT else points(group.gain)
+        rows.append((kind, gold, predicted, gain, MEANINGS[kind]))
+    say("")
+    say_table(rows, text_columns=(0, 4))
+    say(
+        "",
+        f"Identification F1 {percent(analysis.identification.f1)}; "
+        f"classification accuracy {percent(analysis.classification_accuracy)}%.",
+    )
+
+
+def _cells(counts: Counts) -> list[str]:
+    totals = counts.gold, counts.predicted, counts.correct
+    ratios = counts.precision, counts.recall, counts.f1
+    return [*(f"{total:,}" for total in totals), *map(percent, ratios)]
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{n} {'no name' if label == UNTAGGED else label}" for label, n in counts.items()
+    )

@@ -1,0 +1,54 @@
+"""The main job: read, analyse, cross-validate a repair, and write the page."""
+
+from pathlib import Path
+
+from nermend.analysis import analyze
+from nermend.core import Progress, silent
+from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.formats import Scheme, read
+from nermend.formats.files import encoded
+from nermend.languages import Language
+from nermend.repair import fit
+from nermend.report.page import render
+from nermend.report.result import Report
+from nermend.scoring import Align, read_pair
+
+
+def write_report(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    output: StrPath,
+    train: StrPath | None = None,
+    encoding: str = "utf-8",
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    language: Language | str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Report:
+    """Write one self-contained HTML page about a prediction, and return what it shows."""
+    check_files([output], [gold, predicted, train])
+    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
+    training = None if train is None else read(train, encoding=encoding)
+    fitted = fit(
+        pair.gold, pair.predicted, train=training, language=language, seed=seed, progress=progress
+    )
+    inputs = {"gold": gold, "prediction": predicted or gold, "training": train}
+    report = Report(
+        Path(output),
+        _short_names({role: Path(path) for role, path in inputs.items() if path is not None}),
+        pair,
+        analyze(pair.gold, pair.predicted, train=training),
+        fitted,
+        analyze(pair.gold, fitted.repaired),
+    )
+    write_files({report.page: encoded(render(report), report.page, "utf-8")})
+    return report
+
+
+def _short_names(paths: dict[str, Path]) -> dict[str, str]:
+    """File names, with one folder where that is needed to tell them apart. Pages get shared."""
+    distinct = len({path.name for path in paths.values()}) == len(set(paths.values()))
+    return {role: "/".join(path.parts[-1 if distinct else -2 :]) for role, path in paths.items()}
