@@ -40,7 +40,7 @@ def check_folder(folder: StrPath, names: Collection[str], inputs: Iterable[StrPa
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write every file beside its place first, and only then move them all in."""
+    """Write every file near its place first, and only then move them all in."""
     with ExitStack() as stack:
         moves = []
         for path, data in contents.items():
@@ -49,8 +49,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
                     path.write_bytes(data)
                     continue
                 target = _real(path)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                scratch = TemporaryDirectory(prefix=".nermend-", dir=target.parent)
+                scratch = TemporaryDirectory(prefix=".nermend-", dir=_home(target))
                 staged = Path(stack.enter_context(scratch), target.name)
                 staged.write_bytes(data)
                 if target.exists():
@@ -58,6 +57,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
                 moves.append((staged, target))
         for staged, target in moves:
             with _writing(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
                 staged.replace(target)
 
 
@@ -74,10 +74,15 @@ def _check_place(output: Path, taken: Iterable[Path]) -> None:
         else:
             continue
         raise InputError(cause, "Choose another output path", output)
-    home = next(parent for parent in (*target.parents, target) if parent.exists())
+    home = _home(target)
     if not _is_stream(output) and not (home.is_dir() and os.access(home, os.W_OK)):
         cause = f"{home} is not a folder that can be written to"
         raise InputError(cause, "Choose another output path", output)
+
+
+def _home(target: Path) -> Path:
+    """The nearest thing above a path that already exists."""
+    return next(parent for parent in (*target.parents, target) if parent.exists())
 
 
 def _real(path: Path) -> Path:

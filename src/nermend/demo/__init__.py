@@ -33,10 +33,12 @@ def sample(part: str) -> tuple[Document, ...]:
     """The sample's "train" or "test" articles."""
     text = files(__name__).joinpath("sample", f"{part}.txt").read_text("utf-8")
     articles = text.strip().split("\n\n")
-    return tuple(Document(tuple(map(_sentence, article.splitlines()))) for article in articles)
+    return tuple(
+        Document(tuple(map(marked_sentence, article.splitlines()))) for article in articles
+    )
 
 
-def _sentence(line: str) -> Sentence:
+def marked_sentence(line: str) -> Sentence:
     """Read a line such as ``[PER Mira Oduya] left .``"""
     tokens: list[str] = []
     spans = []

@@ -1,5 +1,6 @@
 """The layout of a column file: rows, sentence breaks, comments and document markers."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ BOM = "\ufeff"
 BLANKS = " \t\r\n"
 
 _OTHER_FORMATS = frozenset({".json", ".jsonl", ".ann", ".xml", ".xlsx", ".spacy"})
+_HEADING = re.compile(r"(?i)(\w+_)?(tags?|labels?|ner|gold|pred|predicted|predictions?)")
 _WIDTH_SAMPLE = 2000
 
 
@@ -84,7 +86,7 @@ def read_columns(path: StrPath, encoding: str) -> ColumnFile:
             if is_marker:
                 markers.append(number)
                 after_marker = True
-        elif not rows and _is_comment(line, fields, width):
+        elif not rows and (_is_comment(line, fields, width) or (not blocks and _is_header(fields))):
             continue
         elif len(fields) != width:
             raise InputError(
@@ -134,10 +136,15 @@ def _is_comment(line: str, fields: list[str], width: int) -> bool:
     if not line.startswith("#"):
         return False
     if len(fields) != width:
-        return fields[0].strip("#") == "" or not (len(fields) == 1 or parse_tag(fields[-1]))
+        is_token = parse_tag(fields[-1]) or (len(fields) == 1 and "=" not in line)
+        return fields[0].strip("#") == "" or not is_token
     last = fields[-1]
     has_tag = parse_tag(last) or (is_bare_type(last) and last.isupper())
     return width > 1 and fields[0] == "#" and not has_tag and last[1:2] != "-"
+
+
+def _is_header(fields: list[str]) -> bool:
+    return len(fields) > 1 and _HEADING.fullmatch(fields[-1]) is not None
 
 
 def _is_numbered(blocks: list[Block]) -> bool:

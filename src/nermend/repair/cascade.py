@@ -67,11 +67,14 @@ def fit_stage(
     worse = np.flatnonzero(state.open_readings & (quality < quality[best][disputes.owner]))
     pairs = disputes.names[best[disputes.owner[worse]]] - disputes.names[worse]
 
-    pair_folds = folds[disputes.documents[disputes.owner[worse]]]
+    pair_places = disputes.places[disputes.owner[worse]]
     proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
     evidence = np.zeros(len(right))
     for done, fold in enumerate(numbers, start=1):
-        weights = fit_ranker(features, pairs[pair_folds != fold], state.prior, variance=_VARIANCE)
+        # A fold's sentences are held out wherever they are repeated.
+        texts = {place.lower for place in state.places if folds[place.document] == fold}
+        allowed = np.array([place.lower not in texts for place in state.places])
+        weights = fit_ranker(features, pairs[allowed[pair_places]], state.prior, variance=_VARIANCE)
         evidence = np.where(proposal_folds == fold, features @ weights, evidence)
         progress(step, done, len(numbers) + 1)
     weights = fit_ranker(features, pairs, state.prior, variance=_VARIANCE)

@@ -35,8 +35,8 @@ class Disputes:
     """Dispute ``d`` has the readings from ``bounds[d]`` up to ``bounds[d + 1]``."""
     owner: Ints
     """The dispute of each reading."""
-    documents: Ints
-    """The document of each dispute."""
+    places: Ints
+    """The sentence of each dispute."""
     homes: Ints
     """The dispute of each proposal; -1 for one that made no reading."""
 
@@ -56,21 +56,21 @@ class Disputes:
 
 def find_disputes(proposals: Sequence[Proposal]) -> Disputes:
     readings: list[Reading] = []
-    bounds, documents = [0], []
-    for _, members in groupby(range(len(proposals)), key=lambda i: proposals[i].place.index):
+    bounds, places = [0], []
+    for place, members in groupby(range(len(proposals)), key=lambda i: proposals[i].place.index):
         for stretch in _stretches(list(members), proposals):
             own = tuple(index for index in stretch if proposals[index].is_own)
             readings += dict.fromkeys([own, (), *best_readings(stretch, proposals)])
             bounds.append(len(readings))
-            documents.append(proposals[stretch[0]].place.document)
+            places.append(place)
     columns = np.array([index for reading in readings for index in reading], dtype=np.intp)
     ends = np.cumsum([0, *map(len, readings)])
     names = csr_array((np.ones(len(columns)), columns, ends), shape=(len(readings), len(proposals)))
-    owner = np.repeat(np.arange(len(documents)), np.diff(bounds))
+    owner = np.repeat(np.arange(len(places)), np.diff(bounds))
     homes = np.full(len(proposals), -1)
     homes[columns] = np.repeat(owner, np.diff(ends))
     return Disputes(
-        proposals, names, np.array(bounds), owner, np.array(documents, dtype=np.intp), homes
+        proposals, names, np.array(bounds), owner, np.array(places, dtype=np.intp), homes
     )
 
 

@@ -74,5 +74,5 @@ def opening(places: Sequence[Place], progress: Progress) -> State:
     disputes = find_disputes(propose(places, progress))
     prior = np.array([_TRUST if proposal.is_own else -_TRUST for proposal in disputes.proposals])
     alive = np.ones(len(disputes.owner), dtype=bool)
-    settled = np.zeros(len(disputes.documents), dtype=bool)
+    settled = np.zeros(len(disputes.places), dtype=bool)
     return State(places, disputes, prior, csr_array((len(prior), 0)), prior, alive, settled)

@@ -9,7 +9,7 @@ from nermend.analysis.summary import ERROR_KINDS, TITLES
 from nermend.repair.changes import Outcome
 from nermend.report.result import Report
 
-MOST_INCONSISTENT = 10
+MOST_INCONSISTENT = 5
 _MOST_PER_VIEW, _MOST_CORRECT, _LEAST_PER_VIEW = 1500, 25, 5
 _BUDGET = 60_000
 """Shared among the views, so that a page with many types or much text stays light."""

@@ -1,4 +1,4 @@
-"""A small tagger that labels each word from its neighbours and the last tag. The demo repairs it."""
+"""The demo's tagger: it labels each word in turn, from its neighbours and the last tag."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

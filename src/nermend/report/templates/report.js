@@ -16,7 +16,7 @@
     const total = Number(select.selectedOptions[0].dataset.total);
     const sample = matches < total ? ` This page holds only the first ${format(matches)}.` : "";
     document.getElementById("status").textContent =
-      `Showing ${format(Math.min(limit, matches))} of ${format(total)}.${sample}`;
+      `Showing ${format(Math.min(limit, matches))} of ${format(total)} sentence${total === 1 ? "" : "s"}.${sample}`;
     more.hidden = matches <= limit;
   }
 
