@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from common import arguments, conll_pair, conll_systems, print_table
-
 from nermend.core.display import percent
 from nermend.scoring import Pair, read_pair, score
 

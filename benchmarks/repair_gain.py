@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import mean
 
 from common import arguments, conll_pair, conll_systems, print_table
-
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent, points
 from nermend.core.text import in_runs

@@ -1,0 +1,77 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import pytest
+
+from helpers import write
+from nermend.cli.app import main
+from nermend.demo import run_demo, sample
+from nermend.repair import fit, save
+from nermend.taggers.window import train_window_tagger
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def assert_refused(self, *parts):
+        """Exit status 2, no result, and one message that holds every part."""
+        assert (self.status, self.out) == (2, "")
+        assert len(self.err.splitlines()) == 1, self.err
+        for part in parts:
+            assert part in self.err
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the program in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("NERMEND_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set NERMEND_DATA to the data folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    return run_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def news(tmp_path_factory):
+    """The demo's tagger, a repairer fitted on 45 of its articles, and 30 new ones."""
+    train, gold = sample("train"), sample("test")
+    predicted = train_window_tagger(train).tag(gold)
+    fitted = fit(gold[:45], predicted[:45], train=train)
+    folder = tmp_path_factory.mktemp("news")
+    save(fitted.repairer, folder / "repairer")
+    return SimpleNamespace(
+        train=train,
+        gold=gold[:45],
+        predicted=predicted[:45],
+        fit=fitted,
+        repairer=folder / "repairer",
+        new_gold=gold[45:],
+        new=predicted[45:],
+        new_file=write(folder / "new.conll", predicted[45:]),
+    )

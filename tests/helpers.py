@@ -1,0 +1,43 @@
+"""Small builders that the tests share."""
+
+from nermend.core import Document, Sentence, Span
+from nermend.demo import marked_sentence
+from nermend.formats.rewrite import as_columns
+
+LABELS = ("PER", "LOC", "creative-work")
+
+
+def document(*lines):
+    """A document from lines such as "[PER Ada Finch] left"."""
+    return Document(tuple(map(marked_sentence, lines)))
+
+
+def write(path, content):
+    """Write documents as a column file, or text exactly as it is."""
+    text = content if isinstance(content, str) else as_columns(content)
+    path.write_bytes(text.encode())
+    return path
+
+
+def columns(*sentences):
+    """A column file's text, from one list of tags for each sentence."""
+    return "\n".join("".join(f"w{i} {tag}\n" for i, tag in enumerate(tags)) for tags in sentences)
+
+
+def random_sentence(rng, length):
+    spans, at = [], 0
+    while at < length:
+        end = min(length, at + rng.randint(1, 3))
+        if rng.random() < 0.55:
+            spans.append(Span(at, end, rng.choice(LABELS)))
+        at = end
+    return Sentence(tuple(f"w{i}" for i in range(length)), tuple(spans))
+
+
+def random_pair(rng, sentences=12):
+    lengths = [rng.randint(1, 9) for _ in range(sentences)]
+    return [[Document(tuple(random_sentence(rng, n) for n in lengths))] for _ in range(2)]
+
+
+def triples(sentence):
+    return [(span.start, span.end, span.label) for span in sentence.spans]

@@ -1,0 +1,19 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+CASES = sorted(Path(__file__).parent.glob("cases/*/case.json"))
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
+def test_case(path, cli, monkeypatch):
+    case = json.loads(path.read_text("utf-8"))
+    monkeypatch.chdir(path.parent)
+    run = cli("score", *case["args"], "--json")
+    if "expect" in case:
+        assert {key: run.json["overall"][key] for key in case["expect"]} == case["expect"]
+    else:
+        run.assert_refused()
+        assert all(re.search(pattern, run.err, re.IGNORECASE) for pattern in case["refuse"])

@@ -1,0 +1,65 @@
+"""Published figures on real corpora. These skip unless NERMEND_DATA names the data folder."""
+
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+
+from nermend.analysis import analyze
+from nermend.core import sentences_of
+from nermend.formats import read
+from nermend.repair import fit
+from nermend.scoring import Counts, read_pair, score
+
+
+def test_counts_equal_the_official_conlleval_reports(data):
+    script = Path(__file__).parents[1] / "benchmarks/conlleval.py"
+    run = subprocess.run([sys.executable, script, data], capture_output=True, text=True)
+    assert run.stdout.splitlines()[-1] == "23 of 23 equal"
+
+
+@pytest.mark.parametrize(
+    ("name", "sentences", "tokens", "names"),
+    [
+        ("wikigold/wikigold.conll.txt", 1696, 39007, 3558),
+        ("wnut17/wnut17train.conll", 3394, 62730, 1975),
+        ("pd1998/test.conll.gz", 4285, 169659, 5734),
+        ("resume/train.char.bmes", 3821, 124099, 13440),
+        ("weibo/weiboNER_2nd_conll.train", 1350, 73778, 1895),
+        ("crossner/ai/test.txt", 431, 12991, 1809),
+    ],
+)
+def test_corpora_have_their_known_sizes(data, name, sentences, tokens, names):
+    found = list(sentences_of(read(data / name)))
+    assert len(found) == sentences
+    assert sum(len(sentence.tokens) for sentence in found) == tokens
+    assert sum(len(sentence.spans) for sentence in found) == names
+
+
+def test_a_lookup_tagger_has_its_known_error_classes(data, tmp_path):
+    gold, seen = data / "conll2003/eng.testb", defaultdict(Counter)
+    for sentence in sentences_of(read(data / "conll2003/eng.train")):
+        for token, span in zip(sentence.tokens, sentence.cover(), strict=True):
+            seen[token][f"I-{span.label}" if span else "O"] += 1
+
+    def tag(token):
+        (best, most), (_, next_most), *_ = [*seen[token].most_common(2), ("O", 0), ("O", 0)]
+        return best if most > next_most else "O"
+
+    blocks = ("\n".join(map(tag, sentence.tokens)) for sentence in sentences_of(read(gold)))
+    (tmp_path / "tags").write_text("\n\n".join(blocks))
+    pair = read_pair(gold, tmp_path / "tags")
+    assert score(pair.gold, pair.predicted, level="token").overall == Counts(8112, 5461, 4594)
+    errors = analyze(pair.gold, pair.predicted).errors
+    assert list(errors.values()) == [2924, 235, 1460, 171, 1029, 1315]
+
+
+def test_repair_gains_on_the_best_shared_task_system(data):
+    dev, test = (
+        read_pair(data / "conll2003" / split, data / "system_outputs/conll2003/florian" / split)
+        for split in ("eng.testa", "eng.testb")
+    )
+    repairer = fit(dev.gold, dev.predicted, train=read(data / "conll2003/eng.train")).repairer
+    assert score(test.gold, repairer.apply(test.predicted).documents).overall.f1 >= 0.8876 + 0.005

@@ -1,0 +1,32 @@
+"""The manual's examples run as they are written."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return "".join(re.findall(f"(?s)```{language}\n(.*?)```", (DOCS / page).read_text("utf-8")))
+
+
+@pytest.fixture(autouse=True)
+def demo_files(demo, tmp_path, monkeypatch):
+    shutil.copytree(demo.page.parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["analysis.md", "repair.md"])
+def test_commands(page, cli):
+    runs = [cli(*shlex.split(line)[1:]) for line in blocks(page, "sh").splitlines()]
+    assert {run.status for run in runs} == {0}
+
+
+def test_python():
+    names = {}
+    exec(blocks("python.md", "python"), names)
+    assert [change.kind for change in names["result"].changes] == ["retyped"]
