@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from helpers import document
+from helpers import document, write
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.text import regrouped
 from nermend.formats import read
@@ -19,6 +19,10 @@ def f1(gold, predicted):
 
 def edited(documents, edit):
     return regrouped(map(edit, sentences_of(documents)), documents)
+
+
+def nonsense(rng):
+    return "".join(rng.choices("abcdefghijklmnop", k=7))
 
 
 def names(documents):
@@ -62,13 +66,49 @@ def test_evidence_can_be_checked_in_the_files(news):
         for span in s.spans
     ]
     facts = "\n".join(f for c in news.fit.repairer.apply(documents).changes for f in c.evidence)
-    mentions = re.findall(r"“(.+)” is tagged (\w+) .*\(lines? (\d+)", facts)
-    records = re.findall(r"labelled text, “(.+)” is ([A-Z]+) (\d+) of", facts)
+    mentions = re.findall(r"“(.+)” is tagged (\w+) .*\(lines? ([\d, ]*\d)", facts)
+    records = re.findall(r"labelled text, “(.+)” on its own is ([A-Z]+) (\d+) of", facts)
     assert len(mentions) > 10 and len(records) > 2
-    for text, label, line in mentions:
-        assert tagged[int(line)] == (text.lower(), label)
+    for text, label, lines in mentions:
+        assert {tagged[int(line)] for line in lines.split(",")} == {(text.lower(), label)}
     for text, label, count in records:
         assert labelled.count((text, label)) == int(count)
+
+
+def test_evidence_says_truly_which_document_a_mention_is_in(news, tmp_path):
+    untagged = edited(news.new[:5], lambda sentence: replace(sentence, spans=()))
+    documents = read(write(tmp_path / "pred", news.new + untagged))
+    home = {
+        s.line_of(at): number
+        for number, each in enumerate(documents)
+        for s in each.sentences
+        for at in range(len(s.tokens))
+    }
+    claims = {
+        (where, home[int(line)] == home[change.sentence.line])
+        for change in news.fit.repairer.apply(documents).changes
+        for where, line in re.findall(r"in (\w+) document \(lines? (\d+)", str(change.evidence))
+    }
+    assert claims == {("this", True), ("another", False)}
+
+
+def test_no_vote_from_another_fold_brings_a_name_its_own_answer():
+    """Each name stands twice with noisy gold, and the tagger is as good as can be."""
+    rng = random.Random(0)
+
+    def noisy(label, right):
+        return label if rng.random() < right else "AB"[label == "A"]
+
+    mentions = []
+    for _ in range(400):
+        name, label = nonsense(rng).title(), rng.choice("AB")
+        mentions += [(nonsense(rng), name, label), (nonsense(rng), name, noisy(label, 0.75))]
+    rng.shuffle(mentions)
+    gold, predicted = (
+        [document(*(f"{word} [{noisy(label, right)} {name}] ." for word, name, label in mentions))]
+        for right in (1, 0.8)
+    )
+    assert not fit(gold, predicted).helps
 
 
 def test_a_perfect_tagger_is_left_alone(news):
@@ -82,12 +122,10 @@ def test_a_perfect_tagger_is_left_alone(news):
 def test_errors_that_cannot_be_foreseen_give_no_gain(repeats):
     """Types are coin tosses here, so any gain is a leak: from --train, or from a repeated text."""
     rng = random.Random(0)
-
-    def word():
-        return "".join(rng.choices("abcdefghijklmnop", k=7))
-
     gold = [
-        document(*(f"{word()} [{rng.choice('AB')} {word().title()}] ." for _ in range(12)))
+        document(
+            *(f"{nonsense(rng)} [{rng.choice('AB')} {nonsense(rng).title()}] ." for _ in range(12))
+        )
         for _ in range(25)
     ]
     predicted = edited(
@@ -171,7 +209,9 @@ def test_min_confidence_keeps_the_surer_changes(news):
     assert sum(right) >= 0.85 * len(right)
 
 
-@pytest.mark.parametrize(("keep", "kept"), [(["ORG"], {"ORG"}), (["per, LOC"], {"PER", "LOC"})])
+@pytest.mark.parametrize(
+    ("keep", "kept"), [(["ORG"], {"ORG"}), (["per, LOC,MISC"], {"PER", "LOC"})]
+)
 def test_a_kept_type_neither_loses_nor_gains_a_name(news, keep, kept):
     result = news.fit.repairer.apply(news.new, keep=keep)
     changed = {span.label for _, span in names(news.new) ^ names(result.documents)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from nermend.core import Document, Sentence, Span
 from nermend.core.text import Tokens
@@ -44,13 +45,27 @@ def windows(documents: Sequence[Document]) -> Iterator[slice]:
         yield slice(start, len(documents))
 
 
+def _sharing(
+    documents: Sequence[Document], knowledge: Sequence[Knowledge], per_document: bool
+) -> Iterator[slice]:
+    """The windows, cut wherever the knowledge changes.
+
+    In cross-validation each fold's knowledge holds the other folds' gold, so a vote from another
+    fold would bring a name its own answer.
+    """
+    for _, run in groupby(range(len(documents)), lambda n: n if per_document else id(knowledge[n])):
+        numbers = list(run)
+        first = numbers[0]
+        for window in windows(documents[first : numbers[-1] + 1]):
+            yield slice(first + window.start, first + window.stop)
+
+
 def places_of(
     documents: Sequence[Document], knowledge: Sequence[Knowledge], *, per_document: bool
 ) -> list[Place]:
     """Every sentence, given the knowledge that each document may use."""
-    alone = (slice(number, number + 1) for number in range(len(documents)))
     places: list[Place] = []
-    for window, members in enumerate(alone if per_document else windows(documents)):
+    for window, members in enumerate(_sharing(documents, knowledge, per_document)):
         common = lower_case_words(documents[members])
         for number in range(members.start, members.stop):
             document, known = documents[number], knowledge[number]
