@@ -9,6 +9,7 @@ import pytest
 from helpers import write
 from nermend.cli.app import main
 from nermend.demo import run_demo, sample
+from nermend.formats import Scheme
 from nermend.repair import fit, save
 from nermend.taggers.window import train_window_tagger
 
@@ -62,7 +63,7 @@ def news(tmp_path_factory):
     """The demo's tagger, a repairer fitted on 45 of its articles, and 30 new ones."""
     train, gold = sample("train"), sample("test")
     predicted = train_window_tagger(train).tag(gold)
-    fitted = fit(gold[:45], predicted[:45], train=train)
+    fitted = fit(gold[:45], predicted[:45], train=train, scheme=Scheme.BIO)
     folder = tmp_path_factory.mktemp("news")
     save(fitted.repairer, folder / "repairer")
     return SimpleNamespace(

@@ -42,6 +42,11 @@ def test_files_as_people_save_them(text, tmp_path):
     assert read(write(tmp_path / "a", text)) == WANTED
 
 
+def test_tokens_that_resemble_headers_or_comments_are_kept(tmp_path):
+    path = write(tmp_path / "a", "Motown\tLABEL\nsaid\tO\n\n#\tOrg\n")
+    assert read(path) == (document("[LABEL Motown] said", "[Org #]"),)
+
+
 def test_gzip_and_other_encodings(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(CLEAN.encode("utf-16")))
     assert read(tmp_path / "a.gz", encoding="utf-16") == WANTED
@@ -113,14 +118,16 @@ def test_bad_predictions_are_refused(content, parts, cli, tmp_path):
 def test_other_bad_input_is_refused(cli, tmp_path, monkeypatch):
     write(tmp_path / "gold", GOLD)
     write(tmp_path / "tags", "O\n")
-    write(tmp_path / "nested", "1 a B-X O\n2 b I-X B-Y\n")
+    write(tmp_path / "both", "a B-X O\nb I-X B-X\n")
+    write(tmp_path / "short", "# B-X\na O O\nb O O\n")
     (tmp_path / "cut.gz").write_bytes(gzip.compress(GOLD.encode())[:-9])
     cli("score", "gold", "absent").assert_refused("absent:", "No such file")
     cli("score", "gold", ".").assert_refused("directory")
     cli("score", "gold", "cut.gz").assert_refused("cut.gz:", "unzipped")
     cli("score", "gold").assert_refused("gold:3:", "three columns")
     cli("score", "tags", "gold").assert_refused("tags:1:", "one column")
-    cli("score", "nested", "nested").assert_refused("nested:1:", "two columns of tags")
+    cli("score", "both", "both").assert_refused("both:1:", "either could be the gold")
+    cli("score", "short").assert_refused("short:1:", "2 columns")
     cli("score", "gold", "gold", "--encoding", "klingon").assert_refused("klingon")
     monkeypatch.setattr(files, "MAX_BYTES", 10)
     cli("score", "gold", "gold").assert_refused("gold:", "is over")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,9 @@ import pytest
 from helpers import document, write
 from nermend.core import InputError
 from nermend.core.outputs import write_files
-from nermend.formats import read
+from nermend.formats import Scheme, read
 from nermend.formats.tables import table_bytes
-from nermend.repair import load
+from nermend.repair import load, save
 
 STORED = Path(__file__).parent / "stored"
 
@@ -64,6 +65,15 @@ def test_tags_alone_take_their_tokens_from_text(cli, news, tmp_path):
     assert (tmp_path / "out").read_text().splitlines() == [x.partition("\t")[2] for x in whole]
 
 
+def test_a_file_with_no_names_gets_the_taggers_usual_scheme(cli, news, tmp_path):
+    write(tmp_path / "a", "The O\nferry O\nrun O\nby O\nKestrel O\nLine O\nis O\nlate O\n")
+    save(replace(news.fit.repairer, scheme=Scheme.BMES), tmp_path / "r")
+    cli("repair", "apply", "r", "a", "-o", "usual")
+    cli("repair", "apply", "r", "a", "-o", "stated", "--scheme", "BILOU")
+    assert "Kestrel B-ORG\nLine E-ORG" in (tmp_path / "usual").read_text()
+    assert "Kestrel B-ORG\nLine L-ORG" in (tmp_path / "stated").read_text()
+
+
 def test_a_repairer_with_no_gain_returns_the_same_bytes(cli, news, tmp_path):
     shutil.copytree(news.repairer, tmp_path / "r")
     text = "\ufeff" + news.new_file.read_text("utf-8").replace("\n", "\r\n")
@@ -81,6 +91,7 @@ def test_bad_requests_write_nothing(cli, news, tmp_path):
     cli(*apply, news.new_file, "-o", "out", "--min-confidence", "90").assert_refused("0 to 1")
     cli(*apply, news.new_file, "-o", "out", "--changes", "pred/c").assert_refused("pred")
     cli("repair", "apply", "absent", "pred", "-o", "out").assert_refused("not a repairer")
+    cli("repair", "apply", "x" * 300, "pred", "-o", "out").assert_refused("too long")
     cli("repair", "fit", "pred", news.new_file, "-o", "r").assert_refused("new.conll:3:")
     cli("report", "pred", "absent", "-o", "deep/page.html").assert_refused("absent")
     assert [path.name for path in tmp_path.iterdir()] == ["pred"]
@@ -103,6 +114,8 @@ def test_bad_requests_write_nothing(cli, news, tmp_path):
         "repair fit gold pred -o papers",
         "report gold pred -o gold",
         "report pred pred --train gold -o gold",
+        "report gold pred -o folder/",
+        "repair apply r pred -o /dev/stdout",
         "demo -o gold",
     ],
 )

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from nermend.core import Sentence, Span
-from nermend.core.display import excerpt, joined
+from nermend.core.display import excerpt, text_of
 from nermend.scoring import Counts
 
 
@@ -62,11 +62,16 @@ class Example:
     def to_dict(self) -> dict[str, Any]:
         def names(spans: Iterable[Span]) -> list[dict[str, Any]]:
             return [
-                {"start": s.start, "end": s.end, "type": s.label, "text": joined(words(s))}
+                {
+                    "start": s.start,
+                    "end": s.end,
+                    "type": s.label,
+                    "text": text_of(tokens, s.start, s.end),
+                }
                 for s in spans
             ]
 
-        words = self.sentence.words
+        tokens = self.sentence.tokens
         return {
             "sentence": self.index,
             "line": self.line,

@@ -90,7 +90,7 @@ def report_command(
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """One page: what is wrong, what it costs, and how much repair would mend."""
+    """One page: what is wrong, and how much repair would mend."""
     from nermend.report import write_report
 
     with showing_progress() as progress:

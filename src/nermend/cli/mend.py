@@ -21,6 +21,7 @@ def fit_command(
     train: options.Train = None,
     language: options.Lang = None,
     per_document: options.PerDocument = False,
+    scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
@@ -31,7 +32,7 @@ def fit_command(
     from nermend.repair.storage import STORE
 
     STORE.check(output, [gold, predicted, train])
-    pair = read_pair(gold, predicted, encoding=encoding, align=align)
+    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme)
     training = None if train is None else read(train, encoding=encoding)
     with showing_progress() as progress:
         result = fit(
@@ -39,6 +40,7 @@ def fit_command(
             pair.predicted,
             train=training,
             language=language,
+            scheme=pair.scheme,
             per_document=per_document,
             seed=seed,
             progress=progress,
@@ -76,6 +78,7 @@ def apply_command(
         Option(metavar="TYPE|NAME", help="A type or name that must not change. May be repeated."),
     ] = None,
     per_document: options.PerDocument = False,
+    scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
@@ -92,6 +95,7 @@ def apply_command(
             text=text,
             encoding=encoding,
             align=align,
+            scheme=scheme,
             min_confidence=min_confidence,
             keep=keep or (),
             per_document=per_document,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from nermend.core.strings import MAX_NAME_TOKENS
 from nermend.core.text import Span
 
 CONTEXT = 8
@@ -27,6 +28,13 @@ def joined(tokens: Iterable[str]) -> str:
     return "".join(parts)
 
 
+def text_of(tokens: Sequence[str], start: int, end: int) -> str:
+    """The words of a name, without the middle of one that is absurdly long."""
+    if end - start <= MAX_NAME_TOKENS:
+        return joined(tokens[start:end])
+    return joined((*tokens[start : start + CONTEXT], "…", *tokens[end - CONTEXT : end]))
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that they cannot drive a terminal or reorder a line."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
@@ -34,7 +42,7 @@ def printable(text: str) -> str:
 
 def described(tokens: Sequence[str], spans: Iterable[Span]) -> str:
     """Names with their types, such as ``[Port Ellery]LOC``."""
-    parts = [f"[{joined(tokens[span.start : span.end])}]{span.label}" for span in spans]
+    parts = [f"[{text_of(tokens, span.start, span.end)}]{span.label}" for span in spans]
     return " ".join(parts) or "no name"
 
 
@@ -43,7 +51,7 @@ def excerpt(tokens: Sequence[str], start: int, end: int) -> str:
     reach = CONTEXT * 2 if _UNSPACED.match(tokens[start]) else CONTEXT
     before = ("… " if start > reach else "") + joined(tokens[max(0, start - reach) : start])
     after = joined(tokens[end : end + reach]) + (" …" if end + reach < len(tokens) else "")
-    middle = joined(tokens[start:end])
+    middle = text_of(tokens, start, end)
     return f"{before}{gap(before, middle)}«{middle}»{gap(middle, after)}{after}"
 
 

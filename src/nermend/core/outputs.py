@@ -15,11 +15,13 @@ StrPath = str | os.PathLike[str]
 def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
     """Refuse, before any work is done, output files that would harm an input or cannot be made."""
     taken = [Path(path) for path in inputs if path is not None]
-    for output in (Path(path) for path in outputs if path is not None):
-        with _writing(output):
+    for name in (os.fspath(path) for path in outputs if path is not None):
+        with _writing(output := Path(name)):
             _check_place(output, taken)
-            if output.is_dir():
-                raise InputError("this is a folder", "Name a file to write", output)
+            if output.is_dir() or name.endswith(("/", os.sep)):
+                raise InputError("this is a folder", "Name a file to write", name)
+            if name == "-" or _is_standard_stream(output):
+                raise InputError("the summary is printed here", "Name a file to write", name)
         taken.append(output)
 
 
@@ -90,8 +92,14 @@ def _real(path: Path) -> Path:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or device such as /dev/stdout, which must be written to and not replaced."""
+    """A pipe or device such as /dev/null, which must be written to and not replaced."""
     return path.is_fifo() or path.is_char_device()
+
+
+def _is_standard_stream(path: Path) -> bool:
+    if not path.exists() or path == Path(os.devnull):
+        return False
+    return any(os.path.samestat(path.stat(), os.fstat(stream)) for stream in (1, 2))
 
 
 @contextmanager

@@ -24,9 +24,6 @@ class Span:
         if not 0 <= self.start < self.end:
             raise ValueError(f"need 0 <= start < end, got {self!r}")
 
-    def overlaps(self, other: "Span") -> bool:
-        return self.start < other.end and other.start < self.end
-
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
@@ -40,6 +37,8 @@ class Sentence:
     line: int | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
+        object.__setattr__(self, "spans", tuple(self.spans))
         if any(left.end > right.start for left, right in pairwise(self.spans)):
             raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
         if self.spans and self.spans[-1].end > len(self.tokens):

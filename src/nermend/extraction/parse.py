@@ -31,7 +31,6 @@ class Surroundings:
 
 @dataclass(frozen=True, slots=True)
 class Parse:
-    words: Tokens
     lower: Tokens
     shapes: Tokens
     """A star marks a capitalised word that is also an ordinary one."""
@@ -61,7 +60,6 @@ def parse(document: Document, classes: WordClasses, *common: Set[str]) -> Iterat
         tokens = sentence.tokens
         words = ("",) * MARGIN + tokens + ("",) * MARGIN
         yield Parse(
-            words,
             folded(words),
             tuple(shapes[word] for word in words),
             *_entries(words, classes),

@@ -20,7 +20,8 @@ BOM = "\ufeff"
 BLANKS = " \t\r\n"
 
 _OTHER_FORMATS = frozenset({".json", ".jsonl", ".ann", ".xml", ".xlsx", ".spacy"})
-_HEADING = re.compile(r"(?i)(\w+_)?(tags?|labels?|ner|gold|pred|predicted|predictions?)")
+_WORD_HEADING = re.compile(r"(?i)(token|word|char|character|form|text)s?")
+_TAG_HEADING = re.compile(r"(?i)(\w+_)?(tags?|labels?|ner|gold|pred|predicted|predictions?)")
 _WIDTH_SAMPLE = 2000
 
 
@@ -43,8 +44,6 @@ class ColumnFile:
     text: str
     blocks: tuple[Block, ...]
     marker_lines: tuple[int, ...]
-    numbered: bool
-    """Whether a first column that only counts tokens was left out of the blocks."""
 
     @property
     def width(self) -> int:
@@ -100,9 +99,9 @@ def read_columns(path: StrPath, encoding: str) -> ColumnFile:
             rows.append(fields)
     if not blocks:
         raise InputError("the file is empty: it has no tokens", "Check the path", path)
-    if numbered := _is_numbered(blocks):
+    if _is_numbered(blocks):
         blocks = [replace(block, columns=block.columns[1:]) for block in blocks]
-    return ColumnFile(path, text, tuple(blocks), tuple(markers), numbered)
+    return ColumnFile(path, text, tuple(blocks), tuple(markers))
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -136,18 +135,20 @@ def _is_comment(line: str, fields: list[str], width: int) -> bool:
     if not line.startswith("#"):
         return False
     if len(fields) != width:
-        is_token = parse_tag(fields[-1]) or (len(fields) == 1 and "=" not in line)
-        return fields[0].strip("#") == "" or not is_token
+        if len(fields) == 1:
+            return "=" in line or fields[0].strip("#") == ""
+        return not all(map(parse_tag, fields[1:]))  # or it is a token short of a column
     last = fields[-1]
-    has_tag = parse_tag(last) or (is_bare_type(last) and last.isupper())
+    has_tag = parse_tag(last) or (is_bare_type(last) and (last.isupper() or "\t" in line))
     return width > 1 and fields[0] == "#" and not has_tag and last[1:2] != "-"
 
 
 def _is_header(fields: list[str]) -> bool:
-    return len(fields) > 1 and _HEADING.fullmatch(fields[-1]) is not None
+    return bool(_TAG_HEADING.fullmatch(fields[-1])) and any(map(_WORD_HEADING.fullmatch, fields))
 
 
 def _is_numbered(blocks: list[Block]) -> bool:
+    """Whether the first column only counts the tokens of each sentence."""
     first = blocks[0].tokens[0]
     return (
         len(blocks[0].columns) > 2

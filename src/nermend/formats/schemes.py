@@ -91,12 +91,20 @@ def is_well_formed(chunk: Chunk, scheme: Scheme) -> bool:
     return chunk.prefixes == _spelling(len(chunk.prefixes), chunk.touches_twin, scheme)
 
 
-def infer_scheme(found: Sequence[Chunk]) -> Scheme:
-    """The scheme that a column's names are written in. Under a tenth of them count as strays."""
-    strays = len(found) / 10
+def infer_scheme(found: Sequence[Chunk], usual: Scheme | None = None) -> Scheme:
+    """The scheme of a column. A few names may fit several, and then the ``usual`` one wins."""
+    evident = _evident_scheme(found)
+    return _best_fit((usual, evident), found) if usual else evident
+
+
+def _best_fit(schemes: Sequence[Scheme], found: Sequence[Chunk]) -> Scheme:
+    return max(schemes, key=lambda scheme: sum(is_well_formed(chunk, scheme) for chunk in found))
+
+
+def _evident_scheme(found: Sequence[Chunk]) -> Scheme:
+    strays = len(found) / 10  # so few signs of a scheme are the tagger's mistakes
     if sum(chunk.prefixes[-1] in _CLOSERS for chunk in found) > strays:
-        closing = (Scheme.BIOES, Scheme.BILOU, Scheme.BMES)
-        return max(closing, key=lambda scheme: sum(is_well_formed(c, scheme) for c in found))
+        return _best_fit((Scheme.BIOES, Scheme.BILOU, Scheme.BMES), found)
     opened_by_b = [chunk for chunk in found if chunk.prefixes[0] == "B"]
     if not found or sum(not chunk.touches_twin for chunk in opened_by_b) > strays:
         return Scheme.BIO

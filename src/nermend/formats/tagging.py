@@ -46,22 +46,38 @@ def require_tokens_and_tags(file: ColumnFile) -> None:
             file.path,
             file.blocks[0].line,
         )
-    if file.numbered and all(parse_tag(tag) for block in file.blocks for tag in block.columns[-2]):
+    if file.width > 2 and _types(file, -2) & _types(file, -1):
         raise InputError(
-            "numbered rows with two columns of tags may hold outer and inner names",
-            "Keep only the tokens and the column to use, as with cut -f2,3",
+            "the last two columns both hold tags of the same types, so either could be the gold",
+            "Keep only the one to use or, if they are gold and prediction, give this file alone",
             file.path,
             file.blocks[0].line,
         )
 
 
+def _used(file: ColumnFile, column: int) -> set[str]:
+    return {tag for block in file.blocks for tag in block.columns[column]}
+
+
+def _types(file: ColumnFile, column: int) -> set[str]:
+    """The types in a column, if it holds nothing but tags."""
+    tags = [parse_tag(text) for text in _used(file, column)]
+    return {tag.label for tag in tags if tag and tag.label} if all(tags) else set()
+
+
 def read_tagging(
-    file: ColumnFile, *, column: int = -1, scheme: Scheme | None = None, strict: bool = False
+    file: ColumnFile,
+    *,
+    column: int = -1,
+    scheme: Scheme | str | None = None,
+    usual: Scheme | None = None,
+    strict: bool = False,
 ) -> Tagging:
     """Decode a column. Ill-formed names are read as conlleval does, or dropped if ``strict``."""
     spellings = _spellings(file, column)
     found = [chunks([spellings[tag] for tag in block.columns[column]]) for block in file.blocks]
-    scheme = scheme or infer_scheme([chunk for sentence in found for chunk in sentence])
+    every = [chunk for sentence in found for chunk in sentence]
+    scheme = Scheme(scheme.lower()) if scheme else infer_scheme(every, usual)
     ill_formed: list[int] = []
     groups: list[list[Sentence]] = []
     for block, sentence in zip(file.blocks, found, strict=True):
@@ -81,7 +97,7 @@ def read_tagging(
 
 
 def _spellings(file: ColumnFile, column: int) -> dict[str, Tag]:
-    used = {tag for block in file.blocks for tag in block.columns[column]}
+    used = _used(file, column)
     spellings = {text: tag for text in used if (tag := parse_tag(text))}
     if set(spellings) == {"O"}:  # no prefix anywhere: IO with bare types
         spellings |= {text: Tag("I", text) for text in used if is_bare_type(text)}

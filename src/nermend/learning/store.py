@@ -64,13 +64,13 @@ class Store:
     def open(self, folder: StrPath) -> Iterator[tuple[dict[str, Any], bytes, Arrays]]:
         """The summary, the words as JSON, and the arrays. Faults in using them count as damage."""
         manifest_name, words_name, weights_name = self._names
-        if not Path(folder, manifest_name).is_file():
-            raise InputError(
-                f"this is not a {self.kind}: there is no {manifest_name} in it",
-                f"Name the folder that the {self.kind} was saved in",
-                folder,
-            )
         try:
+            if not Path(folder, manifest_name).is_file():
+                raise InputError(
+                    f"this is not a {self.kind}: there is no {manifest_name} in it",
+                    f"Name the folder that the {self.kind} was saved in",
+                    folder,
+                )
             text = Path(folder, manifest_name).read_text("utf-8-sig")
             self._check_version(msgspec.json.decode(text, type=_Version).format_version, folder)
             manifest = msgspec.json.decode(text, type=_Manifest)
@@ -85,8 +85,10 @@ class Store:
             yield manifest.summary, parts[words_name], arrays
         except InputError:
             raise
+        except OSError as error:
+            cause = f"the {self.kind} cannot be read ({error.strerror}: {error.filename})"
+            raise InputError(cause, "Check the path, or copy it again", folder) from error
         except (
-            OSError,
             ValueError,
             LookupError,
             TypeError,

@@ -106,8 +106,7 @@ def find_changes(states: Mapping[str, State], eagerness: float) -> list[Change]:
     *_, (last_stage, final) = states.items()
     disputes, proposals = final.disputes, final.disputes.proposals
     chosen = {stage: winners(state, eagerness) for stage, state in states.items()}
-    kept = disputes.names[chosen[last_stage]].indices
-    facts = Facts([proposals[index] for index in kept if proposals[index].is_own])
+    facts = Facts(final, disputes.names[chosen[last_stage]].indices.tolist())
     changes = []
     for dispute in np.flatnonzero(chosen[last_stage] != disputes.bounds[:-1]):
         rivals = range(*disputes.bounds[dispute : dispute + 2])

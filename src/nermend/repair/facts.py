@@ -7,7 +7,9 @@ from math import exp
 
 from scipy.special import expit
 
-from nermend.core.display import counted, joined
+from nermend.core.display import joined
+from nermend.core.strings import StringFinder
+from nermend.core.text import Tokens
 from nermend.extraction.coreference import Link, Rule, links
 from nermend.extraction.cues import listed_cue
 from nermend.extraction.lexicon import NO_NAME, words_at
@@ -15,9 +17,13 @@ from nermend.extraction.parse import MARGIN
 from nermend.languages import entry_key
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.proposals import Proposal
+from nermend.repair.state import State
 
 _MOST_FACTS = 3
 _MOST_LINES = 3
+_GIVEN, _REPAIRED = "tagged", "also repaired to"
+_NEAR, _FAR = "in this document", "in another document"
+_NO_FACT = "no single fact speaks for it, only many weak cues and this tagger's usual errors"
 _PLACES = {"last": "end in", "first": "start with", "before": "follow", "after": "precede"}
 _FORMS = {
     Rule.ENDS_WITH_IT: "the longer form",
@@ -30,48 +36,68 @@ _FORMS = {
 
 
 class Facts:
-    def __init__(self, standing: Sequence[Proposal]) -> None:
-        """``standing`` holds the names that the tagger gave and repair leaves alone."""
-        self._near: dict[tuple[int, Link, str], list[Proposal]] = defaultdict(list)
-        self._far: dict[tuple[int, Link, str], list[Proposal]] = defaultdict(list)
-        for name in standing:
-            for link in links(name.words).offered:
-                self._near[name.place.document, link, name.span.label].append(name)
-            self._far[name.place.window, (Rule.SAME, name.string), name.span.label].append(name)
+    def __init__(self, state: State, chosen: Sequence[int]) -> None:
+        """``chosen`` lists the proposals that the repaired output has."""
+        proposals = state.disputes.proposals
+        given = [name for name in proposals if name.is_own]
+        repaired = [proposals[index] for index in chosen if not proposals[index].is_own]
+        self._mentions: dict[tuple[str, str, int, Link, str], list[Proposal]] = defaultdict(list)
+        for verb, names in ((_GIVEN, given), (_REPAIRED, repaired)):
+            for name in names:
+                place, label = name.place, name.span.label
+                for link in links(name.words).offered:
+                    self._mentions[verb, _NEAR, place.document, link, label].append(name)
+                self._mentions[verb, _FAR, place.window, (Rule.SAME, name.string), label].append(
+                    name
+                )
+        self._untagged: dict[tuple[int, Tokens], list[int | None]] = defaultdict(list)
+        finder = StringFinder(name.string for name in given)
+        for place in state.places:
+            for start, end in finder.find(place.lower):
+                if not any(place.cover[start:end]):
+                    key = place.document, place.lower[start:end]
+                    self._untagged[key].append(place.sentence.line_of(start))
         self._list_types: dict[tuple[int, str], str] = {}
 
     def behind(self, removed: Sequence[Proposal], added: Sequence[Proposal]) -> tuple[str, ...]:
         """The plainest facts in favour of a change, and then the structure model's opinion."""
-        retyped = {(n.span.start, n.span.end) for n in added}
+        retyped = {(name.span.start, name.span.end) for name in added}
+        reshaped = [name for name in removed if (name.span.start, name.span.end) not in retyped]
         facts = chain(
-            *(self._mentions(name) for name in added),
+            *(islice(self._other_mentions(name), 2) for name in added),
+            *(self._left_out(name) for name in reshaped if not added),
             *(_record(name) for name in added),
-            *(_against(n, added) for n in removed if (n.span.start, n.span.end) not in retyped),
+            *(_against(name, added) for name in reshaped),
             *(self._listing(name) for name in added),
             *(_neighbours(name) for name in added),
         )
+        best = list(islice(dict.fromkeys(facts), _MOST_FACTS)) or [_NO_FACT]
         opinions = ", ".join(_opinion(name) for name in (*added, *removed))
-        return (
-            *islice(dict.fromkeys(facts), _MOST_FACTS),
-            f"judged by spelling and neighbouring words alone: {opinions}",
-        )
+        return *best, f"judged by spelling and neighbouring words alone: {opinions}"
 
-    def _mentions(self, name: Proposal) -> Iterator[str]:
-        place, label, same = name.place, name.span.label, (Rule.SAME, name.string)
-        for where, others in (
-            ("this document", self._near.get((place.document, same, label))),
-            ("other documents", self._far.get((place.window, same, label))),
+    def _other_mentions(self, name: Proposal) -> Iterator[str]:
+        place, label, sought = name.place, name.span.label, links(name.words).sought
+        same = Rule.SAME, name.string
+        for verb, where, scope in (
+            (_GIVEN, _NEAR, place.document),
+            (_REPAIRED, _NEAR, place.document),
+            (_GIVEN, _FAR, place.window),
         ):
-            if others:
-                times = counted(len(others), "time")
-                yield f"{_text(name)} is tagged {label} {times} in {where}{_lines(others)}"
-                break
-        for rule, key in links(name.words).sought:
-            others = self._near.get((place.document, (rule, key), label))
-            if others and rule in _FORMS and len("".join(key)) > 1:
-                form = f"{_FORMS[Rule(rule)]} {_text(others[0])}"
-                yield f"{form} is tagged {label} in this document{_lines(others[:1])}"
-                break
+            if where == _FAR and (_GIVEN, _NEAR, place.document, same, label) in self._mentions:
+                return  # the window's mentions would repeat the document's
+            for rule, key in sought:
+                found = self._mentions.get((verb, where, scope, (rule, key), label), [])
+                others = list(islice((x for x in found if _apart(x, name)), _MOST_LINES + 1))
+                lines = [other.place.sentence.line_of(other.span.start) for other in others]
+                if others and rule == Rule.SAME:
+                    yield f"{_text(name)} is {verb} {label} {where}{_lines(lines)}"
+                elif others and rule in _FORMS and len("".join(key)) > 1:
+                    form = f"{_FORMS[Rule(rule)]} {_text(others[0])}"
+                    yield f"{form} is {verb} {label} {where}{_lines(lines[:1])}"
+
+    def _left_out(self, name: Proposal) -> Iterator[str]:
+        if lines := self._untagged.get((name.place.document, name.string)):
+            yield f"{_text(name)} is left untagged {_NEAR}{_lines(lines)}"
 
     def _listing(self, name: Proposal) -> Iterator[str]:
         knowledge = name.place.knowledge
@@ -87,23 +113,24 @@ class Facts:
         if key not in self._list_types:
             without, with_cue = knowledge.structure.judge([[], [cue]])[1]["form"]
             lift = with_cue - without
-            self._list_types[key] = knowledge.labels[lift.argmax()] if lift.max() > 0.1 else NO_NAME
+            self._list_types[key] = knowledge.labels[lift.argmax()] if lift.max() > 0.5 else NO_NAME
         return self._list_types[key]
 
 
 def _record(name: Proposal) -> Iterator[str]:
     lexicon, label = name.place.knowledge.lexicon, name.span.label
     if share := _majority(lexicon.written(name.words), label):
-        yield f"in the labelled text, {_text(name)} is {label} {share} times"
+        yield f"in the labelled text, {_text(name)} on its own is {label} {share} times"
     elif share := _majority(lexicon.in_any_case(name.words), label):
-        yield f"in the labelled text, {_text(name)} (in any case) is {label} {share} times"
+        subject = f"{_text(name)} on its own, in any case,"
+        yield f"in the labelled text, {subject} is {label} {share} times"
 
 
 def _against(name: Proposal, added: Sequence[Proposal]) -> Iterator[str]:
     """That the name, or the words which leave it, are usually no name at all."""
     lexicon, tokens = name.place.knowledge.lexicon, name.place.sentence.tokens
     if share := _majority(lexicon.written(name.words), NO_NAME):
-        yield f"in the labelled text, {_text(name)} is outside any name {share} times"
+        yield f"in the labelled text, {_text(name)} on its own is no name {share} times"
         return
     for at in (name.span.start, name.span.end - 1):
         if any(other.span.start <= at < other.span.end for other in added):
@@ -141,9 +168,14 @@ def _text(name: Proposal) -> str:
     return f"“{joined(name.words)}”"
 
 
-def _lines(names: Sequence[Proposal]) -> str:
-    lines = [name.place.sentence.line_of(name.span.start) for name in names[:_MOST_LINES]]
-    if None in lines:
+def _apart(one: Proposal, other: Proposal) -> bool:
+    touching = one.span.start < other.span.end and other.span.start < one.span.end
+    return one.place is not other.place or not touching
+
+
+def _lines(lines: Sequence[int | None]) -> str:
+    shown = lines[:_MOST_LINES]
+    if None in shown:
         return ""
-    more = ", …" if len(names) > len(lines) else ""
-    return f" (line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}{more})"
+    more = ", …" if len(lines) > len(shown) else ""
+    return f" (line{'s' * (len(shown) > 1)} {', '.join(map(str, shown))}{more})"

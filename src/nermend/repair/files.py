@@ -6,10 +6,12 @@ from pathlib import Path
 
 from nermend.core import InputError, Progress, silent
 from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.formats import Scheme
 from nermend.formats.columns import require_column_name
 from nermend.formats.files import encoded
 from nermend.formats.rewrite import retagged
 from nermend.formats.tables import table_bytes
+from nermend.formats.tagging import read_tagging
 from nermend.repair.changes import COLUMNS
 from nermend.repair.repairer import Repaired
 from nermend.repair.storage import load
@@ -26,6 +28,7 @@ def repair_file(
     text: StrPath | None = None,
     encoding: str = "utf-8",
     align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
     min_confidence: float = 0.0,
     keep: Iterable[str] = (),
     per_document: bool = False,
@@ -39,7 +42,8 @@ def repair_file(
     check_files([output, changes], [repairer, predicted, text])
     require_column_name(Path(output))
     loaded = load(repairer)
-    source = read_prediction(predicted, text, encoding=encoding, align=align)
+    file = read_prediction(predicted, text, encoding=encoding, align=align)
+    source = read_tagging(file, scheme=scheme, usual=loaded.scheme)
     try:
         result = loaded.apply(
             source.documents,

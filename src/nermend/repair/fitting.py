@@ -10,6 +10,7 @@ import numpy as np
 from nermend.core import Document, InputError, Progress, Span, sentences_of, silent
 from nermend.core.display import counted, points
 from nermend.core.text import RUN_LENGTH, in_runs, labels_of, paired, regrouped
+from nermend.formats import Scheme
 from nermend.languages import Language, language_of, word_classes
 from nermend.learning.features import Ints, Mask
 from nermend.repair.cascade import STAGES, Ranker, fit_stage
@@ -72,14 +73,15 @@ def fit(
     *,
     train: Sequence[Document] | None = None,
     language: Language | str | None = None,
+    scheme: Scheme | None = None,
     per_document: bool = False,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
     """Learn to repair a tagger from its output on labelled text that it was not trained on.
 
-    ``train`` is the tagger's training text. The repairer changes nothing unless the whole interval
-    of its cross-validated gain is above zero.
+    ``train`` is the tagger's training text, and ``scheme`` the way that it writes tags. The
+    repairer changes nothing unless the whole interval of its cross-validated gain is above zero.
     """
     truths = [truth for truth, _ in paired(gold, predicted)]
     as_given, gold = predicted, _units(gold)
@@ -87,7 +89,7 @@ def fit(
     labels = _labels(gold, train or ())
     types = tuple(sorted({*labels, *labels_of(predicted)}))
     language = Language(language) if language else language_of(gold)
-    idle = Repairer(language, types, per_document, profile_of(predicted, types), None)
+    idle = Repairer(language, types, scheme, per_document, profile_of(predicted, types), None)
     before = score(gold, predicted).overall
 
     def no_repair(reason: str, gain: Gain, stages: Mapping[str, Counts]) -> Fit:

@@ -14,11 +14,12 @@ class Keep:
         self._types: set[str] = set()
         self._names: dict[str, str] = {}
         for value in values:
-            parts = {_key(part) for part in value.split(",")}
-            if parts <= known:
-                self._types |= parts
-            else:
-                self._names[_key(value)] = value
+            parts = value.split(",")  # a list if it has a type; else a name such as "Acme, Inc."
+            for part in parts if any(_key(part) in known for part in parts) else [value]:
+                if _key(part) in known:
+                    self._types.add(_key(part))
+                elif _key(part):
+                    self._names[_key(part)] = part.strip()
         self._prefixes = {key[:end] for key in self._names for end in range(1, len(key) + 1)}
         self._longest = max(map(len, self._names), default=0)
 

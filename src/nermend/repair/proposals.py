@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from nermend.core import Progress, Span
-from nermend.core.strings import StringFinder
+from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.cues import cues
 from nermend.extraction.extents import resized
@@ -98,7 +98,15 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
         for place in window:
             known = place.knowledge.lexicon.finder.find(place.lower)
             for start, end in sorted({*resized(place.sentence), *finder.find(place.lower), *known}):
-                yield _Stretch(place, start, end, echoes.get(place.lower[start:end], frozenset()))
+                if place.given(start, end) or not _enters_overlong_name(place, start, end):
+                    echoed = echoes.get(place.lower[start:end], set())
+                    yield _Stretch(place, start, end, echoed)
+
+
+def _enters_overlong_name(place: Place, start: int, end: int) -> bool:
+    """Such a name is only kept, retyped or dropped: its rivals would make one huge dispute."""
+    ends = place.cover[start], place.cover[end - 1]
+    return any(span and span.end - span.start > MAX_NAME_TOKENS for span in ends)
 
 
 def _echoes(places: Iterable[Place]) -> Mapping[Tokens, set[str]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.errors import quoted
+from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.repair.cascade import Ranker, rerank
 from nermend.repair.changes import Change, find_changes, with_changes
@@ -26,11 +27,15 @@ class Cascade:
     ) -> list[Change]:
         changes: list[Change] = []
         first, total = 0, sum(len(document.sentences) for document in documents)
+
+        def advance(step: str, done: int, size: int) -> None:
+            progress("Repairing", first + done // 2, total)  # proposing is half of the work
+
         for window in windows(documents):
             progress("Repairing", first, total)
             members = documents[window]
             places = places_of(members, [self.knowledge] * len(members), per_document=per_document)
-            state, states = opening(places, silent), {}
+            state, states = opening(places, advance), {}
             for ranker in self.rankers:
                 states[ranker.stage] = state = rerank(state, ranker)
             found = find_changes(states, self.eagerness)
@@ -56,6 +61,8 @@ class Repairer:
     language: Language
     types: tuple[str, ...]
     """Every type in the text that it was fitted on."""
+    scheme: Scheme | None
+    """How the tagger writes its tags, for new files whose own tags leave that open."""
     per_document: bool
     profile: Profile
     cascade: Cascade | None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from nermend.core.outputs import StrPath
 from nermend.extraction.lexicon import Lexicon
 from nermend.extraction.structure import VIEWS, StructureModel
+from nermend.formats import Scheme
 from nermend.languages import Language, WordClasses
 from nermend.learning.features import Vocabulary
 from nermend.learning.maxent import Classifier
@@ -25,6 +26,7 @@ _PARTS = ("columns", "weights", "bias")
 class _Summary(msgspec.Struct):
     language: Language
     types: tuple[str, ...]
+    scheme: Scheme | None
     per_document: bool
     profile: dict[str, Share]
 
@@ -49,7 +51,11 @@ class _Words(msgspec.Struct):
 def save(repairer: Repairer, folder: StrPath) -> None:
     """Store a repairer in a new or empty folder, or over another repairer."""
     summary = _Summary(
-        repairer.language, repairer.types, repairer.per_document, dict(repairer.profile)
+        repairer.language,
+        repairer.types,
+        repairer.scheme,
+        repairer.per_document,
+        dict(repairer.profile),
     )
     words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
     STORE.save(folder, summary, words, arrays)
@@ -60,7 +66,14 @@ def load(folder: StrPath) -> Repairer:
         summary = msgspec.convert(plain, _Summary)
         words = msgspec.json.decode(text, type=_Words | None)
         cascade = _unpacked(words, arrays) if words else None
-    return Repairer(summary.language, summary.types, summary.per_document, summary.profile, cascade)
+    return Repairer(
+        summary.language,
+        summary.types,
+        summary.scheme,
+        summary.per_document,
+        summary.profile,
+        cascade,
+    )
 
 
 def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:

@@ -6,7 +6,7 @@ from nermend.core import Document, InputError, sentences_of
 from nermend.core.display import counted
 from nermend.core.outputs import StrPath
 from nermend.core.text import labels_of, regrouped
-from nermend.formats.columns import read_columns
+from nermend.formats.columns import ColumnFile, read_columns
 from nermend.formats.schemes import Scheme
 from nermend.formats.tagging import Tagging, read_tagging, require_tokens_and_tags
 from nermend.scoring.alignment import Align, aligned
@@ -18,6 +18,8 @@ class Pair:
 
     gold: tuple[Document, ...]
     predicted: tuple[Document, ...]
+    scheme: Scheme
+    """The prediction's."""
     ill_formed: dict[str, int]
     """How many names broke their tag scheme, under "gold" and "predicted"."""
     strict: bool
@@ -54,7 +56,7 @@ def read_pair(
         )
     else:
         truth, predicted_file = read_tagging(gold_file, column=-2, strict=strict), gold_file
-    guess = read_tagging(predicted_file, scheme=Scheme(scheme) if scheme else None, strict=strict)
+    guess = read_tagging(predicted_file, scheme=scheme, strict=strict)
     notes = [
         *ill_formed_notes(truth, "gold", strict=strict),
         *ill_formed_notes(guess, "predicted", strict=strict),
@@ -63,6 +65,7 @@ def read_pair(
     return Pair(
         regrouped(sentences_of(truth.documents), guess.documents),
         guess.documents,
+        guess.scheme,
         {"gold": len(truth.ill_formed), "predicted": len(guess.ill_formed)},
         strict,
         tuple(notes),
@@ -71,7 +74,7 @@ def read_pair(
 
 def read_prediction(
     predicted: StrPath, text: StrPath | None, *, encoding: str, align: Align | str
-) -> Tagging:
+) -> ColumnFile:
     """Read a prediction that has no gold. Its tokens come from ``text`` if that is given."""
     file = read_columns(predicted, encoding)
     if text is not None:
@@ -83,7 +86,7 @@ def read_prediction(
             file.path,
             file.blocks[0].line,
         )
-    return read_tagging(file)
+    return file
 
 
 def ill_formed_notes(tagging: Tagging, side: str, *, strict: bool = False) -> list[str]:
