@@ -3,6 +3,8 @@
 Stored models hold cues by these names. Add new ones freely, but never change what one means.
 """
 
+from collections.abc import Iterator
+
 from nermend.extraction.parse import MARGIN, Parse
 from nermend.languages import entry_key
 
@@ -15,12 +17,20 @@ _LONGEST_READ = 16
 
 def cues(parse: Parse, start: int, end: int) -> list[str]:
     first, last = start + MARGIN, end + MARGIN - 1
-    return [*_form(parse, first, last), *_setting(parse, first, last)]
+    listed = [cue for _, _, cue in list_cues(parse, start, end)]
+    return [*_form(parse, first, last), *listed, *_setting(parse, first, last)]
 
 
-def listed_cue(word_class: str, initial_shape: str) -> str:
-    """The cue of a name that is wholly an entry of a word list."""
-    return f"f.is {word_class} {initial_shape}"
+def list_cues(parse: Parse, start: int, end: int) -> Iterator[tuple[str, str, str]]:
+    """A stretch's matches in the word lists: how it matches, the word class, and the cue."""
+    first, last, length = start + MARGIN, end + MARGIN - 1, end - start
+    words = parse.lower[first : first + min(length, _LONGEST_READ)]
+    for name in parse.classes.get(entry_key(words), ()):
+        yield "is", name, f"f.is {name} {parse.shapes[first][:1]}"
+    for name in parse.opens[first]:
+        yield "starts with", name, f"f.opens {name} {min(length, 4)}"
+    for name in parse.closes[last]:
+        yield "ends in", name, f"f.closes {name} {min(length, 2)}"
 
 
 def _form(parse: Parse, first: int, last: int) -> list[str]:
@@ -62,12 +72,6 @@ def _form(parse: Parse, first: int, last: int) -> list[str]:
         stem, _, ending = tail.rpartition("-")
         found.append(f"f.ending {ending}")
         found += [f"f.stem {name}" for name in parse.classes.get(stem, ())]
-    for name in parse.classes.get(entry_key(lower[first:stop]), ()):
-        found.append(listed_cue(name, shapes[first][:1]))
-    for name in parse.opens[first]:
-        found.append(f"f.opens {name} {min(length, 4)}")
-    for name in parse.closes[last]:
-        found.append(f"f.closes {name} {size}")
     return found
 
 

@@ -11,10 +11,8 @@ from nermend.core.display import joined
 from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.coreference import Link, Rule, links
-from nermend.extraction.cues import listed_cue
+from nermend.extraction.cues import list_cues
 from nermend.extraction.lexicon import NO_NAME, words_at
-from nermend.extraction.parse import MARGIN
-from nermend.languages import entry_key
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.proposals import Proposal
 from nermend.repair.state import State
@@ -100,11 +98,13 @@ class Facts:
             yield f"{_text(name)} is left untagged {_NEAR}{_lines(lines)}"
 
     def _listing(self, name: Proposal) -> Iterator[str]:
-        knowledge = name.place.knowledge
-        initial = name.place.parse.shapes[name.span.start + MARGIN][:1]
-        for word_class in knowledge.classes.get(entry_key(name.string), ()):
-            if self._type_of(listed_cue(word_class, initial), knowledge) == name.span.label:
-                yield f"{_text(name)} is in the built-in {word_class.replace('_', ' ')} list"
+        place, span = name.place, name.span
+        for how, word_class, cue in list_cues(place.parse, span.start, span.end):
+            # An entry of several words (+) that only starts or ends here may run past the name.
+            is_inside = how == "is" or (len(name.string) > 1 and not word_class.endswith("+"))
+            if is_inside and self._type_of(cue, place.knowledge) == span.label:
+                listed = word_class.replace("_", " ")
+                yield f"{_text(name)} {how} an entry of the built-in {listed} list"
                 break
 
     def _type_of(self, cue: str, knowledge: Knowledge) -> str:
