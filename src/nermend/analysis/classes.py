@@ -7,6 +7,7 @@ from typing import Any
 
 from nermend.core import Sentence, Span
 from nermend.core.display import excerpt, text_of
+from nermend.core.overlaps import overlapping
 from nermend.scoring import Counts
 
 
@@ -79,10 +80,6 @@ class Example:
             "gold": names(self.gold),
             "predicted": names(self.predicted),
         }
-
-
-def overlapping(cover: list[Span | None], start: int, end: int) -> tuple[Span, ...]:
-    return tuple(dict.fromkeys(span for span in cover[start:end] if span))
 
 
 def classify(index: int, gold: Sentence, predicted: Sentence) -> Iterator[Name]:

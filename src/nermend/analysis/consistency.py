@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from nermend.analysis.classes import Example, overlapping
+from nermend.analysis.classes import Example
 from nermend.core import Sentence, Span
 from nermend.core.display import joined
+from nermend.core.overlaps import overlapping
 from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
 

@@ -1,7 +1,7 @@
 """From the cascade's verdicts to changes, and from changes to repaired documents."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import log
@@ -11,6 +11,7 @@ import numpy as np
 
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import described, excerpt, joined
+from nermend.core.overlaps import chains
 from nermend.core.text import regrouped
 from nermend.learning.features import Ints
 from nermend.repair.facts import Facts
@@ -112,7 +113,7 @@ def find_changes(states: Mapping[str, State], eagerness: float) -> list[Change]:
         rivals = range(*disputes.bounds[dispute : dispute + 2])
         readings = {index: set(disputes.reading(index)) for index in rivals}
         own, new = readings[rivals[0]], readings[chosen[last_stage][dispute]]
-        for edit in _edits({index: proposals[index].span for index in own ^ new}):
+        for edit in map(set, chains(own ^ new, lambda index: proposals[index].span)):
             agreeing = [i for i, reading in readings.items() if reading & edit == new & edit]
             stage = next(stage for stage, picks in chosen.items() if picks[dispute] in agreeing)
             removed, added = ([proposals[i] for i in sorted(edit & side)] for side in (own, new))
@@ -129,19 +130,6 @@ def find_changes(states: Mapping[str, State], eagerness: float) -> list[Change]:
                 )
             )
     return changes
-
-
-def _edits(spans: Mapping[int, Span]) -> Iterator[set[int]]:
-    """Split the names on which two readings differ into chains of overlapping ones."""
-    edit: set[int] = set()
-    end = 0
-    for index in sorted(spans, key=spans.__getitem__):
-        if edit and spans[index].start >= end:
-            yield edit
-            edit = set()
-        edit.add(index)
-        end = max(end, spans[index].end)
-    yield edit
 
 
 def with_changes(documents: Sequence[Document], changes: Iterable[Change]) -> tuple[Document, ...]:

@@ -45,9 +45,9 @@ class Facts:
                 place, label = name.place, name.span.label
                 for link in links(name.words).offered:
                     self._mentions[verb, _NEAR, place.document, link, label].append(name)
-                self._mentions[verb, _FAR, place.window, (Rule.SAME, name.string), label].append(
-                    name
-                )
+        for name in given:
+            same = Rule.SAME, name.string
+            self._mentions[_GIVEN, _FAR, name.place.window, same, name.span.label].append(name)
         self._untagged: dict[tuple[int, Tokens], list[int | None]] = defaultdict(list)
         finder = StringFinder(name.string for name in given)
         for place in state.places:

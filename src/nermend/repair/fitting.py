@@ -56,6 +56,10 @@ class Fit:
     def helps(self) -> bool:
         return self.repairer.cascade is not None
 
+    @property
+    def outcome_counts(self) -> dict[str, int]:
+        return {outcome.value: self.outcomes.count(outcome) for outcome in Outcome}
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.gain.to_dict(),
@@ -63,7 +67,7 @@ class Fit:
             "verdict": self.verdict,
             "documents": self.documents,
             "stages": {stage: counts.to_dict() for stage, counts in self.stages.items()},
-            "changes": {outcome.value: self.outcomes.count(outcome) for outcome in Outcome},
+            "changes": self.outcome_counts,
         }
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from nermend.core import Progress, Span
+from nermend.core.overlaps import overlapping
 from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.cues import cues
@@ -52,7 +53,7 @@ class Proposal:
     def relation(self) -> tuple[str, str]:
         """How it differs from what the tagger gave, and the tagger's type there."""
         span = self.span
-        given = list(dict.fromkeys(filter(None, self.place.cover[span.start : span.end])))
+        given = overlapping(self.place.cover, span.start, span.end)
         if not given:
             return "new", ""
         old = given[-1]

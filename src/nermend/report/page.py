@@ -13,7 +13,6 @@ from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core import sentences_of
 from nermend.core.display import counted, percent, points, printable
 from nermend.repair import Change
-from nermend.repair.changes import Outcome
 from nermend.report.result import Report
 from nermend.report.sentences import Stack, lay_out
 from nermend.report.views import MOST_INCONSISTENT, Key, View, views_of
@@ -43,7 +42,6 @@ def render(report: Report) -> str:
         entries=list(_entries(report, views)),
         sentence_count=len(sentences),
         token_count=sum(len(sentence.tokens) for sentence in sentences),
-        outcomes={outcome: report.fit.outcomes.count(outcome) for outcome in Outcome},
         titles=TITLES,
         meanings=MEANINGS,
         untagged=UNTAGGED,

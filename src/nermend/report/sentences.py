@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nermend.core import Sentence, Span
 from nermend.core.display import gap, joined
+from nermend.core.overlaps import chains
 from nermend.core.text import Tokens
 
 _LONGEST_PLAIN = 80
@@ -32,9 +33,10 @@ class Stack:
 def lay_out(versions: Mapping[str, Sentence]) -> Iterator[Piece | Stack]:
     """Lay out several taggings of one sentence, by their sources. The first is the gold."""
     tokens = next(iter(versions.values())).tokens
-    names = sorted((span, source) for source, s in versions.items() for span in s.spans)
+    names = [(span, source) for source, s in versions.items() for span in s.spans]
     at = 0
-    for start, end, members in _overlapping(names):
+    for members in chains(names, lambda name: name[0]):
+        start, end = members[0][0].start, max(span.end for span, _ in members)
         yield _plain(tokens, at, start)
         rows = {source: [s for s, own in members if own == source] for source in versions}
         gold, *_ = rows.values()
@@ -49,19 +51,6 @@ def lay_out(versions: Mapping[str, Sentence]) -> Iterator[Piece | Stack]:
             )
         at = end
     yield _plain(tokens, at, len(tokens))
-
-
-def _overlapping(
-    names: Sequence[tuple[Span, str]],
-) -> Iterator[tuple[int, int, Sequence[tuple[Span, str]]]]:
-    first = end = 0
-    for index, (span, _) in enumerate(names):
-        if index and span.start >= end:
-            yield names[first][0].start, end, names[first:index]
-            first = index
-        end = max(end, span.end)
-    if names:
-        yield names[first][0].start, end, names[first:]
 
 
 def _pieces(tokens: Tokens, start: int, end: int, spans: Sequence[Span]) -> list[Piece]:
