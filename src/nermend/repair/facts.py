@@ -19,7 +19,8 @@ from nermend.repair.state import State
 
 _MOST_FACTS = 3
 _MOST_LINES = 3
-_GIVEN, _REPAIRED = "tagged", "also repaired to"
+# Only "proposed": the user's options may hold the other change back.
+_GIVEN, _REPAIRED = "tagged", "also proposed as"
 _NEAR, _FAR = "in this document", "in another document"
 _NO_FACT = "no single fact speaks for it, only many weak cues and this tagger's usual errors"
 _PLACES = {"last": "end in", "first": "start with", "before": "follow", "after": "precede"}

@@ -33,7 +33,13 @@ def write_report(
     pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
     training = None if train is None else read(train, encoding=encoding)
     fitted = fit(
-        pair.gold, pair.predicted, train=training, language=language, seed=seed, progress=progress
+        pair.gold,
+        pair.predicted,
+        train=training,
+        language=language,
+        scheme=pair.scheme,
+        seed=seed,
+        progress=progress,
     )
     inputs = {"gold": gold, "prediction": predicted or gold, "training": train}
     report = Report(
