@@ -2,6 +2,15 @@
 
 from nermend.core.errors import InputError
 from nermend.core.progress import Progress, silent
-from nermend.core.text import Document, Sentence, Span, sentences_of
+from nermend.core.text import Candidate, Document, Sentence, Span, sentences_of
 
-__all__ = ["Document", "InputError", "Progress", "Sentence", "Span", "sentences_of", "silent"]
+__all__ = [
+    "Candidate",
+    "Document",
+    "InputError",
+    "Progress",
+    "Sentence",
+    "Span",
+    "sentences_of",
+    "silent",
+]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from nermend.core.errors import InputError
 
@@ -10,6 +11,7 @@ Tokens = tuple[str, ...]
 
 RUN_LENGTH = 32
 """How many sentences stand in for a document where a file marks none."""
+MAX_CANDIDATES = 100
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -25,30 +27,49 @@ class Span:
             raise ValueError(f"need 0 <= start < end, got {self!r}")
 
 
+class Candidate(NamedTuple):
+    """One tagging of a sentence, and the natural log of the probability that its tagger gave it."""
+
+    spans: tuple[Span, ...]
+    score: float
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """Tokens and their names, which are in order and do not overlap.
 
-    ``line`` is the line of the first token in the file that it came from.
+    ``line`` is the line of the first token in the file that it came from. ``candidates`` is the
+    tagger's N-best list, best first; repair changes the names and leaves the list as it was.
     """
 
     tokens: Tokens
     spans: tuple[Span, ...] = ()
     line: int | None = field(default=None, compare=False)
+    candidates: tuple[Candidate, ...] = ()
+    on_one_line: bool = field(default=False, compare=False)
+    """Whether its file has a line for each sentence, and not for each token."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
         object.__setattr__(self, "spans", tuple(self.spans))
+        object.__setattr__(self, "candidates", tuple(self.candidates))
         if any(left.end > right.start for left, right in pairwise(self.spans)):
             raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
         if self.spans and self.spans[-1].end > len(self.tokens):
             raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
 
+    @property
+    def margin(self) -> float | None:
+        """How far the first candidate's score is above the second's; None without a second."""
+        if len(self.candidates) < 2:
+            return None
+        return self.candidates[0].score - self.candidates[1].score
+
     def words(self, span: Span) -> Tokens:
         return self.tokens[span.start : span.end]
 
     def line_of(self, position: int) -> int | None:
-        return None if self.line is None else self.line + position
+        return self.line if self.line is None or self.on_one_line else self.line + position
 
     def cover(self) -> list[Span | None]:
         """The name that each token is part of."""
@@ -72,6 +93,11 @@ def sentences_of(documents: Iterable[Document]) -> Iterator[Sentence]:
 
 def labels_of(documents: Iterable[Document]) -> set[str]:
     return {span.label for sentence in sentences_of(documents) for span in sentence.spans}
+
+
+def longest_list(documents: Iterable[Document]) -> int:
+    """The most candidates that any sentence has."""
+    return max((len(sentence.candidates) for sentence in sentences_of(documents)), default=0)
 
 
 def in_runs(sentences: Sequence[Sentence], length: int = RUN_LENGTH) -> tuple[Document, ...]:

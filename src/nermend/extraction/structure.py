@@ -13,7 +13,8 @@ from nermend.core import Sentence
 from nermend.extraction.cues import CONTEXT, DOCUMENT, EDGE, FORM, cues
 from nermend.extraction.extents import Extent, resized
 from nermend.extraction.parse import Parse
-from nermend.learning.features import Floats, Mask, Vocabulary
+from nermend.learning.arrays import Floats, Mask
+from nermend.learning.features import Vocabulary
 from nermend.learning.maxent import Classifier, fit_classifier
 
 VIEWS = {

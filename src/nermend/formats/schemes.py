@@ -68,17 +68,28 @@ def is_bare_type(text: str) -> bool:
     return _BARE.fullmatch(text) is not None
 
 
+def continues(last: Tag, tag: Tag) -> bool:
+    """Whether conlleval reads two neighbouring tags as parts of one name."""
+    return last.label == tag.label != "" and not (tag.prefix in _OPENERS or last.prefix in _CLOSERS)
+
+
+def may_follow(last: Tag, tag: Tag, scheme: Scheme) -> bool:
+    """Whether two tags can be neighbours in well-formed text. ``OUTSIDE`` stands for its edges."""
+    lone, first, _, final = tuple(_PREFIXES[scheme])
+    if continues(last, tag) or scheme is Scheme.IO:
+        return True
+    if scheme is Scheme.IOB1:
+        return tag.prefix != "B" or tag.label == last.label
+    return last.prefix in ("O", lone, final) and tag.prefix in ("O", lone, first)
+
+
 def chunks(tags: Sequence[Tag]) -> list[Chunk]:
     """Read tags as conlleval does: any tag that cannot continue a name opens one."""
     found: list[Chunk] = []
     prefixes: list[str] = []
     start, label, twin = 0, "", False
     for position, tag in enumerate((*tags, OUTSIDE)):
-        if (
-            label
-            and tag.label == label
-            and not (tag.prefix in _OPENERS or prefixes[-1] in _CLOSERS)
-        ):
+        if label and continues(tags[position - 1], tag):
             prefixes.append(tag.prefix)
         elif label or tag.label:
             if label:

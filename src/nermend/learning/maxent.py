@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, log_softmax
 from threadpoolctl import threadpool_limits
 
-from nermend.learning.features import Floats, Ints, Mask
+from nermend.learning.arrays import Floats, Ints, Mask
 
 _ABSENT = -12.0
 """The log-odds of a class that training never showed."""

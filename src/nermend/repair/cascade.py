@@ -12,7 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from nermend.core import Progress
-from nermend.learning.features import Floats, Ints, Mask, Vocabulary
+from nermend.learning.arrays import Floats, Ints, Mask
+from nermend.learning.features import Vocabulary
 from nermend.learning.maxent import fit_ranker
 from nermend.repair.coreference_stage import coreference_properties
 from nermend.repair.state import State

@@ -13,7 +13,7 @@ from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import described, excerpt, joined
 from nermend.core.overlaps import chains
 from nermend.core.text import regrouped
-from nermend.learning.features import Ints
+from nermend.learning.arrays import Ints
 from nermend.repair.facts import Facts
 from nermend.repair.state import State
 

@@ -13,7 +13,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from nermend.learning.features import Floats, Ints
+from nermend.learning.arrays import Floats, Ints
 from nermend.repair.proposals import Proposal
 
 MOST_READINGS = 30

@@ -12,7 +12,7 @@ from nermend.core.display import counted, points
 from nermend.core.text import RUN_LENGTH, in_runs, labels_of, paired, regrouped
 from nermend.formats import Scheme
 from nermend.languages import Language, language_of, word_classes
-from nermend.learning.features import Ints, Mask
+from nermend.learning.arrays import Ints, Mask
 from nermend.repair.cascade import STAGES, Ranker, fit_stage
 from nermend.repair.changes import (
     Change,

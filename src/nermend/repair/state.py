@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nermend.core import Progress
-from nermend.learning.features import Floats, Mask
+from nermend.learning.arrays import Floats, Mask
 from nermend.repair.disputes import Disputes, find_disputes
 from nermend.repair.places import Place
 from nermend.repair.proposals import propose
