@@ -1,13 +1,9 @@
 """Time and peak memory of whole commands, beside seqeval scoring the same output. Linux only."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from common import arguments, print_table
+from common import arguments, measure, print_table
 
 SEQEVAL = """
 import sys
@@ -17,17 +13,6 @@ def tags(path):
     return [[line.split()[-1] for line in block.splitlines()] for block in blocks]
 print(classification_report(tags(sys.argv[1]), tags(sys.argv[2])))
 """
-
-
-def measure(*words: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of one Python process."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from helpers import columns, document, random_pair, triples, write
 from nermend.core import Document, InputError, sentences_of
 from nermend.formats import Scheme, files, read
-from nermend.formats.columns import read_columns
+from nermend.formats.opening import open_tagged
 from nermend.formats.rewrite import retagged
 from nermend.formats.tagging import read_tagging
 from nermend.scoring import read_pair
@@ -172,12 +172,12 @@ def test_retagging_changes_only_tags_and_keeps_the_scheme(scheme, seed, tmp_path
     (new,), _ = random_pair(random.Random(seed))
     rows = [first, *(["O"] * len(sentence.tokens) for sentence in new.sentences)]
     text = "\ufeff# note\r\n" + columns(*rows).replace(" ", "  O\tO\t").replace("\n", " \r\n")
-    source = read_tagging(read_columns(write(tmp_path / "a", text), "utf-8"))
+    source = read_tagging(open_tagged(write(tmp_path / "a", text), "utf-8"))
     wanted = [Document((source.documents[0].sentences[0], *new.sentences))]
 
     output = retagged(source, wanted)
 
-    again = read_tagging(read_columns(write(tmp_path / "b", output), "utf-8"))
+    again = read_tagging(open_tagged(write(tmp_path / "b", output), "utf-8"))
     assert (source.scheme, again.scheme, again.ill_formed) == (scheme, scheme, ())
     assert list(map(triples, sentences_of(again.documents))) == [
         triples(sentence) for sentence in wanted[0].sentences
@@ -197,7 +197,7 @@ def test_retagging_changes_only_tags_and_keeps_the_scheme(scheme, seed, tmp_path
     ],
 )
 def test_retagging_spells_tags_as_the_file_does(text, names, wanted, tmp_path):
-    source = read_tagging(read_columns(write(tmp_path / "a", text), "utf-8"))
+    source = read_tagging(open_tagged(write(tmp_path / "a", text), "utf-8"))
     assert (
         retagged(source, [document(names), Document(source.documents[0].sentences[1:])]) == wanted
     )

@@ -1,9 +1,11 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from nermend.core import InputError
+from nermend.core.errors import quoted
 from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.scoring import Align
@@ -18,7 +20,10 @@ Gold = Annotated[
 ]
 Predicted = Annotated[
     str | None,
-    Argument(metavar="[PRED]", help="The tagger's output: tokens and tags, or tags only."),
+    Argument(
+        metavar="[PRED]",
+        help="The tagger's output: columns, tags only, or .jsonl.",
+    ),
 ]
 Train = Annotated[
     str | None, Option("--train", metavar="FILE", help="The text that the tagger was trained on.")
@@ -42,3 +47,22 @@ Seed = Annotated[
     int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="For every random choice.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+TAGGER_FORMS = "A folder from train, hf:MODEL, spacy:PIPELINE or py:module:function."
+Exact = Annotated[bool, Option("--exact", help="Run an hf: model in full precision throughout.")]
+Labels = Annotated[
+    str | None,
+    Option("--labels", metavar="O,B-PER,...", help="An hf: model's tags in order, if it has none."),
+]
+
+
+def list_size(text: str) -> int | Literal["auto"]:
+    if text == "auto":
+        return "auto"
+    if not text.isdecimal() or len(text) > 9:
+        raise InputError(f"--nbest {quoted(text)} is not a count", "Give a number such as 30")
+    return int(text)
+
+
+def label_list(text: str | None) -> list[str] | None:
+    return None if text is None else [label.strip() for label in text.split(",")]

@@ -20,6 +20,11 @@ def gap(left: str, right: str) -> str:
     return " "
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it has characters of a script that puts no spaces between words."""
+    return _UNSPACED.search(text) is not None
+
+
 def joined(tokens: Iterable[str]) -> str:
     parts, last = [], ""
     for token in tokens:

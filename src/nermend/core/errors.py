@@ -1,5 +1,7 @@
 """The one error that bad input raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -20,6 +22,17 @@ class InputError(ValueError):
         place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
         message = f"{self.cause}. {self.remedy}."
         return f"{place}: {message}" if place else message
+
+
+@contextmanager
+def located(path: str | PathLike[str] | None, *, whole: bool = False) -> Iterator[None]:
+    """Add the file to errors that name only a line or, with ``whole``, no place at all."""
+    try:
+        yield
+    except InputError as error:
+        if error.path is not None or (error.line is None and not whole):
+            raise
+        raise InputError(error.cause, error.remedy, path, error.line) from error
 
 
 def quoted(text: str, limit: int = 60) -> str:

@@ -4,67 +4,27 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
-from nermend.core.outputs import StrPath
-from nermend.formats.files import LINE, format_of, read_text
+from nermend.formats.blocks import Block, TokenFile
+from nermend.formats.files import BOM, LINE
 from nermend.formats.schemes import is_bare_type, parse_tag
 
 MARKER = "-DOCSTART-"
-BOM = "\ufeff"
 BLANKS = " \t\r\n"
 
-_OTHER_FORMATS = frozenset({".json", ".jsonl", ".ann", ".xml", ".xlsx", ".spacy"})
 _WORD_HEADING = re.compile(r"(?i)(token|word|char|character|form|text)s?")
 _TAG_HEADING = re.compile(r"(?i)(\w+_)?(tags?|labels?|ner|gold|pred|predicted|predictions?)")
 _WIDTH_SAMPLE = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
-    """The rows of one sentence, which stand on consecutive lines from ``line``."""
-
-    line: int
-    columns: tuple[tuple[str, ...], ...]
-    after_marker: bool
-
-    @property
-    def tokens(self) -> tuple[str, ...]:
-        return self.columns[0]
-
-
-@dataclass(frozen=True, slots=True)
-class ColumnFile:
-    path: Path
-    text: str
-    blocks: tuple[Block, ...]
-    marker_lines: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        return len(self.blocks[0].columns)
-
-
-def require_column_name(path: Path) -> None:
-    """Refuse a file whose name promises another format."""
-    if format_of(path) in _OTHER_FORMATS:
-        raise InputError(
-            f"{format_of(path)} files are not supported",
-            "Use a column file, such as tagged.conll, with a token and its tag on each line",
-            path,
-        )
-
-
-def read_columns(path: StrPath, encoding: str) -> ColumnFile:
+def read_columns(path: Path, text: str) -> TokenFile:
     """Read a file's rows without interpreting their tags."""
-    path = Path(path)
-    require_column_name(path)
-    text = read_text(path, encoding)
     width = _usual_width(text)
     blocks: list[Block] = []
     markers: list[int] = []
@@ -101,7 +61,7 @@ def read_columns(path: StrPath, encoding: str) -> ColumnFile:
         raise InputError("the file is empty: it has no tokens", "Check the path", path)
     if _is_numbered(blocks):
         blocks = [replace(block, columns=block.columns[1:]) for block in blocks]
-    return ColumnFile(path, text, tuple(blocks), tuple(markers))
+    return TokenFile(path, text, tuple(blocks), tuple(markers))
 
 
 def _lines(text: str) -> Iterator[str]:

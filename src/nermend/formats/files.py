@@ -13,6 +13,8 @@ MAX_BYTES = 256 * 2**20
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 """One line with its ending. Unlike ``str.splitlines``, U+0085 and U+2028 are text."""
 
+BOM = "\ufeff"
+
 _NAME_THE_ENCODING = "Name its encoding with --encoding (such as gbk, cp1252 or utf-16)"
 
 

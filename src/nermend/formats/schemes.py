@@ -63,6 +63,16 @@ def parse_tag(text: str) -> Tag | None:
     return Tag(match[1], match[2] or UNTYPED) if match else None
 
 
+def spelt(tag: Tag) -> str:
+    return f"{tag.prefix}-{tag.label}" if tag.label else tag.prefix
+
+
+@lru_cache(maxsize=4096)
+def is_label(text: str) -> bool:
+    """Whether a type can be written in a tag."""
+    return text.isprintable() and parse_tag(f"B-{text}") is not None
+
+
 def is_bare_type(text: str) -> bool:
     """Whether this could be a type used as a tag, as in IO files that write PERSON for I-PERSON."""
     return _BARE.fullmatch(text) is not None
@@ -71,16 +81,6 @@ def is_bare_type(text: str) -> bool:
 def continues(last: Tag, tag: Tag) -> bool:
     """Whether conlleval reads two neighbouring tags as parts of one name."""
     return last.label == tag.label != "" and not (tag.prefix in _OPENERS or last.prefix in _CLOSERS)
-
-
-def may_follow(last: Tag, tag: Tag, scheme: Scheme) -> bool:
-    """Whether two tags can be neighbours in well-formed text. ``OUTSIDE`` stands for its edges."""
-    lone, first, _, final = tuple(_PREFIXES[scheme])
-    if continues(last, tag) or scheme is Scheme.IO:
-        return True
-    if scheme is Scheme.IOB1:
-        return tag.prefix != "B" or tag.label == last.label
-    return last.prefix in ("O", lone, final) and tag.prefix in ("O", lone, first)
 
 
 def chunks(tags: Sequence[Tag]) -> list[Chunk]:

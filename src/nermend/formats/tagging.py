@@ -1,13 +1,14 @@
 """One column of tags, read as documents."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from nermend.core import Document, InputError, Sentence
+from nermend.core import Document, InputError, Sentence, Span
 from nermend.core.errors import quoted
 from nermend.core.outputs import StrPath
 from nermend.core.text import in_runs
-from nermend.formats.columns import ColumnFile, read_columns
+from nermend.formats.blocks import TokenFile
+from nermend.formats.opening import open_tagged
 from nermend.formats.schemes import (
     Scheme,
     Tag,
@@ -23,7 +24,7 @@ from nermend.formats.schemes import (
 class Tagging:
     """The documents in a column of tags, and how the tags were written."""
 
-    file: ColumnFile
+    file: TokenFile
     documents: tuple[Document, ...]
     scheme: Scheme
     ill_formed: tuple[int, ...]
@@ -32,13 +33,13 @@ class Tagging:
 
 
 def read(path: StrPath, *, encoding: str = "utf-8") -> tuple[Document, ...]:
-    """Read a column file that has the token first and the tag last."""
-    file = read_columns(path, encoding)
+    """Read an N-best file, or a column file that has the token first and the tag last."""
+    file = open_tagged(path, encoding)
     require_tokens_and_tags(file)
     return read_tagging(file).documents
 
 
-def require_tokens_and_tags(file: ColumnFile) -> None:
+def require_tokens_and_tags(file: TokenFile) -> None:
     if file.width < 2:
         raise InputError(
             "this file needs a token and a tag on each line, but has one column",
@@ -55,18 +56,18 @@ def require_tokens_and_tags(file: ColumnFile) -> None:
         )
 
 
-def _used(file: ColumnFile, column: int) -> set[str]:
+def _used(file: TokenFile, column: int) -> set[str]:
     return {tag for block in file.blocks for tag in block.columns[column]}
 
 
-def _types(file: ColumnFile, column: int) -> set[str]:
+def _types(file: TokenFile, column: int) -> set[str]:
     """The types in a column, if it holds nothing but tags."""
     tags = [parse_tag(text) for text in _used(file, column)]
     return {tag.label for tag in tags if tag and tag.label} if all(tags) else set()
 
 
 def read_tagging(
-    file: ColumnFile,
+    file: TokenFile,
     *,
     column: int = -1,
     scheme: Scheme | str | None = None,
@@ -78,8 +79,10 @@ def read_tagging(
     found = [chunks([spellings[tag] for tag in block.columns[column]]) for block in file.blocks]
     every = [chunk for sentence in found for chunk in sentence]
     scheme = Scheme(scheme.lower()) if scheme else infer_scheme(every, usual)
+    if not file.has_rows:
+        scheme = Scheme.BIO  # it holds names, and the tags are ours
     ill_formed: list[int] = []
-    groups: list[list[Sentence]] = []
+    names = []
     for block, sentence in zip(file.blocks, found, strict=True):
         spans = []
         for chunk in sentence:
@@ -88,15 +91,24 @@ def read_tagging(
                 ill_formed.append(block.line + chunk.span.start)
             if sound or not strict:
                 spans.append(chunk.span)
+        names.append(tuple(spans))
+    return Tagging(file, documents_of(file, names), scheme, tuple(ill_formed), spellings)
+
+
+def documents_of(file: TokenFile, names: Iterable[tuple[Span, ...]]) -> tuple[Document, ...]:
+    """The file's sentences with these names: in its own documents, or in runs if it has none."""
+    groups: list[list[Sentence]] = []
+    for block, spans in zip(file.blocks, names, strict=False):
         if block.after_marker or not groups:
             groups.append([])
-        groups[-1].append(Sentence(block.tokens, tuple(spans), block.line))
-    marked = len(groups) > 1
-    documents = tuple(Document(tuple(group)) for group in groups) if marked else in_runs(groups[0])
-    return Tagging(file, documents, scheme, tuple(ill_formed), spellings)
+        on_one_line = block.passage is not None
+        groups[-1].append(Sentence(block.tokens, spans, block.line, block.candidates, on_one_line))
+    if len(groups) == 1:
+        return in_runs(groups[0])
+    return tuple(Document(tuple(group)) for group in groups)
 
 
-def _spellings(file: ColumnFile, column: int) -> dict[str, Tag]:
+def _spellings(file: TokenFile, column: int) -> dict[str, Tag]:
     used = _used(file, column)
     spellings = {text: tag for text in used if (tag := parse_tag(text))}
     if set(spellings) == {"O"}:  # no prefix anywhere: IO with bare types

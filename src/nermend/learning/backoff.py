@@ -32,21 +32,31 @@ class Level:
         keys, inverse, distinct = np.unique(keys, return_inverse=True, return_counts=True)
         return keys, np.bincount(inverse, self.counts).astype(float), distinct
 
-    def mixture(self, context: Ints, outcome: Ints, caution: float) -> tuple[Floats, Floats]:
-        """This level's part of each probability, and the weight left for the level below.
+    def smoothed(
+        self, context: Ints, outcome: Ints, columns: Ints, below: Floats, caution: float
+    ) -> Floats:
+        """(events, ``columns``): each outcome's probability, given the level below's estimate.
 
-        Both are (events, columns). As in Witten-Bell smoothing, a context is trusted less the more
-        distinct outcomes it has had; ``caution`` scales that.
+        As in Witten-Bell smoothing, a context is trusted less the more distinct outcomes it has
+        had; ``caution`` scales that.
         """
         keys, totals, distinct = self._contexts
-        own, rest = np.zeros((len(context), self.columns)), np.ones((len(context), self.columns))
-        rows, columns, found = self._find(self.keys, context * self.outcomes + outcome)
-        own[rows, columns] = self.counts[found]
-        rows, columns, found = self._find(keys, context)
-        reserve = caution * distinct[found]
-        own[rows, columns] /= totals[found] + reserve
-        rest[rows, columns] = reserve / (totals[found] + reserve)
-        return own, rest
+        contexts, context_rows = np.unique(context, return_inverse=True)
+        reserve, whole = np.ones((2, len(contexts), self.columns))
+        rows, found_columns, found = self._find(keys, contexts)
+        reserve[rows, found_columns] = caution * distinct[found]
+        whole[rows, found_columns] = caution * distinct[found] + totals[found]
+
+        events, event_rows = np.unique(context * self.outcomes + outcome, return_inverse=True)
+        own = np.zeros((len(events), self.columns))
+        rows, found_columns, found = self._find(self.keys, events)
+        homes = np.searchsorted(contexts, events // self.outcomes)[rows]
+        own[rows, found_columns] = self.counts[found] / whole[homes, found_columns]
+
+        chances = (reserve / whole).take(columns, axis=1).take(context_rows, axis=0)
+        chances *= below
+        chances += own.take(columns, axis=1).take(event_rows, axis=0)
+        return np.asarray(chances)
 
     def _find(self, keys: Ints, wanted: Ints) -> tuple[Ints, Ints, Ints]:
         """The row in ``wanted``, the column and the place in ``keys`` of every match."""

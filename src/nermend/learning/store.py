@@ -7,6 +7,7 @@ summary and of the other two, ``K-words.json`` and ``K-weights.npz``.
 import hashlib
 import io
 import json
+import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -44,6 +45,9 @@ class Store:
     @property
     def _names(self) -> tuple[str, str, str]:
         return f"{self.kind}.json", f"{self.kind}-words.json", f"{self.kind}-weights.npz"
+
+    def is_in(self, folder: StrPath) -> bool:
+        return os.path.isfile(Path(folder, self._names[0]))  # noqa: PTH113 (it never raises)
 
     def check(self, folder: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
         """Refuse a folder that saving would harm. An older model of this kind may be replaced."""

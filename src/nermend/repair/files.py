@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from nermend.core import InputError, Progress, silent
+from nermend.core import Progress, silent
+from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.formats import Scheme
-from nermend.formats.columns import require_column_name
-from nermend.formats.files import encoded
-from nermend.formats.rewrite import retagged
+from nermend.formats.opening import require_known_format
+from nermend.formats.rewrite import edited_file
 from nermend.formats.tables import table_bytes
 from nermend.formats.tagging import read_tagging
 from nermend.repair.changes import COLUMNS
@@ -40,11 +40,11 @@ def repair_file(
     tags. ``changes`` names a file in which to list the changes.
     """
     check_files([output, changes], [repairer, predicted, text])
-    require_column_name(Path(output))
+    require_known_format(output)
     loaded = load(repairer)
     file = read_prediction(predicted, text, encoding=encoding, align=align)
     source = read_tagging(file, scheme=scheme, usual=loaded.scheme)
-    try:
+    with located(predicted):
         result = loaded.apply(
             source.documents,
             min_confidence=min_confidence,
@@ -52,11 +52,7 @@ def repair_file(
             per_document=per_document,
             progress=progress,
         )
-    except InputError as error:
-        if error.line is None:
-            raise
-        raise InputError(error.cause, error.remedy, predicted, error.line) from error
-    contents = {Path(output): encoded(retagged(source, result.documents), Path(output), encoding)}
+    contents = {Path(output): edited_file(Path(output), source, result.documents, encoding)}
     if changes is not None:
         rows = [change.to_dict() for change in result.changes]
         contents[Path(changes)] = table_bytes(Path(changes), COLUMNS, rows)

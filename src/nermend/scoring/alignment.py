@@ -10,7 +10,8 @@ from unicodedata import normalize
 from nermend.core import InputError
 from nermend.core.display import excerpt
 from nermend.core.errors import quoted
-from nermend.formats.columns import MARKER, Block, ColumnFile
+from nermend.formats.blocks import Block, TokenFile
+from nermend.formats.columns import MARKER
 
 _SAME_TEXT = "Both files must have the same tokens and sentence breaks"
 
@@ -26,7 +27,7 @@ class _Row(NamedTuple):
 
     @property
     def line(self) -> int:
-        return self.block.line + self.position
+        return self.block.line_of(self.position)
 
     @property
     def token(self) -> str:
@@ -36,7 +37,7 @@ class _Row(NamedTuple):
         return quoted(excerpt(self.block.tokens, self.position, self.position + 1), limit=200)
 
 
-def aligned(prediction: ColumnFile, text: ColumnFile, align: Align) -> ColumnFile:
+def aligned(prediction: TokenFile, text: TokenFile, align: Align) -> TokenFile:
     """The prediction with the tokens of ``text``, and its documents if it marks any.
 
     Raises an error that shows where the two files part, if they do.
@@ -48,28 +49,26 @@ def aligned(prediction: ColumnFile, text: ColumnFile, align: Align) -> ColumnFil
         _compare_tokens(prediction, text, align, same_shape)
     marked = any(block.after_marker for block in text.blocks[1:])
     blocks = (
-        Block(
-            block.line,
-            (words.tokens, *block.columns[1:]),
-            words.after_marker if marked else block.after_marker,
+        replace(
+            block,
+            columns=(words.tokens, *block.columns[1:]),
+            after_marker=words.after_marker if marked else block.after_marker,
         )
         for block, words in zip(prediction.blocks, text.blocks, strict=True)
     )
     return replace(prediction, blocks=tuple(blocks))
 
 
-def _shape(file: ColumnFile) -> list[int]:
+def _shape(file: TokenFile) -> list[int]:
     return [len(block.tokens) for block in file.blocks]
 
 
-def _rows(file: ColumnFile) -> Iterator[_Row]:
+def _rows(file: TokenFile) -> Iterator[_Row]:
     for block in file.blocks:
         yield from (_Row(block, position) for position in range(len(block.tokens)))
 
 
-def _compare_tokens(
-    prediction: ColumnFile, text: ColumnFile, align: Align, same_shape: bool
-) -> None:
+def _compare_tokens(prediction: TokenFile, text: TokenFile, align: Align, same_shape: bool) -> None:
     if [b.tokens for b in prediction.blocks] == [b.tokens for b in text.blocks]:
         return
     for got, want in zip_longest(_rows(prediction), _rows(text)):
@@ -86,11 +85,11 @@ def _compare_tokens(
 
 
 def _check_place(
-    got: _Row | None, want: _Row | None, prediction: ColumnFile, text: ColumnFile
+    got: _Row | None, want: _Row | None, prediction: TokenFile, text: TokenFile
 ) -> None:
     """Refuse two rows unless both exist, and both or neither open a sentence."""
     last = prediction.blocks[-1]
-    line = got.line if got else last.line + len(last.tokens) - 1
+    line = got.line if got else last.line_of(len(last.tokens) - 1)
     if want is None:
         cause = f"the file goes on after {text.path} has ended"
     elif got is None:
@@ -104,7 +103,7 @@ def _check_place(
     raise InputError(cause, _SAME_TEXT, prediction.path, line)
 
 
-def _with_tokens(tags: ColumnFile, text: ColumnFile) -> ColumnFile:
+def _with_tokens(tags: TokenFile, text: TokenFile) -> TokenFile:
     """Give a file of tags its tokens. It may or may not have a tag for each document marker."""
     tag_count, token_count = sum(_shape(tags)), sum(_shape(text))
     ways = [False, True] if text.marker_lines and not tags.marker_lines else [False]
@@ -119,7 +118,7 @@ def _with_tokens(tags: ColumnFile, text: ColumnFile) -> ColumnFile:
     raise max(errors, key=lambda error: error.line or 0)
 
 
-def _zipped(tags: ColumnFile, text: ColumnFile, markers_are_tagged: bool) -> ColumnFile:
+def _zipped(tags: TokenFile, text: TokenFile, markers_are_tagged: bool) -> TokenFile:
     units = list(text.blocks)
     if markers_are_tagged:
         units += [Block(line, ((MARKER,),), False) for line in text.marker_lines]

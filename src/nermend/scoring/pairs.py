@@ -1,14 +1,17 @@
 """Reading a prediction together with its gold or its text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.display import counted
 from nermend.core.outputs import StrPath
 from nermend.core.text import labels_of, regrouped
-from nermend.formats.columns import ColumnFile, read_columns
+from nermend.formats.blocks import TokenFile
+from nermend.formats.opening import open_tagged
 from nermend.formats.schemes import Scheme
-from nermend.formats.tagging import Tagging, read_tagging, require_tokens_and_tags
+from nermend.formats.tagging import Tagging, documents_of, read_tagging, require_tokens_and_tags
 from nermend.scoring.alignment import Align, aligned
 
 
@@ -42,11 +45,11 @@ def read_pair(
     ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the names whose
     tags break their file's scheme.
     """
-    gold_file = read_columns(gold, encoding)
+    gold_file = open_tagged(gold, encoding)
     if predicted is not None:
         require_tokens_and_tags(gold_file)
         truth = read_tagging(gold_file, strict=strict)
-        predicted_file = aligned(read_columns(predicted, encoding), gold_file, Align(align))
+        predicted_file = aligned(open_tagged(predicted, encoding), gold_file, Align(align))
     elif gold_file.width < 3:
         raise InputError(
             "a single file needs three columns: token, gold tag and predicted tag",
@@ -60,7 +63,7 @@ def read_pair(
     notes = [
         *ill_formed_notes(truth, "gold", strict=strict),
         *ill_formed_notes(guess, "predicted", strict=strict),
-        *_type_notes(truth, guess),
+        *type_notes(truth.documents, guess.documents),
     ]
     return Pair(
         regrouped(sentences_of(truth.documents), guess.documents),
@@ -72,13 +75,28 @@ def read_pair(
     )
 
 
+def read_gold(gold: StrPath, *, encoding: str, strict: bool) -> Pair:
+    """Read a labelled file, paired with its own text untagged."""
+    file = open_tagged(gold, encoding)
+    require_tokens_and_tags(file)
+    truth = read_tagging(file, strict=strict)
+    return Pair(
+        truth.documents,
+        documents_of(file, repeat(())),
+        Scheme.BIO,
+        {"gold": len(truth.ill_formed), "predicted": 0},
+        strict,
+        tuple(ill_formed_notes(truth, "gold", strict=strict)),
+    )
+
+
 def read_prediction(
     predicted: StrPath, text: StrPath | None, *, encoding: str, align: Align | str
-) -> ColumnFile:
+) -> TokenFile:
     """Read a prediction that has no gold. Its tokens come from ``text`` if that is given."""
-    file = read_columns(predicted, encoding)
+    file = open_tagged(predicted, encoding)
     if text is not None:
-        file = aligned(file, read_columns(text, encoding), Align(align))
+        file = aligned(file, open_tagged(text, encoding), Align(align))
     elif file.width == 1:
         raise InputError(
             "this file has one column, so it cannot hold both tokens and tags",
@@ -99,8 +117,8 @@ def ill_formed_notes(tagging: Tagging, side: str, *, strict: bool = False) -> li
     ]
 
 
-def _type_notes(truth: Tagging, guess: Tagging) -> list[str]:
-    wanted, given = labels_of(truth.documents), labels_of(guess.documents)
+def type_notes(gold: Sequence[Document], predicted: Sequence[Document]) -> list[str]:
+    wanted, given = labels_of(gold), labels_of(predicted)
     if not wanted or not given or wanted & given:
         return []
     return [

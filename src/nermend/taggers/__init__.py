@@ -1,1 +1,6 @@
-"""Taggers of our own."""
+"""Taggers of our own, and adapters for other people's."""
+
+from nermend.taggers.base import Tagger
+from nermend.taggers.function import FunctionTagger
+
+__all__ = ["FunctionTagger", "Tagger"]

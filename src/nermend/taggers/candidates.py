@@ -1,6 +1,6 @@
 """From a lattice whose states are tags to each sentence's candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -46,13 +46,3 @@ def decode(
         tuple(map(Candidate, taggings[index::count], scores[index][: sizes[index]]))
         for index in range(count)
     ]
-
-
-def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Batches of indices, longest first, each within ``budget`` if padded to its first length."""
-    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
-    start = 0
-    while start < len(order):
-        size = max(1, budget // max(1, lengths[order[start]]))
-        yield order[start : start + size]
-        start += size

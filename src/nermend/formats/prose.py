@@ -1,0 +1,111 @@
+"""Plain text, cut into sentences and tokens as the CoNLL and Chinese character corpora are."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+from pathlib import Path
+
+import regex
+from rich.cells import cell_len
+
+from nermend.core import InputError
+from nermend.formats.blocks import Block, TokenFile
+from nermend.formats.files import BOM, LINE
+from nermend.formats.passages import Passage
+
+_ABBREVIATIONS = """
+Mr Mrs Ms Messrs Dr Prof Sr Jr St Mt Ft Gen Col Maj Capt Lt Sgt Adm Sen Rep Gov Pres Rev Hon Inc Ltd
+Co Corp Bros Dept Univ Ave Blvd Rd Jan Feb Aug Sept Sep Oct Nov Dec Calif Fla vs etc al approx
+"""
+_BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_\u00ad\u200c\u200d]--[{_BY_CHARACTER}]]"
+_CLITIC = rf"(?i:n['’]t|['’](?:s|d|m|re|ve|ll))(?!{_LETTER})"
+_WORD = rf"(?:(?!{_CLITIC}){_LETTER})++"
+TOKEN = regex.compile(
+    rf"""
+      (?:https?://|www\.)[[!-~]--[<>"]]*[A-Za-z0-9/=]
+    | [A-Za-z0-9._+\-]{{1,64}}+@[A-Za-z0-9\-]++(?:\.[A-Za-z0-9\-]++)++
+    | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}(?!{_LETTER})
+    | (?!I)\p{{Lu}}\.(?=\s+\p{{Lu}})
+    | (?:{"|".join(_ABBREVIATIONS.split())})\.(?!{_LETTER})
+    | (?<={_LETTER}|\.){_CLITIC}
+    | {_WORD}(?:(?:(?!{_CLITIC})[\-&'’]|(?<=\d)[.,:/．](?=\d)|\.(?=com\b|org\b|net\b)){_WORD})*+
+    | \.{{2,}}+ | \-{{2,}}+
+    | (?![\s\u200b\ufeff\p{{Cc}}])\X
+    """,
+    regex.VERBOSE | regex.V1,
+)
+_STOP = regex.compile(r"[.!?…।؟]|\.\.+")
+_FULL_STOP = frozenset("。！？｡")
+_CLOSERS = frozenset("\"')]”’»」』）】》")
+_COMPANY_FORMS = frozenset({"Inc.", "Ltd.", "Corp.", "Co.", "Jr.", "etc."})
+_OPENING_WORDS = frozenset({"The", "He", "She", "It", "They", "We", "This", "But", "In", "A"})
+_WRAPPING_WIDTHS = range(30, 133)
+
+Offsets = tuple[int, int]
+
+
+def read_prose(path: Path, text: str) -> TokenFile:
+    """Offsets count the characters of ``text`` after any byte-order mark."""
+    text = text.removeprefix(BOM)
+    lines = LINE.findall(text)
+    starts = [0, *accumulate(map(len, lines))]
+    blocks = []
+    for first, end in _units(lines):
+        found = [match.span() for match in TOKEN.finditer(text, starts[first], starts[end])]
+        for offsets in _sentences(text, found):
+            start, tokens = offsets[0][0], tuple(text[a:b] for a, b in offsets)
+            passage = Passage(text[start : offsets[-1][1]], start, tuple(offsets))
+            blocks.append(Block(bisect_right(starts, start), (tokens,), False, passage))
+    if not blocks:
+        raise InputError("the file is empty: it has no tokens", "Check the path", path)
+    return TokenFile(path, text, tuple(blocks), ())
+
+
+def _units(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Ranges of lines that no sentence runs out of: one line, unless the text was wrapped."""
+    for is_blank, members in groupby(range(len(lines)), key=lambda at: lines[at].isspace()):
+        numbers = list(members)
+        if not is_blank:
+            joins = _wraps([lines[at].rstrip() for at in numbers])
+            ends = [
+                at + 1 for at, joined in zip(numbers, [*joins, False], strict=True) if not joined
+            ]
+            yield from pairwise([numbers[0], *ends])
+
+
+def _wraps(paragraph: Sequence[str]) -> list[bool]:
+    """For each line but the last, whether it ends only because the next word did not fit."""
+    width = max(map(cell_len, paragraph))
+    full = [
+        cell_len(line) + 1 + cell_len(word[0] if (word := TOKEN.search(after)) else "")
+        > 0.85 * width
+        for line, after in pairwise(paragraph)
+    ]
+    last = paragraph[-1].rstrip("".join(_CLOSERS))[-1:]
+    is_prose = last in _FULL_STOP or _STOP.match(last) is not None
+    is_wrapped = is_prose and width in _WRAPPING_WIDTHS and 3 * sum(full) >= 2 * len(full)
+    return full if is_wrapped else [False] * len(full)
+
+
+def _sentences(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets]]:
+    start, stop = 0, ""
+    for at, ((first, end), (following, last)) in enumerate(pairwise(found), start=1):
+        token, after, touches = text[first:end], text[following:last], end == following
+        if token in _FULL_STOP or _STOP.fullmatch(token):
+            stop = token
+        elif token not in _CLOSERS:
+            stop = ""
+        if touches and (after in _CLOSERS or after in _FULL_STOP or _STOP.fullmatch(after)):
+            continue
+        ends_in_abbreviation = token in _COMPANY_FORMS or token[1::2] == ".."
+        may_open = cell_len(after[0]) == 2 if touches else not after[0].islower()
+        if (
+            stop in _FULL_STOP
+            or (stop and may_open and not (touches and stop == "."))
+            or (ends_in_abbreviation and after in _OPENING_WORDS)
+        ):
+            yield found[start:at]
+            start, stop = at, ""
+    if found:
+        yield found[start:]

@@ -1,0 +1,67 @@
+"""From a tagger's name to the tagger."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from nermend.core import InputError
+from nermend.core.outputs import StrPath
+from nermend.taggers import Tagger
+from nermend.taggers.extras import require_extra
+from nermend.taggers.function import import_tagger
+
+_FORMS = "Name a folder from nermend train, hf:MODEL, spacy:PIPELINE or py:module:function"
+
+
+def load_tagger(
+    name: StrPath, *, exact: bool = False, labels: Sequence[str] | None = None
+) -> Tagger:
+    """Open a folder from ``train``, ``hf:MODEL``, ``spacy:PIPELINE`` or ``py:module:function``.
+
+    For an ``hf:`` model, ``exact`` turns off reduced precision and ``labels`` names its outputs.
+    """
+    kind, target = _split(name)
+    if labels is not None and kind != "hf":
+        raise InputError("--labels is only for hf: taggers", "Leave it out")
+    if kind and not target:
+        raise InputError(f"{name} names no tagger", _FORMS)
+    if kind == "py":
+        return import_tagger(target)
+    if kind == "hf":
+        require_extra(kind)
+        from nermend.taggers.huggingface import load_model
+
+        return load_model(os.path.expanduser(target), exact=exact, labels=labels)  # noqa: PTH111
+    if kind == "spacy":
+        require_extra(kind)
+        from nermend.taggers.spacy_pipeline import load_spacy
+
+        return load_spacy(os.path.expanduser(target))  # noqa: PTH111
+    return _stored(Path(target))
+
+
+def source_of(name: StrPath | Tagger) -> Path | None:
+    """The folder or file that holds a tagger, which no output may overwrite."""
+    if isinstance(name, Tagger):
+        return None
+    kind, target = _split(name)
+    if kind == "py":
+        module = target.rpartition(":")[0]
+        target = module if module.endswith(".py") else module.replace(".", "/") + ".py"
+    return Path(target) if target and os.path.exists(target) else None  # noqa: PTH110
+
+
+def _split(name: StrPath) -> tuple[str, str]:
+    kind, colon, target = os.fspath(name).partition(":")
+    return (kind, target) if colon and kind in ("hf", "spacy", "py") else ("", os.fspath(name))
+
+
+def _stored(folder: Path) -> Tagger:
+    from nermend.taggers.hmm.storage import STORE, load_hmm
+
+    if STORE.is_in(folder):
+        return load_hmm(folder)
+    for file, kind in (("config.json", "hf"), ("config.cfg", "spacy")):
+        if os.path.isfile(folder / file):  # noqa: PTH113
+            raise InputError("this tagger is another library's", f"Write {kind}:{folder}", folder)
+    raise InputError("there is no tagger here", _FORMS, folder)

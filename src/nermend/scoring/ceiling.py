@@ -1,0 +1,52 @@
+"""The most that choosing among a tagger's candidates could score."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nermend.core import Document, Sentence, Span
+from nermend.core.text import longest_list, paired, regrouped
+from nermend.scoring.counts import Counts
+
+_SIZES = (1, 2, 3, 5, 10, 20, 30, 50)
+
+
+def best_rank(gold: Sentence, tagged: Sentence) -> int:
+    """Which candidate, from 0, has the fewest missed and false names; the first of equals."""
+    return _best(_tallies(gold, tagged))
+
+
+def best_candidates(gold: Sequence[Document], tagged: Sequence[Document]) -> tuple[Document, ...]:
+    """The tagger's output with each sentence's best candidate in place of its first."""
+    chosen = (
+        replace(guess, spans=_lists(guess)[best_rank(truth, guess)])
+        for truth, guess in paired(gold, tagged)
+    )
+    return regrouped(chosen, tagged)
+
+
+def ceiling(gold: Sequence[Document], tagged: Sequence[Document]) -> dict[int, Counts]:
+    """The score of each sentence's best among its first N candidates; empty without lists."""
+    longest = longest_list(tagged)
+    if longest < 2:
+        return {}
+    totals = dict.fromkeys([*(n for n in _SIZES if n < longest), longest], Counts())
+    for truth, guess in paired(gold, tagged):
+        tallies = _tallies(truth, guess)
+        for n in totals:
+            totals[n] += Counts(len(truth.spans), *tallies[_best(tallies[:n])])
+    return totals
+
+
+def _lists(tagged: Sentence) -> list[tuple[Span, ...]]:
+    return [candidate.spans for candidate in tagged.candidates] or [tagged.spans]
+
+
+def _tallies(gold: Sentence, tagged: Sentence) -> list[tuple[int, int]]:
+    """How many names each candidate has, and how many of them are right."""
+    wanted = set(gold.spans)
+    return [(len(spans), len(wanted.intersection(spans))) for spans in _lists(tagged)]
+
+
+def _best(tallies: Sequence[tuple[int, int]]) -> int:
+    errors = [given - 2 * right for given, right in tallies]
+    return errors.index(min(errors))

@@ -1,0 +1,103 @@
+"""What every tagger offers: documents in, and the same documents with candidates out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from nermend.core import (
+    Candidate,
+    Document,
+    InputError,
+    Progress,
+    Sentence,
+    Span,
+    sentences_of,
+    silent,
+)
+from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
+from nermend.languages import Language
+
+ListSize = int | Literal["auto"]
+Advance = Callable[[int], None]
+"""Called with the number of sentences that are done."""
+
+
+class Answer(NamedTuple):
+    """A tagger's names for one sentence, and its N-best list if it has one."""
+
+    spans: tuple[Span, ...]
+    candidates: tuple[Candidate, ...] = ()
+
+    @classmethod
+    def best_of(cls, candidates: tuple[Candidate, ...]) -> "Answer":
+        return cls(candidates[0].spans, candidates)
+
+
+class SentenceError(InputError):
+    """A fault at one of the sentences that a tagger was given."""
+
+    def __init__(self, cause: str, remedy: str, index: int) -> None:
+        super().__init__(cause, remedy)
+        self.index = index
+
+
+class Tagger(ABC):
+    language: Language | None = None
+    """The language that it was trained for, where that is known."""
+    reads_alone = True
+    """Whether it reads each sentence alone, so that a repeated one need be tagged only once."""
+
+    @abstractmethod
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        """What a person should know about how this text suits the tagger."""
+        return []
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        """Tag the tokens of ``documents``, with up to ``nbest`` candidates for each sentence."""
+        if not isinstance(nbest, int):
+            raise InputError(
+                "only an HMM can choose the length of its lists", "Give --nbest a number"
+            )
+        check_list_size(nbest)
+        sentences = list(sentences_of(documents))
+        keys = [s.tokens if self.reads_alone else at for at, s in enumerate(sentences)]
+        asked: dict[Tokens | int, Sentence] = {}
+        for key, sentence in zip(keys, sentences, strict=True):
+            if sentence.tokens:
+                asked.setdefault(key, sentence)
+        texts = [sentence.tokens for sentence in asked.values()]
+        try:
+            answers = self.answers(texts, nbest, lambda done: progress("Tagging", done, len(texts)))
+        except SentenceError as error:
+            line = list(asked.values())[error.index].line
+            raise InputError(error.cause, error.remedy, line=line) from error
+        found = dict(zip(asked, answers, strict=True))
+        tagged = (
+            replace(sentence, **found.get(key, Answer(()))._asdict())
+            for key, sentence in zip(keys, sentences, strict=True)
+        )
+        return regrouped(tagged, documents)
+
+
+def check_list_size(nbest: ListSize) -> None:
+    if nbest != "auto" and nbest not in range(1, MAX_CANDIDATES + 1):
+        raise InputError(
+            f"a list of {nbest} candidates is out of range",
+            f"Give --nbest a number from 1 to {MAX_CANDIDATES}",
+        )
+
+
+def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Batches of indices, longest first, each within ``budget`` if padded to its first length."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        size = max(1, budget // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size

@@ -1,0 +1,142 @@
+"""Any Python function as a tagger."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from importlib import import_module
+from math import isfinite
+from numbers import Real
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+from nermend.core import Candidate, InputError, Span
+from nermend.core.display import counted
+from nermend.core.errors import quoted
+from nermend.core.text import Tokens
+from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
+from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
+from nermend.taggers.extras import first_line
+
+_BATCH = 256
+_CONTRACT = (
+    "Return a list of tags for each sentence, with one tag, such as O or B-PER, for each token"
+)
+
+
+@dataclass(frozen=True)
+class FunctionTagger(Tagger):
+    """A function from a list of token lists to a list of tag lists.
+
+    For a sentence it may instead return pairs of a tag list and its log-probability.
+    """
+
+    function: Callable[[list[list[str]]], Any]
+    name: str = "the function"
+    reads_alone = False
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        found: list[Answer] = []
+        for start in range(0, len(sentences), _BATCH):
+            batch = sentences[start : start + _BATCH]
+            with _users_code(self.name):
+                result = self.function([list(tokens) for tokens in batch])
+                results = list(result) if _is_list(result) else None
+            if results is None or len(results) != len(batch):
+                given = _kind(result) if results is None else counted(len(results), "list")
+                cause = f"{self.name} returned {given} for {counted(len(batch), 'sentence')}"
+                raise SentenceError(cause, _CONTRACT, start)
+            for tokens, each in zip(batch, results, strict=True):
+                try:
+                    found.append(_answer(each, len(tokens), n))
+                except ValueError as error:
+                    cause = f"{self.name} returned {error}, in {quoted(' '.join(tokens))}"
+                    raise SentenceError(cause, _CONTRACT, len(found)) from error
+            advance(len(found))
+        return found
+
+
+def import_tagger(target: str) -> FunctionTagger:
+    """Open ``module:function``, looking in the current folder first, or ``file.py:function``."""
+    name = f"py:{target}"
+    module, _, attribute = target.rpartition(":")
+    if not module or not attribute:
+        raise InputError(f"{name} names no function", "Write it as py:module:function")
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        folder, module = Path(module).absolute().parent, Path(module).stem
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    with _users_code(name):
+        try:
+            imported = import_module(module)
+        except ModuleNotFoundError as error:
+            if not f"{module}.".startswith(f"{error.name}."):
+                raise
+            cause = f"{name}: there is no module {module} in {folder} or among those installed"
+            raise InputError(cause, "Check its name, or run from its folder") from error
+    function: object = imported
+    for part in attribute.split("."):
+        function = getattr(function, part, None)
+    if not callable(function):
+        raise InputError(f"{name}: {module} has no function {attribute}", "Check its name")
+    return FunctionTagger(function, name)
+
+
+@contextmanager
+def _users_code(name: str) -> Iterator[None]:
+    """What it prints stays out of the results, and a failure is reported at its own line."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        frame = extract_tb(error.__traceback__)[-1]
+        place = "" if isinstance(error, SyntaxError) else f" at {frame.filename}:{frame.lineno}"
+        cause = f"{name} failed{place} ({type(error).__name__}: {first_line(error)})"
+        raise InputError(cause, "Mend it, and run again") from error
+
+
+def _answer(result: Any, length: int, n: int) -> Answer:
+    if not _is_list(result):
+        raise ValueError(f"{_kind(result)} in place of a list of tags")
+    items = list(result)
+    if not items or not all(map(_is_scored, items)):
+        return Answer(_spans(items, length))
+    best: dict[tuple[Span, ...], float] = {}
+    for tags, score in sorted(items, key=lambda item: -item[1]):
+        if not isfinite(score):
+            raise ValueError(f"the score {score}")
+        best.setdefault(_spans(list(tags), length), float(score))
+    return Answer.best_of(tuple(map(Candidate, best, best.values()))[:n])
+
+
+def _spans(tags: Sequence[object], length: int) -> tuple[Span, ...]:
+    if len(tags) != length:
+        raise ValueError(f"{counted(len(tags), 'tag')} for {counted(length, 'token')}")
+    return tuple(chunk.span for chunk in chunks([_tag(text) for text in tags]))
+
+
+def _tag(text: object) -> Tag:
+    if isinstance(text, str):
+        tag = parse_tag(str(text)) or (Tag("I", str(text)) if is_bare_type(text) else None)
+        if tag and (not tag.label or is_label(tag.label)):
+            return tag
+    raise ValueError(
+        f"the unknown tag {quoted(text) if isinstance(text, str) else repr(text)[:60]}"
+    )
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
+
+
+def _is_scored(item: object) -> bool:
+    is_pair = isinstance(item, tuple | list) and len(item) == 2
+    return is_pair and _is_list(item[0]) and isinstance(item[1], Real)  # type: ignore[index]
+
+
+def _kind(value: object) -> str:
+    return "None" if value is None else f"a value of type {type(value).__name__}"

@@ -1,0 +1,70 @@
+"""A trained HMM, and its use on new text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core.text import Tokens, regrouped
+from nermend.languages import Language, language_of
+from nermend.taggers.base import Advance, Answer, ListSize, SentenceError, Tagger, by_length
+from nermend.taggers.candidates import decode
+from nermend.taggers.hmm.margins import LONGEST, Band, shortened
+from nermend.taggers.hmm.model import Model
+from nermend.taggers.hmm.units import Reader
+
+# In moves: units times the square of the states.
+_BATCH = 2_000_000
+_LONGEST_SENTENCE = 50_000_000
+
+
+@dataclass(frozen=True)
+class Hmm(Tagger):
+    reader: Reader
+    model: Model
+    margins: tuple[Band, ...]
+    language: Language = Language.ENGLISH
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return self.model.layout.labels
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        """With ``nbest="auto"``, each sentence's margin decides the length of its list."""
+        if nbest != "auto":
+            return super().tag(documents, nbest=nbest, progress=progress)
+        tagged = sentences_of(super().tag(documents, nbest=LONGEST, progress=progress))
+        return regrouped((shortened(sentence, self.margins) for sentence in tagged), documents)
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        is_chinese = language_of(documents) is Language.CHINESE
+        if self.language is Language.OTHER or is_chinese == (self.language is Language.CHINESE):
+            return []
+        return [
+            f"This HMM was trained for --lang {self.language}, and the text is "
+            f"{'' if is_chinese else 'not '}mostly Chinese."
+        ]
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        layout = self.model.layout
+        width = layout.allowed.size
+        units = [self.reader.units(tokens) for tokens in sentences]
+        lengths = [len(each.words) for each in units]
+        found: dict[int, Answer] = {}
+        for batch in by_length(lengths, min(_BATCH // width, _BATCH // n)):
+            if lengths[batch[0]] * width > _LONGEST_SENTENCE:
+                cause = f"this HMM takes sentences of up to {_LONGEST_SENTENCE // width:,} tokens"
+                raise SentenceError(cause, "Cut this one into shorter ones", batch[0])
+            events = self.model.numbering.events(units[index] for index in batch)
+            lattice = self.model.lattice(events, np.array([lengths[index] for index in batch]))
+            owners = np.fromiter(chain(*(units[index].owners for index in batch)), dtype=np.intp)
+            in_token = (np.diff(owners, prepend=-1) == 0) & ~lattice.is_first
+            lattice.states[np.ix_(in_token, layout.opens)] = -np.inf  # a token has one label
+            lists = decode(lattice, layout.tags, n, owners)
+            found.update(zip(batch, map(Answer.best_of, lists), strict=True))
+            advance(len(found))
+        return [found[index] for index in range(len(sentences))]

@@ -1,0 +1,32 @@
+"""Reading a model's label names as tags."""
+
+import re
+from collections.abc import Sequence
+
+from nermend.core import InputError
+from nermend.core.errors import quoted
+from nermend.formats.schemes import OUTSIDE, Tag, is_bare_type, is_label, parse_tag
+
+_UNNAMED = re.compile(r"LABEL_\d+|\d+")
+_NO_TAG = re.compile(r"(?i)X|PAD|\[\w+\]|</?\w+>")
+"""What some models are trained to put on padding and later pieces."""
+_GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B-PER,I-PER"
+
+
+def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
+    """Each tag, and the outputs that mean it."""
+    if all(map(_UNNAMED.fullmatch, labels)):
+        cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
+        raise InputError(cause, _GIVE_LABELS)
+    outputs: dict[Tag, list[int]] = {}
+    for output, label in enumerate(labels):
+        if _NO_TAG.fullmatch(label):
+            continue
+        tag = parse_tag(label[:1].upper() + label[1:])
+        tag = tag or (Tag("I", label) if is_bare_type(label) else None)
+        if tag is None or (tag.label and not is_label(tag.label)):
+            raise InputError(f"{name} has the label {quoted(label)}, which is no tag", _GIVE_LABELS)
+        outputs.setdefault(tag, []).append(output)
+    if OUTSIDE not in outputs:
+        raise InputError(f"{name} has no label O for words outside names", _GIVE_LABELS)
+    return outputs

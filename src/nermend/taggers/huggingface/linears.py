@@ -1,0 +1,97 @@
+"""Faster linear layers for x86 CPUs, where they are nearly all of a transformer's work.
+
+Both kinds call oneDNN, which ships inside torch.
+"""
+
+import platform
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cache
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+
+ROWS = 512
+"""The pieces in a batch: few enough that a layer's input and output stay in the cache."""
+_SMALLEST = 128
+"""A narrower layer, such as the tagging head, is left as it is."""
+
+
+def has_fast_linears() -> bool:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return is_x86 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+
+
+def with_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> nn.Module:
+    """A copy of the model that shares its weights, and has other linear layers."""
+    twin = deepcopy(model, {id(each): each for each in chain(model.parameters(), model.buffers())})
+    for parent in list(twin.modules()):
+        for name, child in parent.named_children():
+            if type(child) is nn.Linear and min(child.weight.shape) >= _SMALLEST:
+                setattr(parent, name, kind(child))
+    # Freeing one large block makes glibc keep, and not hand back, the memory of each batch.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+    return twin
+
+
+class FloatLinear(nn.Module):
+    """Float32 throughout, but not through MKL, which is twice as slow on AMD's CPUs."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, "none", [], ""
+        )
+        return product
+
+
+class Int8Linear(nn.Module):
+    """Eight-bit weights, scaled by output, and eight-bit inputs, scaled by piece.
+
+    One scale for a whole batch would let a few large pieces blur the rest, and would make each
+    sentence's result depend on its neighbours.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias
+        self._scales = linear.weight.abs().amax(dim=1).clamp_(min=1e-12) / _largest_weight()
+        steps = (linear.weight / self._scales[:, None]).round_()
+        self._sums = steps.sum(dim=1) * self._scales
+        self._packed = _pack(steps)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        low = rows.amin(dim=1, keepdim=True)
+        step = (rows.amax(dim=1, keepdim=True) - low).clamp_(min=1e-12) / 255
+        steps = (rows * step.reciprocal()).add_(0.5 - low / step).to(torch.uint8)
+        outputs = _multiply(steps, self._packed, self._scales).mul_(step).add_(low * self._sums)
+        if self.bias is not None:
+            outputs += self.bias
+        return outputs.view(*inputs.shape[:-1], -1)
+
+
+@cache
+def _largest_weight() -> int:
+    """Without VNNI instructions, pairs of products overflow 16 bits unless weights have seven."""
+    size = _SMALLEST
+    inputs = torch.full((size, size), 255, dtype=torch.uint8)
+    product = _multiply(inputs, _pack(torch.full((size, size), 127)), torch.ones(size))
+    return 127 if (product == 255 * 127 * size).all() else 63
+
+
+def _pack(steps: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), [ROWS, steps.shape[1]])
+    return packed
+
+
+def _multiply(steps: Tensor, packed: Tensor, scales: Tensor) -> Tensor:
+    zeros = torch.zeros(len(scales), dtype=torch.long)
+    product: Tensor = torch.ops.onednn.qlinear_pointwise(
+        steps, 1.0, 0, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    )
+    return product

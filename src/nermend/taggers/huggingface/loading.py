@@ -1,0 +1,112 @@
+"""Loading a model: from safetensors only, and never with code of its own."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from logging import CRITICAL
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils import logging
+
+from nermend.core import InputError
+from nermend.core.display import counted
+from nermend.taggers.extras import first_line
+from nermend.taggers.huggingface import linears
+from nermend.taggers.huggingface.labels import tags_of
+from nermend.taggers.huggingface.network import Network
+from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.huggingface.tagger import ModelTagger
+
+_USUAL_LIMIT, _HIGHEST_LIMIT = 512, 2048
+_GPU_BATCH = 8192
+_FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/bert-base-NER"
+
+
+def load_model(
+    source: str, *, exact: bool = False, labels: Sequence[str] | None = None
+) -> ModelTagger:
+    """Open a model on the Hub or in a folder. ``labels`` replaces the names of its outputs."""
+    name = f"hf:{source}"
+    tokenizer, model = _read(source, name)
+    named = [str(model.config.id2label.get(n)) for n in range(model.config.num_labels)]
+    if labels is not None and len(labels) != len(named):
+        cause = f"{name} has {counted(len(named), 'label')}, and --labels gives {len(labels)}"
+        raise InputError(cause, "Give one for each, in the model's order")
+    outputs = tags_of(labels or named, name)
+    splitter = Splitter(tokenizer, _limit(tokenizer, model))
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    model = model.requires_grad_(False).to(device)
+    network = Network(model, device, _GPU_BATCH, splitter.padding, list(outputs.values()))
+    quick = None
+    if device.type == "cpu":
+        network = replace(network, batch=linears.ROWS)
+        if linears.has_fast_linears():
+            network = replace(network, model=linears.with_linears(model, linears.FloatLinear))
+            if not exact:
+                quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
+    return ModelTagger(name, splitter, list(outputs), network, quick)
+
+
+def _read(source: str, name: str) -> tuple[Any, Any]:
+    safely: dict[str, Any] = {"trust_remote_code": False}
+    with _loading(name):
+        config = transformers.AutoConfig.from_pretrained(source, **safely)
+        for kind in config.architectures or ():
+            if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
+                raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
+        model, report = transformers.AutoModelForTokenClassification.from_pretrained(
+            source,
+            config=config,
+            dtype=torch.float32,
+            use_safetensors=True,
+            output_loading_info=True,
+            **safely,
+        )
+        if missing := sorted(report["missing_keys"]):
+            part = "no tagging head" if "classifier.weight" in missing else "missing weights"
+            raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            source, config=config, add_prefix_space=True, **safely
+        )
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{name} has no tokenizer", "Save its tokenizer in the same folder")
+    return tokenizer, model
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """One message for a failure, in place of the library's logs and traceback."""
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity(CRITICAL)
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the Hub, the config, the weights and the tokenizer have their own
+        raise InputError(
+            f"{name} cannot be loaded ({first_line(error)})",
+            "Name a token-classification model on the Hub or in a folder, with safetensors "
+            "weights and no code of its own",
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+
+
+def _limit(tokenizer: Any, model: Any) -> int:
+    """The most pieces that the model takes, with its opening and closing ones."""
+    positions = getattr(model.config, "max_position_embeddings", None) or _USUAL_LIMIT
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1  # RoBERTa counts positions from after its padding's
+    return int(
+        min(
+            positions if positions > 0 else _USUAL_LIMIT, tokenizer.model_max_length, _HIGHEST_LIMIT
+        )
+    )

@@ -1,0 +1,98 @@
+"""Tagging quickly in low precision, and again in full where the call is close."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from nermend.core import Document, sentences_of
+from nermend.core.text import Tokens
+from nermend.formats.schemes import Tag
+from nermend.learning.arrays import Floats
+from nermend.taggers.base import Advance, Answer, Tagger
+from nermend.taggers.candidates import Candidates
+from nermend.taggers.huggingface.network import Network
+from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.tagset import TagSet
+
+_PROBES = [
+    tuple(text.split())
+    for text in (
+        "Maria Lopez flew from Paris to New York on Monday to meet Bill Gates of Microsoft .",
+        "The United Nations said that Germany , China and the World Bank had agreed .",
+        "王 小 明 在 北 京 访 问 了 中 国 银 行 和 联 合 国 。",
+    )
+]
+"""Tried before any text, to learn how a model opens names and how well it bears low precision."""
+_FEWEST_NAMES = 5
+_TOLERANCE = 0.05
+"""Low precision may move the probes' logits by this share of their spread, on average."""
+_CLOSE = 0.6
+"""A sentence whose margin is under this is always tagged again."""
+_MOSTLY_UNKNOWN = 0.2
+
+
+@dataclass(frozen=True)
+class ModelTagger(Tagger):
+    name: str
+    splitter: Splitter
+    tags: Sequence[Tag]
+    exact: Network
+    quick: Network | None
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        windows = self.splitter.windows(sentences)
+        network = self.quick if self.quick and self.bears_low_precision else self.exact
+        scores = network.scores(windows, advance)
+        tags = self._tag_set(scores)
+        lists = tags.candidates(scores, max(n, 2))
+        if network is not self.exact:
+            margins, low, high = np.array([_margin(each) for each in lists]), -inf, _CLOSE
+            # Whenever full precision overturns a call, those up to twice as clear are tried too.
+            while len(close := np.flatnonzero((low <= margins) & (margins < high))):
+                again = self.exact.scores([windows[index] for index in close])
+                low = high
+                for index, new in zip(close, tags.candidates(again, max(n, 2)), strict=True):
+                    if new[0].spans != lists[index][0].spans:
+                        high = max(high, 2 * margins[index])
+                    lists[index] = new
+        return [Answer.best_of(each[:n]) for each in lists]
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        words = [word for sentence in sentences_of(documents) for word in sentence.tokens]
+        pieces = self.splitter.pieces(words)
+        unknown = sum(self.splitter.unknown in pieces[word] for word in words)
+        if unknown <= _MOSTLY_UNKNOWN * len(words):
+            return []
+        return [
+            f"{self.name} cannot read {unknown / len(words):.0%} of the tokens: they are not in "
+            "its vocabulary. It may be for another language."
+        ]
+
+    @cached_property
+    def bears_low_precision(self) -> bool:
+        if self.quick is None:
+            return False
+        exact = np.concatenate(self._probed)
+        quick = np.concatenate(self.quick.scores(self.splitter.windows(_PROBES)))
+        return bool(np.abs(quick - exact).mean() <= _TOLERANCE * exact.std(axis=1).mean())
+
+    @cached_property
+    def _probed(self) -> list[Floats]:
+        return self.exact.scores(self.splitter.windows(_PROBES))
+
+    def _tag_set(self, scores: Sequence[Floats]) -> TagSet:
+        """Labels do not say whether a model writes BIO or IOB1, but the names that it opens do."""
+        tags = TagSet(self.tags)
+        if {tag.prefix for tag in self.tags} != set("BIO"):
+            return tags
+        with_b, with_i = tags.openings(each.argmax(axis=1) for each in self._probed)
+        if abs(with_b - with_i) < _FEWEST_NAMES:
+            with_b, with_i = tags.openings(each.argmax(axis=1) for each in (*self._probed, *scores))
+        return replace(tags, is_iob1=with_i > 3 * with_b + 1)
+
+
+def _margin(candidates: Candidates) -> float:
+    return candidates[0].score - candidates[1].score if len(candidates) > 1 else inf

@@ -1,0 +1,106 @@
+"""A spaCy pipeline as a tagger."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import log
+
+import spacy
+from spacy.language import Language as Pipeline
+from spacy.pipeline import EntityRecognizer
+from spacy.tokens import Doc
+
+from nermend.core import Candidate, InputError, Span
+from nermend.core.display import gap, is_unspaced
+from nermend.core.text import Tokens
+from nermend.formats.passages import Passage
+from nermend.taggers.base import Advance, Answer, Tagger
+from nermend.taggers.extras import first_line
+
+_BATCH = 128
+_NARROWEST_BEAM = 16
+_FAINTEST = 1e-300
+
+
+@dataclass(frozen=True)
+class SpacyTagger(Tagger):
+    """The names are the pipeline's own. The candidates are its recogniser's beam."""
+
+    nlp: Pipeline
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        found: list[Answer] = []
+        for start in range(0, len(sentences), _BATCH):
+            batch = sentences[start : start + _BATCH]
+            cuts = [self._cuts(tokens) for tokens in batch]
+            docs = list(map(self._doc, batch, cuts))
+            lists: list[tuple[Candidate, ...]] = []
+            for _, part in self.nlp.pipeline:
+                if n > 1 and not lists and isinstance(part, EntityRecognizer):
+                    beams = part.beam_parse(docs, beam_width=max(n, _NARROWEST_BEAM))
+                    parses = map(part.moves.get_beam_parses, beams)
+                    lists = [each[:n] for each in map(_candidates, parses, cuts)]
+                docs = list(part.pipe(docs) if hasattr(part, "pipe") else map(part, docs))
+            for doc, tokens, points, candidates in zip(
+                docs, batch, cuts, lists or [()] * len(docs), strict=True
+            ):
+                found.append(Answer(_names(doc, self._doc(tokens, points), points), candidates))
+            advance(len(found))
+        return found
+
+    def _cuts(self, tokens: Tokens) -> Sequence[int]:
+        """Where spaCy's words start and end: it must see Chinese characters joined into words."""
+        unspaced = [token for token in tokens if is_unspaced(token)]
+        if self.nlp.lang not in ("zh", "ja") or not unspaced or max(map(len, unspaced)) > 1:
+            return range(len(tokens) + 1)
+        passage = Passage.of_tokens(tokens)
+        starts = {0, *(word.idx for word in self.nlp.tokenizer(passage.text))}
+        return [*(at for at, (a, _) in enumerate(passage.offsets) if a in starts), len(tokens)]
+
+    def _doc(self, tokens: Tokens, cuts: Sequence[int]) -> Doc:
+        words = ["".join(tokens[start:end]) or " " for start, end in pairwise(cuts)]
+        spaces = [bool(gap(*pair)) for pair in pairwise((*words, ""))]
+        return Doc(self.nlp.vocab, words=words, spaces=spaces)
+
+
+def load_spacy(name: str) -> SpacyTagger:
+    spacy.prefer_gpu()  # type: ignore[attr-defined]
+    try:
+        nlp = spacy.load(name)
+        tried = nlp(Doc(nlp.vocab, words=["Paris"]))
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(
+            f"spacy:{name} cannot be loaded ({first_line(error)})",
+            "Name a pipeline's folder, or install one, as in python -m spacy download "
+            "en_core_web_sm",
+        ) from error
+    finders = {"doc.ents", "token.ent_iob"}
+    if not tried.has_annotation("ENT_IOB") and not any(
+        finders.intersection(nlp.get_pipe_meta(part).assigns) for part in nlp.pipe_names
+    ):
+        raise InputError(
+            f"spacy:{name} has no component that finds names",
+            "Name a pipeline with ner or entity_ruler",
+        )
+    return SpacyTagger(nlp)
+
+
+def _names(doc: Doc, given: Doc, cuts: Sequence[int]) -> tuple[Span, ...]:
+    """A component may merge or split words, so names are found again by their characters."""
+    spans: list[Span] = []
+    for name in doc.ents:
+        words = given.char_span(name.start_char, name.end_char, alignment_mode="expand")
+        if words and not (spans and spans[-1].end > cuts[words.start]):
+            spans.append(Span(cuts[words.start], cuts[words.end], name.label_))
+    return tuple(spans)
+
+
+def _candidates(
+    parses: Iterable[tuple[float, Iterable[tuple[int, int, str]]]], cuts: Sequence[int]
+) -> tuple[Candidate, ...]:
+    chances: dict[tuple[Span, ...], float] = defaultdict(float)
+    for chance, names in parses:
+        chances[tuple(sorted(Span(cuts[a], cuts[b], label) for a, b, label in names))] += chance
+    found = (Candidate(spans, min(0.0, log(max(p, _FAINTEST)))) for spans, p in chances.items())
+    return tuple(sorted(found, key=lambda candidate: -candidate.score))

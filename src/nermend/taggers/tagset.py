@@ -1,0 +1,64 @@
+"""A model's labels, and which sequences of them are well formed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nermend.formats.schemes import OUTSIDE, Tag, chunks, continues
+from nermend.learning.arrays import Floats, Ints
+from nermend.learning.decoding import Lattice
+from nermend.taggers.base import by_length
+from nermend.taggers.candidates import Candidates, decode
+
+_BATCH = 2_000_000
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """Each set of names has exactly one well-formed sequence of these tags."""
+
+    tags: Sequence[Tag]
+    is_iob1: bool = False
+    """Whether B only parts two names of one type."""
+
+    def candidates(self, scores: Sequence[Floats], n: int) -> list[Candidates]:
+        """The best well-formed taggings, from each sentence's (tokens, tags) scores."""
+        tags = self.tags
+        moves = np.where([[self.may_follow(a, b) for a in tags] for b in tags], 0.0, -np.inf)
+        edge = tags.index(OUTSIDE)
+        found: dict[int, Candidates] = {}
+        for batch in by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
+            states = np.concatenate([scores[index] for index in batch], dtype=float)
+            lengths = np.array([len(scores[index]) for index in batch])
+            lattice = Lattice(lengths, states, np.broadcast_to(moves, (len(states), *moves.shape)))
+            states[lattice.firsts] += moves[:, edge]
+            states[lattice.lasts] += moves[edge]
+            found.update(zip(batch, decode(lattice, tags, n), strict=True))
+        return [found[index] for index in range(len(scores))]
+
+    def may_follow(self, last: Tag, tag: Tag) -> bool:
+        if continues(last, tag):
+            return True
+        if self.is_iob1:
+            return tag.prefix != "B" or tag.label == last.label
+        lone, _, final = self._spelling(last.label)
+        if last.prefix not in ("O", lone, final):
+            return False
+        lone, first, _ = self._spelling(tag.label)
+        return tag.prefix in ("O", lone, first)
+
+    def openings(self, paths: Iterable[Ints]) -> tuple[int, int]:
+        """How many names that follow no twin open with B, and how many with I."""
+        names = (chunk for path in paths for chunk in chunks([self.tags[at] for at in path]))
+        firsts = [name.prefixes[0] for name in names if not name.touches_twin]
+        return firsts.count("B"), firsts.count("I")
+
+    def _spelling(self, label: str) -> tuple[str, str, str]:
+        """The prefixes of a lone token, and of a longer name's first and last."""
+        used = {tag.prefix for tag in self.tags if tag.label == label}
+        return _first_of("SUBELIM", used), _first_of("BIM", used), _first_of("ELIM", used)
+
+
+def _first_of(prefixes: str, used: Collection[str]) -> str:
+    return next((prefix for prefix in prefixes if prefix in used), "")
