@@ -15,7 +15,7 @@ from nermend.repair import Repairer, fit
 from nermend.repair.changes import Outcome
 from nermend.scoring import Pair, read_pair, score
 from nermend.scoring.interval import Gain, paired_gain
-from nermend.taggers.window import train_window_tagger
+from nermend.taggers.hmm import train_hmm
 
 Documents = Sequence[Document]
 BANDS = (0.0, 0.5, 0.7, 0.9, 1.01)
@@ -112,12 +112,12 @@ def neural(data: Path) -> None:
 
 
 def chinese(data: Path) -> None:
-    """The demo's tagger trained on each corpus; repair fitted on dev, applied to test."""
+    """The HMM trained on each corpus; repair fitted on dev, applied to test."""
 
     def rows() -> Iterator[Sequence[object]]:
         for name in ("pd1998/{}.conll.gz", "resume/{}.char.bmes", "weibo/weiboNER_2nd_conll.{}"):
             train, dev, test = (read(data / name.format(part)) for part in ("train", "dev", "test"))
-            tagger = train_window_tagger(train)
+            tagger = train_hmm(train, margins=False)
             gain = gain_of(fit(dev, tagger.tag(dev), train=train).repairer, test, tagger.tag(test))
             scores = percent(gain.before.f1), percent(gain.after.f1)
             yield name.partition("/")[0], *scores, with_interval(gain)

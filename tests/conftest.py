@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import pytest
 
-from helpers import write
+from helpers import first_choices, write
 from nermend.cli.app import main
 from nermend.demo import run_demo, sample
 from nermend.formats import Scheme
 from nermend.repair import fit, save
-from nermend.taggers.window import train_window_tagger
+from nermend.taggers.hmm import train_hmm
 
 
 class Run(NamedTuple):
@@ -62,11 +62,13 @@ def demo(tmp_path_factory):
 def news(tmp_path_factory):
     """The demo's tagger, a repairer fitted on 45 of its articles, and 30 new ones."""
     train, gold = sample("train"), sample("test")
-    predicted = train_window_tagger(train).tag(gold)
+    hmm = train_hmm(train)
+    predicted = first_choices(hmm.tag(gold))
     fitted = fit(gold[:45], predicted[:45], train=train, scheme=Scheme.BIO)
     folder = tmp_path_factory.mktemp("news")
     save(fitted.repairer, folder / "repairer")
     return SimpleNamespace(
+        hmm=hmm,
         train=train,
         gold=gold[:45],
         predicted=predicted[:45],

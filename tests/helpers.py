@@ -1,6 +1,7 @@
 """Small builders that the tests share."""
 
-from nermend.core import Document, Sentence, Span
+from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core.text import regrouped
 from nermend.demo import marked_sentence
 from nermend.formats.rewrite import as_columns
 
@@ -17,6 +18,11 @@ def write(path, content):
     text = content if isinstance(content, str) else as_columns(content)
     path.write_bytes(text.encode())
     return path
+
+
+def first_choices(documents):
+    """The documents as a column file would hold them, without candidates."""
+    return regrouped((Sentence(s.tokens, s.spans) for s in sentences_of(documents)), documents)
 
 
 def columns(*sentences):

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, may_follow, to_tags
+from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, to_tags
 from nermend.learning.decoding import Lattice, best_paths, log_totals
-from nermend.taggers.candidates import by_length, decode
+from nermend.taggers.base import by_length
+from nermend.taggers.candidates import decode
+from nermend.taggers.tagset import TagSet
 
 
 def random_lattice(rng, *, ties, forbidden, states=None):
@@ -88,10 +90,22 @@ def test_candidates_hold_the_names_and_probabilities_of_their_paths():
 )
 def test_the_valid_sequences_are_those_that_a_writer_produces(scheme, prefixes):
     tags = [OUTSIDE, *(Tag(prefix, label) for prefix in prefixes for label in "XY")]
+    may_follow = TagSet(tags, is_iob1=scheme == "iob1").may_follow
     for path in product(tags, repeat=3):
         written = to_tags([chunk.span for chunk in chunks(path)], 3, Scheme(scheme))
         steps = pairwise([OUTSIDE, *path, OUTSIDE])
-        assert all(may_follow(*step, Scheme(scheme)) for step in steps) == (written == list(path))
+        assert all(may_follow(*step) for step in steps) == (written == list(path))
+
+
+@pytest.mark.parametrize("prefixes", ["I", "BI", "IE", "BIE", "BIS", "BIES", "BILU", "BMES"])
+def test_a_tag_sets_list_has_every_tagging_once_and_in_order(prefixes):
+    tags = TagSet([OUTSIDE, *(Tag(prefix, label) for prefix in prefixes for label in "XY")])
+    scores = np.random.default_rng(0).normal(size=(3, len(tags.tags)))
+    (found,) = tags.candidates([scores], 100)
+    # Three tokens and two types have 41 taggings; IO cannot part twins, which leaves 27.
+    assert len(found) == len(dict(found)) == (27 if prefixes == "I" else 41)
+    assert [c.score for c in found] == sorted((c.score for c in found), reverse=True)
+    assert logsumexp([c.score for c in found]) == pytest.approx(0)
 
 
 def test_batches_cover_everything_within_their_budget():

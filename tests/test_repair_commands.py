@@ -87,7 +87,7 @@ def test_bad_requests_write_nothing(cli, news, tmp_path):
     write(tmp_path / "pred", [document("so", "[EVENT Expo] opens")])
     apply = "repair", "apply", news.repairer
     cli(*apply, "pred", "-o", "out", "--changes", "c").assert_refused("pred:5:", "'EVENT'", "PER")
-    cli(*apply, "pred", "-o", "out.jsonl").assert_refused("out.jsonl")
+    cli(*apply, "pred", "-o", "out.xlsx").assert_refused("out.xlsx")
     cli(*apply, news.new_file, "-o", "out", "--min-confidence", "90").assert_refused("0 to 1")
     cli(*apply, news.new_file, "-o", "out", "--changes", "pred/c").assert_refused("pred")
     cli("repair", "apply", "absent", "pred", "-o", "out").assert_refused("not a repairer")

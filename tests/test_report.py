@@ -48,8 +48,8 @@ def test_figures_lead_to_their_sentences(demo, visit):
     page = visit(demo.page)
     sentences = list(sentences_of(demo.pair.gold))
     page.get_by_role("link", name="Spurious").click()
-    page.wait_for_selector("#status:has-text('Showing 1')")
     lines = {sentences[example.index].line for example in demo.analysis.examples("spurious")}
+    page.wait_for_selector(f"#status:has-text('Showing {len(lines)} ')")
     shown = page.locator("li:visible .line").all_inner_texts()
     assert shown == [f"line {line}" for line in sorted(lines)]
     assert page.locator("li:visible .stack").first.inner_text().count("\n") >= 3

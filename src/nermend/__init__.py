@@ -1,3 +1,3 @@
 """Find what a named-entity tagger gets wrong, and repair its output without retraining it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,6 +11,7 @@ from nermend.core import Document, InputError, sentences_of
 from nermend.core.errors import quoted
 from nermend.core.text import Tokens, paired
 from nermend.scoring import Counts, Score, score
+from nermend.scoring.ceiling import ceiling
 from nermend.scoring.counts import ratio
 
 ERROR_KINDS = (Kind.WRONG_TYPE, Kind.BOUNDARY, Kind.MISSING, Kind.SPURIOUS)
@@ -57,6 +58,8 @@ class Analysis:
     """Names seen and unseen in training; empty without training text."""
     inconsistent: tuple[Inconsistency, ...]
     topics: Mapping[str, tuple[Example, ...]]
+    ceiling: Mapping[int, Counts]
+    """The score of each sentence's best among its first N candidates; empty without lists."""
 
     @property
     def errors(self) -> dict[str, int]:
@@ -110,6 +113,7 @@ class Analysis:
             "identification": self.identification.to_dict(),
             "classification_accuracy": self.classification_accuracy,
             "confusion": dict(confusion),
+            "ceiling": [{"n": n, **counts.to_dict()} for n, counts in self.ceiling.items()],
             "familiarity": {
                 key: {**group.counts.to_dict(), "gain_if_mended": group.gain}
                 for key, group in self.familiarity.items()
@@ -178,6 +182,7 @@ def analyze(
             **{topic: _examples(members) for topic, members in topics.items()},
             "inconsistent": tuple(example for item in inconsistent for example in item.examples),
         },
+        ceiling=ceiling(gold, predicted),
     )
 
 

@@ -81,6 +81,13 @@ def report_command(
     predicted: options.Predicted = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="FILE.html", help="The page.")],
+    tagger: Annotated[
+        str | None,
+        Option("--tagger", metavar="TAGGER", help=f"In place of PRED. {options.TAGGER_FORMS}"),
+    ] = None,
+    nbest: Annotated[str, Option(metavar="N", help="The candidates to ask --tagger for.")] = "30",
+    exact: options.Exact = False,
+    labels: options.Labels = None,
     train: options.Train = None,
     language: options.Lang = None,
     strict: options.Strict = False,
@@ -98,6 +105,10 @@ def report_command(
             gold,
             predicted,
             output=output,
+            tagger=tagger,
+            nbest=options.list_size(nbest),
+            exact=exact,
+            labels=options.label_list(labels),
             train=train,
             encoding=encoding,
             align=align,
@@ -128,5 +139,5 @@ def demo_command(
     if as_json:
         say_json(report.to_dict())
     else:
-        say("A small tagger, trained and run on invented, model-labelled news:", "")
+        say("An HMM, trained and run on invented, model-labelled news:", "")
         show_report(report)

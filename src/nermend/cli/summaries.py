@@ -28,6 +28,10 @@ def show_score(score: Score, unit: str = "names") -> None:
 def show_analysis(analysis: Analysis, examples: int) -> None:
     show_score(analysis.score)
     _show_classes(analysis)
+    if analysis.ceiling:
+        say("")
+        best = ((f"best of {n}", *_cells(counts)[3:]) for n, counts in analysis.ceiling.items())
+        say_table([("candidates", *_SCORE_HEADINGS[3:]), *best])
     if confusions := analysis.mistaken_types[:_MOST_LISTED]:
         say("", "Commonest confusions (GOLD:PREDICTED; O is no name)")
         say_table((f"{gold}:{given}", f"{count:,}") for (gold, given), count in confusions)
@@ -71,6 +75,8 @@ def show_fit(fit: Fit) -> None:
 def show_report(report: Report) -> None:
     show_score(report.analysis.score)
     _show_classes(report.analysis)
+    for n, counts in list(report.analysis.ceiling.items())[-1:]:
+        say(f"The best of each sentence's {n} candidates would score {percent(counts.f1)}.")
     say("")
     show_fit(report.fit)
     say(f"The page is at {report.page.absolute()}")

@@ -10,23 +10,25 @@ from pathlib import Path
 from nermend.core import Document, Progress, Sentence, Span, silent
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.formats.rewrite import as_columns
+from nermend.live import tag_file, train_file
 from nermend.report import Report, write_report
-from nermend.taggers.window import train_window_tagger
+from nermend.taggers.hmm.storage import STORE
 
+_NAMES = "train.conll", "gold.conll", "predicted.conll", "nbest.jsonl", "report.html", "hmm"
 _NAME_OR_WORD = re.compile(r"\[(\w+) ([^\]]+)\]|(\S+)")
 
 
 def run_demo(folder: StrPath, *, progress: Progress = silent) -> Report:
-    """Train a small tagger on part of the sample, tag the rest, and report on its output."""
-    train, gold = sample("train"), sample("test")
-    texts = {"train": train, "gold": gold, "predicted": train_window_tagger(train).tag(gold)}
-    paths = {name: Path(folder, f"demo-{name}.conll") for name in texts}
-    page = Path(folder, "demo-report.html")
-    check_files([*paths.values(), page], [])
-    write_files({paths[name]: as_columns(text).encode() for name, text in texts.items()})
-    return write_report(
-        paths["gold"], paths["predicted"], output=page, train=paths["train"], progress=progress
-    )
+    """Train an HMM on part of the sample, tag the rest, and report on its N-best lists."""
+    train, gold, predicted, lists, page, tagger = (Path(folder, f"demo-{name}") for name in _NAMES)
+    check_files([train, gold, predicted, lists, page], [])
+    STORE.check(tagger)
+    parts = {train: "train", gold: "test"}
+    write_files({path: as_columns(sample(part)).encode() for path, part in parts.items()})
+    hmm = train_file("hmm", train, tagger, progress=progress).tagger
+    tag_file(hmm, gold, predicted, progress=progress)
+    tag_file(hmm, gold, lists, nbest=30, progress=progress)
+    return write_report(gold, lists, output=page, train=train, progress=progress)
 
 
 def sample(part: str) -> tuple[Document, ...]:

@@ -52,7 +52,7 @@ def open_text(path: StrPath, encoding: str, layout: Layout | None) -> TokenFile:
 
         return read_nbest(path, read_text(path, "utf-8"))
     text = read_text(path, encoding)
-    if (layout or _layout(path, text)) is Layout.COLUMNS:
+    if (layout or _layout(path, text)) == Layout.COLUMNS:
         return read_columns(path, text)
     from nermend.formats.prose import read_prose
 
@@ -62,12 +62,14 @@ def open_text(path: StrPath, encoding: str, layout: Layout | None) -> TokenFile:
 def _layout(path: Path, text: str) -> Layout:
     if format_of(path) in _COLUMN_ENDINGS:
         return Layout.COLUMNS
-    lines = [m.group().split() for m in islice(LINE.finditer(text.removeprefix(BOM)), _SAMPLE)]
+    sample = [match.group() for match in islice(LINE.finditer(text.removeprefix(BOM)), _SAMPLE)]
+    lines = [line.split() for line in sample]
     rows = [fields for fields in lines if fields and fields[0] != "#"]
     if not rows:
         return Layout.TEXT
-    tagged = sum(len(row) > 1 and _is_tag(row[-1]) for row in rows)
-    if 2 * tagged > len(rows) or any(row[0] == MARKER for row in rows):
+    tags = [row[-1] for row in rows if len(row) > 1 and parse_tag(row[-1])]
+    is_sure = any(tag == "O" or tag[2:].isupper() for tag in tags)  # "E-mail" is no tag
+    if (is_sure and 2 * len(tags) > len(rows)) or any(row[0] == MARKER for row in rows):
         return Layout.COLUMNS
     (width, alike), *_ = Counter(map(len, rows)).most_common()
     short = sum(len(row[0]) <= 4 or not is_unspaced(row[0]) for row in rows)  # words, not lines
@@ -75,15 +77,19 @@ def _layout(path: Path, text: str) -> Layout:
         return Layout.TEXT
     if any(row[0] in (".", ",", "。", "，", "?", "!") for row in rows):
         return Layout.COLUMNS
-    if width > 1 or any(row[0][-1] in "。！？.!?" for row in rows):
+    if width > 1:
+        is_tabbed = all(line.strip().count("\t") == width - 1 for line in sample if line.strip())
+        return Layout.COLUMNS if is_tabbed else Layout.TEXT
+    if any(row[0][-1] in "。！？" for row in rows):
         return Layout.TEXT
+    has_sentences = any(
+        a and b and not c and d for a, b, c, d in zip(*(lines[n:] for n in range(4)), strict=False)
+    )
+    if has_sentences or all(len(row[0]) == 1 for row in rows):
+        return Layout.COLUMNS
     raise InputError(
         "each line has one word, so the lines could be tokens or whole sentences",
         "Say which, with --format columns or --format text",
         path,
         lines.index(rows[0]) + 1,
     )
-
-
-def _is_tag(text: str) -> bool:
-    return text == "O" or (text[1:2] == "-" and text[-1].isalnum() and parse_tag(text) is not None)

@@ -41,6 +41,7 @@ class _Manifest(_Version):
 class Store:
     kind: str
     version: int
+    """The one that is written. Earlier ones are read too."""
 
     @property
     def _names(self) -> tuple[str, str, str]:
@@ -105,10 +106,10 @@ class Store:
             ) from error
 
     def _check_version(self, version: int, folder: StrPath) -> None:
-        if version != self.version:
+        if not 1 <= version <= self.version:
             raise InputError(
                 f"the {self.kind} has format version {version}, "
-                f"and this release reads version {self.version}",
+                f"and this release reads up to version {self.version}",
                 "Upgrade nermend",
                 folder,
             )

@@ -51,6 +51,18 @@ def source_of(name: StrPath | Tagger) -> Path | None:
     return Path(target) if target and os.path.exists(target) else None  # noqa: PTH110
 
 
+def short_name(name: StrPath | Tagger) -> str:
+    """A tagger's name without the folders above it, for pages that get shared."""
+    if isinstance(name, Tagger):
+        return type(name).__name__
+    kind, target = _split(name)
+    if kind == "py":
+        target = target.rpartition("/")[2]
+    elif source_of(name):
+        target = Path(target).resolve().name
+    return f"{kind}:{target}" if kind else target
+
+
 def _split(name: StrPath) -> tuple[str, str]:
     kind, colon, target = os.fspath(name).partition(":")
     return (kind, target) if colon and kind in ("hf", "spacy", "py") else ("", os.fspath(name))

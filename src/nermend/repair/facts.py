@@ -19,6 +19,7 @@ from nermend.repair.state import State
 
 _MOST_FACTS = 3
 _MOST_LINES = 3
+_FAINTEST = 0.01
 # Only "proposed": the user's options may hold the other change back.
 _GIVEN, _REPAIRED = "tagged", "also proposed as"
 _NEAR, _FAR = "in this document", "in another document"
@@ -66,6 +67,7 @@ class Facts:
             *(islice(self._other_mentions(name), 2) for name in added),
             *(self._left_out(name) for name in reshaped if not added),
             *(_record(name) for name in added),
+            _second_thoughts(removed, added),
             *(_against(name, added) for name in reshaped),
             *(self._listing(name) for name in added),
             *(_neighbours(name) for name in added),
@@ -125,6 +127,19 @@ def _record(name: Proposal) -> Iterator[str]:
     elif share := _majority(lexicon.in_any_case(name.words), label):
         subject = f"{_text(name)} on its own, in any case,"
         yield f"in the labelled text, {subject} is {label} {share} times"
+
+
+def _second_thoughts(removed: Sequence[Proposal], added: Sequence[Proposal]) -> Iterator[str]:
+    """That one of the tagger's own candidates has the change, and is not far behind."""
+    place = (*removed, *added)[0].place
+    candidates = place.sentence.candidates[: place.listing.size if place.listing else 0]
+    stretch = [name.span for name in (*removed, *added)]
+    start, end = min(span.start for span in stretch), max(span.end for span in stretch)
+    for rank, (spans, score) in enumerate(candidates, start=1):
+        if [x for x in spans if x.start < end and start < x.end] == [x.span for x in added]:
+            if (odds := exp(min(0.0, score - candidates[0].score))) >= _FAINTEST:
+                yield f"the tagger's candidate {rank} has this, at {odds:.0%} of its first's odds"
+            return
 
 
 def _against(name: Proposal, added: Sequence[Proposal]) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from nermend.core import Document, InputError, Progress, Span, sentences_of, silent
 from nermend.core.display import counted, points
-from nermend.core.text import RUN_LENGTH, in_runs, labels_of, paired, regrouped
+from nermend.core.text import RUN_LENGTH, in_runs, labels_of, longest_list, paired, regrouped
 from nermend.formats import Scheme
 from nermend.languages import Language, language_of, word_classes
 from nermend.learning.arrays import Ints, Mask
@@ -110,7 +110,8 @@ def fit(
         groups, train or (), labels, word_classes(language), seed=seed, progress=progress
     )
     allowed = [held_out[fold] for fold in folds]
-    places = places_of(predicted, allowed, per_document=per_document)
+    list_size = longest if (longest := longest_list(predicted)) > 1 else 0
+    places = places_of(predicted, allowed, per_document=per_document, list_size=list_size)
     answers = {(index, span) for index, truth in enumerate(truths) for span in truth.spans}
     rankers, states, right = _fit_stages(places, answers, folds, progress)
 
@@ -128,7 +129,7 @@ def fit(
     repairer = replace(
         idle,
         profile=profile_of(predicted, types, allowed, changes),
-        cascade=Cascade(knowledge, rankers, eagerness),
+        cascade=Cascade(knowledge, rankers, eagerness, list_size),
     )
     repaired = with_changes(as_given, changes)
     verdict = f"Repair gains {measured}."

@@ -8,6 +8,7 @@ from nermend.core import Document, Sentence, Span
 from nermend.core.text import Tokens
 from nermend.extraction.parse import MARGIN, Parse, lower_case_words, parse
 from nermend.repair.knowledge import Knowledge
+from nermend.repair.listing import Listing
 
 WINDOW_TOKENS = 200_000
 
@@ -25,6 +26,8 @@ class Place:
     lower: Tokens
     parse: Parse
     knowledge: Knowledge
+    listing: Listing | None
+    """None without an N-best list."""
 
     def given(self, start: int, end: int) -> Span | None:
         """The tagger's name with exactly these boundaries, if there is one."""
@@ -61,9 +64,13 @@ def _sharing(
 
 
 def places_of(
-    documents: Sequence[Document], knowledge: Sequence[Knowledge], *, per_document: bool
+    documents: Sequence[Document],
+    knowledge: Sequence[Knowledge],
+    *,
+    per_document: bool,
+    list_size: int,
 ) -> list[Place]:
-    """Every sentence, given the knowledge that each document may use."""
+    """Every sentence, given the knowledge that each document may use and how many candidates."""
     places: list[Place] = []
     for window, members in enumerate(_sharing(documents, knowledge, per_document)):
         common = lower_case_words(documents[members])
@@ -72,7 +79,11 @@ def places_of(
             parses = parse(document, known.classes, known.common, common)
             for sentence, parsed in zip(document.sentences, parses, strict=True):
                 lower, cover = parsed.lower[MARGIN:-MARGIN], sentence.cover()
+                listed = sentence.candidates[:list_size]
+                listing = Listing(listed) if listed else None
                 places.append(
-                    Place(len(places), number, window, sentence, cover, lower, parsed, known)
+                    Place(
+                        len(places), number, window, sentence, cover, lower, parsed, known, listing
+                    )
                 )
     return places

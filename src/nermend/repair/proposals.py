@@ -1,10 +1,10 @@
-"""Rival names for a sentence: the tagger's own, retyped or resized, and strings known elsewhere."""
+"""Rival names: the tagger's candidates, its own retyped or resized, and strings known elsewhere."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby, islice
-from math import log
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ _BACKING = 3.0
 """The allowance, in log-probability, for a string or a type that the tagger gave somewhere."""
 _OWN_EXTENT = log(0.3)
 """The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
+_FARTHEST = 10.0
+"""A candidate this far behind the first proposes nothing."""
 _MOST_TYPES = 4
 _BATCH = 10_000
 
@@ -78,6 +80,8 @@ class _Stretch(NamedTuple):
     end: int
     echoed: Set[str]
     """The types that the tagger gave these words anywhere in the window."""
+    leads: Mapping[str, float]
+    """The types that its candidates give them here, each with its lead."""
 
 
 def propose(places: Sequence[Place], progress: Progress) -> list[Proposal]:
@@ -98,10 +102,22 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
         finder = StringFinder(echoes)
         for place in window:
             known = place.knowledge.lexicon.finder.find(place.lower)
-            for start, end in sorted({*resized(place.sentence), *finder.find(place.lower), *known}):
+            listed = _listed(place)
+            extents = {*resized(place.sentence), *finder.find(place.lower), *known, *listed}
+            for start, end in sorted(extents):
                 if place.given(start, end) or not _enters_overlong_name(place, start, end):
                     echoed = echoes.get(place.lower[start:end], set())
-                    yield _Stretch(place, start, end, echoed)
+                    yield _Stretch(place, start, end, echoed, listed.get((start, end), {}))
+
+
+def _listed(place: Place) -> dict[tuple[int, int], dict[str, float]]:
+    listed: dict[tuple[int, int], dict[str, float]] = defaultdict(dict)
+    if listing := place.listing:
+        for span in listing.ranks:
+            lead = listing.lead(span)
+            if lead > -_FARTHEST and span.end - span.start <= MAX_NAME_TOKENS:
+                listed[span.start, span.end][span.label] = lead
+    return listed
 
 
 def _enters_overlong_name(place: Place, start: int, end: int) -> bool:
@@ -126,19 +142,23 @@ def _judged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
     column = {label: index for index, label in enumerate(knowledge.labels)}
     odds, views = knowledge.structure.judge(cues(s.place.parse, s.start, s.end) for s in batch)
     wholes: list[float] = log_expit(odds).tolist()
-    for row, (place, start, end, echoed) in enumerate(batch):
+    for row, (place, start, end, echoed, leads) in enumerate(batch):
         own = place.given(start, end)
         whole = max(wholes[row], _OWN_EXTENT) if own else wholes[row] + _BACKING * bool(echoed)
-        if whole < _FLOOR:
+        # The closer a candidate is to the first, the less its structure need speak for it.
+        standing = {label: (min(0.0, lead) + wholes[row]) / 2 for label, lead in leads.items()}
+        listed = {label for label, chance in standing.items() if chance + 1 >= _FLOOR}
+        if whole < _FLOOR and not listed:
             continue
         backed = {span.label for span in place.cover[start:end] if span}.union(echoed)
         allowance = [_BACKING * (label in backed) for label in knowledge.labels]
         chances = min(0, whole) + np.minimum(0, views["sentence"][row] + allowance)
         best = np.argsort(-chances, kind="stable")[:_MOST_TYPES]
         labels = {knowledge.labels[index] for index in best if chances[index] >= _FLOOR}
-        for label in sorted(labels | {own.label} if own else labels):
+        for label in sorted(labels.union(listed, [own.label] if own else [])):
             is_own = own is not None and own.label == label
             index = column.get(label)  # None for a type that the tagger has and no gold does
+            rough = -inf if index is None else float(chances[index] + wholes[row]) / 2
             yield Proposal(
                 place,
                 Span(start, end, label),
@@ -146,5 +166,5 @@ def _judged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
                 is_own,
                 float(odds[row]),
                 {v: _FLOOR if index is None else float(p[row, index]) for v, p in views.items()},
-                2.0 if is_own else 1 + float(chances[column[label]] + wholes[row]) / 2,
+                2.0 if is_own else 1 + max(rough, standing.get(label, -inf)),
             )

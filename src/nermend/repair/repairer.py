@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.errors import quoted
+from nermend.core.text import longest_list
 from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.repair.cascade import Ranker, rerank
@@ -21,6 +22,8 @@ class Cascade:
     knowledge: Knowledge
     rankers: tuple[Ranker, ...]
     eagerness: float
+    list_size: int
+    """How many of each sentence's candidates it weighs; 0 if it was fitted without lists."""
 
     def changes(
         self, documents: Sequence[Document], *, per_document: bool, progress: Progress
@@ -34,7 +37,12 @@ class Cascade:
         for window in windows(documents):
             progress("Repairing", first, total)
             members = documents[window]
-            places = places_of(members, [self.knowledge] * len(members), per_document=per_document)
+            places = places_of(
+                members,
+                [self.knowledge] * len(members),
+                per_document=per_document,
+                list_size=self.list_size,
+            )
             state, states = opening(places, advance), {}
             for ranker in self.rankers:
                 states[ranker.stage] = state = rerank(state, ranker)
@@ -83,6 +91,7 @@ class Repairer:
                 f"a confidence of {min_confidence} is out of range", "Give a number from 0 to 1"
             )
         self._check_types(predicted)
+        self._check_lists(predicted)
         kept = Keep([keep] if isinstance(keep, str) else keep, self.types)
         notes = [
             f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
@@ -112,6 +121,17 @@ class Repairer:
             drift,
             tuple(notes),
         )
+
+    def _check_lists(self, predicted: Sequence[Document]) -> None:
+        size = self.cascade.list_size if self.cascade else 0
+        first = next((sentence for sentence in sentences_of(predicted) if sentence.tokens), None)
+        if size and first and longest_list(predicted) < 2:
+            raise InputError(
+                "the repairer was fitted on N-best lists, and this output has none",
+                f"Give it a .jsonl file from nermend tag --nbest {size}, or fit a repairer on "
+                "output like this",
+                line=first.line,
+            )
 
     def _check_types(self, predicted: Sequence[Document]) -> None:
         known = set(self.types)

@@ -18,7 +18,7 @@ from nermend.repair.drift import Share
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.repairer import Cascade, Repairer
 
-STORE = Store("repairer", version=1)
+STORE = Store("repairer", version=2)
 
 _PARTS = ("columns", "weights", "bias")
 
@@ -46,6 +46,8 @@ class _Words(msgspec.Struct):
     cues: list[str]
     stages: list[_Stage]
     eagerness: float
+    list_size: int = 0
+    """Since version 2."""
 
 
 def save(repairer: Repairer, folder: StrPath) -> None:
@@ -89,6 +91,7 @@ def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:
         structure.vocabulary.names,
         [_Stage(r.stage, r.vocabulary.names, r.settles_at) for r in cascade.rankers],
         cascade.eagerness,
+        cascade.list_size,
     )
     return words, arrays
 
@@ -115,4 +118,4 @@ def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
         raise ValueError("it has no stages")
     common = frozenset(words.common)
     knowledge = Knowledge(words.labels, words.classes, common, words.lexicon, structure)
-    return Cascade(knowledge, tuple(rankers), words.eagerness)
+    return Cascade(knowledge, tuple(rankers), words.eagerness, words.list_size)

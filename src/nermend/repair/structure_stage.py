@@ -1,11 +1,12 @@
-"""The first stage: a name's own structure, its neighbouring words, and its record in training."""
+"""The first stage: a name's own structure, neighbours, record in training and N-best standing."""
 
 from collections.abc import Callable, Mapping
-from math import exp, log1p
+from math import exp, log, log1p
 
 from nermend.extraction.lexicon import NO_NAME
 from nermend.extraction.parse import MARGIN
 from nermend.languages import entry_key
+from nermend.repair.listing import Listing
 from nermend.repair.proposals import Proposal
 from nermend.repair.state import State
 
@@ -18,7 +19,9 @@ def structure_properties(state: State) -> Callable[[int], Mapping[str, float]]:
         name = state.disputes.proposals[index]
         how, old = name.relation
         known = name.familiarity
-        return _habits(name, how, old, known) | _opinions(name, how, known) | _record(name, how)
+        values = _habits(name, how, old, known) | _opinions(name, how, known) | _record(name, how)
+        listing = name.place.listing
+        return values | _standing(name, listing, known) if listing else values
 
     return properties
 
@@ -82,6 +85,27 @@ def _record(name: Proposal, how: str) -> dict[str, float]:
             values[f"{key} plain"] = log1p(plain)
             values[f"{key} share"] = values[f"{key} share {how}"] = same / (total + 0.5)
             values[f"{key} {_side(name)} {same > 0} {same == total} {len(name.string) > 1}"] = 1.0
+    return values
+
+
+def _standing(name: Proposal, listing: Listing, known: str) -> dict[str, float]:
+    """Its place in the tagger's N-best list: the paper's HMMMargin and Voting, and their kin."""
+    span, side = name.span, _side(name)
+    ranks, lead = listing.ranks.get(span, ()), listing.lead(span)
+    values = {
+        f"rank {min(ranks[0].bit_length(), 4) if ranks else 'none'}": 1.0,
+        f"listed {bool(ranks)} {name.relation[0]}": 1.0,
+        f"margin {side}": log1p(listing.margin),
+        f"voting {side}": len(ranks) / listing.size,
+        "listed chance": listing.chance(span),
+        f"lead {side} {bool(ranks)}": lead / 4,
+    }
+    near = max(-4.0, min(4.0, lead)) / 2
+    for key in ("", known, f"type {span.label}", f"case {name.place.parse.case}"):
+        values[f"near lead {key}"] = near
+    for part, chance in listing.flat_chances(span).items():
+        values[f"listed {part}"] = 2 * chance
+        values[f"listed log {part}"] = log(chance + 0.005) / 2
     return values
 
 

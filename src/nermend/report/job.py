@@ -1,17 +1,22 @@
 """The main job: read, analyse, cross-validate a repair, and write the page."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from nermend.analysis import analyze
-from nermend.core import Progress, silent
+from nermend.core import InputError, Progress, silent
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.formats import Scheme, read
 from nermend.formats.files import encoded
 from nermend.languages import Language
+from nermend.live import tagged_pair
+from nermend.live.opening import short_name, source_of
 from nermend.repair import fit
 from nermend.report.page import render
 from nermend.report.result import Report
 from nermend.scoring import Align, read_pair
+from nermend.taggers import Tagger
+from nermend.taggers.base import ListSize
 
 
 def write_report(
@@ -19,6 +24,10 @@ def write_report(
     predicted: StrPath | None = None,
     *,
     output: StrPath,
+    tagger: StrPath | Tagger | None = None,
+    nbest: ListSize = 30,
+    exact: bool = False,
+    labels: Sequence[str] | None = None,
     train: StrPath | None = None,
     encoding: str = "utf-8",
     align: Align | str = Align.TOKENS,
@@ -28,10 +37,29 @@ def write_report(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Report:
-    """Write one self-contained HTML page about a prediction, and return what it shows."""
-    check_files([output], [gold, predicted, train])
-    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
+    """Write one self-contained HTML page about a prediction, and return what it shows.
+
+    The prediction is a file, or what ``tagger`` makes of the gold's text.
+    """
+    if tagger is not None and predicted is not None:
+        raise InputError("there is both a prediction and --tagger", "Give only one of them")
+    check_files([output], [gold, predicted, train, None if tagger is None else source_of(tagger)])
     training = None if train is None else read(train, encoding=encoding)
+    if tagger is None:
+        pair = read_pair(
+            gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict
+        )
+    else:
+        pair = tagged_pair(
+            gold,
+            tagger,
+            nbest=nbest,
+            encoding=encoding,
+            strict=strict,
+            exact=exact,
+            labels=labels,
+            progress=progress,
+        )
     fitted = fit(
         pair.gold,
         pair.predicted,
@@ -42,9 +70,12 @@ def write_report(
         progress=progress,
     )
     inputs = {"gold": gold, "prediction": predicted or gold, "training": train}
+    sources = _short_names({role: Path(path) for role, path in inputs.items() if path is not None})
+    if tagger is not None:
+        sources["prediction"] = short_name(tagger)
     report = Report(
         Path(output),
-        _short_names({role: Path(path) for role, path in inputs.items() if path is not None}),
+        sources,
         pair,
         analyze(pair.gold, pair.predicted, train=training),
         fitted,

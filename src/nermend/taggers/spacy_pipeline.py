@@ -17,6 +17,7 @@ from nermend.core.text import Tokens
 from nermend.formats.passages import Passage
 from nermend.taggers.base import Advance, Answer, Tagger
 from nermend.taggers.extras import first_line
+from nermend.taggers.spacy_beam import Parse, beam_parses
 
 _BATCH = 128
 _NARROWEST_BEAM = 16
@@ -38,8 +39,7 @@ class SpacyTagger(Tagger):
             lists: list[tuple[Candidate, ...]] = []
             for _, part in self.nlp.pipeline:
                 if n > 1 and not lists and isinstance(part, EntityRecognizer):
-                    beams = part.beam_parse(docs, beam_width=max(n, _NARROWEST_BEAM))
-                    parses = map(part.moves.get_beam_parses, beams)
+                    parses = beam_parses(part, docs, max(n, _NARROWEST_BEAM))
                     lists = [each[:n] for each in map(_candidates, parses, cuts)]
                 docs = list(part.pipe(docs) if hasattr(part, "pipe") else map(part, docs))
             for doc, tokens, points, candidates in zip(
@@ -96,9 +96,7 @@ def _names(doc: Doc, given: Doc, cuts: Sequence[int]) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def _candidates(
-    parses: Iterable[tuple[float, Iterable[tuple[int, int, str]]]], cuts: Sequence[int]
-) -> tuple[Candidate, ...]:
+def _candidates(parses: Iterable[Parse], cuts: Sequence[int]) -> tuple[Candidate, ...]:
     chances: dict[tuple[Span, ...], float] = defaultdict(float)
     for chance, names in parses:
         chances[tuple(sorted(Span(cuts[a], cuts[b], label) for a, b, label in names))] += chance

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from nermend.core.text import Tokens
 
+_WINDOW = 254
+"""The pieces in a window of a sentence that must be cut. Taggers are tuned on short texts, and err
+more in their last positions."""
 _LONGEST_WORD = 1000
 """In characters. Only a word's first piece is labelled, so the rest of such a word can go."""
 
@@ -33,7 +36,7 @@ class Splitter:
         """At least one piece for each word, and never a control token."""
         distinct, control = list(dict.fromkeys(words)), set(self._tokenizer.all_special_ids)
         encoded = self._encode([word[:_LONGEST_WORD] for word in distinct], False)
-        most = max(1, self._room // 4)
+        most = max(1, min(self._room, _WINDOW) // 4)
         return {
             word: [self.unknown if id_ in control else id_ for id_ in ids[:most]] or [self.unknown]
             for word, ids in zip(distinct, encoded, strict=True)
@@ -45,11 +48,12 @@ class Splitter:
         return [list(self._cut([pieces[word] for word in tokens])) for tokens in sentences]
 
     def _cut(self, words: Sequence[list[int]]) -> Iterator[Window]:
-        places, context = [0, *accumulate(map(len, words))], self._room // 4
-        done = 0
+        places = [0, *accumulate(map(len, words))]
+        room = self._room if places[-1] <= self._room else min(self._room, _WINDOW)
+        context, done = room // 4, 0
         while done < len(words):
-            start = bisect_left(places, min(places[done] - context, places[-1] - self._room))
-            end = bisect_right(places, places[start] + self._room) - 1
+            start = bisect_left(places, min(places[done] - context, places[-1] - room))
+            end = bisect_right(places, places[start] + room) - 1
             last = end if end == len(words) else bisect_right(places, places[end] - context) - 1
             last, shift = max(last, done + 1), len(self._opening) - places[start]
             pieces = [*self._opening, *chain.from_iterable(words[start:end]), *self._closing]

@@ -1,0 +1,236 @@
+"""Hugging Face models as taggers: a real one, and tiny ones with real tokenizers."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from helpers import document, first_choices, write
+from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.formats import Scheme, read
+from nermend.formats.schemes import chunks, parse_tag, to_tags
+from nermend.live import load_tagger
+from nermend.scoring import score
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+MODEL = "dslim/bert-base-NER"
+FAMILIES = MODEL, "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
+ODD = (
+    "",
+    " ",
+    "\xa0",
+    "\u200b",
+    "\xad",
+    "\ufffd",
+    "[SEP]",
+    "</s>",
+    "<pad>",
+    "[MASK]",
+    "😀",
+    "é" * 900,
+)
+BIO = "O", "B-X", "I-X"
+
+
+@pytest.fixture(scope="module")
+def quick():
+    return load_tagger(f"hf:{MODEL}")
+
+
+@pytest.fixture(scope="module")
+def exact():
+    return load_tagger(f"hf:{MODEL}", exact=True)
+
+
+def tiny(folder, family=MODEL, labels=BIO, kind="AutoModelForTokenClassification", **settings):
+    """A small random model with a real tokenizer."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.AutoConfig.from_pretrained(family, num_hidden_layers=1, **sizes)
+    config.update({"id2label": dict(enumerate(labels)), "label2id": {}, **settings})
+    getattr(transformers, kind).from_config(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(family).save_pretrained(folder)
+    return f"hf:{folder}"
+
+
+def tagged(tagger, tokens, **options):
+    return tagger.tag([Document((Sentence(tokens),))], **options)[0].sentences[0]
+
+
+def names(sentence):
+    return [(" ".join(sentence.words(span)), span.label) for span in sentence.spans]
+
+
+def test_lists_equal_the_enumeration_of_valid_sequences_on_the_librarys_logits(exact):
+    words = ["Jordan", "Wolfsburg", "visits"]
+    model = transformers.AutoModelForTokenClassification.from_pretrained(MODEL)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
+    encoded = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+    logits = model(**encoded).logits[0].detach().numpy()
+    firsts = [encoded.word_ids().index(word) for word in range(3)]
+    assert firsts != [1, 2, 3]
+    totals = {}
+    for path in product(range(9), repeat=3):
+        tags = [parse_tag(model.config.id2label[label]) for label in path]
+        spans = tuple(chunk.span for chunk in chunks(tags))
+        if to_tags(spans, 3, Scheme.BIO) == tags:
+            totals[spans] = float(logits[firsts, path].sum())
+    whole = np.logaddexp.reduce(list(totals.values()))
+    best = sorted(totals, key=totals.get, reverse=True)[:30]
+    found = tagged(exact, words, nbest=30).candidates
+    assert [each.spans for each in found] == best
+    assert [each.score for each in found] == pytest.approx(
+        [totals[s] - whole for s in best], abs=1e-3
+    )
+
+
+def test_a_long_sentence_keeps_its_tail(quick):
+    clause = ["then", "Angela", "Merkel", "flew", "to", "Ouagadougou", ","]
+    wanted = [("Angela Merkel", "PER"), ("Ouagadougou", "LOC")]
+    assert names(tagged(quick, clause * 100)) == wanted * 100
+
+
+@pytest.mark.parametrize("odd", ODD, ids=lambda word: ascii(word[:6]))
+def test_an_odd_word_shifts_no_label(quick, odd):
+    sentence = tagged(quick, ["so", odd, "and", "then", "Angela", "Merkel", "saw", "Paris"])
+    assert sentence.spans[-2:] == (Span(4, 6, "PER"), Span(7, 8, "LOC"))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_is_fed_as_it_was_trained(family, tmp_path):
+    name = tiny(tmp_path, family)
+    settings = json.loads((tmp_path / "tokenizer_config.json").read_text())
+    write(tmp_path / "tokenizer_config.json", json.dumps(settings | {"model_max_length": 10**30}))
+    tagger = load_tagger(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(family, add_prefix_space=True)
+    words = "Paris", "Ouagadougou", "北", "京", ",", "1996-08-30"
+    encoded = tokenizer(list(words), is_split_into_words=True)
+    ((window,),) = tagger.splitter.windows([words])
+    assert window.pieces == encoded["input_ids"]
+    assert window.firsts == [encoded.word_ids().index(word) for word in range(len(words))]
+
+    control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+    assert all(ids and control.isdisjoint(ids) for ids in tagger.splitter.pieces(ODD).values())
+    assert len(tagger.splitter.windows([("a",) * 510])[0]) == 1
+    assert {len(w.pieces) for w in tagger.splitter.windows([("a",) * 511])[0]} == {256}
+    long = tuple(random.Random(0).choices(words + ODD, k=400))
+    windows, pieces = tagger.splitter.windows([long])[0], tagger.splitter.pieces(long)
+    assert [w.pieces[at] for w in windows for at in w.firsts] == [pieces[w][0] for w in long]
+    assert len(tagged(tagger, long, nbest=4).candidates) == 4
+
+
+def test_a_slow_tokenizer_will_do(tmp_path):
+    config = transformers.BertConfig(vocab_size=384, hidden_size=12, id2label=dict(enumerate(BIO)))
+    config.update({"num_hidden_layers": 1, "intermediate_size": 8})
+    transformers.BertForTokenClassification(config).save_pretrained(tmp_path)
+    tokenizer = transformers.ByT5Tokenizer()
+    assert not tokenizer.is_fast
+    tokenizer.save_pretrained(tmp_path)
+    ((window,),) = load_tagger(f"hf:{tmp_path}").splitter.windows([("Ada", "", "left")])
+    assert window.firsts == [0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("labels", "wanted"),
+    [
+        ("O I-M I-M I-P I-P I-O I-O I-L I-L", [("Angela Merkel", "P"), ("Paris", "L")]),
+        ("O misc misc per per org org loc loc", [("Angela Merkel", "per"), ("Paris", "loc")]),
+        ("O O O B-a-b L-a-b O O U-c [PAD]", [("Angela Merkel", "a-b"), ("Paris", "c")]),
+    ],
+)
+def test_labels_of_any_scheme_are_decoded(labels, wanted):
+    tagger = load_tagger(f"hf:{MODEL}", labels=labels.split(), exact=True)
+    assert names(tagged(tagger, ["Angela", "Merkel", "saw", "Paris"])) == wanted
+
+
+def test_a_model_that_opens_names_with_i_is_read_as_iob1(exact, quick):
+    """With B and I merged into I, and B left for an output that never wins, it writes IOB1."""
+    tags = [parse_tag(tag) for tag in ("O", "I-PER", "I-LOC", "I-ORG", "B-PER", "B-LOC")]
+    network = replace(exact.exact, columns=[[0], [3, 4], [7, 8], [5, 6], [2], [2]])
+    words = ["Angela", "Merkel", "saw", "Paris"]
+    assert names(tagged(replace(exact, tags=tags, exact=network), words)) == names(
+        tagged(quick, words)
+    )
+
+
+def test_low_precision_changes_no_label_here(quick, exact, news):
+    text = news.gold[:12]
+    fast, slow = (tagger.tag(text, nbest=2) for tagger in (quick, exact))
+    assert first_choices(fast) == first_choices(slow)
+    pairs = list(zip(sentences_of(fast), sentences_of(slow), strict=True))
+    close = [(a.margin, b.margin) for a, b in pairs if a.margin < 0.6]
+    assert close
+    assert all(a == pytest.approx(b, abs=1e-3) for a, b in close)
+    if quick.quick:
+        assert 1e-3 < max(abs(a.margin - b.margin) for a, b in pairs) < 3
+
+
+def test_a_model_that_low_precision_would_spoil_runs_in_full(quick):
+    spoilt = replace(quick, quick=replace(quick.exact, columns=quick.exact.columns[::-1]))
+    assert names(tagged(spoilt, ["Angela", "Merkel", "left"])) == [("Angela Merkel", "PER")]
+
+
+def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
+    name = tiny(tmp_path)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path)
+    model.half().save_pretrained(tmp_path)
+    assert {p.dtype for p in load_tagger(name).exact.model.parameters()} == {torch.float32}
+
+
+def test_an_accelerator_gets_the_model_in_full_precision(tmp_path, monkeypatch):
+    name = tiny(tmp_path)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
+    tagger = load_tagger(name)
+    assert {p.device.type for p in tagger.exact.model.parameters()} == {"meta"}
+    assert tagger.quick is None
+
+
+def test_text_that_the_model_cannot_read_gets_a_note(quick):
+    assert "cannot read" in quick.notes([document("鑫 淼 說 嗎")])[0]
+    assert quick.notes([document("Ada left")]) == []
+
+
+def test_models_that_cannot_tag_are_refused(cli, tmp_path, capsys):
+    def refused(name, *parts, options=()):
+        capsys.readouterr()
+        cli("tag", name, "in", "-o", "out", *options).assert_refused(*parts)
+
+    write(tmp_path / "in", "Ada left")
+    refused("hf:google-bert/bert-base-cased", "no tagging head")
+    refused(tiny(tmp_path / "a", kind="AutoModelForSequenceClassification"), "no tagging head")
+    headless = tiny(tmp_path / "b", kind="AutoModel")
+    config = json.loads((tmp_path / "b/config.json").read_text())
+    write(tmp_path / "b/config.json", json.dumps(config | {"architectures": None}))
+    refused(headless, "no tagging head")
+    unnamed = tiny(tmp_path / "c", labels=[f"LABEL_{n}" for n in range(3)])
+    refused(unnamed, "no label names", "--labels")
+    refused(unnamed, "3 labels", options=("--labels", "O,B-X"))
+    refused("c", "hf:c")
+    refused("hf:./absent", "cannot be loaded")
+    assert not (tmp_path / "out").exists()
+    assert cli("tag", unnamed, "in", "-o", "out", "--labels", "O,B-X,I-X").status == 0
+
+
+def test_no_code_or_pickle_in_a_model_is_loaded(cli, tmp_path, capsys):
+    write(tmp_path / "in", "Ada left")
+    pickled, custom = tiny(tmp_path / "a"), tiny(tmp_path / "b")
+    model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path / "a")
+    torch.save(model.state_dict(), tmp_path / "a/pytorch_model.bin")
+    (tmp_path / "a/model.safetensors").unlink()
+    config = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}
+    write(tmp_path / "b/config.json", json.dumps(config))
+    write(tmp_path / "b/mine.py", "open('ran', 'w')")
+    capsys.readouterr()
+    for name in (pickled, custom):
+        cli("tag", name, "in", "-o", "out").assert_refused("safetensors", "no code of its own")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_score_on_conll(quick, data):
+    gold = read(data / "conll2003/eng.testb")
+    assert score(gold, quick.tag(gold)).overall.f1 >= 0.914

@@ -1,0 +1,86 @@
+"""Plain text: its tokens, sentences and offsets, and telling it from columns."""
+
+import random
+import textwrap
+
+import pytest
+
+from helpers import write
+from nermend.core import InputError
+from nermend.formats.opening import open_text
+
+
+@pytest.fixture
+def opened(tmp_path):
+    return lambda text, layout=None: open_text(write(tmp_path / "a.txt", text), "utf-8", layout)
+
+
+def shown(file):
+    return " // ".join(" ".join(block.tokens) for block in file.blocks)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("Mr. O'Neil didn't go. Ada's firm did.", "Mr. O'Neil did n't go . // Ada 's firm did ."),
+        ("J. K. Finch paid $3,000.50 (AT&T).", "J. K. Finch paid $ 3,000.50 ( AT&T ) ."),
+        ("The U.S. team left the U.S. It won.", "The U.S. team left the U.S. // It won ."),
+        ('"Why?" she said. "Go!" He went', '" Why ? " she said . // " Go ! " // He went'),
+        ("See https://a.org/b?c=1, or a@b.org.", "See https://a.org/b?c=1 , or a@b.org ."),
+        ("Zoe\u0308 met नमस्ते 👩\u200d👧", "Zoe\u0308 met नमस्ते 👩\u200d👧"),
+        ("他说：“好！”用IBM花3.5元。", "他 说 ： “ 好 ！ ” // 用 IBM 花 3.5 元 。"),
+        (
+            "Rain hits Paris and London today\nBerlin dry",
+            "Rain hits Paris and London today // Berlin dry",
+        ),
+        ("No stop here\n\nnor here", "No stop here // nor here"),
+    ],
+)
+def test_tokens_and_sentences(opened, text, wanted):
+    assert shown(opened(text)) == wanted
+
+
+@pytest.mark.parametrize("width", [35, 50, 72])
+def test_wrapped_lines_are_not_sentences(opened, width):
+    text = "The head of the United Nations flew from New York to Buenos Aires. She left. " * 4
+    assert shown(opened(textwrap.fill(text, width))) == shown(opened(text))
+
+
+def test_offsets_point_into_the_original_and_nothing_is_lost(opened):
+    pieces = [*"aB1 .,'!-\"\t\n王。😀é\u0301\xa0\u2028", "\r\n", "n't", "Mr.", "http://", "𠮷"]
+    for seed in range(300):
+        rng = random.Random(seed)
+        text = "x" + "".join(rng.choices(pieces, k=rng.randint(0, 60)))
+        blocks = opened("\ufeff" * (seed % 2) + text, "text").blocks
+        tokens = [token for block in blocks for token in block.tokens]
+        assert tokens == [text[a:b] for block in blocks for a, b in block.passage.offsets]
+        assert "".join(tokens) == "".join(text.split())
+        assert all(text.startswith(block.passage.text, block.passage.start) for block in blocks)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_columns"),
+    [
+        ("Ada B-PER\nleft O\n", True),
+        ("Ada\nleft\n.\n\nSo\n", True),
+        ("Ada\nleft\n\nSo\nit\ngoes\n", True),
+        ("Ada NNP\nleft VBD\n. .\n", True),
+        ("Ada\t_\nleft\t_\n", True),
+        ("-DOCSTART-\n\nAda\n", True),
+        ("王\n明\n来\n", True),
+        ("Ada left Paris\n" * 20, False),
+        ("They took the E-mail\n", False),
+        ("Paris\n", False),
+        ("王明来了。\n他走了。\n", False),
+        ("王明来到了北京\n他又去了上海\n", False),
+    ],
+)
+def test_columns_are_told_from_text(opened, text, is_columns):
+    assert opened(text).has_rows == is_columns
+
+
+def test_a_list_of_words_could_be_either(opened):
+    with pytest.raises(InputError, match="--format"):
+        opened("Paris\nLondon\n")
+    assert shown(opened("Paris\nLondon\n", "text")) == "Paris // London"
+    assert shown(opened("Paris\nLondon\n", "columns")) == "Paris London"

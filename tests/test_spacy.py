@@ -1,0 +1,82 @@
+"""Real spaCy pipelines as taggers."""
+
+import pytest
+
+from helpers import document, write
+from nermend.core import Document, Sentence, sentences_of
+from nermend.live import load_tagger
+
+spacy = pytest.importorskip("spacy")
+
+LINES = (
+    "Barack Obama met Angela Merkel in New York on Monday .",
+    "Apple sued Jordan over the Washington deal .",
+    "Nothing happened .",
+)
+
+
+def installed(name):
+    pytest.importorskip(name)
+    return load_tagger(f"spacy:{name}")
+
+
+@pytest.fixture(scope="module")
+def english():
+    return installed("en_core_web_sm")
+
+
+def names(sentence, gap=" "):
+    return [(gap.join(sentence.words(span)), span.label) for span in sentence.spans]
+
+
+def saved(nlp, tmp_path):
+    nlp.to_disk(tmp_path / "nlp")
+    return f"spacy:{tmp_path / 'nlp'}"
+
+
+@pytest.mark.parametrize("nbest", [1, 10])
+def test_the_names_are_the_pipelines_own(english, nbest):
+    tagged = sentences_of(english.tag([document(*LINES)], nbest=nbest))
+    wanted = [[(e.text, e.label_) for e in english.nlp(line).ents] for line in LINES]
+    assert [names(sentence) for sentence in tagged] == wanted
+    assert ("Barack Obama", "PERSON") in wanted[0]
+
+
+def test_the_candidates_are_the_beams(english):
+    first, second, _ = sentences_of(english.tag([document(*LINES)], nbest=10))
+    assert first.candidates[0].spans == first.spans
+    scores = [candidate.score for candidate in second.candidates]
+    assert scores == sorted(scores, reverse=True)
+    assert 1 < len(scores) == len(dict(second.candidates)) <= 10
+    assert scores[0] <= 0
+
+
+def test_words_that_spacy_would_cut_or_refuse_do_not_shift_labels(english):
+    odd = "Wi-Fi", "[MASK]", "", " ", "a  b", "x" * 1_000_001
+    tokens = *odd, "said", "that", "Barack", "Obama", "is", "in", "Paris", "."
+    (sentence,) = sentences_of(english.tag([Document((Sentence(tokens),))], nbest=3))
+    assert names(sentence)[-2:] == [("Barack Obama", "PERSON"), ("Paris", "GPE")]
+
+
+def test_chinese_characters_are_joined_into_the_pipelines_words():
+    tagger, text = installed("zh_core_web_sm"), "国家主席江泽民昨天在北京会见了美国总统克林顿。"
+    (sentence,) = sentences_of(tagger.tag([Document((Sentence(tuple(text)),))], nbest=5))
+    assert names(sentence, "") == [(e.text, e.label_) for e in tagger.nlp(text).ents]
+    assert ("北京", "GPE") in names(sentence, "")
+    assert sentence.spans in dict(sentence.candidates)
+
+
+def test_rules_and_merged_words_keep_their_places(tmp_path):
+    nlp = spacy.blank("en")
+    rules = [{"label": "CITY", "pattern": "New York"}, {"label": "CITY", "pattern": "Rome"}]
+    nlp.add_pipe("entity_ruler").add_patterns(rules)
+    nlp.add_pipe("merge_entities")
+    wanted = (document("from [CITY New York] to [CITY Rome]"),)
+    assert load_tagger(saved(nlp, tmp_path)).tag(wanted, nbest=5) == wanted
+
+
+def test_a_pipeline_that_finds_no_names_is_refused(cli, tmp_path):
+    text, blank = write(tmp_path / "in", "Ada left"), saved(spacy.blank("en"), tmp_path)
+    cli("tag", blank, text, "-o", "out").assert_refused("no component that finds names")
+    cli("tag", "spacy:absent", text, "-o", "out").assert_refused("spacy download")
+    cli("tag", "nlp", text, "-o", "out").assert_refused("spacy:nlp")
