@@ -125,21 +125,23 @@ def _cec(path: Path) -> Annotated:
     """An argument's element, such as Participant or Location, is both its type and its role."""
     draft, tokens, sentences = Draft(path), [], []
 
-    def visit(element: ElementTree.Element) -> None:
-        start = len(tokens)
+    def visit(element: ElementTree.Element) -> list[ElementTree.Element]:
+        """The parts in it that no event has claimed: events nest."""
+        start, parts = len(tokens), []
         tokens.extend(TOKEN.findall(element.text or ""))
         for child in element:
-            visit(child)
+            parts += visit(child)
             tokens.extend(TOKEN.findall(child.tail or ""))
         if element.tag == "Event":
-            parts = [part for part in element.iter() if part in draft.marks]
             arguments = [(part.tag.title(), part) for part in parts if part.tag != "Denoter"]
-            for part in parts:
-                if part.tag == "Denoter":
-                    draft.events.append((part.get("type", "event"), part, arguments, None))
-        elif element.tag != "Sentence" and len(tokens) > start:
+            triggers = [part for part in parts if part.tag == "Denoter"]
+            draft.events += [(part.attrib["type"], part, arguments, None) for part in triggers]
+            return []
+        if element.tag != "Sentence" and len(tokens) > start:
             is_trigger = element.tag == "Denoter"
             draft.add(element, Mark(start, len(tokens), element.tag.title(), is_trigger=is_trigger))
+            parts.append(element)
+        return parts
 
     for sentence in ElementTree.parse(path).iter("Sentence"):
         start = len(tokens)

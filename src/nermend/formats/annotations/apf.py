@@ -102,14 +102,14 @@ def _add_relations(draft: Draft, item: Element) -> None:
 
 def _add_events(draft: Draft, item: Element) -> None:
     for mention in item.iterfind("event_mention"):
-        key, (start, end, quote) = _attribute(mention, "ID"), _stretch(mention, "anchor")
-        draft.add(key, Mark(start, end, line=_line(mention), quote=quote, is_trigger=True))
+        start, end, quote = _stretch(mention, "anchor")
+        draft.add(mention, Mark(start, end, line=_line(mention), quote=quote, is_trigger=True))
         arguments = [
             (_attribute(child, "ROLE"), _target(child))
             for child in mention
             if child.tag in _EVENT_ARGUMENTS
         ]
-        draft.events.append((_type(item), key, arguments, _line(mention)))
+        draft.events.append((_type(item), mention, arguments, _line(mention)))
 
 
 def _stretch(parent: Element, name: str) -> tuple[int, int, str]:

@@ -71,19 +71,12 @@ class Draft:
             cause = f"two annotations have the id {quoted(str(key))}"
             raise InputError(cause, "Give each an id of its own", self.path, mark.line)
 
-    def drop(self, misfits: dict[Hashable, str]) -> None:
-        """Leave out marks that do not fit the text, unless they are too many to be slips."""
-        total = len(self.marks)
+    def drop(self, misfits: dict[Hashable, str]) -> list[Omission]:
+        """Leave out marks that do not fit the text, each for the given cause."""
         found = [Omission(why, self.path, self.marks.pop(key).line) for key, why in misfits.items()]
-        if len(found) > min(total // 3, 2 + total // 20):
-            raise InputError(
-                f"{len(found)} of {total} annotations do not fit their text: {found[0].cause}",
-                "Check the offsets, and that the text is the one that was annotated",
-                self.path,
-                found[0].line,
-            )
         self._dropped.update(misfits)
         self.omissions += found
+        return found
 
     def finish(self, sentences: Iterable[Sequence[str]]) -> Annotated:
         """The marks must count tokens. Sentences that share a mention become one."""
@@ -121,6 +114,17 @@ class Draft:
             tuple(dict.fromkeys(relations)),
             tuple(dict.fromkeys(events)),
             tuple(sorted(_merged(groups), key=lambda chain: _order(chain[0]))),
+        )
+
+
+def check_few(misfits: Sequence[Omission], total: int) -> None:
+    """Refuse a file whose misfits are too many to be slips."""
+    if len(misfits) > min(total // 3, 2 + total // 20):
+        raise InputError(
+            f"{len(misfits)} of {total} annotations do not fit their text: {misfits[0].cause}",
+            "Check the offsets, and that the text is the one that was annotated",
+            misfits[0].path,
+            misfits[0].line,
         )
 
 

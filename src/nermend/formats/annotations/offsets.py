@@ -4,19 +4,23 @@ import html
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from nermend.core.annotations import Annotated
 from nermend.core.errors import quoted
-from nermend.formats.annotations.drafts import Draft, Mark, is_quote
+from nermend.formats.annotations.drafts import Draft, Mark, check_few, is_quote
 from nermend.formats.files import BOM
 from nermend.formats.prose import TOKEN, read_prose
 
 _PLAIN = re.compile(r"\A\ufeff|\r\n?|\n|[\U00010000-\U0010ffff]")
 _ENTITY = re.compile(r"&(?:(?i:amp|lt|gt|quot)|apos|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});")
 _SGML = re.compile(rf"<[A-Za-z/!?][^<>]*+>|{_ENTITY.pattern}|{_PLAIN.pattern}")
+_STOP = re.compile(r"[.!?…。！？][\"')”’」』）]*$")
+_WIDTHS = range(30, 133)
 
 Offsets = tuple[int, int]
 
@@ -44,7 +48,7 @@ class _Text:
             self._counted.append(self._counted[-1] + match.start() - last + width)
             self._shown.append(self._shown[-1] + match.start() - last + len(shown))
             last = match.end()
-        self.text = "".join([*parts, raw[last:]])
+        self.text = "".join([*parts, raw[last:]]).replace(BOM, " ")
 
     def place(self, start: int, end: int) -> Offsets:
         return self._at(start), self._at(end)
@@ -82,7 +86,8 @@ def on_text(
         if not misfits:
             break
     misfits, text = min(tries, key=lambda tried: len(tried[0]))
-    draft.drop(misfits)
+    total = len(draft.marks)
+    check_few(draft.drop(misfits), total)
 
     cuts = {
         cut
@@ -138,11 +143,33 @@ def _misfit(mark: Mark, pieces: Sequence[Offsets], text: _Text) -> str:
     return ""
 
 
-def _sentences(path: Path, text: str, cuts: set[int]) -> Iterator[list[Offsets]]:
+def _sentences(path: Path, text: str, cuts: set[int]) -> list[list[Offsets]]:
+    sentences: list[list[Offsets]] = []
+    wraps = _wraps(text)
     for block in read_prose(path, text).blocks if TOKEN.search(text) else ():
         assert block.passage is not None
-        yield [
-            piece
-            for start, end in block.passage.offsets
-            for piece in pairwise([start, *(at for at in range(start + 1, end) if at in cuts), end])
-        ]
+        if not sentences or sentences[-1][-1][1] not in wraps:
+            sentences.append([])
+        for start, end in block.passage.offsets:
+            sentences[-1] += pairwise(
+                [start, *(a for a in range(start + 1, end) if a in cuts), end]
+            )
+    return sentences
+
+
+def _wraps(text: str) -> set[int]:
+    """The ends of full lines that stop in mid-sentence, if the whole text is wrapped.
+
+    ``read_prose`` judges a paragraph at a time, and needs blank lines between paragraphs.
+    """
+    lines = text.split("\n")
+    widths = [cell_len(line.rstrip()) for line in lines]
+    widest = max(widths)
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    stops = [_STOP.search(line.rstrip()[-4:]) for line in lines]
+    ends = {
+        starts[at] + len(lines[at].rstrip())
+        for at, (width, following) in enumerate(pairwise(widths))
+        if following and width > 0.85 * widest and not stops[at]
+    }
+    return ends if any(stops) and widest in _WIDTHS and len(ends) >= 3 else set()

@@ -10,7 +10,15 @@ from msgspec import ValidationError, convert
 from nermend.core import InputError
 from nermend.core.annotations import Annotated, Form
 from nermend.core.errors import quoted
-from nermend.formats.annotations.drafts import Draft, Mark, Omission, form_named, form_of, is_quote
+from nermend.formats.annotations.drafts import (
+    Draft,
+    Mark,
+    Omission,
+    check_few,
+    form_named,
+    form_of,
+    is_quote,
+)
 from nermend.formats.annotations.records import Record
 from nermend.formats.annotations.schemas import Clusters, Dygie, Id, Oneie, Spert, Stretch
 
@@ -22,6 +30,7 @@ def read_tokenised(
     path: Path, records: Records, chains: Chains, omissions: list[Omission]
 ) -> Iterator[Annotated]:
     """``chains`` come from a WikiEvents coreference file, by document."""
+    dropped, total = list[Omission](), 0
     for _, group in groupby(records, key=lambda pair: _document(pair[0])):
         draft, sentences, base = Draft(path, omissions=omissions), list[Sequence[str]](), 0
         misfits: dict[Hashable, str] = {}
@@ -39,6 +48,9 @@ def read_tokenised(
             elif "tokens" in record and "entities" in record:
                 with _style("SpERT", path, line):
                     sentences += _spert(draft, convert(record, Spert), line)
+            elif "clusters" in record:
+                remedy = "Give the documents' file, and keep this one in a folder coref beside it"
+                raise InputError("these clusters come without their text", remedy, path, line)
             else:
                 raise InputError(
                     f"this object is in no known style: its keys are {quoted(', '.join(record))}",
@@ -47,8 +59,10 @@ def read_tokenised(
                     path,
                     line,
                 )
-        draft.drop(misfits)
+        total += len(draft.marks)
+        dropped += draft.drop(misfits)
         yield draft.finish(sentences)
+    check_few(dropped, total)
 
 
 def read_chains(path: Path, records: Records) -> Chains:
