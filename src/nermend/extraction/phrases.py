@@ -1,0 +1,132 @@
+"""Listed phrases in text, however it is cut into tokens, and the seed files that list them."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from nermend.core.text import Tokens
+from nermend.languages import HAN, Language, word_classes
+from nermend.languages.roles import Role
+
+NUMBER, SKIP = "$number", "$skip"
+SEED_ROLES = {"PER": Role.PERSON, "ORG": Role.ORGANISATION, "LOC": Role.PLACE, "ANY": Role.OTHER}
+
+_MEMO_SIZE = 2**16
+_NEIGHBOUR_TOKENS = 3
+_SPACE_IN_CHINESE = re.compile(r"(?<=[\u3000-\uffff]) | (?=[\u3000-\uffff])")
+_K, _V = TypeVar("_K"), TypeVar("_V")
+
+
+class Memo(dict[_K, _V]):
+    """A bounded cache whose hits cost no more than a dictionary's."""
+
+    def __init__(self, compute: Callable[[_K], _V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: _K) -> _V:
+        if len(self) >= _MEMO_SIZE:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
+class Phrases:
+    """Finds entries, which are written without spaces, as runs of whole tokens."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        whole = set(entries)
+        self._is_whole = {e[:n]: e[:n] in whole for e in whole for n in range(1, len(e) + 1)}
+
+    def find(self, lower: Sequence[str]) -> list[tuple[int, int, str]]:
+        """The longest entry at each start, unless it lies inside an earlier one."""
+        is_whole, length, reached = self._is_whole, len(lower), 0
+        found = []
+        for start, text in enumerate(lower):
+            if text not in is_whole:
+                continue
+            end, longest = start + 1, None
+            while text in is_whole:
+                if is_whole[text] and end > reached:
+                    longest, reached = (start, end, text), end
+                if end == length or not lower[end]:
+                    break
+                text += lower[end]
+                end += 1
+            if longest:
+                found.append(longest)
+        return found
+
+
+class Symbols:
+    """Rewrites a few tokens with each listed phrase as its class, such as ``$job``."""
+
+    def __init__(self, classes: Mapping[str, str]) -> None:
+        self._classes, self._phrases = classes, Phrases(classes)
+        self.of = Memo(self._rewrite)
+
+    def before(self, lower: Tokens, start: int) -> str:
+        found = self.of[lower[max(start - _NEIGHBOUR_TOKENS, 0) : start]]
+        return found[-1] if found else ""
+
+    def after(self, lower: Tokens, end: int) -> str:
+        found = self.of[lower[end : end + _NEIGHBOUR_TOKENS]]
+        return found[0] if found else ""
+
+    def _rewrite(self, tokens: Tokens) -> Tokens:
+        text = "".join(tokens)
+        units = list(tokens)
+        if len(text) > len(tokens):
+            if not text.isascii():
+                units = [unit for t in tokens for unit in (t if HAN.search(t) else (t,))]
+            if "." in text:
+                units = [unit.rstrip(".") or unit for unit in units]
+        reached = 0
+        for start, end, entry in self._phrases.find(units):
+            if start >= reached:
+                units[start:end] = [self._classes[entry]] + [""] * (end - start - 1)
+                reached = end
+        symbols: list[str] = []
+        for unit in filter(None, units):
+            symbol = NUMBER if unit[0].isdigit() else unit
+            if symbol[0] != "$" or not symbols or symbols[-1] != symbol:
+                symbols.append(symbol)
+        return tuple(symbols)
+
+
+def shown(tokens: Sequence[str]) -> str:
+    text = " ".join(tokens)
+    return text if text.isascii() else _SPACE_IN_CHINESE.sub("", text)
+
+
+def read_seeds(language: Language, kind: str) -> dict[str, Any]:
+    if language is Language.OTHER:
+        return {}
+    path = files("nermend.languages").joinpath(f"{language}-{kind}.toml")
+    return tomllib.loads(path.read_text("utf-8"))
+
+
+def entries(text: str) -> list[str]:
+    """A comma-separated list, without spaces. ``visit/s/ed`` is visit, visits and visited, and
+    ``fir-/e/ing`` is fire and firing."""
+    found = []
+    for item in filter(None, "".join(text.split()).split(",")):
+        stem, *endings = item.split("/")
+        found += [] if stem.endswith("-") else [stem]
+        found += [stem.removesuffix("-") + ending for ending in endings]
+    return found
+
+
+def seed_classes(seeds: Mapping[str, Any], language: Language) -> dict[str, str]:
+    """Each entry's class: from the file's own lists, else from the word classes that it borrows."""
+    borrowed = seeds.get("borrowed", {})
+    classes = {
+        entry: f"${borrowed[name]}"
+        for entry, names in (word_classes(language) if borrowed else {}).items()
+        for name in names
+        if name in borrowed
+    }
+    for name, text in seeds.get("classes", {}).items():
+        classes.update(dict.fromkeys(entries(text), f"${name}"))
+    return classes
