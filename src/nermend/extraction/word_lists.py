@@ -1,0 +1,73 @@
+"""The word lists of the name parser and the nominal tagger, and finding their entries in text."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
+from typing import Generic, TypeVar
+
+from nermend.languages import Language
+
+K, V = TypeVar("K"), TypeVar("V")
+
+_MOST_REMEMBERED = 2**17
+
+
+def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]]:
+    """The entries of each list. Unlike the keys of ``word_classes``, they keep their spaces."""
+    if language is Language.OTHER:
+        return {}
+    file = files("nermend.languages") / (
+        f"{language}-{topic}.toml" if topic else f"{language}.toml"
+    )
+    return {
+        name: tuple(" ".join(entry.split()) for entry in entries.split(",") if entry.strip())
+        for name, entries in tomllib.loads(file.read_text("utf-8")).items()
+    }
+
+
+def joiner_of(language: Language) -> str:
+    return "" if language is Language.CHINESE else " "
+
+
+class Memo(dict[K, V], Generic[K, V]):
+    """A cache of bounded size that, unlike ``lru_cache``, can be pickled with its owner."""
+
+    def keep(self, key: K, value: V) -> V:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[key] = value
+        return value
+
+
+class EntryFinder:
+    """Finds entries in joined tokens, so that Chinese may come as characters or as words."""
+
+    def __init__(self, entries: Iterable[str], joiner: str) -> None:
+        self._entries, self._joiner = frozenset(entries), joiner
+        self._endings = {
+            entry[at:]
+            for entry in self._entries
+            for at in range(len(entry))
+            if not at or not joiner or entry[at - 1] == joiner
+        }
+
+    def ending_at(self, lower: Sequence[str], end: int) -> tuple[int, str]:
+        """The start and text of the longest entry that ends at ``end``; no text if none does."""
+        found, start = (end, ""), end - 1
+        text = lower[start] if end else ""
+        while text in self._endings:
+            if text in self._entries:
+                found = start, text
+            if not start or not lower[start - 1]:
+                break
+            start -= 1
+            text = lower[start] + self._joiner + text
+        return found
+
+    def find(self, lower: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+        """The start, end and text of the longest entry that ends at each token."""
+        endings = self._endings
+        for end in [end for end, word in enumerate(lower, start=1) if word in endings]:
+            start, text = self.ending_at(lower, end)
+            if text:
+                yield start, end, text
