@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import runpy
 import subprocess
 import sys
@@ -325,6 +326,23 @@ def test_a_slip_in_a_short_json_document_is_judged_against_the_whole_file(read):
     assert [each.line for each in omissions] == [2]
 
 
+@pytest.mark.parametrize("style", ["wikievents", "dygie", "spert"])
+@pytest.mark.parametrize("number", [r"\g<0>.0", r'"\g<0>"'])
+def test_numbers_and_types_as_spreadsheets_write_them(style, number, read):
+    ((name, text),) = SAMPLES[style].items()
+    text = re.sub(r"(?<=[ \[])\d+", number, text).replace('"PER"', '" PER "')
+    assert read({name: text}) == read(SAMPLES[style])
+
+
+@pytest.mark.parametrize(("start", "cause"), [(6, "not 'Berg'"), (18, "outside its mention")])
+def test_a_faulty_head_is_reported(start, cause, read):
+    xml = apf(*ENTITIES).replace(charseq("head", 7, "Berg"), charseq("head", start, "Berg"))
+    omissions = []
+    (document,) = read({"a.apf.xml": xml, "a.sgm": SGM}, omissions=omissions)
+    assert [words(document, each) for each in document.mentions] == ["Acme", "She", "Oslo"]
+    assert [cause in each.cause for each in omissions] == [True]
+
+
 def test_oneie_sentences_join_into_documents(read):
     def line(document, at, word, form):
         mention = {"id": at, "entity_type": "PER", "mention_type": form, "start": 0, "end": 1}
@@ -488,10 +506,11 @@ def test_the_readers_import_no_numpy():
         ("wikievents", [15, 5, 20], {"mentions": 4929, "events": 710, "chains": 853}),
         ("litbank", [12, 3, 10], {"sentences": 2032, "mentions": 7259}),
         ("cec", [166, 33, 133], {"sentences": 2208, "events": 5953}),
-        ("zh_literature", [43, 15, 84], {"mentions": 28735, "relations": 3022, "chains": 1630}),
+        ("zh_literature", [43, 15, 84], {"mentions": 28722, "relations": 3015, "chains": 1630}),
     ],
 )
 def test_corpora(corpus, splits, counts, data):
+    """The counts leave out repeated annotations, three blank mentions and one blank trigger."""
     loaded = runpy.run_path(str(ROOT / "benchmarks/annotated.py"))["load"](data, corpus)
     assert list(map(len, loaded)) == splits
     documents = [document for split in loaded for document in split]

@@ -1,7 +1,6 @@
 """ACE's APF of 2004 and 2005: an XML file beside its SGML source."""
 
 import re
-from collections.abc import Hashable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -10,7 +9,7 @@ from nermend.core import InputError
 from nermend.core.annotations import Annotated, Form
 from nermend.core.errors import located, quoted
 from nermend.formats.annotations.drafts import Draft, Mark, Omission, form_named
-from nermend.formats.annotations.offsets import Offsets, on_text, unescaped
+from nermend.formats.annotations.offsets import on_text, unescaped
 from nermend.formats.files import BOM
 
 _LINE = " line"
@@ -23,7 +22,6 @@ _EVENT_ARGUMENTS = {"event_mention_argument", "event_mention_participant"}
 
 def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> Annotated:
     draft = Draft(path, omissions=omissions)
-    pieces: dict[Hashable, Sequence[Offsets]] = {}
     with located(path):
         root = _parse(xml)
         if root.tag != "source_file" or root.find("document") is None:
@@ -31,14 +29,14 @@ def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> An
             raise InputError(cause, "Give an ACE .apf.xml file", line=_line(root))
         for item in root.iterfind("document/*"):
             if item.tag in _MENTIONS:
-                _add_mentions(draft, item, pieces)
+                _add_mentions(draft, item)
             elif item.tag == "relation":
                 _add_relations(draft, item)
             elif item.tag == "event":
                 _add_events(draft, item)
             else:
                 omissions.append(Omission(f"APF has no {item.tag} element", path, _line(item)))
-    return on_text(draft, source, is_sgml=True, pieces=pieces)
+    return on_text(draft, source, is_sgml=True)
 
 
 def _parse(xml: str) -> Element:
@@ -65,22 +63,17 @@ def _parse(xml: str) -> Element:
     return builder.close()
 
 
-def _add_mentions(draft: Draft, item: Element, pieces: dict[Hashable, Sequence[Offsets]]) -> None:
+def _add_mentions(draft: Draft, item: Element) -> None:
     label = "TIME" if item.tag == "timex2" else _attribute(item, "TYPE")
     mentions = item.findall(_MENTIONS[item.tag])
     for mention in mentions:
         key, (start, end, quote) = _attribute(mention, "ID"), _stretch(mention, "extent")
-        head = None
+        head, words = None, ""
         if mention.find("head") is not None:
             first, last, words = _stretch(mention, "head")
             head = first, last
-            if quote and words:
-                pieces[key], quote = [(start, end), head], f"{quote} {words}"
-            else:
-                pieces[key], quote = [head if words else (start, end)], quote or words
-            start, end = min(start, first), max(end, last)
         form = form_named(mention.get("TYPE", "")) if item.tag == "entity" else Form.UNKNOWN
-        draft.add(key, Mark(start, end, label, form, head, _line(mention), quote))
+        draft.add(key, Mark(start, end, label, form, head, _line(mention), quote, words))
     if item.tag == "entity":
         draft.chains.append(([_attribute(mention, "ID") for mention in mentions], _line(item)))
 

@@ -49,6 +49,7 @@ class Mark(NamedTuple):
     line: int | None = None
     quote: str = ""
     """What the file says the text is, if it says."""
+    head_quote: str = ""
     is_trigger: bool = False
 
 
@@ -98,15 +99,15 @@ class Draft:
             return key in placed
 
         relations = [
-            Relation(label, placed[first], placed[second])
+            Relation(label.strip(), placed[first], placed[second])
             for label, first, second, line in self.relations
             if has(first, line) & has(second, line)
         ]
         events = []
         for label, trigger, arguments, line in self.events:
-            kept = tuple((role, placed[key]) for role, key in arguments if has(key, line))
+            kept = tuple((role.strip(), placed[key]) for role, key in arguments if has(key, line))
             if has(trigger, line):
-                events.append(Event(placed[trigger]._replace(label=label), kept))
+                events.append(Event(placed[trigger]._replace(label=label.strip()), kept))
         groups = [[placed[key] for key in keys if has(key, line)] for keys, line in self.chains]
         return Annotated(
             tuple(tuple(tokens[start:end]) for start, end in pairwise(edges)),
@@ -135,7 +136,7 @@ def form_of(label: str) -> Form:
 
 
 def form_named(word: str) -> Form:
-    return _FORMS.get(word.casefold(), Form.UNKNOWN)
+    return _FORMS.get(word.strip().casefold(), Form.UNKNOWN)
 
 
 def is_quote(quote: str, text: str) -> bool:
@@ -151,7 +152,9 @@ def _mention(mark: Mark, edges: Sequence[int]) -> Mention:
     sentence = bisect_right(edges, mark.start) - 1
     base = edges[sentence]
     head = mark.head and (mark.head[0] - base, mark.head[1] - base)
-    return Mention(sentence, mark.start - base, mark.end - base, mark.label, mark.form, head)
+    return Mention(
+        sentence, mark.start - base, mark.end - base, mark.label.strip(), mark.form, head
+    )
 
 
 def _order(mention: Mention) -> tuple[int, int, int, str]:

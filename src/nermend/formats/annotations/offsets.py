@@ -80,7 +80,8 @@ def on_text(
         misfits = {
             key: cause
             for key, mark in draft.marks.items()
-            if (cause := _misfit(mark, (pieces or {}).get(key, [mark[:2]]), text))
+            for parts in [(pieces or {}).get(key, [mark[:2]])]
+            if (cause := _misfit(mark.quote, parts, text) or _head_misfit(mark, text))
         }
         tries.append((misfits, text))
         if not misfits:
@@ -126,21 +127,27 @@ def _reading(special: str, counting: _Counting) -> tuple[str, int]:
     return ("", counting.mark) if special == BOM else (special, counting.astral)
 
 
-def _misfit(mark: Mark, pieces: Sequence[Offsets], text: _Text) -> str:
-    where = f"from offset {mark.start} to {mark.end}"
-    stretches = [text.place(*piece) for piece in pieces]
-    if mark.start < 0 or text.place(mark.start, mark.end - 1)[1] >= len(text.text):
+def _misfit(quote: str, pieces: Sequence[Offsets], text: _Text) -> str:
+    first, last = min(start for start, _ in pieces), max(end for _, end in pieces)
+    where = f"from offset {first} to {last}"
+    if text.place(first, last - 1)[1] >= len(text.text):
         return f"the stretch {where} is outside the text"
-    if mark.quote:
-        most = 20 * len(mark.quote) + 200  # so that time follows the size of the file
+    if quote:
+        most = 20 * len(quote) + 200  # so that time follows the size of the file
+        stretches = (text.place(*piece) for piece in pieces)
         found = " ".join(text.text[start : min(end, start + most)] for start, end in stretches)
-        if not is_quote(mark.quote, found):
-            return f"the text {where} is {quoted(found.strip())}, not {quoted(mark.quote)}"
-    if not all(
-        TOKEN.search(text.text, *text.place(*part)) for part in (mark[:2], mark.head) if part
-    ):
-        return f"the stretch {where}{', or its head,' if mark.head else ''} is blank"
-    return ""
+        if not is_quote(quote, found):
+            return f"the text {where} is {quoted(found.strip())}, not {quoted(quote)}"
+    is_blank = TOKEN.search(text.text, *text.place(first, last)) is None
+    return f"the stretch {where} is blank" if is_blank else ""
+
+
+def _head_misfit(mark: Mark, text: _Text) -> str:
+    if mark.head is None:
+        return ""
+    if not mark.start <= mark.head[0] <= mark.head[1] <= mark.end:
+        return f"the head at offset {mark.head[0]} is outside its mention"
+    return _misfit(mark.head_quote, [mark.head], text)
 
 
 def _sentences(path: Path, text: str, cuts: set[int]) -> list[list[Offsets]]:

@@ -30,7 +30,7 @@ class Spert(Struct):
 class Stretch(Struct, kw_only=True):
     start: Position
     end: Position
-    text: str = ""
+    text: str | None = None
 
 
 class OneieEntity(Stretch):

@@ -23,6 +23,7 @@ from nermend.formats.annotations.records import Record
 from nermend.formats.annotations.schemas import Clusters, Dygie, Id, Oneie, Spert, Stretch
 
 Records = Iterable[tuple[Record, int]]
+_Parts = list[tuple[int, int, str]]
 Chains = Mapping[Id | None, Sequence[Sequence[Id]]]
 
 
@@ -37,17 +38,17 @@ def read_tokenised(
         for record, line in group:
             if "entity_mentions" in record:
                 with _style("OneIE or WikiEvents", path, line):
-                    item = convert(record, Oneie)
+                    item = convert(record, Oneie, strict=False)
                     if not sentences:
                         draft.chains += [(ids, line) for ids in chains.get(item.doc_id, ())]
                     sentences += _oneie(draft, item, line, base, misfits)
                     base += len(item.tokens)
             elif "sentences" in record:
                 with _style("DyGIE++", path, line):
-                    sentences += _dygie(draft, convert(record, Dygie), line)
+                    sentences += _dygie(draft, convert(record, Dygie, strict=False), line)
             elif "tokens" in record and "entities" in record:
                 with _style("SpERT", path, line):
-                    sentences += _spert(draft, convert(record, Spert), line)
+                    sentences += _spert(draft, convert(record, Spert, strict=False), line)
             elif "clusters" in record:
                 remedy = "Give the documents' file, and keep this one in a folder coref beside it"
                 raise InputError("these clusters come without their text", remedy, path, line)
@@ -69,7 +70,7 @@ def read_chains(path: Path, records: Records) -> Chains:
     chains: dict[Id | None, list[list[Id]]] = {}
     for record, line in records:
         with _style("WikiEvents coreference", path, line):
-            item = convert(record, Clusters)
+            item = convert(record, Clusters, strict=False)
         chains.setdefault(item.doc_key, []).extend(item.clusters)
     return chains
 
@@ -171,7 +172,7 @@ def _dygie(draft: Draft, item: Dygie, line: int) -> list[list[str]]:
     for sentence, events in zip(pairwise(edges), item.events, strict=False):
         for trigger, *rest in events:
             whole = [trigger[0], *trigger] if len(trigger) == 2 else trigger
-            (start, last, kind), *filled = convert([whole, *rest], list[tuple[int, int, str]])
+            (start, last, kind), *filled = convert([whole, *rest], _Parts, strict=False)
             _within(start, last + 1, range(*sentence))
             draft.marks[start, last] = Mark(start, last + 1, is_trigger=True)
             arguments = [(role, mention(first, final)) for first, final, role in filled]
