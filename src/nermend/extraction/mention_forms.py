@@ -49,8 +49,8 @@ def _form(tagger: NominalTagger, mention: Mention, tokens: Tokens) -> Form:
         return Form.NOMINAL if common else Form.NAME
     if not any(map(str.isalpha, words[-1])):
         return Form.UNKNOWN
-    opens_sentence = mention.start == 0 and len(words) == 1 and words[0].casefold() in tagger.heads
-    return Form.NOMINAL if words[-1].islower() or opens_sentence else Form.NAME
+    is_head = len(words) == 1 and words[0].casefold() in tagger.heads  # as in "Judge" Finch
+    return Form.NOMINAL if words[-1].islower() or is_head else Form.NAME
 
 
 def _head_end(tagger: NominalTagger, mention: Mention, tokens: Tokens) -> int:

@@ -13,8 +13,9 @@ from nermend.extraction.lexicon import folded
 from nermend.extraction.name_parts import Part
 from nermend.extraction.names import NameParser
 from nermend.extraction.odds import Weights, chance
-from nermend.extraction.word_lists import Memo
+from nermend.extraction.phrases import Memo
 from nermend.languages import Language
+from nermend.languages.roles import Role, role_of
 
 CONVERSE = {
     Rule.ITS_START: Rule.STARTS_WITH_IT,
@@ -36,7 +37,7 @@ class NameLinker:
 
     def links(self, words: Tokens) -> Links:
         """``coreference.links``, with Chinese short forms such as 北大 counted as acronyms."""
-        return self._links.get(words) or self._links.keep(words, self._fresh_links(words))
+        return self._links[words]
 
     def chance(self, rule: Rule, words: Tokens = (), other: Tokens = ()) -> float:
         """The chance that ``words`` corefers with ``other``, which it seeks by ``rule``.
@@ -45,8 +46,7 @@ class NameLinker:
         """
         if rule is Rule.SAME or not (words and other):
             return self.averages[rule]
-        known = self._chances.get(key := (rule, words, other))
-        return known or self._chances.keep(key, chance(self.weights, self.features(*key)))
+        return self._chances[rule, words, other]
 
     def pairs(self, strings: Sequence[Tokens]) -> Iterator[tuple[int, Rule, int]]:
         """Each string with some of the fuller ones that a rule joins it to."""
@@ -81,7 +81,7 @@ class NameLinker:
         best: dict[int, tuple[float, int]] = {}
         for index, rule, other in self.pairs([words for words, _ in names]):
             (words, label), (full, its_label) = names[index], names[other]
-            if label == its_label or not (label and its_label):
+            if _may_agree(label, its_label):
                 value = 1.0 if rule is Rule.SAME else self.chance(rule, words, full)
                 if value > best.get(index, (0.5, 0))[0]:
                     best[index] = value, other
@@ -109,8 +109,17 @@ class NameLinker:
 
     @cached_property
     def _links(self) -> Memo[Tokens, Links]:
-        return Memo()
+        return Memo(self._fresh_links)
 
     @cached_property
     def _chances(self) -> Memo[tuple[Rule, Tokens, Tokens], float]:
-        return Memo()
+        return Memo(self._fresh_chance)
+
+    def _fresh_chance(self, pair: tuple[Rule, Tokens, Tokens]) -> float:
+        return chance(self.weights, self.features(*pair))
+
+
+def _may_agree(label: str, other: str) -> bool:
+    """Missing labels agree with any, and so do two of one role, such as GPE and LOC."""
+    same_role = role_of(label) is role_of(other) is not Role.OTHER
+    return label == other or same_role or not (label and other)

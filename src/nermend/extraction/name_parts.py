@@ -65,7 +65,7 @@ def chinese_readings(text: str, has: Has) -> Iterator[Reading]:
     person = _chinese_person(text, has)
     foreign = is_transliterated(text, has)
     # In 王建国 and 李长江, a one-character suffix is more likely part of a given name.
-    weak = has(text[-1], "given_name_character") and person
+    weak = has(text[-1], "given_name_character") and bool(person)
     weak = weak or (foreign and not has(text[-1], "place_word"))
     firm = [r for r in suffixed if len(r[1][-1][1]) > 1 or (not weak and len(text) > 1)]
     yield from firm
@@ -135,9 +135,11 @@ def spaced_readings(words: Sequence[str], has: Has) -> Iterator[Reading]:
     whole, first, last = entry_key(words), entry_key(words[:1]), entry_key(words[-1:])
     if has(whole, *PLACES):
         yield Role.PLACE, ((Part.PLACE, " ".join(words)),)
-    if has(whole, "nationality"):
+    if has(whole, "nationality") or (has(first, "direction") and has(last, "nationality")):
         yield Role.OTHER, ((Part.NATIONALITY, " ".join(words)),)
     parts = tuple(_spaced_parts(words, has))
+    if len(words) == 2 and parts[0][0] is Part.GIVEN and parts[1][0] is Part.PLACE:
+        parts = parts[0], (Part.FAMILY, words[1])
     kinds = [part for part, _ in parts]
     core = [part for part in kinds if part is not Part.TITLE]
     person = bool(core) and _PERSONAL.issuperset(kinds) and len(core) <= 5

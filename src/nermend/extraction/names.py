@@ -16,7 +16,8 @@ from nermend.extraction.name_parts import (
     is_transliterated,
     spaced_readings,
 )
-from nermend.extraction.word_lists import EntryFinder, Memo, joiner_of, read_lists
+from nermend.extraction.phrases import Memo
+from nermend.extraction.word_lists import EntryFinder, joiner_of, read_lists
 from nermend.languages import Language, WordClasses, entry_key, word_classes
 from nermend.languages.roles import Role
 
@@ -27,6 +28,7 @@ _REACH = 16
 """How many tokens away a bracket or a quotation mark may be."""
 _OPENING, _CLOSING = frozenset(('"', "``", "“")), frozenset(('"', "''", "”"))
 _SMALL_WORDS = frozenset(("of", "the", "a", "an", "and", "in", "on", "to", "for", "'s"))
+_BEFORE_PERSONS = ("given_name", "title", "occupation")
 
 
 class Structure(NamedTuple):
@@ -55,7 +57,7 @@ class NameParser:
     set_phrases: tuple[str, ...]
 
     def parse(self, words: Tokens) -> Structure:
-        return self._parsed.get(words) or self._parsed.keep(words, self._parse(words))
+        return self._parsed[words]
 
     def other_kind(self, tokens: Sequence[str], start: int, end: int) -> str | None:
         """Which of ``KINDS`` the stretch is a name of, or lies inside a name of."""
@@ -69,7 +71,7 @@ class NameParser:
 
     @cached_property
     def _parsed(self) -> Memo[Tokens, Structure]:
-        return Memo()
+        return Memo(self._parse)
 
     @cached_property
     def _idioms(self) -> EntryFinder:
@@ -84,14 +86,6 @@ class NameParser:
             entries = self.classes.items()
             tables.append({key: kinds[n] for key, names in entries for n in names if n in kinds})
         return tuple(tables)
-
-    @cached_property
-    def _lists(self) -> dict[str, set[str]]:
-        lists: dict[str, set[str]] = {}
-        for key, names in self.classes.items():
-            for name in names:
-                lists.setdefault(name, set()).add(key)
-        return lists
 
     def _has(self, key: str, *names: str) -> bool:
         found = self.classes.get(key)
@@ -144,7 +138,7 @@ class NameParser:
             before, after = before[:-1], after[1:]
         if kind := openers.get(before[-2:]) or openers.get(before[-3:]):
             return kind
-        if after[:2] not in self._lists.get("not_a_suffix", ()):
+        if not self._has(after[:2], "not_a_suffix"):
             for ending in (after[:3], after[:2], after[:1], text[-1:] + after[:1]):
                 if ending in suffixes:
                     return suffixes[ending]
@@ -172,14 +166,20 @@ class NameParser:
                 return kind
             if word == "of" and at and (kind := openers.get(tokens[at - 1].lower() + word)):
                 return kind
-        for at in range(max(end - 1, first + 1), last):
-            if tokens[at] in _SMALL_WORDS:
-                break
+        # Capitals do not show where a name stops in a headline.
+        for at in range(end - 1, min(last, end + 1) if tokens[start].isupper() else last):
             word = tokens[at].lower()
-            surname = word in self._lists.get("family_name", ())
-            if word in suffixes and not surname and tokens[at - 1] not in _SMALL_WORDS:
+            if word in _SMALL_WORDS:
+                break
+            if word in suffixes and at > first and not self._is_personal(tokens, at):
                 return suffixes[word]
         return None
+
+    def _is_personal(self, tokens: Sequence[str], at: int) -> bool:
+        """Whether a suffix is not one here, as in "Stuart Law", "President Bill" or "the Open"."""
+        before = tokens[at - 1].lower()
+        is_initial = len(before.rstrip(".")) == 1
+        return before in _SMALL_WORDS or is_initial or self._has(before, *_BEFORE_PERSONS)
 
 
 def _is_titled(word: str) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from nermend.extraction.heads import DETERMINERS
 from nermend.extraction.odds import Weights, score
-from nermend.extraction.word_lists import EntryFinder, Memo, joiner_of
+from nermend.extraction.phrases import Memo
+from nermend.extraction.word_lists import EntryFinder, joiner_of
 from nermend.languages import Language
 from nermend.languages.roles import Role
 
@@ -63,10 +64,8 @@ class NominalTagger:
 
     def scan(self, tokens: Sequence[str]) -> Scan:
         """Class each token, and list the heads."""
-        known = self._classes
         lower = [*map(str.casefold, tokens), ""]
-        classes = [known.get(word) or known.keep(word, self._class(word)) for word in tokens]
-        classes.append("edge")
+        classes = [*map(self._classes.__getitem__, tokens), "edge"]
         found: list[Head] = []
         for start, end, text in self._entries(lower):
             if end - start > 1 and text in self.small_words:
@@ -153,7 +152,7 @@ class NominalTagger:
 
     @cached_property
     def _classes(self) -> Memo[str, str]:
-        return Memo()
+        return Memo(self._class)
 
     @cached_property
     def _ambiguous(self) -> frozenset[str]:

@@ -11,14 +11,17 @@ from typing import Literal, NamedTuple
 from nermend.core.annotations import Form, Mention
 from nermend.core.text import Tokens
 from nermend.extraction.coreference import Links, Rule
+from nermend.extraction.lexicon import folded
 from nermend.extraction.name_links import NameLinker
 from nermend.extraction.nominals import Nominal
 from nermend.extraction.odds import Weights, chance
-from nermend.extraction.word_lists import Memo, joiner_of
+from nermend.extraction.phrases import Memo
+from nermend.extraction.word_lists import joiner_of
 from nermend.languages.roles import Role, role_of
 
 _SENTENCES_AHEAD, _NOMINALS_AHEAD = 2, 6
 _COMMAS = frozenset((",", "，", "(", "（", "--", "——"))
+_ARTICLES = ("the", "The")
 _START = attrgetter("start")
 
 Nominals = Sequence[Sequence[Nominal]]
@@ -60,7 +63,7 @@ class Resolver:
     shares: dict[Role, float]
     """Each role's share of the names, which is how often a name and a nominal agree by luck."""
     annotated: bool
-    """Whether ``weights`` predict coreference itself, and not agreement of roles."""
+    """Whether the weights predict coreference itself, and not agreement of roles."""
 
     def name_links(self, words: Tokens) -> Links:
         return self.names.links(words)
@@ -74,10 +77,7 @@ class Resolver:
         """The nominals beside a stretch, and the definite ones soon after it, whatever its type."""
         found, known = [], self._chances
         for frame, at, nominal in self.frames(sentences, nominals, sentence, start, end):
-            value = known.get(frame)
-            if value is None:
-                value = known.keep(frame, self._nominal_chance(frame))
-            if value:
+            if value := known[frame]:
                 kind: Literal["apposition", "nominal"]
                 kind = "nominal" if frame.position == "later" else "apposition"
                 found.append(Link(kind, nominal.role, value, at, nominal.start, nominal.end))
@@ -91,21 +91,23 @@ class Resolver:
         keys = [(sentences[n.sentence][n.start : n.end], n.label) for n in names]
         entities = self.names.entities(list(dict.fromkeys(keys)))
         chains: dict[int, list[Mention]] = defaultdict(list)
-        best: dict[Mention, tuple[float, int]] = {}
+        best: dict[tuple[int, Nominal], tuple[float, int]] = {}
         for name, key in zip(names, keys, strict=True):
             chains[entities[key]].append(name)
             roles = (role_of(name.label),) if name.label else self.names.parser.parse(key[0]).roles
-            for link in self.nominal_links(sentences, nominals, *name[:3]):
-                value = link.probability
-                if roles and link.role not in roles:
+            for frame, at, nominal in self.frames(sentences, nominals, *name[:3]):
+                value = self._chance_given(frame, roles)
+                if value >= best.get((at, nominal), (0.5, 0))[0]:
+                    best[at, nominal] = value, entities[key]
+        last: dict[Tokens, int] = {}  # "the lawyer" is the one that was last named
+        for at, tokens in enumerate(sentences):
+            for nominal in nominals[at]:
+                head = folded(tokens[nominal.head_start : nominal.end])
+                if (at, nominal) in best:
+                    last[head] = best[at, nominal][1]
+                elif head not in last or not self._is_definite(tokens, nominal):
                     continue
-                if roles:  # agreement is now known, which rules out most chance pairs
-                    value /= value + (1 - value) * self.shares.get(link.role, 0.25)
-                mention = Mention(link.sentence, link.start, link.end, form=Form.NOMINAL)
-                if value >= best.get(mention, (0.5, 0))[0]:
-                    best[mention] = value, entities[key]
-        for mention, (_, entity) in best.items():
-            chains[entity].append(mention)
+                chains[last[head]].append(Mention(at, *nominal[:2], form=Form.NOMINAL))
         return [sorted(chain, key=lambda m: m[:3]) for chain in chains.values() if len(chain) > 1]
 
     def frames(
@@ -138,29 +140,41 @@ class Resolver:
         for at in range(sentence, min(sentence + _SENTENCES_AHEAD + 1, len(sentences))):
             words = sentences[at]
             for nominal in nominals[at][first : first + left]:
-                left, opener = left - 1, nominal.start
-                # Some annotators leave the determiner out of the mention.
-                if words[opener] in self._definite or (
-                    opener and words[opener - 1] in self._definite
-                ):
+                left -= 1
+                if self._is_definite(words, nominal):
                     head = joiner.join(words[nominal.head_start : nominal.end]).casefold()
                     shares = joiner.join(tokens[start:end]).casefold().endswith(head)
-                    detail = f"{at - sentence} {min(rank, 2)} {start == 0} {opener < 2}"
+                    detail = f"{at - sentence} {min(rank, 2)} {start == 0} {nominal.start < 2}"
                     yield Frame("later", nominal.role, head, detail, shares), at, nominal
                     rank += 1
             first = 0
+
+    def _is_definite(self, tokens: Tokens, nominal: Nominal) -> bool:
+        start = nominal.start  # some annotators leave the article out of the mention
+        return tokens[start] in self._definite or (start > 0 and tokens[start - 1] in _ARTICLES)
+
+    def _chance_given(self, frame: Frame, roles: Sequence[Role]) -> float:
+        if not roles:
+            return self._nominal_chance(frame)
+        if frame.role not in roles:
+            return 0.0
+        if frame.role is Role.PERSON and frame.position in ("before", "after", "comma after"):
+            return 1.0
+        # Agreement is now known, which rules out most chance pairs.
+        value = self._nominal_chance(frame)
+        return value / (value + (1 - value) * self.shares[frame.role])
 
     def _nominal_chance(self, frame: Frame) -> float:
         value = chance(self.weights, frame.features())
         if self.annotated:
             return value
         # They agree if they corefer, or else by luck.
-        luck = self.shares.get(frame.role, 0.25)
+        luck = self.shares[frame.role]
         return max(value - luck, 0.0) / (1 - luck)
 
     @cached_property
     def _chances(self) -> Memo[Frame, float]:
-        return Memo()
+        return Memo(self._nominal_chance)
 
     @cached_property
     def _definite(self) -> frozenset[str]:

@@ -3,13 +3,8 @@
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
-from typing import Generic, TypeVar
 
 from nermend.languages import Language
-
-K, V = TypeVar("K"), TypeVar("V")
-
-_MOST_REMEMBERED = 2**17
 
 
 def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]]:
@@ -27,16 +22,6 @@ def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]
 
 def joiner_of(language: Language) -> str:
     return "" if language is Language.CHINESE else " "
-
-
-class Memo(dict[K, V], Generic[K, V]):
-    """A cache of bounded size that, unlike ``lru_cache``, can be pickled with its owner."""
-
-    def keep(self, key: K, value: V) -> V:
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
-        self[key] = value
-        return value
 
 
 class EntryFinder:

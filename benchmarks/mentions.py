@@ -1,0 +1,234 @@
+"""The name parser, nominal tagger, resolver and clusters, each beside a trivial baseline.
+
+"Names alone" is trained on the name labels of eng.train or pd1998; "annotated" adds the training
+split of the corpus in question. Cells are precision / recall / F1.
+"""
+
+import random
+import re
+import tarfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from pathlib import Path
+
+from annotated import load
+from common import arguments, print_table
+from nermend.core import Document, sentences_of
+from nermend.core.annotations import Annotated, Form, Mention
+from nermend.extraction.clusters import clusters
+from nermend.extraction.mention_forms import annotated_nominals, by_sentence, mentions_of
+from nermend.extraction.name_parts import Part
+from nermend.extraction.names import name_parser
+from nermend.extraction.nominal_training import train_nominals
+from nermend.extraction.nominals import Nominal, NominalTagger
+from nermend.extraction.resolver import Resolver
+from nermend.extraction.resolver_training import train_resolver
+from nermend.formats import read
+from nermend.languages import Language
+from nermend.languages.roles import Role, role_of
+
+EN, ZH = Language.ENGLISH, Language.CHINESE
+CORPORA = {"wikievents": EN, "litbank": EN, "re3d": EN, "zh_literature": ZH}
+NAMED = {
+    EN: ("conll2003/eng.train", "conll2003/eng.testa", "conll2003/eng.testb"),
+    ZH: ("pd1998/train.conll.gz", "pd1998/dev.conll.gz", "pd1998/test.conll.gz"),
+}
+CROSSNER = "crossner/literature/test.txt"
+
+
+def cell(found: set, gold: set) -> str:
+    right = 100 * len(found & gold)
+    sizes = len(found), len(gold), (len(found) + len(gold)) / 2
+    return " / ".join(f"{right / size if size else 0:.1f}" for size in sizes)
+
+
+def prepared(text: Annotated) -> Annotated:
+    """Facilities count as places. Mentions of things, times and amounts are dropped."""
+
+    def kept(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+        placed = (m._replace(label="LOC") if m.label == "FAC" else m for m in mentions)
+        return tuple(m for m in placed if not m.label or role_of(m.label) is not Role.OTHER)
+
+    return Annotated(text.sentences, kept(text.mentions), chains=tuple(map(kept, text.chains)))
+
+
+def nominal_rows(texts: list[Annotated], taggers: list[NominalTagger]) -> Iterator[list]:
+    """The baseline takes every listed head, alone."""
+    plain, typed = taggers[0], any(m.label for text in texts for m in text.mentions)
+    gold = [n for t in texts for n in by_sentence(t, annotated_nominals(plain, t))]
+    sentences = [tokens for text in texts for tokens in text.sentences]
+    listed = [
+        [Nominal(start, end, start, plain.heads[word]) for start, end, word in plain.scan(s).heads]
+        for s in sentences
+    ]
+    systems = [listed, *(list(map(tagger.find, sentences)) for tagger in taggers)]
+    for index, system in enumerate(systems):
+        if typed or index < 2:  # heads learnt from untyped mentions have no role
+            systems[index] = [[n for n in own if n.role is not Role.OTHER] for own in system]
+    measures = {"head": lambda n: n.end, "start and head": lambda n: n[:2]}
+    if typed:
+        measures["head and role"] = lambda n: (n.end, n.role)
+    for name, key in measures.items():
+        truth, *found = (
+            {(at, key(n)) for at, own in enumerate(side) for n in own} for side in (gold, *systems)
+        )
+        yield [name, len(truth), *(cell(each, truth) for each in found)]
+
+
+def simple_chains(text: Annotated, names: list[Mention], nominals: list[list[Nominal]]) -> list:
+    """The baseline: equal names corefer, and a nominal joins the last name of its role."""
+    chains, last = defaultdict(list), {}
+    others = [
+        Mention(at, n.start, n.end, n.role, Form.NOMINAL)
+        for at, own in enumerate(nominals)
+        for n in own
+    ]
+    for m in sorted([*names, *others], key=lambda m: (m.sentence, m.end, m.start)):
+        if m in names:
+            words = text.sentences[m.sentence][m.start : m.end]
+            last[role_of(m.label) if m.label else None] = words
+            chains[words].append(m)
+        elif words := last.get(m.label) or last.get(None):
+            chains[words].append(m)
+    return list(chains.values())
+
+
+def coreference_rows(
+    texts: list[Annotated], tagger: NominalTagger, resolvers: list[Resolver]
+) -> Iterator[list]:
+    """A nominal is right if most of the names in its chain belong to its entity."""
+    sides = [defaultdict(set) for _ in range(len(resolvers) + 2)]
+    for number, text in enumerate(texts):
+        names, known = mentions_of(tagger, text, Form.NAME), annotated_nominals(tagger, text)
+        for m, n in known.items():
+            head = (" " * (tagger.language is EN)).join(
+                text.sentences[m.sentence][n.head_start : n.end]
+            )
+            if not m.label:
+                known[m] = n._replace(role=tagger.heads.get(head.casefold(), Role.OTHER))
+        nominals = by_sentence(text, known)
+        cut = {m: Mention(m.sentence, n.start, n.end) for m, n in known.items()}
+        gold = [[cut.get(m, m) for m in chain if m in cut or m in names] for chain in text.chains]
+        entity = {m[:3]: index for index, chain in enumerate(gold) for m in chain}
+        systems = [simple_chains(text, names, nominals)]
+        systems += [resolver.chains(text.sentences, names, nominals) for resolver in resolvers]
+        for links, chains in zip(sides, (gold, *systems), strict=True):
+            for chain in chains:
+                own = sorted(m for m in chain if m in names)
+                for a, b in combinations(own, 2):
+                    links["name and name"].add((number, a, b))
+                    pair = sorted(text.sentences[m.sentence][m.start : m.end] for m in (a, b))
+                    if pair[0] != pair[1]:
+                        links["two spellings"].add((number, *pair))
+                for owner, _ in Counter(entity.get(m[:3]) for m in own).most_common(1):
+                    rest = (m for m in chain if m not in own)
+                    links["nominal to name"].update((number, m[:3], owner) for m in rest)
+    for name in ("name and name", "two spellings", "nominal to name"):
+        gold_links = sides[0][name]
+        yield [name, len(gold_links), *(cell(links[name], gold_links) for links in sides[1:])]
+
+
+def role_rows(train: Sequence[Document], test: Sequence[Document], language: Language) -> Iterator:
+    """The baseline gives every name the commonest role. The parser may give none."""
+    parser = name_parser(language)
+    usual = Counter(role_of(n.label) for s in sentences_of(train) for n in s.spans).most_common(1)
+    names = [(s.words(n), role_of(n.label)) for s in sentences_of(test) for n in s.spans]
+    gold = {(at, role) for at, (_, role) in enumerate(names)}
+    found = {(at, r) for at, (words, _) in enumerate(names) for r in parser.parse(words).roles[:1]}
+    base = {(at, usual[0][0]) for at in range(len(names))}
+    yield ["role", len(gold), cell(base, gold), cell(found, gold)]
+
+
+def family_row(data: Path) -> list:
+    """Among all person names, the family name of those that the corpus splits in two."""
+    text, parser = (data / "pd1998/19980101.txt").read_text("gbk"), name_parser(ZH)
+    runs = {tuple(re.findall(r"(\w+)/nr", run)) for run in re.findall(r"(?:\w+/nr +)+", text)}
+    names = {"".join(run): run for run in sorted(runs) if len(run) <= 2}
+    gold = {(name, run[0]) for name, run in names.items() if len(run) == 2 and len(run[0]) <= 2}
+    parts = {name: dict(parser.parse(tuple(name)).parts) for name in names}
+    found = {
+        (name, p[Part.FAMILY]) for name, p in parts.items() if {Part.FAMILY, Part.GIVEN} <= {*p}
+    }
+    base = {(name, name[0]) for name in names if len(name) in (2, 3)}
+    return ["pd1998, 1 January", "family + given", len(gold), cell(base, gold), cell(found, gold)]
+
+
+def kind_row(data: Path) -> list:
+    """Books, poems, awards and events among the gold names. The baseline flags every name."""
+    parser, text = name_parser(EN), read(data / CROSSNER)
+    names = [(s.tokens, n) for s in sentences_of(text) for n in s.spans if n.label != "misc"]
+    gold = {at for at, (_, n) in enumerate(names) if n.label in ("book", "poem", "award", "event")}
+    found = {
+        at for at, (tokens, n) in enumerate(names) if parser.other_kind(tokens, n.start, n.end)
+    }
+    return [CROSSNER, "other kind", len(gold), cell({*range(len(names))}, gold), cell(found, gold)]
+
+
+def together(numbers: Sequence[object]) -> set[tuple[int, int]]:
+    members = defaultdict(list)
+    for index, number in enumerate(numbers):
+        members[number].append(index)
+    return {pair for group in members.values() for pair in combinations(group, 2)}
+
+
+def cluster_row(items: list[tuple[object, list]], **options: float) -> list:
+    """Pairs of texts in one cluster. The baseline joins texts with the same commonest long word."""
+    random.Random(0).shuffle(items)
+    gold, words = together([key for key, _ in items]), []
+    for _, text in items:
+        long = [w for s in text for w in s if len(w) > 5]
+        pairs = [a + b for s in text for a, b in pairwise(s) if (a + b).isalpha()]
+        words.append(Counter(long or pairs or [len(words)]).most_common(1)[0][0])
+    found = together(clusters([text for _, text in items], **options))
+    return [len(items), cell(together(words), gold), cell(found, gold)]
+
+
+def halves(documents: Sequence[Document]) -> list[tuple[object, list]]:
+    texts = [[s.tokens for s in d.sentences] for d in documents if len(d.sentences) > 3]
+    return [(at, h) for at, t in enumerate(texts) for h in (t[: len(t) // 2], t[len(t) // 2 :])]
+
+
+def topics(data: Path) -> list[tuple[object, list]]:
+    with tarfile.open(data / "cec/CEC.tar.gz") as tar:
+        files = [(m.name, tar.extractfile(m).read().decode()) for m in tar if m.isfile()]
+    return [(Path(n).parent, [tuple(re.sub(r"<[^>]*>|\s", "", xml))]) for n, xml in sorted(files)]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--dev", action="store_true", help="score the development splits")
+    options = parser.parse_args()
+    data, split = options.data, 1 if options.dev else 2
+    train = {language: read(data / files[0]) for language, files in NAMED.items()}
+    test = {language: read(data / files[split]) for language, files in NAMED.items()}
+    rows = [[NAMED[k][split], *row] for k in NAMED for row in role_rows(train[k], test[k], k)]
+    print_table(
+        ["Names", "Measure", "Gold", "Baseline", "Parser"],
+        [*rows, family_row(data), kind_row(data)],
+    )
+    nominals, links = [], []
+    for corpus, language in CORPORA.items():
+        splits = [list(map(prepared, texts)) for texts in load(data, corpus)]
+        sentences, choices = list(sentences_of(train[language])), ((), splits[0])
+        taggers = [train_nominals(sentences, language, annotated) for annotated in choices]
+        nominals += [[corpus, *row] for row in nominal_rows(splits[split], taggers)]
+        if any(text.chains for text in splits[0]):
+            pairs = zip(taggers, choices, strict=True)
+            resolvers = [train_resolver(train[language], *pair) for pair in pairs]
+            scored = coreference_rows(splits[split], taggers[0], resolvers)
+            links += [[corpus, *row] for row in scored]
+    systems = ["Gold", "Baseline", "Names alone", "Annotated"]
+    print_table(["Nominals", "Measure", *systems], nominals)
+    print_table(["Coreference", "Links", *systems], links)
+    rows = [[f"halves of {NAMED[k][split]}", *cluster_row(halves(test[k]))] for k in NAMED]
+    rows += [
+        [f"halves of {NAMED[k][split]}, in twos", *cluster_row(halves(test[k]), largest=2)]
+        for k in NAMED
+    ]
+    rows.append(["cec's five topics", *cluster_row(topics(data))])
+    print_table(["Clusters", "Texts", "Baseline", "Cross-entropy"], rows)
+
+
+if __name__ == "__main__":
+    main()
