@@ -96,12 +96,13 @@ def test_events_take_only_arguments_of_the_expected_roles():
 
 @pytest.mark.parametrize(("word", "cue"), [("tanzte", "tanzte"), ("跳 舞", "跳舞")])
 def test_triggers_are_learnt_from_names_only_if_they_select_a_type(word, cue):
-    lines = [f"[PER 甲] {word}", "[PER 甲] 摇 晃", "[LOC 乙] 摇 晃"] * 20
+    forms = [f"[PER @] {word}", "[PER @] 摇 晃", "[LOC @] 摇 晃", "[PER @] 发 言 人"]
+    lines = [form.replace("@", name) for form in forms for name in "甲乙丁" * 7]
     patterns = train_events([marked_sentence(line) for line in lines], OTHER)
     (slot,) = slots(patterns, f"[X 丙] {word}")
     assert (slot.frame, slot.cue) == (f"other.{cue}", cue)
     assert patterns.expected(slot) == {Role.PERSON}
-    assert slots(patterns, "[X 丙] 摇 晃") == []
+    assert slots(patterns, "[X 丙] 摇 晃") == slots(patterns, "[X 丙] 发 言") == []
     assert patterns.expected(Slot("unknown", "role", "", True)) == frozenset()
 
 
@@ -137,7 +138,7 @@ from nermend.demo import marked_sentence
 from nermend.extraction.event_training import train_events
 from nermend.extraction.relation_training import train_relations
 from nermend.languages import Language
-text = [marked_sentence(f"[PER a] {word} [LOC b]") for word in ("hymns", "paints", "maps") * 9]
+text = [marked_sentence(f"[PER {n}] {w} [LOC b]") for w in ("hymns", "maps") for n in "abcdefg"]
 models = [train(text, Language.ENGLISH) for train in (train_events, train_relations)]
 sys.stdout.buffer.write(msgspec.json.encode(models))
 """

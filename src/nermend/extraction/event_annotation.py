@@ -59,11 +59,12 @@ def annotated_frames(
 
 
 def _winners(table: Mapping[_K, Counter[str]]) -> Iterator[tuple[_K, str, float]]:
-    """Each key's commonest answer but the empty one, if it is common enough, and its share."""
+    """For each key that often has an answer, the commonest one and its share."""
     for key, counts in table.items():
-        answer = max(filter(None, counts), key=counts.__getitem__, default="")
-        if answer and (share := counts[answer] / (counts.total() + 1)) >= _LEAST_SHARE:
-            yield key, answer, share
+        total = counts.total() + 1  # a single use is not certainty
+        if counts.total() - counts[""] >= _LEAST_SHARE * total:
+            answer = max(filter(None, counts), key=counts.__getitem__)
+            yield key, answer, counts[answer] / total
 
 
 def _triggers(documents: Sequence[Annotated], seeds: Sequence[Frame]) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from operator import add
+from typing import NamedTuple
 
 from nermend.core import Sentence
 from nermend.core.annotations import Annotated
@@ -22,6 +23,14 @@ LEARNT = "other."
 
 _LEAST_USES, _LEAST_PURITY, _LEAST_PULL = 6, 0.85, 0.15
 _DEFINITE_USES, _DEFINITE_PULL = 15, 0.4
+_LEAST_NAMES, _FRAGMENT_SHARE = 3, 0.5
+
+
+class _Use(NamedTuple):
+    label: str
+    name: Tokens
+    beyond: str
+    """In text that is cut into characters, the one on the word's far side."""
 
 
 def train_events(
@@ -100,9 +109,12 @@ def _learnt_frames(
         for word in frame.words:
             seeded[word].append(frame)
     uses, totals = _words_by_names(sentences, small)
-    for (word, before, between), labels in uses.items():
+    for (word, before, between), found in uses.items():
+        if len(found) < _LEAST_USES or _is_fragment(found):
+            continue
+        labels = Counter(use.label for use in found)
         count, frames = labels.total(), seeded.get(word, [])
-        if count < max(_LEAST_USES, _LEAST_PULL * totals[word]) or not word.isalpha():
+        if count < _LEAST_PULL * totals[word] or not word.isalpha():
             continue
         is_ordinary = word not in listed and small.isdisjoint(HAN.findall(word))
         hides_seed = any(character in seeded for character in HAN.findall(word))
@@ -121,12 +133,19 @@ def _learnt_frames(
             yield Frame(name, Source.TEXT, (word,), (Pattern(before, gap, "", role, definite),))
 
 
+def _is_fragment(uses: Sequence[_Use]) -> bool:
+    """Whether it is only part of a longer word, or of a set phrase with one or two names."""
+    beyond = Counter(use.beyond for use in uses if use.beyond.isalpha())
+    is_cut_short = max(beyond.values(), default=0) >= _FRAGMENT_SHARE * len(uses)
+    return is_cut_short or len({use.name for use in uses}) < _LEAST_NAMES
+
+
 def _words_by_names(
     sentences: Sequence[Sentence], small: set[str]
-) -> tuple[dict[tuple[str, bool, Tokens], Counter[str]], Counter[str]]:
-    """The types of the names beside each word, or one small word away, and each word's count.
+) -> tuple[dict[tuple[str, bool, Tokens], list[_Use]], Counter[str]]:
+    """The names beside each word, or one small word away, and each word's count.
     In text that is cut into characters, any two stand for a word."""
-    uses: dict[tuple[str, bool, Tokens], Counter[str]] = defaultdict(Counter)
+    uses: dict[tuple[str, bool, Tokens], list[_Use]] = defaultdict(list)
     totals = Counter[str]()
     for sentence in sentences:
         tokens = sentence.tokens
@@ -135,13 +154,14 @@ def _words_by_names(
         totals.update(map(add, tokens, tokens[1:]) if width == 2 else tokens)
         edges = [0, *(at for span in sentence.spans for at in (span.start, span.end)), len(tokens)]
         for number, span in enumerate(sentence.spans):
-            left = folded(tokens[max(edges[2 * number], span.start - width - 1) : span.start])
-            right = folded(tokens[span.end : min(edges[2 * number + 3], span.end + width + 1)])
+            left = folded(tokens[max(edges[2 * number], span.start - width - 2) : span.start])
+            right = folded(tokens[span.end : min(edges[2 * number + 3], span.end + width + 2)])
             for before, side in (True, right), (False, left[::-1]):
                 skipped = int(bool(side) and side[0] in small)
                 if len(word := side[skipped : skipped + width]) == width:
                     key = "".join(word if before else word[::-1]), before, side[:skipped]
-                    uses[key][span.label] += 1
+                    beyond = "".join(side[skipped + width :][:1]) if width == 2 else ""
+                    uses[key].append(_Use(span.label, sentence.words(span), beyond))
     caseless = Counter[str]()
     for form, count in totals.items():
         caseless[form.casefold()] += count

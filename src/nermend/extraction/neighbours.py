@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from math import log
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from nermend.extraction.phrases import Memo
 from nermend.languages.roles import Role
 
 NO_RELATION = ""
-CONTEXT_WEIGHT = 0.1
+CONTEXT_WEIGHT = 0.15
 """What each shared word around the pair adds to the similarity of the links, which is 0 to 1."""
 LEAST_SIMILARITY = 0.6
 
@@ -64,7 +64,7 @@ def vote(link: Tokens, neighbours: Iterable[Scored], *, leaning: float = 1.0) ->
     exact = set()
     for score, example in neighbours:
         answer = example.label, example.swapped
-        weight = score**_SHARPNESS * (1 + log(example.times))
+        weight = score**_SHARPNESS * example.times
         votes[answer] += weight * leaning if example.label else weight
         if example.link == link:
             exact.add(answer)
@@ -141,6 +141,13 @@ class Memory:
             for pair in shelf.nearest(found, around, self.k)
         ]
         return self._best(scored)
+
+    @cached_property
+    def leaning(self) -> float:
+        """The weight of a vote for a relation. Where few pairs are related, an even vote would
+        give up too much recall."""
+        related = sum(example.times for example in self.examples if example.label)
+        return sqrt(sum(example.times for example in self.examples) / max(related, 1))
 
     @cached_property
     def close(self) -> Memo[Tokens, Sequence[Scored]]:

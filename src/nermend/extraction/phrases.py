@@ -16,7 +16,8 @@ SEED_ROLES = {"PER": Role.PERSON, "ORG": Role.ORGANISATION, "LOC": Role.PLACE, "
 _MEMO_SIZE = 2**16
 _NEIGHBOUR_TOKENS = 3
 _SPACE_IN_CHINESE = re.compile(r"(?<=[\u3000-\uffff]) | (?=[\u3000-\uffff])")
-_K, _V = TypeVar("_K"), TypeVar("_V")
+_K = TypeVar("_K")
+_V = TypeVar("_V")
 
 
 class Memo(dict[_K, _V]):

@@ -20,7 +20,7 @@ LEARNT = "link."
 
 _LEAST_LINKS, _LONGEST_LINK, _LEAST_PURITY = 5, 5, 0.8
 _LEAST_CONTEXTS = 3
-_PATTERN_NEIGHBOURS, _ANNOTATED_NEIGHBOURS = 3, 15
+_PATTERN_NEIGHBOURS, _ANNOTATED_NEIGHBOURS = 1, 30
 
 
 def train_relations(
@@ -85,9 +85,9 @@ def _with_text(
         for left, right in labels.elements()
     )
     examples = [e._replace(times=1 + times[e.link, e.left, e.right]) for e in dict.fromkeys(seeded)]
-    covered = {(e.link, e.left, e.right) for e in seeded if not e.around}
+    covered = {example.link for example in seeded if not example.around}
     for (link, *roles), count in times.items():
-        if count >= _LEAST_LINKS and len(link) <= _LONGEST_LINK and (link, *roles) not in covered:
+        if count >= _LEAST_LINKS and len(link) <= _LONGEST_LINK and link not in covered:
             label = LEARNT + shown(link) if _is_selective(uses[link]) else NO_RELATION
             examples.append(Example(link, (), roles[0], roles[1], label, False, count))
     return tuple(examples)

@@ -15,7 +15,6 @@ REACH = 10
 
 _FAR_REACH, _MOST_PARTNERS = 30, 6
 _DEFINITE_SHARE = 0.7
-_LEANING = 1.5  # most pairs are unrelated, so an even vote would give up too much recall
 
 _Query = tuple[Tokens, Tokens, Role | None, Role | None]
 
@@ -94,7 +93,7 @@ class RelationTagger:
             around = (*self._reader.around(lower, left, right), passed)
             query = link, around, left.role, right.role
             if self.annotated.examples:
-                verdict = vote(link, self.annotated.nearest(*query), leaning=_LEANING)
+                verdict = vote(link, self.annotated.nearest(*query), leaning=self.annotated.leaning)
             else:
                 verdict = vote(link, self.patterns.anchored(*query))
             if verdict:
@@ -124,5 +123,5 @@ class RelationTagger:
 
     def _verdict(self, query: _Query) -> Verdict | None:
         link = query[0]
-        annotated = vote(link, self.annotated.anchored(*query), leaning=_LEANING)
+        annotated = vote(link, self.annotated.anchored(*query))
         return annotated or vote(link, self.patterns.anchored(*query))

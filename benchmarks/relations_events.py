@@ -1,0 +1,266 @@
+"""The relation tagger and the event patterns, given gold mentions, each beside a baseline.
+
+"Names alone" is trained on eng.train or pd1998. Its types are not the corpus's, so for the typed
+scores each takes the corpus's type that it most often meets in the training split. The same goes
+for the first baseline. Untyped scores use no annotation. They need the two mentions of a relation,
+the extent of a trigger, or the trigger and the mention of an argument; typed scores also need the
+type, and a relation's direction or an argument's role.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, partial
+from itertools import pairwise, permutations
+from pathlib import Path
+
+from annotated import load
+from common import arguments, print_table
+from nermend.core import Sentence, sentences_of
+from nermend.core.annotations import Annotated, Mention
+from nermend.core.display import percent
+from nermend.core.text import Tokens
+from nermend.extraction import event_training, relation_training
+from nermend.extraction.event_frames import Source
+from nermend.extraction.event_training import train_events
+from nermend.extraction.events import EventPatterns
+from nermend.extraction.extents import resized
+from nermend.extraction.lexicon import folded
+from nermend.extraction.phrases import Phrases
+from nermend.extraction.relation_training import train_relations
+from nermend.extraction.relations import RelationTagger
+from nermend.extraction.slots import Argument, argument_of
+from nermend.formats import read
+from nermend.languages import Language
+from nermend.languages.roles import role_of
+from nermend.scoring.counts import Counts
+
+EN, ZH = Language.ENGLISH, Language.CHINESE
+NAMES = {
+    EN: {
+        "train": "conll2003/eng.train",
+        "dev": "conll2003/eng.testa",
+        "test": "conll2003/eng.testb",
+    },
+    ZH: {split: f"pd1998/{split}.conll.gz" for split in ("train", "dev", "test")},
+}
+UNANNOTATED = ("peers", "apposition", relation_training.LEARNT, event_training.LEARNT)
+"""Frames that constrain a name's type but that no corpus counts as a relation or an event."""
+SCORES = ("P", "R", "F1", "typed P", "typed R", "typed F1")
+
+Found = dict[tuple, Hashable]
+"""The type of each thing found, under where it is."""
+System = Callable[[Tokens, list[Mention]], Iterator[tuple[tuple, Hashable]]]
+
+
+@cache
+def names(data: Path, language: Language, split: str = "train") -> list[Sentence]:
+    return list(sentences_of(read(data / NAMES[language][split])))
+
+
+def run(system: System, documents: Sequence[Annotated]) -> Found:
+    found = {}
+    for number, document in enumerate(documents):
+        mentions = defaultdict(list)
+        for mention in sorted(document.mentions, key=lambda mention: mention[:3]):
+            mentions[mention.sentence].append(mention)
+        for at, tokens in enumerate(document.sentences):
+            for extents, label in system(folded(tokens), mentions[at]):
+                found[number, *((at, *extent) for extent in extents)] = label
+    return found
+
+
+def commonest(found: Found, gold: Found, least: float = 0) -> dict[Hashable, Hashable]:
+    """The gold type that each type meets most often, if it does so ``least`` of the time."""
+    met, totals = defaultdict(Counter), Counter(found.values())
+    for place, label in found.items():
+        if place in gold:
+            met[label][gold[place]] += 1
+    tops = {label: counts.most_common(1)[0] for label, counts in met.items()}
+    return {label: top for label, (top, count) in tops.items() if count >= least * totals[label]}
+
+
+def scores(found: Found, gold: Found) -> Iterator[str]:
+    for correct in len(found.keys() & gold.keys()), len(found.items() & gold.items()):
+        counts = Counts(len(gold), len(found), correct)
+        yield from map(percent, (counts.precision, counts.recall, counts.f1))
+
+
+def renamed(found: Found, types: dict[Hashable, Hashable]) -> Found:
+    return {place: types.get(label) for place, label in found.items()}
+
+
+def directed(label: str, first: tuple, second: tuple) -> tuple[tuple, Hashable]:
+    return tuple(sorted((first, second))), (label, first < second)
+
+
+def gold_relations(documents: Sequence[Annotated]) -> Found:
+    return {
+        (number, *place): label
+        for number, document in enumerate(documents)
+        for place, label in (
+            directed(r.label, r.first[:3], r.second[:3]) for r in document.relations
+        )
+    }
+
+
+def tagged(tagger: RelationTagger, lower: Tokens, mentions: list[Mention]) -> Iterator:
+    for label, a, b in tagger.relations(lower, [argument_of(mention) for mention in mentions]):
+        if not label.startswith(UNANNOTATED):
+            yield directed(label, mentions[a][1:3], mentions[b][1:3])
+
+
+def adjacent(_: Tokens, mentions: list[Mention]) -> Iterator:
+    return (((a[1:3], b[1:3]), (a.label, b.label)) for a, b in pairwise(mentions))
+
+
+def every_pair(_: Tokens, mentions: list[Mention]) -> Iterator:
+    for (i, a), (j, b) in permutations(enumerate(mentions), 2):
+        if i < j:
+            yield (a[1:3], b[1:3]), (a.label, b.label, min(j - i, 3))
+
+
+def relation_rows(data: Path, split: int) -> Iterator[Sequence[object]]:
+    for corpus, language in ("conll04", EN), ("re3d", EN), ("zh_literature", ZH):
+        splits = load(data, corpus)
+        train, test, text = splits[0], splits[split], names(data, language)
+        known, gold = gold_relations(train), gold_relations(test)
+        alone = partial(tagged, train_relations(text, language))
+        for name, system in ("baseline: adjacent mentions", adjacent), ("names alone", alone):
+            types = commonest(run(system, train), known)
+            yield corpus, name, *scores(renamed(run(system, test), types), gold)
+        types = commonest(run(every_pair, train), known, least=0.2)
+        found = {at: types[kind] for at, kind in run(every_pair, test).items() if kind in types}
+        yield corpus, "baseline: usual relation of the types and distance", *scores(found, gold)
+        system = partial(tagged, train_relations(text, language, train))
+        yield corpus, "with annotation", *scores(run(system, test), gold)
+
+
+def gold_events(documents: Sequence[Annotated]) -> Found:
+    gold: Found = {}
+    for number, document in enumerate(documents):
+        for trigger, filled in document.events:
+            gold[number, trigger[:3]] = trigger.label
+            gold |= {(number, trigger[:3], m[:3]): (trigger.label, role) for role, m in filled}
+    return gold
+
+
+def matched(patterns: EventPatterns, lower: Tokens, mentions: list[Mention]) -> Iterator:
+    for trigger, filled in patterns.events(lower, [argument_of(mention) for mention in mentions]):
+        if not trigger.frame.startswith(UNANNOTATED):
+            yield (trigger[:2],), trigger.frame
+            yield from (((trigger[:2], mentions[a][1:3]), (trigger.frame, r)) for r, a in filled)
+
+
+def next_word(width: int, lower: Tokens, mentions: list[Mention]) -> Iterator:
+    for mention in mentions:
+        trigger = mention.end, mention.end + width
+        if "".join(lower[slice(*trigger)]).isalpha():
+            yield (trigger,), "trigger"
+            yield (trigger, mention[1:3]), mention.label
+
+
+def looked_up(phrases: Phrases, lower: Tokens, mentions: list[Mention]) -> Iterator:
+    for start, end, word in phrases.find(lower):
+        yield ((start, end),), word
+        before = [mention for mention in mentions if mention.end <= start][-1:]
+        after = [mention for mention in mentions if mention.start >= end][:1]
+        yield from ((((start, end), m[1:3]), (word, m.label)) for m in before + after)
+
+
+def event_rows(data: Path, split: int) -> Iterator[Sequence[object]]:
+    for corpus, language in ("wikievents", EN), ("cec", ZH):
+        splits = load(data, corpus)
+        train, test, text = splits[0], splits[split], names(data, language)
+        known, gold = gold_events(train), gold_events(test)
+        marked = ((d.sentences, e.trigger) for d in train for e in d.events)
+        seen = Phrases("".join(folded(s[t.sentence][t.start : t.end])) for s, t in marked)
+        systems = {
+            "baseline: the word after a mention": partial(next_word, 2 if language is ZH else 1),
+            "names alone": partial(matched, train_events(text, language)),
+            "baseline: every trigger seen, nearest mentions": partial(looked_up, seen),
+        }
+        results = {
+            name: renamed(run(system, test), commonest(run(system, train), known))
+            for name, system in systems.items()
+        }
+        results["with annotation"] = run(
+            partial(matched, train_events(text, language, train)), test
+        )
+        for part, size in ("triggers", 2), ("arguments", 3):
+            for name, found in results.items():
+                sides = ({at: v for at, v in f.items() if len(at) == size} for f in (found, gold))
+                yield corpus, part, name, *scores(*sides)
+
+
+def firing_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
+    """Each gold name is asked about, with the names on either side as its partners."""
+    for language in EN, ZH:
+        tagger = train_relations(names(data, language), language)
+        patterns = train_events(names(data, language), language)
+        sentences = [sentence for sentence in names(data, language, split) if sentence.spans]
+        fired, seeded = Counter[str](), 0
+        for sentence in sentences:
+            lower = folded(sentence.tokens)
+            triggers = patterns.triggers(lower)
+            seeds = [t for t in triggers if patterns.frames[t.number].source is Source.SEED]
+            known = [Argument(s.start, s.end, role_of(s.label)) for s in sentence.spans]
+            relations = [
+                slot
+                for pair in pairwise(known)
+                for name, other in (pair, pair[::-1])
+                if (slot := tagger.slots(lower, name._replace(role=None), other))
+            ]
+            event = any(patterns.slots(lower, triggers, *name[:2]) for name in known)
+            fired.update(relation=bool(relations), event=event, either=event or bool(relations))
+            seeded += any(not slot.frame.startswith(UNANNOTATED) for slot in relations) or any(
+                patterns.slots(lower, seeds, *name[:2]) for name in known
+            )
+        counts = fired["relation"], fired["event"], fired["either"], seeded
+        shares = (percent(count / len(sentences)) for count in counts)
+        yield NAMES[language][split], *shares
+
+
+def speed_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
+    """The queries are the gold names and their resized rivals. Caches start empty."""
+    for language in EN, ZH:
+        text, sentences = names(data, language), names(data, language, split)
+        lowers = [folded(sentence.tokens) for sentence in sentences]
+        rivals = [(at, *extent) for at, s in enumerate(sentences) for extent in resized(s)]
+        pairs = [
+            (lowers[at], Argument(start, end, None), Argument(s.start, s.end, role_of(s.label)))
+            for at, start, end in rivals
+            for s in sentences[at].spans
+            if 0 <= max(s.start - end, start - s.end) <= 10
+        ]
+        clock = [time.process_time()]
+        tagger, patterns = train_relations(text, language), train_events(text, language)
+        clock.append(time.process_time())
+        triggers = [patterns.triggers(lower) for lower in lowers]
+        clock.append(time.process_time())
+        for at, start, end in rivals:
+            patterns.slots(lowers[at], triggers[at], start, end)
+        clock.append(time.process_time())
+        for pair in pairs:
+            tagger.slots(*pair)
+        clock.append(time.process_time())
+        units = 1e6, sum(map(len, lowers)), len(rivals), len(pairs)
+        times = (1e6 * (b - a) / n for (a, b), n in zip(pairwise(clock), units, strict=True))
+        yield NAMES[language][split], *(f"{each:.1f}" for each in times)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    options = parser.parse_args()
+    data, split = options.data, 1 if options.split == "dev" else 2
+    print_table(("corpus", "relations", *SCORES), relation_rows(data, split))
+    print_table(("corpus", "part", "events", *SCORES), event_rows(data, split))
+    kinds = "relation slot", "event slot", "either", "either, without learnt frames or peers"
+    print_table(("% of sentences with names", *kinds), firing_rows(data, options.split))
+    costs = "training both, s", "triggers, µs a token", "event query, µs", "relation query, µs"
+    print_table(("text", *costs), speed_rows(data, options.split))
+
+
+if __name__ == "__main__":
+    main()
