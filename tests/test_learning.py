@@ -61,4 +61,4 @@ def test_a_fixed_vocabulary_ignores_new_features():
         [2, 1],
         [0, 0],
     ]
-    assert vocabulary.values([{"c": 9.0, "b": 0.5}]).toarray().tolist() == [[0, 0.5]]
+    assert vocabulary.indicators([["c", "b"]]).toarray().tolist() == [[0, 1]]

@@ -4,27 +4,35 @@ Stored models hold cues by these names. Add new ones freely, but never change wh
 """
 
 from collections.abc import Iterator
+from functools import partial
 
+import numpy as np
+from scipy.sparse import csr_array
+
+from nermend.core.text import Tokens
 from nermend.extraction.parse import MARGIN, Parse
-from nermend.languages import entry_key
+from nermend.extraction.stretches import LONGEST_READ, Stretches
+from nermend.languages import WordClasses, entry_key
+from nermend.learning.features import Sheet, Vocabulary
 
 FORM, CONTEXT, EDGE, DOCUMENT = "f", "c", "e", "d"
 """A cue's first letter says what it reads: the name, its sentence, where the two meet, or the
 rest of its document."""
 
-_LONGEST_READ = 16
 
-
-def cues(parse: Parse, start: int, end: int) -> list[str]:
-    first, last = start + MARGIN, end + MARGIN - 1
-    listed = [cue for _, _, cue in list_cues(parse, start, end)]
-    return [*_form(parse, first, last), *listed, *_setting(parse, first, last)]
+def cue_matrix(stretches: Stretches, vocabulary: Vocabulary, *, grow: bool = False) -> csr_array:
+    sheet = Sheet(len(stretches), vocabulary, grow=grow)
+    if stretches:
+        _form(sheet, stretches)
+        _setting(sheet, stretches)
+        _document(sheet, stretches)
+    return sheet.matrix()
 
 
 def list_cues(parse: Parse, start: int, end: int) -> Iterator[tuple[str, str, str]]:
     """A stretch's matches in the word lists: how it matches, the word class, and the cue."""
     first, last, length = start + MARGIN, end + MARGIN - 1, end - start
-    words = parse.lower[first : first + min(length, _LONGEST_READ)]
+    words = parse.lower[first : first + min(length, LONGEST_READ)]
     for name in parse.classes.get(entry_key(words), ()):
         yield "is", name, f"f.is {name} {parse.shapes[first][:1]}"
     for name in parse.opens[first]:
@@ -33,83 +41,102 @@ def list_cues(parse: Parse, start: int, end: int) -> Iterator[tuple[str, str, st
         yield "ends in", name, f"f.closes {name} {min(length, 2)}"
 
 
-def _form(parse: Parse, first: int, last: int) -> list[str]:
-    lower, shapes, case = parse.lower, parse.shapes, parse.case
-    stop = min(last + 1, first + _LONGEST_READ)
-    length = min(last + 1 - first, 8)
-    size = min(length, 2)
-    head, tail = lower[first], lower[last]
-    found = [
-        f"f.name {' '.join(lower[first:stop])}",
-        f"f.form {' '.join(shapes[first : first + min(length, 5)])} {case}",
-        f"f.length {length}",
-        f"f.first {head}",
-        f"f.last {tail}",
-        f"f.first-shape {shapes[first]} {size} {case} {first == MARGIN}",
-        f"f.last-shape {shapes[last]} {size} {case}",
-    ]
-    if size > 1:
-        found += [
-            f"f.first2 {head} {lower[first + 1]}",
-            f"f.last2 {lower[last - 1]} {tail}",
-            f"f.first-of {head} {min(length, 4)}",
-        ]
-    elif len(head) > 1:
-        found.append(f"f.letters {min(len(head), 6)} {shapes[first]}")
-        found += [f"f.gram {head[at : at + 3]}" for at in range(1, min(len(head) - 3, 8))]
-    for at in range(first, stop):
-        found.append(f"f.word {lower[at]}")
-        for name in parse.opens[at]:
-            found.append(f"f.has {name}")
-        if first < at < last:
-            found += [f"f.inner {lower[at]}", f"f.inner-shape {shapes[at]}"]
-    for n in (1, 2, 3, 4):
-        if n < len(head):
-            found.append(f"f.prefix {head[:n]}")
-        if n < len(tail):
-            found.append(f"f.suffix {tail[-n:]} {size}")
-    if "-" in tail[1:-1]:
-        stem, _, ending = tail.rpartition("-")
-        found.append(f"f.ending {ending}")
-        found += [f"f.stem {name}" for name in parse.classes.get(stem, ())]
-    return found
+def _form(sheet: Sheet, each: Stretches) -> None:
+    lower, shapes, first, last = each.lower, each.shapes, each.first, each.last
+    classes, sizes = each.parses[0].classes, np.minimum(each.lengths, 2)
+    sheet.mark(partial(_whole, classes), each.strings, shapes[first])
+    sheet.mark(_outline, each.heads("shapes", 5), each.cases)
+    sheet.mark("f.length {}", np.minimum(each.lengths, 8))
+    sheet.mark(_first_word, lower[first], each.opens[first], np.minimum(each.lengths, 4))
+    sheet.mark(partial(_last_word, classes), lower[last], each.closes[last], sizes)
+    sheet.mark("f.first-shape {} {} {} {}", shapes[first], sizes, each.cases, each.starts == 0)
+    sheet.mark("f.last-shape {} {} {}", shapes[last], sizes, each.cases)
+    rows = np.flatnonzero(sizes > 1)
+    sheet.mark("f.first2 {} {}", lower[first[rows]], lower[first[rows] + 1], rows=rows)
+    sheet.mark("f.last2 {} {}", lower[last[rows] - 1], lower[last[rows]], rows=rows)
+    rows, at = each.each_word()
+    sheet.mark(_word, lower[at], each.opens[at], rows=rows)
+    inner = (first[rows] < at) & (at < last[rows])
+    sheet.mark(
+        "f.inner {0}|f.inner-shape {1}", lower[at[inner]], shapes[at[inner]], rows=rows[inner]
+    )
 
 
-def _setting(parse: Parse, first: int, last: int) -> list[str]:
-    lower, shapes, case = parse.lower, parse.shapes, parse.case
+def _whole(classes: WordClasses, words: Tokens, shape: str) -> Iterator[str]:
+    yield f"f.name {' '.join(words)}"
+    for name in classes.get(entry_key(words), ()):
+        yield f"f.is {name} {shape[:1]}"
+    if len(words) == 1 and len(word := words[0]) > 1:
+        yield f"f.letters {min(len(word), 6)} {shape}"
+        for at in range(1, min(len(word) - 3, 8)):
+            yield f"f.gram {word[at : at + 3]}"
+
+
+def _outline(shapes: Tokens, case: str) -> Iterator[str]:
+    yield f"f.form {' '.join(shapes)} {case}"
+
+
+def _first_word(word: str, opens: Tokens, length: int) -> Iterator[str]:
+    yield f"f.first {word}"
+    if length > 1:
+        yield f"f.first-of {word} {length}"
+    for n in range(1, min(len(word), 5)):
+        yield f"f.prefix {word[:n]}"
+    for name in opens:
+        yield f"f.opens {name} {length}"
+
+
+def _last_word(classes: WordClasses, word: str, closes: Tokens, size: int) -> Iterator[str]:
+    yield f"f.last {word}"
+    for n in range(1, min(len(word), 5)):
+        yield f"f.suffix {word[-n:]} {size}"
+    for name in closes:
+        yield f"f.closes {name} {size}"
+    if "-" in word[1:-1]:
+        stem, _, ending = word.rpartition("-")
+        yield f"f.ending {ending}"
+        yield from (f"f.stem {name}" for name in classes.get(stem, ()))
+
+
+def _word(word: str, opens: Tokens) -> list[str]:
+    return [f"f.word {word}", *(f"f.has {name}" for name in opens)]
+
+
+def _setting(sheet: Sheet, each: Stretches) -> None:
+    lower, shapes, first, last, cases = each.lower, each.shapes, each.first, each.last, each.cases
     before, after = first - 1, last + 1
-    found = [
-        f"c.before {lower[before]}",
-        f"c.after {lower[after]}",
-        f"c.before2 {lower[before - 1]} {lower[before]}",
-        f"c.after2 {lower[after]} {lower[after + 1]}",
-        f"c.second-before {lower[before - 1]}",
-        f"c.second-after {lower[after + 1]}",
-        f"c.around {lower[before]} {lower[after]}",
-        f"c.shapes-before {shapes[before - 1]} {shapes[before]} {case}",
-        f"c.shapes-after {shapes[after]} {shapes[after + 1]} {case}",
-        f"c.shapes-around {shapes[before]} {shapes[after]} {first == last}",
-        f"e.left {shapes[before]} {shapes[first]} {case} {before == MARGIN}",
-        f"e.right {shapes[last]} {shapes[after]} {case}",
-        f"e.left-word {lower[before]} {shapes[first]}",
-        f"e.right-word {shapes[last]} {lower[after]}",
-        f"e.left-words {lower[before]} {lower[first]}",
-        f"e.right-words {lower[last]} {lower[after]}",
-    ]
-    for name in parse.closes[before]:
-        found.append(f"c.follows {name} {shapes[before][:1]}")
-    for name in parse.opens[after]:
-        found.append(f"c.precedes {name} {shapes[after][:1]}")
-    for name in parse.closes[before - 1]:
-        found.append(f"c.follows2 {name} {lower[before]}")
-    for name in parse.opens[after + 1]:
-        found.append(f"c.precedes2 {lower[after]} {name}")
-    if parse.outline:
-        found.append(f"c.outline {parse.outline} {first}")
-    for word in parse.document.opening:
-        found.append(f"c.topic {word}")
-    for word in parse.document.before.get(lower[first], ()):
-        found.append(f"d.before {word}")
-    for word in parse.document.after.get(lower[last], ()):
-        found.append(f"d.after {word}")
-    return found
+    left, right = "c.before {1}|c.second-before {0}", "c.after {0}|c.second-after {1}"
+    sheet.mark(left + "|c.before2 {0} {1}", lower[before - 1], lower[before])
+    sheet.mark(right + "|c.after2 {0} {1}", lower[after], lower[after + 1])
+    sheet.mark("c.around {} {}", lower[before], lower[after])
+    sheet.mark("c.shapes-before {} {} {}", shapes[before - 1], shapes[before], cases)
+    sheet.mark("c.shapes-after {} {} {}", shapes[after], shapes[after + 1], cases)
+    sheet.mark("c.shapes-around {} {} {}", shapes[before], shapes[after], first == last)
+    sheet.mark("e.left {} {} {} {}", shapes[before], shapes[first], cases, each.starts == 1)
+    sheet.mark("e.right {} {} {}", shapes[last], shapes[after], cases)
+    sheet.mark("e.left-word {} {}", lower[before], shapes[first])
+    sheet.mark("e.right-word {} {}", shapes[last], lower[after])
+    sheet.mark("e.left-words {} {}", lower[before], lower[first])
+    sheet.mark("e.right-words {} {}", lower[last], lower[after])
+    for template, classes, beside in (
+        ("c.follows {0} {1:.1}", each.closes[before], shapes[before]),
+        ("c.precedes {0} {1:.1}", each.opens[after], shapes[after]),
+        ("c.follows2 {0} {1}", each.closes[before - 1], lower[before]),
+        ("c.precedes2 {1} {0}", each.opens[after + 1], lower[after]),
+    ):
+        sheet.mark(partial(_for_each, template), classes, beside)
+    outlines = [(parse.outline,) if parse.outline else () for parse in each.parses]
+    sheet.mark(partial(_for_each, "c.outline {} {}"), outlines, each.starts + MARGIN)
+
+
+def _document(sheet: Sheet, each: Stretches) -> None:
+    documents = [parse.document for parse in each.parses]
+    sheet.mark(partial(_for_each, "c.topic {}"), [document.opening for document in documents])
+    for side, at in (("before", each.first), ("after", each.last)):
+        words = zip(documents, each.lower[at].tolist(), strict=True)
+        neighbours = [getattr(document, side).get(word, ()) for document, word in words]
+        sheet.mark(partial(_for_each, f"d.{side} {{}}"), neighbours)
+
+
+def _for_each(template: str, items: Tokens, *rest: object) -> list[str]:
+    return [template.format(item, *rest) for item in items]

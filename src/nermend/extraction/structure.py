@@ -6,13 +6,16 @@ It only judges stretches that it is handed. It does not search text for names.
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
 from nermend.core import Sentence
-from nermend.extraction.cues import CONTEXT, DOCUMENT, EDGE, FORM, cues
+from nermend.extraction.cues import CONTEXT, DOCUMENT, EDGE, FORM, cue_matrix
 from nermend.extraction.extents import Extent, resized
 from nermend.extraction.parse import Parse
+from nermend.extraction.stretches import Stretches
 from nermend.learning.arrays import Floats, Mask
 from nermend.learning.features import Vocabulary
 from nermend.learning.maxent import Classifier, fit_classifier
@@ -27,6 +30,7 @@ VIEWS = {
 has memorised, and learns too little about context for the names that it has not."""
 
 _VARIANCE = 1.0
+_BATCH = 50_000
 # The shares of lower-case near misses, and of ordinary words, that serve as counter-examples.
 _NEAR_MISSES, _ORDINARY_WORDS = 0.5, 0.15
 
@@ -38,9 +42,9 @@ class StructureModel:
     types: Mapping[str, Classifier]
     """One classifier for each view."""
 
-    def judge(self, stretches: Iterable[list[str]]) -> tuple[Floats, dict[str, Floats]]:
-        """From each stretch's cues: the log-odds of a name, and each view's log-probabilities."""
-        matrix = self.vocabulary.indicators(stretches)
+    def judge(self, stretches: Stretches) -> tuple[Floats, dict[str, Floats]]:
+        """For each stretch: the log-odds of a name, and each view's log-probabilities."""
+        matrix = cue_matrix(stretches, self.vocabulary)
         types = {view: model.log_probabilities(matrix) for view, model in self.types.items()}
         return self.is_name.log_odds(matrix)[:, 0], types
 
@@ -56,16 +60,21 @@ class StructureTrainer:
         origins: list[int] = []
         types: list[int] = []
 
-        def rows() -> Iterator[list[str]]:
+        def examples() -> Iterator[tuple[Parse, int, int]]:
             for origin, (sentence, parse) in enumerate(sentences):
                 names = {(span.start, span.end): number[span.label] for span in sentence.spans}
                 for extent in sorted({*names, *_near_misses(sentence, rng)}):
                     origins.append(origin)
                     types.append(names.get(extent, -1))
-                    yield cues(parse, *extent)
+                    yield parse, *extent
 
-        vocabulary = Vocabulary()
-        self._matrix = vocabulary.indicators(rows(), grow=True)
+        vocabulary, parts, rest = Vocabulary(), [csr_array((0, 0))], examples()
+        while batch := list(islice(rest, _BATCH)):
+            parts.append(cue_matrix(Stretches(*zip(*batch, strict=True)), vocabulary, grow=True))
+        for part in parts:
+            part.resize(part.shape[0], len(vocabulary))
+        self._matrix = vstack(parts, format="csr")
+        self._matrix.sort_indices()
         self._cues = vocabulary.names
         self._kinds = np.array([name[0] for name in self._cues])
         self._origins = np.array(origins, dtype=np.intp)

@@ -1,30 +1,38 @@
 """Pairwise MaxEnt re-rankers in sequence (Ji and Grishman 2006, section 5).
 
-A confident stage settles a dispute; the rest go on. Each stage weighs its own properties together
-with those of the stages before it and with the last stage's verdict. Stored rankers hold
-properties by name: add new ones freely, but never change what one means.
+A confident stage settles a dispute; the rest go on. Stored rankers hold properties by name: add new
+ones freely, but never change what one means.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from nermend.core import Progress
 from nermend.learning.arrays import Floats, Ints, Mask
-from nermend.learning.features import Vocabulary
+from nermend.learning.features import Sheet, Vocabulary
 from nermend.learning.maxent import fit_ranker
 from nermend.repair.coreference_stage import coreference_properties
+from nermend.repair.slot_stages import event_properties, relation_properties
 from nermend.repair.state import State
 from nermend.repair.structure_stage import structure_properties
 
-Stage = Callable[[State], Callable[[int], Mapping[str, float]]]
-"""Studies the state, and returns a function from a proposal's index to its properties."""
 
-STAGES: dict[str, Stage] = {
-    "structure": structure_properties,
-    "coreference": coreference_properties,
+class Stage(NamedTuple):
+    properties: Callable[[State, Sheet], None]
+    """Marks the properties of the state's rivals."""
+    reweighs: bool
+    """Whether it weighs the earlier stages' properties afresh, or only adds to their verdict."""
+
+
+STAGES = {
+    "structure": Stage(structure_properties, reweighs=True),
+    "relation": Stage(relation_properties, reweighs=False),
+    "event": Stage(event_properties, reweighs=False),
+    "coreference": Stage(coreference_properties, reweighs=True),
 }
 
 _VARIANCE = 0.2
@@ -46,7 +54,8 @@ class Ranker:
 
 def rerank(state: State, ranker: Ranker) -> State:
     features = _features(state, ranker.stage, ranker.vocabulary, grow=False)
-    return state.rescored(features, features @ ranker.weights).narrowed(ranker.settles_at)
+    scores = _base(state, ranker.stage) + features @ ranker.weights
+    return state.rescored(features, scores).narrowed(ranker.settles_at)
 
 
 def fit_stage(
@@ -70,32 +79,43 @@ def fit_stage(
 
     pair_places = disputes.places[disputes.owner[worse]]
     proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
-    evidence = np.zeros(len(right))
+    evidence, base = np.zeros(len(right)), _base(state, stage)
+    skipped = 0 if STAGES[stage].reweighs else state.features.shape[1]
+    weighed = features[:, skipped:] if skipped else features
     for done, fold in enumerate(numbers, start=1):
         # A fold's sentences are held out wherever they are repeated.
         texts = {place.lower for place in state.places if folds[place.document] == fold}
         allowed = np.array([place.lower not in texts for place in state.places])
-        weights = fit_ranker(features, pairs[allowed[pair_places]], state.prior, variance=_VARIANCE)
-        evidence = np.where(proposal_folds == fold, features @ weights, evidence)
+        weights = fit_ranker(weighed, pairs[allowed[pair_places]], base, variance=_VARIANCE)
+        evidence = np.where(proposal_folds == fold, weighed @ weights, evidence)
         progress(step, done, len(numbers) + 1)
-    weights = fit_ranker(features, pairs, state.prior, variance=_VARIANCE)
+    weights = np.pad(fit_ranker(weighed, pairs, base, variance=_VARIANCE), (skipped, 0))
     progress(step, len(numbers) + 1, len(numbers) + 1)
 
-    held_out = state.rescored(features, evidence)
+    held_out = state.rescored(features, base + evidence)
     winners = disputes.best(held_out.totals)
     settles_at = _settling_point(held_out.probabilities[winners], quality[winners] < quality[best])
     return Ranker(stage, vocabulary, weights, settles_at), held_out.narrowed(settles_at)
 
 
 def _features(state: State, stage: str, vocabulary: Vocabulary, *, grow: bool) -> csr_array:
-    properties = STAGES[stage](state)
-    verdicts = (state.scores / 4).tolist()
+    rows = state.rivals.indices
+    sheet = Sheet(len(rows), vocabulary, grow=grow)
+    if len(rows):
+        # The paper's Probability1 to Probability3, as log-odds and as they are.
+        verdicts = {"last verdict": state.scores[rows] / 4}
+        sheet.measure(
+            verdicts | {"Probability": state.beliefs[rows]} if state.features.shape[1] else verdicts
+        )
+        STAGES[stage].properties(state, sheet)
+    own, size = sheet.matrix(), len(state.scores)
+    ends = own.indptr[np.searchsorted(rows, np.arange(size + 1))]
+    spread = csr_array((own.data, own.indices, ends), shape=(size, own.shape[1]))
+    return hstack([state.features, spread], format="csr")
 
-    def rows() -> Iterator[Mapping[str, float]]:
-        for index, is_open in enumerate(state.open_proposals.tolist()):
-            yield {"last verdict": verdicts[index], **properties(index)} if is_open else {}
 
-    return hstack([state.features, vocabulary.values(rows(), grow=grow)], format="csr")
+def _base(state: State, stage: str) -> Floats:
+    return state.prior if STAGES[stage].reweighs else state.scores
 
 
 def _settling_point(confidence: Floats, wrong: Mask) -> float:

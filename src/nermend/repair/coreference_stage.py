@@ -1,181 +1,172 @@
-"""The last stage: what a name's other mentions say, in its document and in those nearby.
+"""The last stage: what a name's other mentions say, in its document, cluster and window.
 
 Every count leaves out the name's own dispute, so that no name votes for itself.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from math import exp, log1p
+from itertools import chain
 
-from nermend.core.strings import StringFinder
-from nermend.extraction.coreference import Link, Rule, links
+import numpy as np
+
+from nermend.core.text import Tokens
+from nermend.extraction.coreference import Link, Links, Rule, links
 from nermend.extraction.parse import MARGIN
+from nermend.extraction.resolver import Link as NominalLink
+from nermend.languages.roles import role_of
+from nermend.learning.arrays import Floats, Ints, numbered, sums_by_key
+from nermend.learning.features import Sheet
+from nermend.repair.places import Place
 from nermend.repair.proposals import Proposal
+from nermend.repair.rivals import CEILING
 from nermend.repair.state import State
-from nermend.repair.structure_stage import CEILING
+from nermend.repair.uses import mark_uses
 
 _FAINT = 0.02
 """A mention less probable than this has no vote."""
 _ANY: Link = ("any", ())
-
-Scope = tuple[str, int]
-Amounts = Mapping[str, float]
-
-
-class _Tally:
-    """Amounts added up by scope and key."""
-
-    def __init__(self) -> None:
-        self._sums: dict[tuple[Scope, Hashable], dict[str, float]] = {}
-
-    def add(self, scopes: Iterable[Scope], key: Hashable, amounts: Amounts) -> None:
-        for scope in scopes:
-            sums = self._sums.setdefault((scope, key), {})
-            for name, amount in amounts.items():
-                sums[name] = sums.get(name, 0.0) + amount
-
-    def between(self, outer: Scope, inner: Scope, key: Hashable) -> Amounts:
-        """What ``outer`` holds outside ``inner``."""
-        sums, inside = self._sums.get((outer, key), {}), self._sums.get((inner, key))
-        if not inside:
-            return sums
-        return {name: max(0.0, amount - inside.get(name, 0.0)) for name, amount in sums.items()}
+_WEIGHTS = {"name": 0.8, "apposition": 0.5, "nominal": 0.3}
+"""Ji and Grishman's link weights."""
+_RULES = frozenset(Rule)
+_HEAD_RULES = frozenset({Rule.SAME, Rule.ENDS_WITH_IT, Rule.ITS_END})
 
 
-def coreference_properties(state: State) -> Callable[[int], Mapping[str, float]]:
-    mentions, uses = _Mentions(state), _Uses(state)
-
-    def properties(index: int) -> Mapping[str, float]:
-        name = state.disputes.proposals[index]
-        how, known = name.relation[0], name.familiarity
-        opinion = max(name.type_chances["document"], -CEILING) / 2
-        values: dict[str, float] = defaultdict(float)
-        values["document"] = values[f"document {known}"] = opinion
-        values[f"how {how} {known} {len(name.string) > 1}"] = 1.0
-        for key, value in (*mentions.votes(index, known), *uses.votes(name, how, known)):
-            values[key] += value
-        return values
-
-    return properties
+def coreference_properties(state: State, sheet: Sheet) -> None:
+    rivals = state.rivals
+    opinions = np.maximum(rivals.type_chances["document"], -CEILING) / 2
+    sheet.mark("document|document {}", rivals.known, value=opinions)
+    sheet.mark("how {} {} {}", rivals.hows, rivals.known, rivals.stretches.lengths > 1)
+    names = _Votes(state).mark(sheet)
+    linked = _mark_nominals(state, sheet)
+    weighted = _WEIGHTS["name"] * names + sum(_WEIGHTS[kind] * n for kind, n in linked.items())
+    totals = {"CorefNum": names + sum(linked.values()), "WeightNum": weighted}
+    sheet.measure({name: np.log1p(total) for name, total in totals.items()})
+    mark_uses(state, sheet)
 
 
-class _Mentions:
-    """The types of linked names, weighted by the last stage's belief in each: CorefNum."""
+def name_links(place: Place) -> Callable[[Tokens], Links]:
+    """The rules are made from lists alone, so every fold has the same."""
+    extractors = place.knowledge.extractors
+    return extractors.resolver.name_links if extractors else cache(links)
+
+
+def nominal_links(places: Sequence[Place], name: Proposal) -> list[NominalLink]:
+    """Their sentences count from the name's own."""
+    place = name.place
+    if not (extractors := place.knowledge.extractors):
+        return []
+    near = [p for p in places[place.index : place.index + 3] if p.document == place.document]
+    texts, nominals = [p.sentence.tokens for p in near], [p.nominals for p in near]
+    return extractors.resolver.nominal_links(texts, nominals, 0, name.span.start, name.span.end)
+
+
+class _Votes:
+    """The types of linked names, each weighted by the last stage's belief in it."""
 
     def __init__(self, state: State) -> None:
-        self._proposals, self._homes = state.disputes.proposals, state.disputes.homes.tolist()
-        self._links = cache(links)
-        self._types, self._settled = _Tally(), _Tally()
-        for index, belief in enumerate(state.beliefs.tolist()):
-            if belief < _FAINT:
-                continue
-            name, (dispute, sentence, document, window) = (
-                self._proposals[index],
-                self._scopes(index),
-            )
-            vote = {name.span.label: belief}
-            for link in self._links(name.words).offered:
-                self._types.add((dispute, document, window), link, vote)
-            self._types.add((dispute, document), _slot(name), vote)
-            self._types.add((dispute, sentence, document), _ANY, vote)
-            if state.settled[self._homes[index]]:
-                self._settled.add((dispute, document), name.string, vote)
+        self._state, proposals = state, state.disputes.proposals
+        find, rivals = name_links(state.places[0]), state.rivals
+        voters = np.flatnonzero(state.beliefs >= _FAINT)
+        offered = [
+            (*find(n.words).offered, _slot(n), _ANY)
+            for n in map(proposals.__getitem__, voters.tolist())
+        ]
+        sought = [(*find(n.words).sought, _slot(n), _ANY) for n in rivals.names]
+        self._voters = np.repeat(voters, list(map(len, offered)))
+        codes, self._links = numbered(chain.from_iterable((*offered, *sought)))
+        self._offered, wanted = codes[: len(self._voters)], codes[len(self._voters) :]
+        is_offered = wanted <= self._offered.max(initial=-1)
+        self._wanted = wanted[is_offered]
+        self._rows = np.repeat(np.arange(len(rivals)), list(map(len, sought)))[is_offered]
+        self._askers = rivals.indices[self._rows]
+        self._types, self._labels = numbered(name.span.label for name in proposals)
+        places = state.disputes.places[state.disputes.homes]
+        self._scopes = {"dispute": state.disputes.homes + 1, "sentence": places}
+        for scope in ("document", "cluster", "window"):
+            self._scopes[scope] = np.array([getattr(p, scope) for p in state.places])[places]
 
-    def votes(self, index: int, known: str) -> Iterator[tuple[str, float]]:
-        name, (dispute, sentence, document, window) = self._proposals[index], self._scopes(index)
-        label, sought = name.span.label, self._links(name.words).sought
-        for reach, outer, inner, wanted in (
-            ("sentence", sentence, dispute, (_ANY,)),
-            ("document", document, dispute, (*sought, _slot(name), _ANY)),
-            ("window", window, document, sought),
+    def mark(self, sheet: Sheet) -> Floats:
+        """Returns how many names of its own type each rival is expected to corefer with."""
+        state, rivals = self._state, self._state.rivals
+        beliefs = state.beliefs[self._voters]
+        rules = np.array([rule for rule, _ in self._links], dtype=object)[self._wanted]
+        kinds = [f"{rule} {rule != Rule.SAME and len(key) > 1}" for rule, key in self._links]
+        is_rule = np.array([rule in _RULES for rule in rules], dtype=bool)
+        sums = {scope: self._sums(scope, beliefs) for scope in self._scopes}
+        columns = [np.array(c, dtype=object) for c in (rivals.known, rivals.labels)]
+        counted = {}
+        for reach, inner, wanted in (
+            ("sentence", "dispute", rules == _ANY[0]),
+            ("document", "dispute", True),
+            ("cluster", "document", is_rule),
+            ("window", "document", is_rule),
         ):
-            for rule, key in wanted:
-                types = self._types.between(outer, inner, (rule, key))
-                if (total := sum(types.values())) < _FAINT:
-                    continue
-                same = types.get(label, 0.0)
-                other = max(0.0, total - same)
-                kind = f"{reach} {rule} {rule != Rule.SAME and len(key) > 1}"
-                for suffix, scale in (("", 1.0), (known, 1.0), (f"type {label}", 0.5)):
-                    yield f"{kind} for {suffix}", scale * same / (total + 0.5)
-                    yield f"{kind} against {suffix}", scale * other / (total + 0.5)
-                if isinstance(rule, Rule):
-                    yield f"{kind} count for", log1p(same)
-                    yield f"{kind} count against", log1p(other)
-        # The paper's NumHighCoref.
-        yield "settled", log1p(self._settled.between(document, dispute, name.string).get(label, 0))
+            same, total = np.maximum(0.0, sums[reach] - sums[inner])
+            counted[reach], other = same, np.maximum(0.0, total - same)
+            at = np.flatnonzero(wanted & (total >= _FAINT))
+            rows, kind = self._rows[at], np.array(kinds, dtype=object)[self._wanted[at]]
+            shares = {"for": (same / (total + 0.5))[at], "against": (other / (total + 0.5))[at]}
+            stem = reach + " {0} {name} "
+            names = {stem: 1.0, stem + "{1}": 1.0, stem + "type {2}": 0.5}
+            sheet.measure(shares, kind, *(c[rows] for c in columns), names=names, rows=rows)
+            counts = {"for": np.log1p(same[at]), "against": np.log1p(other[at])}
+            counts = {name: count * is_rule[at] for name, count in counts.items()}
+            sheet.measure(counts, kind, names={reach + " {0} count {name}": 1.0}, rows=rows)
 
-    def _scopes(self, index: int) -> tuple[Scope, Scope, Scope, Scope]:
-        place = self._proposals[index].place
-        return (
-            ("dispute", self._homes[index]),
-            ("sentence", place.index),
-            ("document", place.document),
-            ("window", place.window),
+        # The paper's NumHighCoref.
+        sure = beliefs * state.settled[state.disputes.homes[self._voters]]
+        settled = (self._sums("document", sure) - self._sums("dispute", sure))[0]
+        sheet.mark("settled", value=np.log1p(self._by_rival(settled * (rules == Rule.SAME))))
+        mentions = counted["document"] + counted["cluster"]
+        has_head = np.array([rule in _HEAD_RULES for rule in rules], dtype=bool)
+        sheet.mark("Head", value=np.minimum(1.0, self._by_rival(mentions * has_head)))
+        extractors = state.places[0].knowledge.extractors
+        chances = (
+            {rule: extractors.resolver.name_chance(rule) for rule in Rule} if extractors else {}
         )
+        return self._by_rival(mentions * np.array([chances.get(rule, 0.0) for rule in rules]))
+
+    def _sums(self, scope: str, votes: Floats) -> Floats:
+        """For each link that a rival seeks, the votes in its scope for its type and for any."""
+        scopes, width = self._scopes[scope], len(self._labels)
+        given: Ints = scopes[self._voters] * len(self._links) + self._offered
+        asked: Ints = scopes[self._askers] * len(self._links) + self._wanted
+        typed = given * width + self._types[self._voters], asked * width + self._types[self._askers]
+        return np.array([sums_by_key(a, votes, b) for a, b in (typed, (given, asked))])
+
+    def _by_rival(self, amounts: Floats) -> Floats:
+        return np.maximum(0.0, np.bincount(self._rows, amounts, len(self._state.rivals)))
 
 
 def _slot(name: Proposal) -> Link:
     """Names between the same neighbours, as in the rows of a table, tend to share a type."""
-    parse = name.place.parse
-    return "slot", tuple(
-        initial if (initial := parse.shapes[at][:1]) in ("d", "X") else parse.lower[at]
-        for at in (name.span.start + MARGIN - 1, name.span.end + MARGIN)
+    parse, before, after = name.place.parse, name.span.start + MARGIN - 1, name.span.end + MARGIN
+    left, right = parse.shapes[before][:1], parse.shapes[after][:1]
+    return "slot", (
+        left if left in ("d", "X") else parse.lower[before],
+        right if right in ("d", "X") else parse.lower[after],
     )
 
 
-class _Uses:
-    """Every other occurrence of a name's string, including those that are no name."""
+def _mark_nominals(state: State, sheet: Sheet) -> dict[str, Floats]:
+    """Returns how many nominals of each kind and of its own role each rival is linked to."""
+    found = list(_linked(state))
+    rows = np.array([row for row, _ in found], dtype=np.intp)
+    chances = np.array([link.probability for _, link in found])
+    kinds, roles = [link.kind for _, link in found], [link.role for _, link in found]
+    labels = [state.rivals.labels[row] for row, _ in found]
+    agrees = np.array([role_of(a) is b for a, b in zip(labels, roles, strict=True)], dtype=bool)
+    sheet.mark("{0} {1} {2}|{0} agrees {3}", kinds, roles, labels, agrees, rows=rows, value=chances)
+    every = np.arange(len(state.rivals))
+    return {
+        kind: sums_by_key(rows, chances * agrees * [k == kind for k in kinds], every)
+        for kind in ("apposition", "nominal")
+    }
 
-    def __init__(self, state: State) -> None:
-        self._tally = tally = _Tally()
-        named: dict[tuple[int, int], float] = defaultdict(float)
-        contexts: dict[tuple[int, int, int], dict[str, float]] = defaultdict(dict)
-        for name, belief in zip(state.disputes.proposals, state.beliefs.tolist(), strict=True):
-            span, index = name.span, name.place.index
-            for at in range(span.start, span.end):
-                named[index, at] += belief
-            if name.name_odds > 0:
-                chance = exp(name.type_chances["context"])
-                contexts[index, span.start, span.end][f"context {span.label}"] = chance
-        finder = StringFinder({name.string for name in state.disputes.proposals})
-        for place in state.places:
-            for start, end in finder.find(place.lower):
-                initial = place.sentence.tokens[start][:1]
-                free = 1 - min(1, max(named.get((place.index, at), 0) for at in range(start, end)))
-                amounts = {
-                    "all": 1.0,
-                    "lower" if initial.islower() else "free": free,
-                    "capital": initial.isupper() and start > 0 and place.parse.case == "mixed",
-                    "untagged": not initial.islower() and not any(place.cover[start:end]),
-                    **contexts.get((place.index, start, end), {}),
-                }
-                if given := place.given(start, end):
-                    amounts["tagged"] = amounts[f"tagged {given.label}"] = 1.0
-                scopes = ("document", place.document), ("window", place.window)
-                tally.add((*scopes, (f"at {start}", place.index)), place.lower[start:end], amounts)
 
-    def votes(self, name: Proposal, how: str, known: str) -> Iterator[tuple[str, float]]:
-        place, label = name.place, name.span.label
-        here, document = (f"at {name.span.start}", place.index), ("document", place.document)
-        is_lower = name.words[0][:1].islower()
-        for outer, inner in ((document, here), (("window", place.window), document)):
-            uses, reach = self._tally.between(outer, inner, name.string), outer[0]
-            if not (count := uses.get("all", 0)):
-                yield f"{reach} alone {how}", 1.0
-                continue
-            yield f"{reach} uses {len(name.string) > 1}", log1p(count) / 2
-            agreeing = uses.get(f"tagged {label}", 0)
-            yield f"{reach} tagged {how}", agreeing / (count + 0.5)
-            amounts = {
-                "tagged": agreeing,
-                "tagged otherwise": uses.get("tagged", 0) - agreeing,
-                "context": uses.get(f"context {label}", 0),
-            }
-            for use in ("free", "lower", "capital", "untagged"):
-                amounts[f"{use} {is_lower}"] = uses.get(use, 0)
-            for use, amount in amounts.items():
-                if amount:
-                    yield f"{reach} {use}", amount / (count + 0.5)
-                    yield f"{reach} {use} {known}", amount / (count + 0.5)
+def _linked(state: State) -> Iterator[tuple[int, NominalLink]]:
+    extent, found = None, list[NominalLink]()
+    for row, name in enumerate(state.rivals.names):
+        if extent != (extent := (name.place.index, name.span.start, name.span.end)):
+            found = nominal_links(state.places, name)
+        yield from ((row, link) for link in found)

@@ -114,7 +114,9 @@ class Facts:
         """The type that a cue makes more likely."""
         key = id(knowledge), cue
         if key not in self._list_types:
-            without, with_cue = knowledge.structure.judge([[], [cue]])[1]["form"]
+            structure = knowledge.structure
+            cues = structure.vocabulary.indicators([[], [cue]])
+            without, with_cue = structure.types["form"].log_probabilities(cues)
             lift = with_cue - without
             self._list_types[key] = knowledge.labels[lift.argmax()] if lift.max() > 0.5 else NO_NAME
         return self._list_types[key]
@@ -170,7 +172,7 @@ def _neighbours(name: Proposal) -> Iterator[str]:
 
 
 def _opinion(name: Proposal) -> str:
-    chance = expit(name.name_odds) * exp(name.type_chances["sentence"])
+    chance = expit(name.name_odds) * exp(name.type_chances[0])
     return f"{chance:.0%} for [{joined(name.words)}]{name.span.label}"
 
 

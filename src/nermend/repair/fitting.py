@@ -10,8 +10,9 @@ import numpy as np
 from nermend.core import Document, InputError, Progress, Span, sentences_of, silent
 from nermend.core.display import counted, points
 from nermend.core.text import RUN_LENGTH, in_runs, labels_of, longest_list, paired, regrouped
+from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.formats import Scheme
-from nermend.languages import Language, language_of, word_classes
+from nermend.languages import Language, language_of
 from nermend.learning.arrays import Ints, Mask
 from nermend.repair.cascade import STAGES, Ranker, fit_stage
 from nermend.repair.changes import (
@@ -76,6 +77,7 @@ def fit(
     predicted: Sequence[Document],
     *,
     train: Sequence[Document] | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     language: Language | str | None = None,
     scheme: Scheme | None = None,
     per_document: bool = False,
@@ -107,7 +109,7 @@ def fit(
     folds = np.arange(len(gold)) * FOLDS // len(gold)
     groups = [[gold[i] for i in run] for _, run in groupby(range(len(gold)), folds.__getitem__)]
     *held_out, knowledge = learn(
-        groups, train or (), labels, word_classes(language), seed=seed, progress=progress
+        groups, train or (), labels, language, annotations, seed=seed, progress=progress
     )
     allowed = [held_out[fold] for fold in folds]
     list_size = longest if (longest := longest_list(predicted)) > 1 else 0

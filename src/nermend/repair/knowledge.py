@@ -1,15 +1,17 @@
 """What a repairer knows from labelled text, and the same with each fold left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from nermend.core import Document, Progress, Sentence, sentences_of
+from nermend.core.text import Tokens
+from nermend.extraction.extractors import Annotations, Extractors, train_extractors
 from nermend.extraction.lexicon import Lexicon, build_lexicon
 from nermend.extraction.parse import Parse, lower_case_words, parse
 from nermend.extraction.structure import StructureModel, StructureTrainer
-from nermend.languages import WordClasses
+from nermend.languages import Language, WordClasses, word_classes
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +23,16 @@ class Knowledge:
     """Words seen in lower case."""
     lexicon: Lexicon
     structure: StructureModel
+    extractors: Extractors | None
+    """None in a repairer of format version 1."""
 
 
 def learn(
     folds: Sequence[Sequence[Document]],
     train: Sequence[Document],
     labels: tuple[str, ...],
-    classes: WordClasses,
+    language: Language,
+    annotations: Annotations,
     *,
     seed: int,
     progress: Progress,
@@ -38,7 +43,7 @@ def learn(
     text that includes the gold, cannot hand a sentence its own answer.
     """
     documents = [*train, *(document for fold in folds for document in fold)]
-    common = lower_case_words(documents)
+    common, classes = lower_case_words(documents), word_classes(language)
     distinct: dict[Sentence, None] = {}
 
     def parsed() -> Iterator[tuple[Sentence, Parse]]:
@@ -51,12 +56,23 @@ def learn(
 
     trainer = StructureTrainer(parsed(), labels, seed)
     learnt: list[Knowledge] = []
-    step, total = "Learning name structure", len(folds) + 1
+    step, total = "Learning names and their settings", len(folds) + 1
     progress(step, 0, total)
     for fold in [*folds, ()]:
         held_out = {sentence.tokens for sentence in sentences_of(fold)}
         included = [sentence.tokens not in held_out for sentence in distinct]
         lexicon = build_lexicon([s for s, keep in zip(distinct, included, strict=True) if keep])
-        learnt.append(Knowledge(labels, classes, common, lexicon, trainer.fit(np.array(included))))
+        extractors = train_extractors(
+            [_without(document, held_out) for document in documents],
+            language,
+            annotations,
+            seed=seed,
+        )
+        structure = trainer.fit(np.array(included))
+        learnt.append(Knowledge(labels, classes, common, lexicon, structure, extractors))
         progress(step, len(learnt), total)
     return learnt
+
+
+def _without(document: Document, texts: Set[Tokens]) -> Document:
+    return Document(tuple(s for s in document.sentences if s.tokens not in texts))

@@ -2,66 +2,59 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import exp, log
+from math import exp
+from typing import NamedTuple
 
-from nermend.core import Candidate, Span
+from nermend.core import Candidate
 
-FAR = 20.0
-"""A gap between two scores counts as at most this."""
+FAR = 12.0
+"""A candidate this far behind the first is as good as absent."""
 _TEMPERATURE = 3.0
 """Taggers are too sure of themselves, so their chances are also read flattened by this much."""
+
+Name = tuple[int, int, str]
+
+
+class Standing(NamedTuple):
+    rank: int
+    """Of the first candidate that has the name, from 0; -1 if none does."""
+    lead: float
+    """How far the best candidate with it is above the best without it."""
+    share: float
+    """Of the candidates."""
+    chance: float
+    flat_chance: float
 
 
 class Listing:
     """Scores count only against each other, so a list need not hold true probabilities."""
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
-        gaps = [min(FAR, candidates[0].score - score) for _, score in candidates]
-        self.size, self.depth = len(gaps), gaps[-1] if len(gaps) > 1 else FAR
-        self.margin = gaps[1] if len(gaps) > 1 else FAR
-        self.ranks: dict[Span, list[int]] = defaultdict(list)
-        """The candidates that have each name."""
-        for rank, (spans, _) in enumerate(candidates):
+        self.size = len(candidates)
+        gaps: list[float] = []
+        ranks: dict[Name, list[int]] = defaultdict(list)
+        for rank, (spans, score) in enumerate(candidates):
+            if candidates[0].score - score >= FAR:
+                break
+            gaps.append(candidates[0].score - score)
             for span in spans:
-                self.ranks[span].append(rank)
-        self._gaps = gaps
-        self._sharp, self._flat = _shares(gaps, 1.0), _shares(gaps, _TEMPERATURE)
-        self._parts: dict[tuple[object, ...], float] = defaultdict(float)
-        for span, ranks in self.ranks.items():
-            chance = sum(map(self._flat.__getitem__, ranks))
-            for part in _parts(span).values():
-                self._parts[part] += chance
-
-    def lead(self, span: Span) -> float:
-        """How far the best candidate with this name is above the best without it."""
-        ranks = self.ranks.get(span)
-        if not ranks:
-            return -self.depth
-        if ranks[0]:
-            return -self._gaps[ranks[0]]
-        without = next((at for at, rank in enumerate(ranks) if at != rank), len(ranks))
-        return self._gaps[without] if without < self.size else self.depth
-
-    def chance(self, span: Span) -> float:
-        return sum(map(self._sharp.__getitem__, self.ranks.get(span, ())))
-
-    def flat_chances(self, span: Span) -> dict[str, float]:
-        """The flattened chance of the name, of its extent, and of each of its ends."""
-        return {name: self._parts.get(part, 0.0) for name, part in _parts(span).items()}
+                ranks[span.start, span.end, span.label].append(rank)
+        sharp, flat = _shares(gaps, 1.0), _shares(gaps, _TEMPERATURE)
+        count = len(gaps)
+        gaps.append(gaps[-1] if count == self.size > 1 else FAR)  # whatever is not listed
+        self.margin = gaps[1]
+        self.absent = Standing(-1, -gaps[-1], 0.0, 0.0, 0.0)
+        self.names: dict[Name, Standing] = {}
+        for name, held in ranks.items():
+            if held[0]:
+                lead = -gaps[held[0]]
+            else:
+                lead = gaps[next((at for at, rank in enumerate(held) if at != rank), len(held))]
+            chances = sum([sharp[rank] for rank in held]), sum([flat[rank] for rank in held])
+            self.names[name] = Standing(held[0], lead, len(held) / count, *chances)
 
 
 def _shares(gaps: Sequence[float], temperature: float) -> list[float]:
-    total = log(sum(exp(-gap / temperature) for gap in gaps))
-    return [exp(-gap / temperature - total) for gap in gaps]
-
-
-def _parts(span: Span) -> dict[str, tuple[object, ...]]:
-    start, end, label = span.start, span.end, span.label
-    return {
-        "name": (start, end, label),
-        "extent": (start, end),
-        "start": (start, None),
-        "end": (None, end),
-        "typed start": (start, None, label),
-        "typed end": (None, end, label),
-    }
+    weights = [exp(-gap / temperature) for gap in gaps]
+    total = sum(weights)
+    return [weight / total for weight in weights]

@@ -1,11 +1,17 @@
 """A tagger's sentences, placed in their documents and windows."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 
 from nermend.core import Document, Sentence, Span
 from nermend.core.text import Tokens
+from nermend.extraction.clusters import clusters
+from nermend.extraction.events import Trigger
+from nermend.extraction.nominals import Nominal
 from nermend.extraction.parse import MARGIN, Parse, lower_case_words, parse
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.listing import Listing
@@ -13,12 +19,14 @@ from nermend.repair.listing import Listing
 WINDOW_TOKENS = 200_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Place:
     """A sentence as the tagger left it, and what may be used to judge it."""
 
     index: int
     document: int
+    cluster: int
+    """The documents of a cluster are about the same things, and lie in one window."""
     window: int
     """Documents share evidence only within a window."""
     sentence: Sentence
@@ -29,10 +37,27 @@ class Place:
     listing: Listing | None
     """None without an N-best list."""
 
-    def given(self, start: int, end: int) -> Span | None:
-        """The tagger's name with exactly these boundaries, if there is one."""
-        span = self.cover[start]
-        return span if span and span.start == start and span.end == end else None
+    @cached_property
+    def nominals(self) -> list[Nominal]:
+        extractors = self.knowledge.extractors
+        return extractors.nominals.find(self.sentence.tokens) if extractors else []
+
+    @cached_property
+    def triggers(self) -> list[Trigger]:
+        extractors = self.knowledge.extractors
+        return extractors.events.triggers(self.lower) if extractors else []
+
+    @cached_property
+    def idioms(self) -> frozenset[int]:
+        """The tokens that are in one."""
+        extractors = self.knowledge.extractors
+        found = extractors.parser.idioms(self.lower) if extractors else ()
+        return frozenset(at for start, end in found for at in range(start, end))
+
+    def nominal_from(self, end: int) -> Nominal | None:
+        """The first nominal that ends here or later."""
+        at = bisect_left(self.nominals, end, key=attrgetter("end"))
+        return self.nominals[at] if at < len(self.nominals) else None
 
 
 def windows(documents: Sequence[Document]) -> Iterator[slice]:
@@ -74,16 +99,14 @@ def places_of(
     places: list[Place] = []
     for window, members in enumerate(_sharing(documents, knowledge, per_document)):
         common = lower_case_words(documents[members])
-        for number in range(members.start, members.stop):
+        texts = [[sentence.tokens for sentence in each.sentences] for each in documents[members]]
+        for number, cluster in enumerate(clusters(texts) if len(texts) > 1 else [0], members.start):
             document, known = documents[number], knowledge[number]
             parses = parse(document, known.classes, known.common, common)
             for sentence, parsed in zip(document.sentences, parses, strict=True):
                 lower, cover = parsed.lower[MARGIN:-MARGIN], sentence.cover()
                 listed = sentence.candidates[:list_size]
                 listing = Listing(listed) if listed else None
-                places.append(
-                    Place(
-                        len(places), number, window, sentence, cover, lower, parsed, known, listing
-                    )
-                )
+                scopes = len(places), number, members.start + cluster, window
+                places.append(Place(*scopes, sentence, cover, lower, parsed, known, listing))
     return places

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from functools import cache
 from itertools import groupby, islice
-from math import inf, log
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
 from nermend.core import Progress, Span
-from nermend.core.overlaps import overlapping
 from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
-from nermend.extraction.cues import cues
-from nermend.extraction.extents import resized
+from nermend.extraction.extents import Extent, resized
+from nermend.extraction.stretches import Stretches
+from nermend.extraction.structure import VIEWS
+from nermend.learning.arrays import Floats, Mask
 from nermend.repair.places import Place
 
 _FLOOR = log(0.005)
@@ -27,57 +28,39 @@ _OWN_EXTENT = log(0.3)
 _FARTHEST = 10.0
 """A candidate this far behind the first proposes nothing."""
 _MOST_TYPES = 4
-_BATCH = 10_000
+_BATCH = 60_000
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     """A name that a sentence might have, with the structure model's opinion of it."""
 
     place: Place
     span: Span
+    words: Tokens
     string: Tokens
     """Its words, case-folded."""
-    is_own: bool
-    """Whether the tagger gave exactly this name."""
+    how: str
+    """How it differs from what the tagger gave: own, retyped, new, cut and so on."""
+    old: str
+    """The tagger's type there."""
+    familiarity: str
     name_odds: float
     """The log-odds that its words are a whole name."""
-    type_chances: Mapping[str, float]
-    """The log-probability of its type, from each view."""
+    type_chances: Sequence[float]
+    """The log-probability of its type, from each of the structure model's ``VIEWS``."""
     plausibility: float
     """A rough log-odds, used only to shortlist readings."""
 
     @property
-    def words(self) -> Tokens:
-        return self.place.sentence.words(self.span)
-
-    @property
-    def relation(self) -> tuple[str, str]:
-        """How it differs from what the tagger gave, and the tagger's type there."""
-        span = self.span
-        given = overlapping(self.place.cover, span.start, span.end)
-        if not given:
-            return "new", ""
-        old = given[-1]
-        if len(given) > 1:
-            how = "joined"
-        elif (old.start, old.end) == (span.start, span.end):
-            how = "own" if self.is_own else "retyped"
-        elif old.start <= span.start and span.end <= old.end:
-            how = "cut"
-        else:
-            how = "stretched" if span.start <= old.start and old.end <= span.end else "shifted"
-        return how, old.label
-
-    @property
-    def familiarity(self) -> str:
-        return "known" if self.place.knowledge.lexicon.in_any_case(self.string) else "unknown"
+    def is_own(self) -> bool:
+        return self.how == "own"
 
 
 class _Stretch(NamedTuple):
     place: Place
     start: int
     end: int
+    own: Span | None
     echoed: Set[str]
     """The types that the tagger gave these words anywhere in the window."""
     leads: Mapping[str, float]
@@ -96,27 +79,32 @@ def propose(places: Sequence[Place], progress: Progress) -> list[Proposal]:
 
 
 def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
+    no_types: frozenset[str] = frozenset()
+    no_leads: dict[str, float] = {}
     for _, members in groupby(places, key=lambda place: place.window):
         window = list(members)
         echoes = _echoes(window)
         finder = StringFinder(echoes)
         for place in window:
-            known = place.knowledge.lexicon.finder.find(place.lower)
-            listed = _listed(place)
-            extents = {*resized(place.sentence), *finder.find(place.lower), *known, *listed}
-            for start, end in sorted(extents):
-                if place.given(start, end) or not _enters_overlong_name(place, start, end):
-                    echoed = echoes.get(place.lower[start:end], set())
-                    yield _Stretch(place, start, end, echoed, listed.get((start, end), {}))
+            lower, listed = place.lower, _listed(place)
+            own = {(span.start, span.end): span for span in place.sentence.spans}
+            known = place.knowledge.lexicon.finder.find(lower)
+            extents = {*resized(place.sentence), *finder.find(lower), *known, *listed}
+            if any(end - start > MAX_NAME_TOKENS for start, end in own):
+                extents = {e for e in extents if e in own or not _enters_overlong_name(place, *e)}
+            for extent in sorted(extents):
+                start, end = extent
+                echoed = echoes.get(lower[start:end], no_types)
+                yield _Stretch(
+                    place, start, end, own.get(extent), echoed, listed.get(extent, no_leads)
+                )
 
 
-def _listed(place: Place) -> dict[tuple[int, int], dict[str, float]]:
-    listed: dict[tuple[int, int], dict[str, float]] = defaultdict(dict)
-    if listing := place.listing:
-        for span in listing.ranks:
-            lead = listing.lead(span)
-            if lead > -_FARTHEST and span.end - span.start <= MAX_NAME_TOKENS:
-                listed[span.start, span.end][span.label] = lead
+def _listed(place: Place) -> dict[Extent, dict[str, float]]:
+    listed: dict[Extent, dict[str, float]] = defaultdict(dict)
+    for (start, end, label), standing in place.listing.names.items() if place.listing else ():
+        if standing.lead > -_FARTHEST and end - start <= MAX_NAME_TOKENS:
+            listed[start, end][label] = standing.lead
     return listed
 
 
@@ -138,33 +126,79 @@ def _echoes(places: Iterable[Place]) -> Mapping[Tokens, set[str]]:
 
 
 def _judged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
-    knowledge = batch[0].place.knowledge
-    column = {label: index for index, label in enumerate(knowledge.labels)}
-    odds, views = knowledge.structure.judge(cues(s.place.parse, s.start, s.end) for s in batch)
-    wholes: list[float] = log_expit(odds).tolist()
-    for row, (place, start, end, echoed, leads) in enumerate(batch):
-        own = place.given(start, end)
-        whole = max(wholes[row], _OWN_EXTENT) if own else wholes[row] + _BACKING * bool(echoed)
-        # The closer a candidate is to the first, the less its structure need speak for it.
-        standing = {label: (min(0.0, lead) + wholes[row]) / 2 for label, lead in leads.items()}
-        listed = {label for label, chance in standing.items() if chance + 1 >= _FLOOR}
-        if whole < _FLOOR and not listed:
-            continue
-        backed = {span.label for span in place.cover[start:end] if span}.union(echoed)
-        allowance = [_BACKING * (label in backed) for label in knowledge.labels]
-        chances = min(0, whole) + np.minimum(0, views["sentence"][row] + allowance)
-        best = np.argsort(-chances, kind="stable")[:_MOST_TYPES]
-        labels = {knowledge.labels[index] for index in best if chances[index] >= _FLOOR}
-        for label in sorted(labels.union(listed, [own.label] if own else [])):
-            is_own = own is not None and own.label == label
-            index = column.get(label)  # None for a type that the tagger has and no gold does
-            rough = -inf if index is None else float(chances[index] + wholes[row]) / 2
-            yield Proposal(
-                place,
-                Span(start, end, label),
-                place.lower[start:end],
-                is_own,
-                float(odds[row]),
-                {v: _FLOOR if index is None else float(p[row, index]) for v, p in views.items()},
-                2.0 if is_own else 1 + max(rough, standing.get(label, -inf)),
-            )
+    places, starts, ends, owns, echoed, leads = zip(*batch, strict=True)
+    knowledge = places[0].knowledge
+    odds, views = knowledge.structure.judge(Stretches([p.parse for p in places], starts, ends))
+    # The tagger may have types that no gold does. Those are kept or dropped, but never given.
+    labels = sorted({*knowledge.labels, *(own.label for own in owns if own)})
+    columns = np.searchsorted(labels, knowledge.labels)
+    chances = np.full((len(batch), len(labels), len(VIEWS)), _FLOOR)
+    chances[:, columns] = np.stack([views[view] for view in VIEWS], axis=-1)
+
+    wholes = log_expit(odds)
+    is_own, is_echoed, has_leads = (np.array(list(map(bool, c))) for c in (owns, echoed, leads))
+    fair = np.where(is_own, np.maximum(wholes, _OWN_EXTENT), wholes + _BACKING * is_echoed)
+    rows = np.flatnonzero((fair >= _FLOOR) | has_leads)
+    kept = [batch[row] for row in rows.tolist()]
+    wanted, plausibility = _shortlist(
+        kept, labels, columns, wholes[rows], fair[rows], chances[rows]
+    )
+
+    which, types = np.nonzero(wanted)
+    facts = odds[rows[which]], chances[rows[which], types], plausibility[which, types]
+    span, last = cache(Span), -1
+    for at, column, *opinion in zip(*(x.tolist() for x in (which, types, *facts)), strict=True):
+        place, start, end, own, _, _ = kept[at]
+        if at != last:
+            words, string = place.sentence.tokens[start:end], place.lower[start:end]
+            known = "known" if knowledge.lexicon.in_any_case(string) else "unknown"
+            last, (how, old) = at, _edit(place, start, end)
+        edit = "own" if own and own.label == labels[column] else how
+        yield Proposal(
+            place, span(start, end, labels[column]), words, string, edit, old, known, *opinion
+        )
+
+
+def _shortlist(
+    batch: Sequence[_Stretch],
+    labels: Sequence[str],
+    learnt: np.ndarray,
+    wholes: Floats,
+    fair: Floats,
+    chances: Floats,
+) -> tuple[Mask, Floats]:
+    """(stretches, labels): which to propose, and how plausible each is."""
+    column, shape = {label: index for index, label in enumerate(labels)}, (len(batch), len(labels))
+    backed, own, leads = np.zeros(shape), np.zeros(shape, dtype=bool), np.full(shape, -np.inf)
+    for row, (place, start, end, given, echoed, listed) in enumerate(batch):
+        for label in {span.label for span in place.cover[start:end] if span}.union(echoed):
+            if label in column:
+                backed[row, column[label]] = _BACKING
+        for label, lead in listed.items():
+            if label in column:
+                leads[row, column[label]] = lead
+        if given:
+            own[row, column[given.label]] = True
+    is_learnt = np.isin(np.arange(len(labels)), learnt)
+    likely = np.minimum(0, fair)[:, None] + np.minimum(0, chances[:, :, 0] + backed)
+    likely[:, ~is_learnt] = leads[:, ~is_learnt] = -np.inf
+    ranks = np.argsort(np.argsort(-likely, axis=1, kind="stable"), axis=1)
+    # The closer a candidate is to the first, the less its structure need speak for it.
+    standing = (np.minimum(0, leads) + wholes[:, None]) / 2
+    wanted = own | ((ranks < _MOST_TYPES) & (likely >= _FLOOR)) | (standing + 1 >= _FLOOR)
+    return wanted, np.where(own, 2.0, 1 + np.maximum((likely + wholes[:, None]) / 2, standing))
+
+
+def _edit(place: Place, start: int, end: int) -> tuple[str, str]:
+    """How a rival with these boundaries differs from the tagger's names, and their last type."""
+    given = [span for span in place.cover[start:end] if span]
+    if not given:
+        return "new", ""
+    old = given[-1]
+    if given[0] is not old:
+        how = "joined"
+    elif old.start <= start and end <= old.end:
+        how = "retyped" if old.end - old.start == end - start else "cut"
+    else:
+        how = "stretched" if start <= old.start and old.end <= end else "shifted"
+    return how, old.label

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nermend.core import Progress
-from nermend.learning.arrays import Floats, Mask
+from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.repair.disputes import Disputes, find_disputes
 from nermend.repair.places import Place
 from nermend.repair.proposals import propose
+from nermend.repair.rivals import Rivals
 
 _TRUST = 2.0
 """With no evidence, the log-odds for the tagger's names and against their rivals."""
@@ -57,8 +58,18 @@ class State:
     def open_proposals(self) -> Mask:
         return np.asarray(self.disputes.names.T @ self.open_readings.astype(float) > 0)
 
-    def rescored(self, features: csr_array, evidence: Floats) -> "State":
-        scores = np.where(self.open_proposals, self.prior + evidence, self.scores)
+    @cached_property
+    def rivals(self) -> Rivals:
+        disputes = self.disputes
+        return Rivals(disputes.proposals, np.flatnonzero(self.open_proposals), disputes.homes)
+
+    @cached_property
+    def leaders(self) -> Ints:
+        """The proposals of the likeliest readings."""
+        return np.asarray(self.disputes.names[self.disputes.best(self.totals)].indices)
+
+    def rescored(self, features: csr_array, scores: Floats) -> "State":
+        scores = np.where(self.open_proposals, scores, self.scores)
         return replace(self, features=features, scores=scores)
 
     def narrowed(self, settles_at: float) -> "State":

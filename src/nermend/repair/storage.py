@@ -6,6 +6,7 @@ import msgspec
 from numpy.typing import NDArray
 
 from nermend.core.outputs import StrPath
+from nermend.extraction.extractors import Extractors
 from nermend.extraction.lexicon import Lexicon
 from nermend.extraction.structure import VIEWS, StructureModel
 from nermend.formats import Scheme
@@ -46,8 +47,9 @@ class _Words(msgspec.Struct):
     cues: list[str]
     stages: list[_Stage]
     eagerness: float
+    # Version 1 lacks the rest.
     list_size: int = 0
-    """Since version 2."""
+    extractors: Extractors | None = None
 
 
 def save(repairer: Repairer, folder: StrPath) -> None:
@@ -92,6 +94,7 @@ def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:
         [_Stage(r.stage, r.vocabulary.names, r.settles_at) for r in cascade.rankers],
         cascade.eagerness,
         cascade.list_size,
+        knowledge.extractors,
     )
     return words, arrays
 
@@ -117,5 +120,7 @@ def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
     if not rankers:
         raise ValueError("it has no stages")
     common = frozenset(words.common)
-    knowledge = Knowledge(words.labels, words.classes, common, words.lexicon, structure)
+    knowledge = Knowledge(
+        words.labels, words.classes, common, words.lexicon, structure, words.extractors
+    )
     return Cascade(knowledge, tuple(rankers), words.eagerness, words.list_size)

@@ -1,117 +1,129 @@
-"""The first stage: a name's own structure, neighbours, record in training and N-best standing."""
+"""The first stage: a name's structure, neighbours, record in training and N-best standing."""
 
-from collections.abc import Callable, Mapping
-from math import exp, log, log1p
+from collections.abc import Iterator, Mapping
+from functools import partial
 
+import numpy as np
+from scipy.special import log_expit
+
+from nermend.core.text import Tokens
 from nermend.extraction.lexicon import NO_NAME
-from nermend.extraction.parse import MARGIN
-from nermend.languages import entry_key
-from nermend.repair.listing import Listing
-from nermend.repair.proposals import Proposal
+from nermend.languages import WordClasses, entry_key
+from nermend.learning.arrays import numbered, sums_by_key
+from nermend.learning.features import Sheet
+from nermend.repair.name_rules import mark_name_rules
+from nermend.repair.rivals import CEILING, Rivals
 from nermend.repair.state import State
 
-CEILING = 8.0
-"""Log-odds are clipped here, so that one overconfident opinion cannot outvote the rest."""
+
+def structure_properties(state: State, sheet: Sheet) -> None:
+    rivals = state.rivals
+    extents = ["same" if how in ("own", "retyped") else how for how in rivals.hows]
+    _habits(sheet, rivals, extents)
+    _opinions(sheet, rivals, extents)
+    _record(sheet, rivals)
+    _standing(sheet, rivals)
+    mark_name_rules(sheet, rivals)
 
 
-def structure_properties(state: State) -> Callable[[int], Mapping[str, float]]:
-    def properties(index: int) -> Mapping[str, float]:
-        name = state.disputes.proposals[index]
-        how, old = name.relation
-        known = name.familiarity
-        values = _habits(name, how, old, known) | _opinions(name, how, known) | _record(name, how)
-        listing = name.place.listing
-        return values | _standing(name, listing, known) if listing else values
-
-    return properties
-
-
-def _habits(name: Proposal, how: str, old: str, known: str) -> dict[str, float]:
+def _habits(sheet: Sheet, rivals: Rivals, extents: list[str]) -> None:
     """Where this tagger tends to go wrong: which edits, of which types, on which words."""
-    label, parse = name.span.label, name.place.parse
-    first, last = name.span.start + MARGIN, name.span.end + MARGIN - 1
-    side, extent, length = _side(name), _extent(how), min(len(name.string), 4)
-    flags = [
-        "name",
-        f"type {label}",
-        f"how {how}",
-        f"how {how} {label}",
-        f"how {how} {label} from {old}",
-        f"same-type {how} {label == old}",
-        f"familiar {how} {known}",
-        f"familiar {how} {known} {label}",
-        f"case {how} {parse.case}",
-        f"length {how} {length}",
-        f"typed-length {label} {length}",
-        f"left {extent} {parse.shapes[first - 1]} {parse.shapes[first]}",
-        f"right {extent} {parse.shapes[last]} {parse.shapes[last + 1]}",
-        f"shape {label} {side} {parse.shapes[first]} {min(length, 2)}",
-        f"string {side} {label} {' '.join(name.string[:8])}",
-        *(f"is {listed} {label}" for listed in parse.classes.get(entry_key(name.string), ())),
-    ]
-    places = {"before": first - 1, "first": first, "last": last, "after": last + 1}
-    words = {f"{place} {side} {label} {parse.lower[at]}": 0.5 for place, at in places.items()}
-    return dict.fromkeys(flags, 1.0) | words
+    each, labels, hows, sides = rivals.stretches, rivals.labels, rivals.hows, rivals.sides
+    shapes, first, last, lengths = each.shapes, each.first, each.last, np.minimum(each.lengths, 4)
+    sheet.mark(_edit, hows, labels, [name.old for name in rivals.names], rivals.known)
+    sheet.mark(
+        "case {0} {1}|length {0} {2}|typed-length {3} {2}", hows, each.cases, lengths, labels
+    )
+    sheet.mark("left {} {} {}", extents, shapes[first - 1], shapes[first])
+    sheet.mark("right {} {} {}", extents, shapes[last], shapes[last + 1])
+    sheet.mark("shape {} {} {} {}", labels, sides, shapes[first], np.minimum(lengths, 2))
+    strings = [name.string for name in rivals.names]
+    sheet.mark(partial(_string, each.parses[0].classes), strings, sides, labels)
+    for place, at in {"before": first - 1, "first": first, "last": last, "after": last + 1}.items():
+        sheet.mark(place + " {} {} {}", sides, labels, each.lower[at], value=0.5)
 
 
-def _opinions(name: Proposal, how: str, known: str) -> dict[str, float]:
+def _edit(how: str, label: str, old: str, known: str) -> Iterator[str]:
+    yield from ("name", f"type {label}", f"how {how}", f"how {how} {label}")
+    yield from (f"how {how} {label} from {old}", f"same-type {how} {label == old}")
+    yield from (f"familiar {how} {known}", f"familiar {how} {known} {label}")
+
+
+def _string(classes: WordClasses, string: Tokens, side: str, label: str) -> Iterator[str]:
+    yield f"string {side} {label} {' '.join(string[:8])}"
+    for listed in classes.get(entry_key(string), ()):  # the paper's FamousName, by the lists
+        yield f"is {listed} {label}"
+
+
+def _opinions(sheet: Sheet, rivals: Rivals, extents: list[str]) -> None:
     """The structure model's opinions, each free to count for more or less in some situations."""
-    odds = max(-CEILING, min(CEILING, name.name_odds))
-    whole = -log1p(exp(-odds))
+    odds = np.clip([name.name_odds for name in rivals.names], -CEILING, CEILING)
+    whole, views = log_expit(odds), rivals.type_chances
     opinions = {
         "name-odds": odds / 2,
         "whole": whole / 2,
-        "chance": 2 * exp(whole + name.type_chances["sentence"]),
+        "chance": 2 * np.exp(whole + views["sentence"]),
+        **{view: np.maximum(views[view], -CEILING) / 2 for view in ("sentence", "form", "context")},
     }
-    for view in ("sentence", "form", "context"):
-        opinions[view] = max(name.type_chances[view], -CEILING) / 2
-    values = {}
-    for key, value in opinions.items():
-        values[key] = values[f"{key} {known}"] = value
-        values[f"{key} {_extent(how)}"] = values[f"{key} type {name.span.label}"] = value / 2
-    return values
+    names = {"{name}": 1.0, "{name} {0}": 1.0, "{name} {1}": 0.5, "{name} type {2}": 0.5}
+    sheet.measure(opinions, rivals.known, extents, rivals.labels, names=names)
 
 
-def _record(name: Proposal, how: str) -> dict[str, float]:
+def _record(sheet: Sheet, rivals: Rivals) -> None:
     """How the same string was labelled in the labelled text: the paper's FamousName."""
-    lexicon = name.place.knowledge.lexicon
-    records = {"written": lexicon.written(name.words), "caseless": lexicon.in_any_case(name.words)}
-    values = {}
-    for key, counts in records.items():
-        if total := sum(counts.values()):
-            same, plain = counts.get(name.span.label, 0), counts.get(NO_NAME, 0)
-            values[f"{key} same"] = log1p(same)
-            values[f"{key} other"] = log1p(total - same - plain)
-            values[f"{key} plain"] = log1p(plain)
-            values[f"{key} share"] = values[f"{key} share {how}"] = same / (total + 0.5)
-            values[f"{key} {_side(name)} {same > 0} {same == total} {len(name.string) > 1}"] = 1.0
-    return values
+    known = [row for row, known in enumerate(rivals.known) if known == "known"]
+    for key in ("written", "caseless"):
+        found = []
+        for row in known:
+            name = rivals.names[row]
+            lexicon = name.place.knowledge.lexicon
+            look_up = lexicon.written if key == "written" else lexicon.in_any_case
+            if counts := look_up(name.words):
+                found.append((row, *_tally(counts, name.span.label)))
+        rows, same, plain, total = np.array(found, dtype=np.intp).reshape(-1, 4).T
+        amounts = {"same": same, "other": total - same - plain, "plain": plain}
+        sheet.measure({f"{key} {part}": np.log1p(n) for part, n in amounts.items()}, rows=rows)
+        hows, sides = (np.array(column)[rows] for column in (rivals.hows, rivals.sides))
+        sheet.mark(f"{key} share|{key} share {{}}", hows, rows=rows, value=same / (total + 0.5))
+        is_long = rivals.stretches.lengths[rows] > 1
+        sheet.mark(key + " {} {} {} {}", sides, same > 0, same == total, is_long, rows=rows)
 
 
-def _standing(name: Proposal, listing: Listing, known: str) -> dict[str, float]:
+def _tally(counts: Mapping[str, int], label: str) -> tuple[int, int, int]:
+    return counts.get(label, 0), counts.get(NO_NAME, 0), sum(counts.values())
+
+
+def _standing(sheet: Sheet, rivals: Rivals) -> None:
     """Its place in the tagger's N-best list: the paper's HMMMargin and Voting, and their kin."""
-    span, side = name.span, _side(name)
-    ranks, lead = listing.ranks.get(span, ()), listing.lead(span)
-    values = {
-        f"rank {min(ranks[0].bit_length(), 4) if ranks else 'none'}": 1.0,
-        f"listed {bool(ranks)} {name.relation[0]}": 1.0,
-        f"margin {side}": log1p(listing.margin),
-        f"voting {side}": len(ranks) / listing.size,
-        "listed chance": listing.chance(span),
-        f"lead {side} {bool(ranks)}": lead / 4,
-    }
-    near = max(-4.0, min(4.0, lead)) / 2
-    for key in ("", known, f"type {span.label}", f"case {name.place.parse.case}"):
-        values[f"near lead {key}"] = near
-    for part, chance in listing.flat_chances(span).items():
-        values[f"listed {part}"] = 2 * chance
-        values[f"listed log {part}"] = log(chance + 0.005) / 2
-    return values
+    found = [
+        (
+            row,
+            listing.margin,
+            *listing.names.get((span.start, span.end, span.label), listing.absent),
+        )
+        for row, (place, span, *_) in enumerate(rivals.names)
+        if (listing := place.listing)
+    ]
+    if not found:
+        return
+    numbers, margins, ranks, leads, shares, chances, flat = np.array(found).T
+    rows, each = numbers.astype(np.intp), rivals.stretches
+    columns = rivals.sides, rivals.hows, rivals.known, rivals.labels, each.cases
+    sides, hows, known, labels, cases = (np.array(column, dtype=object)[rows] for column in columns)
+    bands = np.digitize(ranks, [0, 1, 2, 4, 8])
+    sheet.mark("rank {0}|listed {1} {2}", bands, ranks >= 0, hows, rows=rows)
+    amounts = {"margin": np.log1p(margins), "voting": shares, "listed chance": chances}
+    sheet.measure(amounts, sides, names={"{name} {0}": 1.0}, rows=rows)
+    sheet.mark("lead {} {}", sides, ranks >= 0, rows=rows, value=leads / 4)
+    near = "near lead|near lead {0}|near lead type {1}|near lead case {2}"
+    sheet.mark(near, known, labels, cases, rows=rows, value=np.clip(leads, -4, 4) / 2)
 
-
-def _side(name: Proposal) -> str:
-    return "own" if name.is_own else "rival"
-
-
-def _extent(how: str) -> str:
-    return "same" if how in ("own", "retyped") else how
+    # A name that no candidate has may still share its extent, or one end, with some that do.
+    types, distinct = numbered(labels.tolist())
+    first, last = each.first[rows], each.last[rows]
+    parts = {"extent": first * len(each.lower) + last, "start": first, "end": last}
+    parts |= {f"typed {end}": parts[end] * len(distinct) + types for end in ("start", "end")}
+    summed = {"name": flat} | {part: sums_by_key(key, flat, key) for part, key in parts.items()}
+    sheet.measure(summed, names={"listed {name}": 2.0}, rows=rows)
+    logs = {part: np.log(chance + 0.005) for part, chance in summed.items()}
+    sheet.measure(logs, names={"listed log {name}": 0.5}, rows=rows)

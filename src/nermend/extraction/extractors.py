@@ -1,0 +1,137 @@
+"""Every extractor together, and the types that labelled text puts in their slots."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core.annotations import Annotated
+from nermend.core.text import Tokens
+from nermend.extraction.event_training import train_events
+from nermend.extraction.events import EventPatterns, Trigger
+from nermend.extraction.lexicon import Table, folded
+from nermend.extraction.names import NameParser
+from nermend.extraction.nominal_training import train_nominals
+from nermend.extraction.nominals import Nominal, NominalTagger
+from nermend.extraction.relation_training import train_relations
+from nermend.extraction.relations import RelationTagger
+from nermend.extraction.resolver import Resolver
+from nermend.extraction.resolver_training import train_resolver
+from nermend.extraction.slots import Argument, Slot
+from nermend.languages import Language
+from nermend.languages.roles import role_of
+
+_PARTNERS = 2
+"""On each side of a name."""
+_COUNTED_TOKENS = 200_000
+
+
+class Annotations(NamedTuple):
+    """Text annotated with more than names, for the extractors that can learn from it."""
+
+    relations: Sequence[Annotated] = ()
+    events: Sequence[Annotated] = ()
+    coreference: Sequence[Annotated] = ()
+
+
+NO_ANNOTATIONS = Annotations()
+
+
+class Partner(NamedTuple):
+    argument: Argument
+    kind: str
+    """A name's type, or "a" and a nominal's role."""
+
+
+class Filled(NamedTuple):
+    """A slot that a name fills, and the key under which its fillers' types are counted."""
+
+    slot: Slot
+    key: str
+    partner: Partner | None = None
+
+
+@dataclass(frozen=True)
+class Extractors:
+    nominals: NominalTagger
+    relations: RelationTagger
+    events: EventPatterns
+    resolver: Resolver
+    fillers: Table
+    """For each slot, and under "" for all names, how often the labelled text has each type."""
+
+    @property
+    def parser(self) -> NameParser:
+        return self.resolver.names.parser
+
+    def relation_slots(
+        self, lower: Tokens, partners: Sequence[Partner], start: int, end: int
+    ) -> Iterator[Filled]:
+        """``partners`` are in order. Those that overlap the stretch are passed over."""
+        name = Argument(start, end, None)
+        left, right = bisect_left(partners, ((start,),)), bisect_left(partners, ((end,),))
+        for partner in (
+            *partners[max(0, left - _PARTNERS) : left],
+            *partners[right : right + _PARTNERS],
+        ):
+            if slot := self.relations.slots(lower, name, partner.argument):
+                yield Filled(slot, f"{slot.frame} {slot.role} with {partner.kind}", partner)
+
+    def event_slots(
+        self, lower: Tokens, triggers: Sequence[Trigger], start: int, end: int
+    ) -> list[Filled]:
+        slots = self.events.slots(lower, triggers, start, end) if triggers else ()
+        return [Filled(slot, f"{slot.frame} {slot.role} of {slot.cue}") for slot in slots]
+
+    def slots_of(self, sentence: Sentence) -> Iterator[tuple[str, Filled]]:
+        """The type of each name that fills a slot, with the slot."""
+        lower = folded(sentence.tokens)
+        partners = partners_of(sentence.spans, self.nominals.find(sentence.tokens))
+        triggers = self.events.triggers(lower)
+        for span in sentence.spans:
+            for filled in (
+                *self.relation_slots(lower, partners, span.start, span.end),
+                *self.event_slots(lower, triggers, span.start, span.end),
+            ):
+                yield span.label, filled
+
+
+def partners_of(names: Sequence[Span], nominals: Sequence[Nominal]) -> list[Partner]:
+    """A sentence's names, and the heads of the nominals outside them, in order."""
+    found = [Partner(Argument(s.start, s.end, role_of(s.label)), s.label) for s in names]
+    named = {at for span in names for at in range(span.start, span.end)}
+    found += [
+        Partner(Argument(each.head_start, each.end, each.role), f"a {each.role}")
+        for each in nominals
+        if each.head_start not in named and each.end - 1 not in named
+    ]
+    return sorted(found)
+
+
+def general_key(slot: Slot) -> str:
+    return f"{slot.frame} {slot.role}"
+
+
+def train_extractors(
+    documents: Sequence[Document], language: Language, annotations: Annotations, *, seed: int
+) -> Extractors:
+    sentences = list(sentences_of(documents))
+    every = list(dict.fromkeys(each for kind in annotations for each in kind))
+    nominals = train_nominals(sentences, language, every, seed=seed)
+    extractors = Extractors(
+        nominals,
+        train_relations(sentences, language, annotations.relations),
+        train_events(sentences, language, annotations.events),
+        train_resolver(documents, nominals, annotations.coreference, seed=seed),
+        {},
+    )
+    named = [sentence for sentence in sentences if sentence.spans]
+    for sentence in named[:: sum(len(s.tokens) for s in named) // _COUNTED_TOKENS + 1]:
+        uses = [("", span.label) for span in sentence.spans]
+        for label, filled in extractors.slots_of(sentence):
+            uses += (filled.key, label), (general_key(filled.slot), label)
+        for key, label in uses:
+            counts = extractors.fillers.setdefault(key, {})
+            counts[label] = counts.get(label, 0) + 1
+    return extractors
