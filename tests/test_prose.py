@@ -33,6 +33,16 @@ def shown(file):
             "Rain hits Paris and London today\nBerlin dry",
             "Rain hits Paris and London today // Berlin dry",
         ),
+        ("It was No. 5 on Mar. 3. No. Go.", "It was No. 5 on Mar. 3 . // No . // Go ."),
+        ("I. M. Pei met MR. LEE, Ph.D. So did I.", "I. M. Pei met MR. LEE , Ph.D. So did I ."),
+        ("A U.S.-led win for Jean\u2011Luc", "A U.S.-led win for Jean\u2011Luc"),
+        ("Ada 's firm did n't say 'd'.", "Ada 's firm did n't say ' d ' ."),
+        ("So \u200eAda\u200e \u202aLee\u202c 🇫🇷🇩🇪", "So Ada Lee 🇫🇷 🇩🇪"),
+        ("北京、上海……等地。", "北 京 、 上 海 … … 等 地 。"),
+        (
+            "ada went to new york on a monday .\n" * 3,
+            " // ".join(["ada went to new york on a monday ."] * 3),
+        ),
         ("No stop here\n\nnor here", "No stop here // nor here"),
     ],
 )
@@ -40,9 +50,9 @@ def test_tokens_and_sentences(opened, text, wanted):
     assert shown(opened(text)) == wanted
 
 
-@pytest.mark.parametrize("width", [35, 50, 72])
-def test_wrapped_lines_are_not_sentences(opened, width):
-    text = "The head of the United Nations flew from New York to Buenos Aires. She left. " * 4
+@pytest.mark.parametrize(("width", "end"), [(35, ""), (50, "She said:"), (72, "")])
+def test_wrapped_lines_are_not_sentences(opened, width, end):
+    text = "The head of the United Nations flew from New York to Buenos Aires. She left. " * 4 + end
     assert shown(opened(textwrap.fill(text, width))) == shown(opened(text))
 
 

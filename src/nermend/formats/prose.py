@@ -16,22 +16,30 @@ from nermend.formats.passages import Passage
 _ABBREVIATIONS = """
 Mr Mrs Ms Messrs Dr Prof Sr Jr St Mt Ft Gen Col Maj Capt Lt Sgt Adm Sen Rep Gov Pres Rev Hon Inc Ltd
 Co Corp Bros Dept Univ Ave Blvd Rd Jan Feb Aug Sept Sep Oct Nov Dec Calif Fla vs etc al approx
+Ph.D MR MRS DR PROF JR INC LTD CORP
 """
+_BEFORE_NUMBERS = "No Nos Mar Apr Jun Jul Fig Vol Art pp"
 _BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_\u00ad\u200c\u200d]--[{_BY_CHARACTER}]]"
 _CLITIC = rf"(?i:n['’]t|['’](?:s|d|m|re|ve|ll))(?!{_LETTER})"
 _WORD = rf"(?:(?!{_CLITIC}){_LETTER})++"
+_HYPHEN = r"[\-\u2010\u2011]"
+_UNSEEN = r"[\s\u200b\u2060\ufeff\p{Cc}\p{Bidi_Control}]"
 TOKEN = regex.compile(
     rf"""
       (?:https?://|www\.)[[!-~]--[<>"]]*[A-Za-z0-9/=]
     | [A-Za-z0-9._+\-]{{1,64}}+@[A-Za-z0-9\-]++(?:\.[A-Za-z0-9\-]++)++
-    | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}(?!{_LETTER})
-    | (?!I)\p{{Lu}}\.(?=\s+\p{{Lu}})
-    | (?:{"|".join(_ABBREVIATIONS.split())})\.(?!{_LETTER})
-    | (?<={_LETTER}|\.){_CLITIC}
-    | {_WORD}(?:(?:(?!{_CLITIC})[\-&'’]|(?<=\d)[.,:/．](?=\d)|\.(?=com\b|org\b|net\b)){_WORD})*+
+    | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}(?!{_LETTER})(?:{_HYPHEN}{_WORD})*+
+    | (?!I)\p{{Lu}}\.(?=\s+\p{{Lu}}) | I\.(?=\s+\p{{Lu}}\.)
+    | (?:{"|".join(map(regex.escape, _ABBREVIATIONS.split()))})\.(?!{_LETTER})
+    | (?:{"|".join(_BEFORE_NUMBERS.split())})\.(?=\s?\d)
+    | (?<={_LETTER}|\.){_CLITIC} | (?<=\S[ ]){_CLITIC}(?!\S)
+    | {_WORD}(?:
+        (?:{_HYPHEN}|(?!{_CLITIC})[&'’]|(?<=\d)[.,:/．](?=\d)|\.(?=com\b|org\b|net\b)){_WORD}
+      )*+
     | \.{{2,}}+ | \-{{2,}}+
-    | (?![\s\u200b\ufeff\p{{Cc}}])\X
+    | \p{{Regional_Indicator}}{{1,2}}  # a flag: the general rule rescans a run of them
+    | (?!{_UNSEEN})\X
     """,
     regex.VERBOSE | regex.V1,
 )
@@ -82,8 +90,10 @@ def _wraps(paragraph: Sequence[str]) -> list[bool]:
         > 0.85 * width
         for line, after in pairwise(paragraph)
     ]
-    last = paragraph[-1].rstrip("".join(_CLOSERS))[-1:]
-    is_prose = last in _FULL_STOP or _STOP.match(last) is not None
+    lasts = [line.rstrip("".join(_CLOSERS))[-1:] for line in paragraph]
+    stops = [last in _FULL_STOP or _STOP.match(last) is not None for last in lasts]
+    is_by_sentence = len(stops) > 2 and all(stops)
+    is_prose = (stops[-1] or lasts[-1] in (":", "：")) and not is_by_sentence
     is_wrapped = is_prose and width in _WRAPPING_WIDTHS and 3 * sum(full) >= 2 * len(full)
     return full if is_wrapped else [False] * len(full)
 
@@ -102,7 +112,7 @@ def _sentences(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets
         may_open = cell_len(after[0]) == 2 if touches else not after[0].islower()
         if (
             stop in _FULL_STOP
-            or (stop and may_open and not (touches and stop == "."))
+            or (stop and may_open and not (touches and stop[-1] in ".…"))
             or (ends_in_abbreviation and after in _OPENING_WORDS)
         ):
             yield found[start:at]
