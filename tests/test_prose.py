@@ -78,6 +78,10 @@ def test_offsets_point_into_the_original_and_nothing_is_lost(opened):
         ("Ada\t_\nleft\t_\n", True),
         ("-DOCSTART-\n\nAda\n", True),
         ("王\n明\n来\n", True),
+        ("Ada B-PER NNP\nleft O VBD\n", True),
+        ("# text = Ada left\n1\tAda\t_\n2\tleft\t_\n", True),
+        ("北京\n欢迎\n中华人民共和国\n的\n朋友\n。\n", True),
+        ("The patient has blood type O\n", False),
         ("Ada left Paris\n" * 20, False),
         ("They took the E-mail\n", False),
         ("Paris\n", False),
@@ -94,3 +98,21 @@ def test_a_list_of_words_could_be_either(opened):
         opened("Paris\nLondon\n")
     assert shown(opened("Paris\nLondon\n", "text")) == "Paris // London"
     assert shown(opened("Paris\nLondon\n", "columns")) == "Paris London"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.txt", "1\t王明来到了北京。\n2\t他又去了上海。\n", "sentences, not tokens"),
+        ("a.tsv", "Ada went to Paris\tgood\nBo stayed at home\tbad\n", "sentences, not tokens"),
+        ("a.txt", "B-PER Ada\nO left\n", "tags, not tokens"),
+        ("a.txt", "1\tAda\n2\tleft\n", "numbers, not tokens"),
+        ("a.conll", "doc 0 0 Ada _\ndoc 0 1 left _\n", "repeats one value"),
+        ("a.csv", "Ada,B-PER\nleft,O\n\nBo,B-PER\n", "commas"),
+    ],
+)
+def test_a_table_whose_first_column_is_not_tokens_is_refused(tmp_path, name, text, cause):
+    path = write(tmp_path / name, text)
+    with pytest.raises(InputError, match=f"{name}:1: .*{cause}"):
+        open_text(path, "utf-8", None)
+    assert open_text(path, "utf-8", "columns").has_rows
