@@ -116,3 +116,8 @@ def test_a_table_whose_first_column_is_not_tokens_is_refused(tmp_path, name, tex
     with pytest.raises(InputError, match=f"{name}:1: .*{cause}"):
         open_text(path, "utf-8", None)
     assert open_text(path, "utf-8", "columns").has_rows
+
+
+def test_a_comment_as_wide_as_the_rows_is_still_a_comment(opened):
+    text = "# text = STAY AWAY\n1\tSTAY\tO\t-\t-\n2\tAWAY\tO\t-\t-\n"
+    assert shown(opened(text)) == "STAY AWAY"

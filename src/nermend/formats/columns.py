@@ -20,6 +20,7 @@ BLANKS = " \t\r\n"
 
 _WORD_HEADING = re.compile(r"(?i)(token|word|char|character|form|text)s?")
 _TAG_HEADING = re.compile(r"(?i)(\w+_)?(tags?|labels?|ner|gold|pred|predicted|predictions?)")
+_SETTING = re.compile(r"# \w+( \w+)? = ")
 _WIDTH_SAMPLE = 2000
 
 
@@ -94,6 +95,8 @@ def _is_comment(line: str, fields: list[str], width: int) -> bool:
     """Tell ``# text = Go`` from the tokens ``#`` and ``#weekend`` at the start of a sentence."""
     if not line.startswith("#"):
         return False
+    if _SETTING.match(line):
+        return True
     if len(fields) != width:
         if len(fields) == 1:
             return "=" in line or fields[0].strip("#") == ""
