@@ -25,6 +25,12 @@ def nothing(sentences):
     pass
 def broken(sentences):
     return 1 / 0
+def lazy(sentences):
+    return [(1 / 0 for w in s) for s in sentences]
+def calling(sentences):
+    return __import__("json").loads("x")
+def unnamed(sentences):
+    return [["LABEL_0"] * len(s) for s in sentences]
 """
 CAPITALS = "py:mine:capitals"
 
@@ -102,6 +108,21 @@ def test_a_function_may_give_scored_candidates():
     assert sentence.spans == (Span(0, 1, "A"),)
 
 
+def test_an_impossible_candidate_is_left_out():
+    scored = [(["O"], 0.0), (["B-A"], float("-inf"))]
+    (sentence,) = sentences_of(FunctionTagger(lambda _: [scored]).tag([document("a")], nbest=2))
+    assert sentence.candidates == (((), 0.0),)
+
+
+@pytest.mark.parametrize("file", ["random.py", "my.v2.py"])
+def test_a_function_comes_from_the_file_that_is_named(cli, tmp_path, file):
+    (tmp_path / "code").mkdir()
+    write(tmp_path / "code" / file, TAGGERS)
+    cli("tag", f"py:code/{file}:capitals", write(tmp_path / "in", "Ada left"), "-o", "out")
+    assert read(tmp_path / "out") == (document("[X Ada] left"),)
+    assert hasattr(sys.modules["random"], "shuffle")
+
+
 def test_asking_for_lists_that_a_tagger_lacks_gets_a_note(cli, tmp_path):
     run = cli(
         "tag",
@@ -124,6 +145,10 @@ def test_asking_for_lists_that_a_tagger_lacks_gets_a_note(cli, tmp_path):
         ("py:mine:numbers in -o out", ["in:1:", "unknown tag 0"]),
         ("py:mine:nothing in -o out", ["returned None"]),
         ("py:mine:broken in -o out", ["mine.py:14", "ZeroDivisionError"]),
+        ("py:mine:lazy in -o out", ["mine.py:16", "ZeroDivisionError"]),
+        ("py:mine:calling in -o out", ["mine.py:18", "JSONDecodeError"]),
+        ("py:mine:unnamed in -o out", ["in:1:", "unknown tag 'LABEL_0'"]),
+        ("py:absent/mine.py:capitals in -o out", ["no file", "absent"]),
         ("py:mine:absent in -o out", ["no function absent"]),
         ("py:absent:f in -o out", ["no module absent"]),
         ("py:mine in -o out", ["py:module:function"]),

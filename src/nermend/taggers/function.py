@@ -1,14 +1,16 @@
 """Any Python function as a tagger."""
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from importlib import import_module
-from math import isfinite
+from importlib.util import module_from_spec, spec_from_file_location
+from math import inf, isfinite
 from numbers import Real
 from pathlib import Path
 from traceback import extract_tb
+from types import ModuleType
 from typing import Any
 
 from nermend.core import Candidate, InputError, Span
@@ -18,6 +20,7 @@ from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
 from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
 from nermend.taggers.extras import first_line
+from nermend.taggers.tagset import UNNAMED
 
 _BATCH = 256
 _CONTRACT = (
@@ -41,10 +44,9 @@ class FunctionTagger(Tagger):
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
             with _users_code(self.name):
-                result = self.function([list(tokens) for tokens in batch])
-                results = list(result) if _is_list(result) else None
-            if results is None or len(results) != len(batch):
-                given = _kind(result) if results is None else counted(len(results), "list")
+                results = _listed(self.function([list(tokens) for tokens in batch]))
+            if not isinstance(results, list) or len(results) != len(batch):
+                given = counted(len(results), "list") if _is_list(results) else _kind(results)
                 cause = f"{self.name} returned {given} for {counted(len(batch), 'sentence')}"
                 raise SentenceError(cause, _CONTRACT, start)
             for tokens, each in zip(batch, results, strict=True):
@@ -63,20 +65,8 @@ def import_tagger(target: str) -> FunctionTagger:
     module, _, attribute = target.rpartition(":")
     if not module or not attribute:
         raise InputError(f"{name} names no function", "Write it as py:module:function")
-    folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = Path(module).absolute().parent, Path(module).stem
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
     with _users_code(name):
-        try:
-            imported = import_module(module)
-        except ModuleNotFoundError as error:
-            if not f"{module}.".startswith(f"{error.name}."):
-                raise
-            cause = f"{name}: there is no module {module} in {folder} or among those installed"
-            raise InputError(cause, "Check its name, or run from its folder") from error
-    function: object = imported
+        function: object = (_from_file if module.endswith(".py") else _from_module)(module, name)
     for part in attribute.split("."):
         function = getattr(function, part, None)
     if not callable(function):
@@ -84,32 +74,74 @@ def import_tagger(target: str) -> FunctionTagger:
     return FunctionTagger(function, name)
 
 
-@contextmanager
+def _from_file(file: str, name: str) -> ModuleType:
+    """By its path, since its name may be that of a module that is already loaded."""
+    path = Path(file).absolute()
+    key = path.stem
+    if "." in key or key in sys.modules or key in sys.stdlib_module_names:
+        key = f"nermend_tagger_{key}".replace(".", "_")
+    spec = spec_from_file_location(key, path)
+    if not (path.is_file() and spec and spec.loader):
+        raise InputError(f"{name}: there is no file {path}", "Check the path")
+    _search_first(path.parent)
+    sys.modules[key] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _from_module(module: str, name: str) -> ModuleType:
+    _search_first(Path.cwd())
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise
+        cause = f"{name}: there is no module {module} in {Path.cwd()} or among those installed"
+        raise InputError(cause, "Check its name, or run from its folder") from error
+
+
+def _search_first(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+@contextlib.contextmanager
 def _users_code(name: str) -> Iterator[None]:
     """What it prints stays out of the results, and a failure is reported at its own line."""
     try:
-        with redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr):
             yield
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        frame = extract_tb(error.__traceback__)[-1]
-        place = "" if isinstance(error, SyntaxError) else f" at {frame.filename}:{frame.lineno}"
+        frames = [f for f in extract_tb(error.__traceback__) if not _is_plumbing(f.filename)]
+        own = [frame for frame in frames if frame.filename == frames[0].filename]
+        place = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
         cause = f"{name} failed{place} ({type(error).__name__}: {first_line(error)})"
         raise InputError(cause, "Mend it, and run again") from error
 
 
-def _answer(result: Any, length: int, n: int) -> Answer:
-    if not _is_list(result):
-        raise ValueError(f"{_kind(result)} in place of a list of tags")
-    items = list(result)
+def _is_plumbing(file: str) -> bool:
+    return file in (__file__, contextlib.__file__, importlib.__file__) or file.startswith("<frozen")
+
+
+def _listed(value: Any, depth: int = 4) -> Any:
+    """Run any generators in a result, down to the tags of a sentence's candidate."""
+    return [_listed(each, depth - 1) for each in value] if depth and _is_list(value) else value
+
+
+def _answer(items: Any, length: int, n: int) -> Answer:
+    if not isinstance(items, list):
+        raise ValueError(f"{_kind(items)} in place of a list of tags")
     if not items or not all(map(_is_scored, items)):
         return Answer(_spans(items, length))
     best: dict[tuple[Span, ...], float] = {}
     for tags, score in sorted(items, key=lambda item: -item[1]):
+        if best and score == -inf:
+            continue
         if not isfinite(score):
             raise ValueError(f"the score {score}")
-        best.setdefault(_spans(list(tags), length), float(score))
+        best.setdefault(_spans(tags, length), float(score))
     return Answer.best_of(tuple(map(Candidate, best, best.values()))[:n])
 
 
@@ -120,7 +152,7 @@ def _spans(tags: Sequence[object], length: int) -> tuple[Span, ...]:
 
 
 def _tag(text: object) -> Tag:
-    if isinstance(text, str):
+    if isinstance(text, str) and not UNNAMED.fullmatch(text):
         tag = parse_tag(str(text)) or (Tag("I", str(text)) if is_bare_type(text) else None)
         if tag and (not tag.label or is_label(tag.label)):
             return tag
@@ -134,8 +166,12 @@ def _is_list(value: object) -> bool:
 
 
 def _is_scored(item: object) -> bool:
-    is_pair = isinstance(item, tuple | list) and len(item) == 2
-    return is_pair and _is_list(item[0]) and isinstance(item[1], Real)  # type: ignore[index]
+    return (
+        isinstance(item, list)
+        and len(item) == 2
+        and _is_list(item[0])
+        and isinstance(item[1], Real)
+    )
 
 
 def _kind(value: object) -> str:
