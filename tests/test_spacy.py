@@ -64,6 +64,13 @@ def test_chinese_characters_are_joined_into_the_pipelines_words():
     assert names(sentence, "") == [(e.text, e.label_) for e in tagger.nlp(text).ents]
     assert ("北京", "GPE") in names(sentence, "")
     assert sentence.spans in dict(sentence.candidates)
+    (dated,) = sentences_of(tagger.tag([Document((Sentence(("１９９８", *f"年，{text}")),))]))
+    assert {("江泽民", "PERSON"), ("北京", "GPE")} <= set(names(dated, ""))
+
+
+def test_text_in_another_language_gets_a_note(english):
+    assert "is mostly Chinese" in english.notes([document("北 京")])[0]
+    assert english.notes([document(*LINES)]) == []
 
 
 def test_rules_and_merged_words_keep_their_places(tmp_path):

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import log
 
+import regex
 import spacy
 from spacy.language import Language as Pipeline
 from spacy.pipeline import EntityRecognizer
 from spacy.tokens import Doc
 
-from nermend.core import Candidate, InputError, Span
-from nermend.core.display import gap, is_unspaced
+from nermend.core import Candidate, Document, InputError, Span
+from nermend.core.display import gap
 from nermend.core.text import Tokens
 from nermend.formats.passages import Passage
+from nermend.languages import Language, language_of
 from nermend.taggers.base import Advance, Answer, Tagger
 from nermend.taggers.extras import first_line
 from nermend.taggers.spacy_beam import Parse, beam_parses
@@ -22,6 +24,7 @@ from nermend.taggers.spacy_beam import Parse, beam_parses
 _BATCH = 128
 _NARROWEST_BEAM = 16
 _FAINTEST = 1e-300
+_BY_CHARACTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,19 @@ class SpacyTagger(Tagger):
             advance(len(found))
         return found
 
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        is_chinese = language_of(documents) is Language.CHINESE
+        if self.nlp.lang in ("xx", "ja") or is_chinese == (self.nlp.lang == "zh"):
+            return []
+        return [
+            f"This pipeline is for the language {self.nlp.lang}, and the text is "
+            f"{'' if is_chinese else 'not '}mostly Chinese."
+        ]
+
     def _cuts(self, tokens: Tokens) -> Sequence[int]:
         """Where spaCy's words start and end: it must see Chinese characters joined into words."""
-        unspaced = [token for token in tokens if is_unspaced(token)]
-        if self.nlp.lang not in ("zh", "ja") or not unspaced or max(map(len, unspaced)) > 1:
+        lengths = {len(token) for token in tokens if _BY_CHARACTER.search(token)}
+        if self.nlp.lang not in ("zh", "ja") or lengths != {1}:
             return range(len(tokens) + 1)
         passage = Passage.of_tokens(tokens)
         starts = {0, *(word.idx for word in self.nlp.tokenizer(passage.text))}
