@@ -54,6 +54,8 @@ def test_a_file_as_windows_saves_it_is_the_same(lists, tmp_path):
         ({"format_version": None}, "no format_version"),
         ({"tokens": []}, "tokens"),
         ({"offsets": [[0, 1]]}, "1 offsets"),
+        ({"start": 500}, "offsets are not in order within its text"),
+        ({"text": "a"}, "offsets are not in order within its text"),
         ({"entities": [{"label": "X", "token_start": 0, "token_end": 999}]}, "past the last"),
         ({"entities": [{"label": "", "token_start": 0, "token_end": 1}]}, "cannot be a type"),
         ({"candidates": [{"score": 0, "entities": [[0, 2, "X"], [1, 2, "X"]]}]}, "overlaps"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -133,6 +133,9 @@ def _passage(record: _Record) -> Passage:
         return Passage.of_tokens(record.tokens)
     if len(record.offsets) != len(record.tokens):
         raise ValueError(f"it has {len(record.tokens)} tokens and {len(record.offsets)} offsets")
+    points = record.start, *chain(*record.offsets), record.start + len(record.text)
+    if any(a > b for a, b in pairwise(points)):
+        raise ValueError("its offsets are not in order within its text, which begins at start")
     return Passage(record.text, record.start, record.offsets)
 
 
