@@ -11,6 +11,7 @@ from nermend.core.errors import located, quoted
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.core.text import longest_list
 from nermend.formats import read
+from nermend.formats.files import MAX_BYTES
 from nermend.formats.opening import Layout, is_nbest, open_text, require_known_format
 from nermend.formats.rewrite import new_file
 from nermend.formats.tagging import documents_of
@@ -107,8 +108,14 @@ def tag_file(
     tagger = _opened(tagger, exact, labels)
     with located(text):
         documents = tagger.tag(documents_of(file, repeat(())), nbest=nbest, progress=progress)
-    write_files({Path(output): new_file(Path(output), file, documents, encoding)})
+    written = new_file(Path(output), file, documents, encoding)
+    write_files({Path(output): written})
     notes = tagger.notes(documents)
+    if len(written) > MAX_BYTES:
+        notes.append(
+            f"The output is over {MAX_BYTES // 2**20} MB, which is more than nermend reads. "
+            "Split it between lines, or keep fewer candidates."
+        )
     if nbest != 1 and not longest_list(documents):
         notes.append("This tagger gives no candidates, so the file has its names alone.")
     return Tagged(documents, tuple(notes))
