@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,9 +21,9 @@ from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
 from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
 from nermend.taggers.extras import first_line
-from nermend.taggers.tagset import UNNAMED
 
 _BATCH = 256
+_UNNAMED = re.compile(r"LABEL_\d+")
 _CONTRACT = (
     "Return a list of tags for each sentence, with one tag, such as O or B-PER, for each token"
 )
@@ -152,7 +153,7 @@ def _spans(tags: Sequence[object], length: int) -> tuple[Span, ...]:
 
 
 def _tag(text: object) -> Tag:
-    if isinstance(text, str) and not UNNAMED.fullmatch(text):
+    if isinstance(text, str) and not _UNNAMED.fullmatch(text):
         tag = parse_tag(str(text)) or (Tag("I", str(text)) if is_bare_type(text) else None)
         if tag and (not tag.label or is_label(tag.label)):
             return tag

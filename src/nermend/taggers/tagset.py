@@ -1,6 +1,5 @@
 """A model's labels, and which sequences of them are well formed."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,8 +11,6 @@ from nermend.learning.decoding import Lattice
 from nermend.taggers.base import by_length
 from nermend.taggers.candidates import Candidates, decode
 
-UNNAMED = re.compile(r"LABEL_\d+|\d+")
-"""What a model calls its outputs when no names were saved."""
 _BATCH = 2_000_000
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.schemes import OUTSIDE, Tag, is_bare_type, is_label, parse_tag
-from nermend.taggers.tagset import UNNAMED
 
+_UNNAMED = re.compile(r"LABEL_\d+|\d+")
 _NO_TAG = re.compile(r"(?i)X|PAD|\[\w+\]|</?\w+>")
 """What some models are trained to put on padding and later pieces."""
 _GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B-PER,I-PER"
@@ -15,7 +15,7 @@ _GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B
 
 def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
     """Each tag, and the outputs that mean it."""
-    if all(map(UNNAMED.fullmatch, labels)):
+    if all(map(_UNNAMED.fullmatch, labels)):
         cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
         raise InputError(cause, _GIVE_LABELS)
     outputs: dict[Tag, list[int]] = {}
