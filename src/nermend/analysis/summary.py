@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nermend.analysis.causes import by_cause
 from nermend.analysis.classes import Example, Kind, Name, classify, gain_if_mended
 from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.errors import quoted
 from nermend.core.text import Tokens, paired
+from nermend.languages import Language, language_of
 from nermend.scoring import Counts, Score, score
 from nermend.scoring.ceiling import ceiling
 from nermend.scoring.counts import ratio
@@ -60,6 +62,8 @@ class Analysis:
     topics: Mapping[str, tuple[Example, ...]]
     ceiling: Mapping[int, Counts]
     """The score of each sentence's best among its first N candidates; empty without lists."""
+    causes: Mapping[str, Counts]
+    """How many missing (gold) and spurious (predicted) names each cause explains."""
 
     @property
     def errors(self) -> dict[str, int]:
@@ -97,7 +101,7 @@ class Analysis:
                 return ()  # two types that were never confused
             raise InputError(
                 f"there is no topic {quoted(topic)}",
-                f"Choose {', '.join(Kind)}, inconsistent, one of the types, two types as "
+                f"Choose {', '.join(Kind)}, inconsistent, a cause, one of the types, two types as "
                 "GOLD:PREDICTED, or (with --train) seen, seen_other_type or unseen",
             )
         return self.topics[topic]
@@ -113,6 +117,10 @@ class Analysis:
             "identification": self.identification.to_dict(),
             "classification_accuracy": self.classification_accuracy,
             "confusion": dict(confusion),
+            "causes": {
+                cause: {"missing": counts.gold, "spurious": counts.predicted}
+                for cause, counts in self.causes.items()
+            },
             "ceiling": [{"n": n, **counts.to_dict()} for n, counts in self.ceiling.items()],
             "familiarity": {
                 key: {**group.counts.to_dict(), "gain_if_mended": group.gain}
@@ -136,6 +144,7 @@ def analyze(
     predicted: Sequence[Document],
     *,
     train: Sequence[Document] | None = None,
+    language: Language | str | None = None,
 ) -> Analysis:
     """Sort a prediction's errors into classes. ``train`` is the tagger's training text."""
     pairs = paired(gold, predicted)
@@ -162,7 +171,9 @@ def analyze(
     by_type: dict[str, list[Name]] = {label: [] for label in scores.by_type}
     for name in wrong:
         by_type[name.span.label].append(name)
+    causes = by_cause(wrong, Language(language) if language else language_of(gold), train)
     topics = {
+        **causes,
         **by_type,
         **{f"{wanted}:{given}": members for (wanted, given), members in cells.items()},
         **{
@@ -183,6 +194,7 @@ def analyze(
             "inconsistent": tuple(example for item in inconsistent for example in item.examples),
         },
         ceiling=ceiling(gold, predicted),
+        causes={cause: _group(members, scores).counts for cause, members in causes.items()},
     )
 
 

@@ -40,12 +40,13 @@ def analyze_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
     train: options.Train = None,
+    language: options.Lang = None,
     show: Annotated[
         list[str] | None,
         Option(
             metavar="TOPIC",
             help="List the examples behind a figure: a class (missing), a type (PER), a confusion "
-            "(ORG:LOC), unseen or inconsistent. May be repeated.",
+            "(ORG:LOC), a cause (nominal), unseen or inconsistent. May be repeated.",
         ),
     ] = None,
     examples: Annotated[
@@ -61,7 +62,7 @@ def analyze_command(
     """Errors by class, what each class costs, and examples."""
     pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
     training = None if train is None else read(train, encoding=encoding)
-    analysis = analyze(pair.gold, pair.predicted, train=training)
+    analysis = analyze(pair.gold, pair.predicted, train=training, language=language)
     topics = {topic: analysis.examples(topic) for topic in show or ERROR_KINDS}
     in_summary = _EXAMPLES if examples is None else examples
     most = examples if show else in_summary

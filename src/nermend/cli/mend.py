@@ -9,8 +9,9 @@ from nermend.cli import options
 from nermend.cli.summaries import show_fit
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core.display import counted
-from nermend.formats import read
-from nermend.scoring import Align, read_pair
+from nermend.scoring import Align
+
+_ANNOTATED = "Text annotated with these: a file or folder of ACE APF, brat or JSON."
 
 
 def fit_command(
@@ -18,7 +19,14 @@ def fit_command(
     predicted: options.Predicted = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
+    system: Annotated[
+        str | None,
+        Option(metavar="KIND", help="In place of PRED, train this tagger (hmm) and store it too."),
+    ] = None,
     train: options.Train = None,
+    relations: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
+    events: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
+    coreference: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
     language: options.Lang = None,
     per_document: options.PerDocument = False,
     scheme: options.TagScheme = None,
@@ -28,25 +36,25 @@ def fit_command(
     as_json: options.Json = False,
 ) -> None:
     """Learn a repairer from a tagger's output on labelled text, and measure its gain."""
-    from nermend.repair import fit, save
-    from nermend.repair.storage import STORE
+    from nermend.repair.files import fit_files
 
-    STORE.check(output, [gold, predicted, train])
-    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme)
-    training = None if train is None else read(train, encoding=encoding)
     with showing_progress() as progress:
-        result = fit(
-            pair.gold,
-            pair.predicted,
-            train=training,
+        result, notes = fit_files(
+            gold,
+            predicted,
+            output,
+            system=system,
+            train=train,
+            annotations=(relations, events, coreference),
             language=language,
-            scheme=pair.scheme,
             per_document=per_document,
+            scheme=scheme,
+            align=align,
+            encoding=encoding,
             seed=seed,
             progress=progress,
         )
-    save(result.repairer, output)
-    note(pair.notes)
+    note(notes)
     if as_json:
         say_json({**result.to_dict(), "repairer": output})
     else:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from nermend.analysis import Analysis, Example, Kind
+from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.summary import MEANINGS
 from nermend.cli.terminal import say, say_table
@@ -28,6 +29,11 @@ def show_score(score: Score, unit: str = "names") -> None:
 def show_analysis(analysis: Analysis, examples: int) -> None:
     show_score(analysis.score)
     _show_classes(analysis)
+    if any(counts.gold or counts.predicted for counts in analysis.causes.values()):
+        say("")
+        causes = analysis.causes.items()
+        counts = ((k, f"{c.gold:,}", f"{c.predicted:,}", CAUSES[k]) for k, c in causes)
+        say_table([("cause", "missing", "spurious", ""), *counts], text_columns=(0, 3))
     if analysis.ceiling:
         say("")
         best = ((f"best of {n}", *_cells(counts)[3:]) for n, counts in analysis.ceiling.items())

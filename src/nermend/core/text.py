@@ -114,6 +114,12 @@ def regrouped(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[
     return tuple(Document(tuple(next(rest) for _ in document.sentences)) for document in like)
 
 
+def without(documents: Iterable[Document], held_out: Iterable[Document]) -> list[Document]:
+    """The documents less every sentence that has the same tokens as one of ``held_out``."""
+    texts = {sentence.tokens for sentence in sentences_of(held_out)}
+    return [Document(tuple(s for s in d.sentences if s.tokens not in texts)) for d in documents]
+
+
 def paired(
     gold: Sequence[Document], predicted: Sequence[Document]
 ) -> list[tuple[Sentence, Sentence]]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, log_expit, log_softmax
 from threadpoolctl import threadpool_limits
@@ -74,6 +73,8 @@ def fit_ranker(features: csr_array, pairs: csr_array, offset: Floats, *, varianc
     the better side and -1 for those of the worse, so that the pair's features are the difference
     of two sums. ``offset`` is a fixed part of each item's score.
     """
+    from scipy.optimize import minimize
+
     used: Ints = np.unique(pairs.indices)
     features, pairs, start = features[used], pairs[:, used], pairs @ offset
     if not features.nnz:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
-from nermend.core.errors import located, quoted
+from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.core.text import longest_list
 from nermend.formats import read
@@ -23,8 +23,7 @@ from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.hmm import Hmm, save_hmm, train_hmm
 from nermend.taggers.hmm.storage import STORE
-
-KINDS = ("hmm",)
+from nermend.taggers.systems import check_kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,11 +77,6 @@ def train_file(
         scored = None if gold is None else score(gold, hmm.tag(gold, progress=progress))
     save_hmm(hmm, output)
     return Trained(hmm, _sizes(text), scored)
-
-
-def check_kind(kind: str) -> None:
-    if kind not in KINDS:
-        raise InputError(f"there is no system {quoted(kind)}", f"Choose {', '.join(KINDS)}")
 
 
 def tag_file(

@@ -16,7 +16,7 @@ _FORMS = "Name a folder from nermend train, hf:MODEL, spacy:PIPELINE or py:modul
 def load_tagger(
     name: StrPath, *, exact: bool = False, labels: Sequence[str] | None = None
 ) -> Tagger:
-    """Open a folder from ``train``, ``hf:MODEL``, ``spacy:PIPELINE`` or ``py:module:function``.
+    """Open a stored tagger, ``hf:MODEL``, ``spacy:PIPELINE`` or ``py:module:function``.
 
     For an ``hf:`` model, ``exact`` turns off reduced precision and ``labels`` names its outputs.
     """
@@ -73,6 +73,14 @@ def _stored(folder: Path) -> Tagger:
 
     if STORE.is_in(folder):
         return load_hmm(folder)
+    from nermend.repair import storage, system
+
+    if storage.STORE.is_in(folder):
+        repairer = storage.load(folder)
+        if repairer.tagger:
+            return system.RepairedTagger(repairer.tagger, repairer)
+        cause = "this repairer holds no tagger, as it was not fitted with --system"
+        raise InputError(cause, "Give it a tagger's output with nermend repair apply", folder)
     for file, kind in (("config.json", "hf"), ("config.cfg", "spacy")):
         if os.path.isfile(folder / file):  # noqa: PTH113
             raise InputError("this tagger is another library's", f"Write {kind}:{folder}", folder)

@@ -1,9 +1,22 @@
 """Mending a tagger's output: propose rival taggings, and choose among them."""
 
+from nermend.extraction.extractors import Annotations
 from nermend.repair.changes import Change
 from nermend.repair.files import repair_file
 from nermend.repair.fitting import Fit, fit
 from nermend.repair.repairer import Repaired, Repairer
 from nermend.repair.storage import load, save
+from nermend.repair.system import fit_system
 
-__all__ = ["Change", "Fit", "Repaired", "Repairer", "fit", "load", "repair_file", "save"]
+__all__ = [
+    "Annotations",
+    "Change",
+    "Fit",
+    "Repaired",
+    "Repairer",
+    "fit",
+    "fit_system",
+    "load",
+    "repair_file",
+    "save",
+]

@@ -35,7 +35,7 @@ STAGES = {
     "coreference": Stage(coreference_properties, reweighs=True),
 }
 
-_VARIANCE = 0.2
+_VARIANCE, _ADDED_VARIANCE = 0.2, 0.01
 _SETTLING = (0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
 _NEVER = 2.0
 _SETTLED_ERRORS = 0.003
@@ -59,16 +59,17 @@ def rerank(state: State, ranker: Ranker) -> State:
 
 
 def fit_stage(
-    state: State, stage: str, right: Mask, folds: Ints, progress: Progress
+    state: State, stage: str, right: Mask, folds: Ints, progress: Progress, *, blank: bool = False
 ) -> tuple[Ranker, State]:
     """Fit a stage on everything, and pass on a state in which each fold was ranked by the others.
 
     ``right`` marks the proposals that are gold names, and ``folds`` gives each document's fold.
+    A ``blank`` stage has the earlier stages' verdict, and no evidence of its own.
     """
     step, numbers = f"Fitting the {stage} stage", np.unique(folds)
     progress(step, 0, len(numbers) + 1)
     disputes, vocabulary = state.disputes, Vocabulary()
-    features = _features(state, stage, vocabulary, grow=True)
+    features = _features(state, None if blank else stage, vocabulary, grow=True)
 
     # A sample pairs a dispute's best reading with a worse one. Pairs of two wrong readings are
     # left out: they blur the probabilities, and lower F1.
@@ -80,16 +81,18 @@ def fit_stage(
     pair_places = disputes.places[disputes.owner[worse]]
     proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
     evidence, base = np.zeros(len(right)), _base(state, stage)
-    skipped = 0 if STAGES[stage].reweighs else state.features.shape[1]
+    skipped, variance = 0, _VARIANCE
+    if not STAGES[stage].reweighs:
+        skipped, variance = state.features.shape[1], _ADDED_VARIANCE
     weighed = features[:, skipped:] if skipped else features
     for done, fold in enumerate(numbers, start=1):
         # A fold's sentences are held out wherever they are repeated.
         texts = {place.lower for place in state.places if folds[place.document] == fold}
         allowed = np.array([place.lower not in texts for place in state.places])
-        weights = fit_ranker(weighed, pairs[allowed[pair_places]], base, variance=_VARIANCE)
+        weights = fit_ranker(weighed, pairs[allowed[pair_places]], base, variance=variance)
         evidence = np.where(proposal_folds == fold, weighed @ weights, evidence)
         progress(step, done, len(numbers) + 1)
-    weights = np.pad(fit_ranker(weighed, pairs, base, variance=_VARIANCE), (skipped, 0))
+    weights = np.pad(fit_ranker(weighed, pairs, base, variance=variance), (skipped, 0))
     progress(step, len(numbers) + 1, len(numbers) + 1)
 
     held_out = state.rescored(features, base + evidence)
@@ -98,7 +101,7 @@ def fit_stage(
     return Ranker(stage, vocabulary, weights, settles_at), held_out.narrowed(settles_at)
 
 
-def _features(state: State, stage: str, vocabulary: Vocabulary, *, grow: bool) -> csr_array:
+def _features(state: State, stage: str | None, vocabulary: Vocabulary, *, grow: bool) -> csr_array:
     rows = state.rivals.indices
     sheet = Sheet(len(rows), vocabulary, grow=grow)
     if len(rows):
@@ -107,7 +110,8 @@ def _features(state: State, stage: str, vocabulary: Vocabulary, *, grow: bool) -
         sheet.measure(
             verdicts | {"Probability": state.beliefs[rows]} if state.features.shape[1] else verdicts
         )
-        STAGES[stage].properties(state, sheet)
+        if stage:
+            STAGES[stage].properties(state, sheet)
     own, size = sheet.matrix(), len(state.scores)
     ends = own.indptr[np.searchsorted(rows, np.arange(size + 1))]
     spread = csr_array((own.data, own.indices, ends), shape=(size, own.shape[1]))

@@ -126,7 +126,7 @@ def find_changes(states: Mapping[str, State], eagerness: float) -> list[Change]:
                     tuple(name.span for name in added),
                     min(1.0, float(final.probabilities[agreeing].sum())),
                     stage,
-                    facts.behind(removed, added),
+                    facts.behind(removed, added, stage),
                 )
             )
     return changes

@@ -10,11 +10,13 @@ from scipy.special import expit
 from nermend.core.display import joined
 from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
-from nermend.extraction.coreference import Link, Rule, links
+from nermend.extraction.coreference import Link, Rule
 from nermend.extraction.cues import list_cues
 from nermend.extraction.lexicon import NO_NAME, words_at
+from nermend.repair.coreference_stage import name_links
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.proposals import Proposal
+from nermend.repair.settings import Settings, quote, something_else, well_formed
 from nermend.repair.state import State
 
 _MOST_FACTS = 3
@@ -29,7 +31,7 @@ _FORMS = {
     Rule.ENDS_WITH_IT: "the longer form",
     Rule.STARTS_WITH_IT: "the longer form",
     Rule.ITS_LONG_FORM: "the long form",
-    Rule.ITS_ACRONYM: "the acronym",
+    Rule.ITS_ACRONYM: "the abbreviation",
     Rule.ITS_END: "the shorter form",
     Rule.ITS_START: "the shorter form",
 }
@@ -38,14 +40,14 @@ _FORMS = {
 class Facts:
     def __init__(self, state: State, chosen: Sequence[int]) -> None:
         """``chosen`` lists the proposals that the repaired output has."""
-        proposals = state.disputes.proposals
+        proposals, self._links = state.disputes.proposals, name_links(state.places[0])
         given = [name for name in proposals if name.is_own]
         repaired = [proposals[index] for index in chosen if not proposals[index].is_own]
         self._mentions: dict[tuple[str, str, int, Link, str], list[Proposal]] = defaultdict(list)
         for verb, names in ((_GIVEN, given), (_REPAIRED, repaired)):
             for name in names:
                 place, label = name.place, name.span.label
-                for link in links(name.words).offered:
+                for link in self._links(name.words).offered:
                     self._mentions[verb, _NEAR, place.document, link, label].append(name)
         for name in given:
             same = Rule.SAME, name.string
@@ -57,27 +59,40 @@ class Facts:
                 if not any(place.cover[start:end]):
                     key = place.document, place.lower[start:end]
                     self._untagged[key].append(place.sentence.line_of(start))
+        self._settings = Settings(state)
         self._list_types: dict[tuple[int, str], str] = {}
 
-    def behind(self, removed: Sequence[Proposal], added: Sequence[Proposal]) -> tuple[str, ...]:
-        """The plainest facts in favour of a change, and then the structure model's opinion."""
+    def behind(
+        self, removed: Sequence[Proposal], added: Sequence[Proposal], stage: str
+    ) -> tuple[str, ...]:
+        """The plainest facts for a change, its stage's first, and the structure model's opinion."""
         retyped = {(name.span.start, name.span.end) for name in added}
         reshaped = [name for name in removed if (name.span.start, name.span.end) not in retyped]
-        facts = chain(
-            *(islice(self._other_mentions(name), 2) for name in added),
-            *(self._left_out(name) for name in reshaped if not added),
-            *(_record(name) for name in added),
-            _second_thoughts(removed, added),
-            *(_against(name, added) for name in reshaped),
-            *(self._listing(name) for name in added),
-            *(_neighbours(name) for name in added),
-        )
+        by_stage = {
+            "coreference": chain(
+                *(islice(self._other_mentions(name), 2) for name in added),
+                *(self._left_out(name) for name in reshaped if not added),
+                *map(self._settings.nominals, added),
+            ),
+            "structure": chain(
+                *map(_record, added),
+                _second_thoughts(removed, added),
+                *(_against(name, added) for name in reshaped),
+                *(something_else(name) for name in reshaped if not added),
+                *map(self._listing, added),
+                *map(well_formed, added),
+                *map(_neighbours, added),
+            ),
+            "relation": chain(*map(self._settings.relations, added)),
+            "event": chain(*map(self._settings.events, added)),
+        }
+        facts = chain(islice(by_stage[stage], 1), *by_stage.values())
         best = list(islice(dict.fromkeys(facts), _MOST_FACTS)) or [_NO_FACT]
         opinions = ", ".join(_opinion(name) for name in (*added, *removed))
         return *best, f"judged by spelling and neighbouring words alone: {opinions}"
 
     def _other_mentions(self, name: Proposal) -> Iterator[str]:
-        place, label, sought = name.place, name.span.label, links(name.words).sought
+        place, label, sought = name.place, name.span.label, self._links(name.words).sought
         same = Rule.SAME, name.string
         for verb, where, scope in (
             (_GIVEN, _NEAR, place.document),
@@ -91,14 +106,14 @@ class Facts:
                 others = list(islice((x for x in found if _apart(x, name)), _MOST_LINES + 1))
                 lines = [other.place.sentence.line_of(other.span.start) for other in others]
                 if others and rule == Rule.SAME:
-                    yield f"{_text(name)} is {verb} {label} {where}{_lines(lines)}"
+                    yield f"{quote(name)} is {verb} {label} {where}{_lines(lines)}"
                 elif others and rule in _FORMS and len("".join(key)) > 1:
-                    form = f"{_FORMS[Rule(rule)]} {_text(others[0])}"
+                    form = f"{_FORMS[Rule(rule)]} {quote(others[0])}"
                     yield f"{form} is {verb} {label} {where}{_lines(lines[:1])}"
 
     def _left_out(self, name: Proposal) -> Iterator[str]:
         if lines := self._untagged.get((name.place.document, name.string)):
-            yield f"{_text(name)} is left untagged {_NEAR}{_lines(lines)}"
+            yield f"{quote(name)} is left untagged {_NEAR}{_lines(lines)}"
 
     def _listing(self, name: Proposal) -> Iterator[str]:
         place, span = name.place, name.span
@@ -107,7 +122,7 @@ class Facts:
             is_inside = how == "is" or (len(name.string) > 1 and not word_class.endswith("+"))
             if is_inside and self._type_of(cue, place.knowledge) == span.label:
                 listed = word_class.replace("_", " ")
-                yield f"{_text(name)} {how} an entry of the built-in {listed} list"
+                yield f"{quote(name)} {how} an entry of the built-in {listed} list"
                 break
 
     def _type_of(self, cue: str, knowledge: Knowledge) -> str:
@@ -125,9 +140,9 @@ class Facts:
 def _record(name: Proposal) -> Iterator[str]:
     lexicon, label = name.place.knowledge.lexicon, name.span.label
     if share := _majority(lexicon.written(name.words), label):
-        yield f"in the labelled text, {_text(name)} on its own is {label} {share} times"
+        yield f"in the labelled text, {quote(name)} on its own is {label} {share} times"
     elif share := _majority(lexicon.in_any_case(name.words), label):
-        subject = f"{_text(name)} on its own, in any case,"
+        subject = f"{quote(name)} on its own, in any case,"
         yield f"in the labelled text, {subject} is {label} {share} times"
 
 
@@ -148,7 +163,7 @@ def _against(name: Proposal, added: Sequence[Proposal]) -> Iterator[str]:
     """That the name, or the words which leave it, are usually no name at all."""
     lexicon, tokens = name.place.knowledge.lexicon, name.place.sentence.tokens
     if share := _majority(lexicon.written(name.words), NO_NAME):
-        yield f"in the labelled text, {_text(name)} on its own is no name {share} times"
+        yield f"in the labelled text, {quote(name)} on its own is no name {share} times"
         return
     for at in (name.span.start, name.span.end - 1):
         if any(other.span.start <= at < other.span.end for other in added):
@@ -180,10 +195,6 @@ def _majority(counts: Mapping[str, int], label: str) -> str | None:
     """Such as ``12 of 13``, if more than half of the counts are this label's."""
     part, whole = counts.get(label, 0), sum(counts.values())
     return f"{part:,} of {whole:,}" if 2 * part > whole else None
-
-
-def _text(name: Proposal) -> str:
-    return f"“{joined(name.words)}”"
 
 
 def _apart(one: Proposal, other: Proposal) -> bool:

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from nermend.core import Document, InputError, Progress, Span, sentences_of, silent
+from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted, points
-from nermend.core.text import RUN_LENGTH, in_runs, labels_of, longest_list, paired, regrouped
+from nermend.core.text import labels_of, longest_list, paired, regrouped
 from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.formats import Scheme
 from nermend.languages import Language, language_of
-from nermend.learning.arrays import Ints, Mask
+from nermend.learning.arrays import Mask
 from nermend.repair.cascade import STAGES, Ranker, fit_stage
 from nermend.repair.changes import (
     Change,
@@ -24,16 +23,14 @@ from nermend.repair.changes import (
     with_changes,
 )
 from nermend.repair.drift import profile_of
+from nermend.repair.folds import MIN_DOCUMENTS, fold_groups, fold_numbers, units_of
 from nermend.repair.knowledge import learn
-from nermend.repair.places import Place, places_of
+from nermend.repair.places import places_of
 from nermend.repair.repairer import Cascade, Repairer
 from nermend.repair.state import State, opening
 from nermend.scoring import Counts, score
 from nermend.scoring.interval import Gain, paired_gain
 
-FOLDS = 5
-MIN_DOCUMENTS = 10
-"""Fewer documents than this are cut into runs of sentences, to have enough to resample."""
 MAX_TYPES = 200
 
 
@@ -52,6 +49,7 @@ class Fit:
     outcomes: tuple[Outcome, ...]
     """What each of those changes did."""
     repaired: tuple[Document, ...]
+    controls: tuple[Ranker, ...] = ()
 
     @property
     def helps(self) -> bool:
@@ -81,6 +79,7 @@ def fit(
     language: Language | str | None = None,
     scheme: Scheme | None = None,
     per_document: bool = False,
+    controls: bool = False,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
@@ -88,9 +87,10 @@ def fit(
 
     ``train`` is the tagger's training text, and ``scheme`` the way that it writes tags. The
     repairer changes nothing unless the whole interval of its cross-validated gain is above zero.
+    ``controls`` also fits each stage with its evidence blanked, to measure against.
     """
     truths = [truth for truth, _ in paired(gold, predicted)]
-    as_given, gold = predicted, _units(gold)
+    as_given, gold = predicted, units_of(gold)
     predicted = regrouped(sentences_of(predicted), gold)
     labels = _labels(gold, train or ())
     types = tuple(sorted({*labels, *labels_of(predicted)}))
@@ -105,9 +105,7 @@ def fit(
     if reason := _nothing_to_learn(before, len(gold)):
         return no_repair(reason, Gain(before, before, 0.0, 0.0), {})
 
-    # Folds are runs of consecutive documents: neighbours share names, and new text will not.
-    folds = np.arange(len(gold)) * FOLDS // len(gold)
-    groups = [[gold[i] for i in run] for _, run in groupby(range(len(gold)), folds.__getitem__)]
+    folds, groups = fold_numbers(gold), fold_groups(gold)
     *held_out, knowledge = learn(
         groups, train or (), labels, language, annotations, seed=seed, progress=progress
     )
@@ -115,7 +113,16 @@ def fit(
     list_size = longest if (longest := longest_list(predicted)) > 1 else 0
     places = places_of(predicted, allowed, per_document=per_document, list_size=list_size)
     answers = {(index, span) for index, truth in enumerate(truths) for span in truth.spans}
-    rankers, states, right = _fit_stages(places, answers, folds, progress)
+    state = opening(places, progress)
+    proposals = state.disputes.proposals
+    right = np.array([(name.place.index, name.span) in answers for name in proposals], dtype=bool)
+    rankers, blanks, states = [], [], {}
+    for stage in STAGES:
+        if controls:
+            blanks.append(fit_stage(state, stage, right, folds, silent, blank=True)[0])
+        ranker, state = fit_stage(state, stage, right, folds, progress)
+        rankers.append(ranker)
+        states[stage] = state.without_features()
 
     *_, last = states.values()
     eagerness = eagerness_for(_counts(last, right, before, 0.0).f1)
@@ -131,34 +138,13 @@ def fit(
     repairer = replace(
         idle,
         profile=profile_of(predicted, types, allowed, changes),
-        cascade=Cascade(knowledge, rankers, eagerness, list_size),
+        cascade=Cascade(knowledge, tuple(rankers), eagerness, list_size),
     )
     repaired = with_changes(as_given, changes)
     verdict = f"Repair gains {measured}."
     outcomes = tuple(change.outcome(truths[change.index]) for change in changes)
-    return Fit(repairer, gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired)
-
-
-def _fit_stages(
-    places: Sequence[Place], answers: set[tuple[int, Span]], folds: Ints, progress: Progress
-) -> tuple[tuple[Ranker, ...], dict[str, State], Mask]:
-    state = opening(places, progress)
-    proposals = state.disputes.proposals
-    right = np.array([(name.place.index, name.span) in answers for name in proposals], dtype=bool)
-    rankers, states = [], {}
-    for stage in STAGES:
-        ranker, state = fit_stage(state, stage, right, folds, progress)
-        rankers.append(ranker)
-        states[stage] = state
-    return tuple(rankers), states, right
-
-
-def _units(documents: Sequence[Document]) -> Sequence[Document]:
-    if len(documents) >= MIN_DOCUMENTS:
-        return documents
-    sentences = sum(len(document.sentences) for document in documents)
-    length = max(1, min(RUN_LENGTH, sentences // MIN_DOCUMENTS))
-    return [run for document in documents for run in in_runs(document.sentences, length)]
+    measures = gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired
+    return Fit(repairer, *measures, controls=tuple(blanks))
 
 
 def _labels(gold: Sequence[Document], train: Sequence[Document]) -> tuple[str, ...]:

@@ -1,12 +1,12 @@
 """What a repairer knows from labelled text, and the same with each fold left out."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nermend.core import Document, Progress, Sentence, sentences_of
-from nermend.core.text import Tokens
+from nermend.core.text import without
 from nermend.extraction.extractors import Annotations, Extractors, train_extractors
 from nermend.extraction.lexicon import Lexicon, build_lexicon
 from nermend.extraction.parse import Parse, lower_case_words, parse
@@ -62,17 +62,8 @@ def learn(
         held_out = {sentence.tokens for sentence in sentences_of(fold)}
         included = [sentence.tokens not in held_out for sentence in distinct]
         lexicon = build_lexicon([s for s, keep in zip(distinct, included, strict=True) if keep])
-        extractors = train_extractors(
-            [_without(document, held_out) for document in documents],
-            language,
-            annotations,
-            seed=seed,
-        )
+        extractors = train_extractors(without(documents, fold), language, annotations, seed=seed)
         structure = trainer.fit(np.array(included))
         learnt.append(Knowledge(labels, classes, common, lexicon, structure, extractors))
         progress(step, len(learnt), total)
     return learnt
-
-
-def _without(document: Document, texts: Set[Tokens]) -> Document:
-    return Document(tuple(s for s in document.sentences if s.tokens not in texts))

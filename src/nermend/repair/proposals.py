@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit
 
-from nermend.core import Progress, Span
+from nermend.core import Progress, Sentence, Span
 from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.extents import Extent, resized
@@ -27,6 +27,9 @@ _OWN_EXTENT = log(0.3)
 """The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
 _FARTHEST = 10.0
 """A candidate this far behind the first proposes nothing."""
+_SURE = 7.0
+_SURE_FLOOR = log(0.1)
+"""A name that leads by ``_SURE`` keeps its boundaries, and is retyped only to so likely a type."""
 _MOST_TYPES = 4
 _BATCH = 60_000
 
@@ -89,7 +92,7 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
             lower, listed = place.lower, _listed(place)
             own = {(span.start, span.end): span for span in place.sentence.spans}
             known = place.knowledge.lexicon.finder.find(lower)
-            extents = {*resized(place.sentence), *finder.find(lower), *known, *listed}
+            extents = {*own, *listed, *_resized(place), *finder.find(lower), *known}
             if any(end - start > MAX_NAME_TOKENS for start, end in own):
                 extents = {e for e in extents if e in own or not _enters_overlong_name(place, *e)}
             for extent in sorted(extents):
@@ -98,6 +101,17 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
                 yield _Stretch(
                     place, start, end, own.get(extent), echoed, listed.get(extent, no_leads)
                 )
+
+
+def _resized(place: Place) -> list[Extent]:
+    sentence, listing = place.sentence, place.listing
+    if not listing:
+        return resized(sentence)
+    leads = (
+        listing.names.get((s.start, s.end, s.label), listing.absent).lead for s in sentence.spans
+    )
+    doubtful = tuple(s for s, lead in zip(sentence.spans, leads, strict=True) if lead < _SURE)
+    return resized(Sentence(sentence.tokens, doubtful)) if doubtful else []
 
 
 def _listed(place: Place) -> dict[Extent, dict[str, float]]:
@@ -185,7 +199,8 @@ def _shortlist(
     ranks = np.argsort(np.argsort(-likely, axis=1, kind="stable"), axis=1)
     # The closer a candidate is to the first, the less its structure need speak for it.
     standing = (np.minimum(0, leads) + wholes[:, None]) / 2
-    wanted = own | ((ranks < _MOST_TYPES) & (likely >= _FLOOR)) | (standing + 1 >= _FLOOR)
+    floors = np.where((leads >= _SURE).any(axis=1, keepdims=True), _SURE_FLOOR, _FLOOR)
+    wanted = own | ((ranks < _MOST_TYPES) & (likely >= floors)) | (standing + 1 >= floors)
     return wanted, np.where(own, 2.0, 1 + np.maximum((likely + wholes[:, None]) / 2, standing))
 
 

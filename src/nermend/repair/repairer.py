@@ -15,6 +15,7 @@ from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
 from nermend.repair.state import opening
+from nermend.taggers.hmm import Hmm
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,8 @@ class Repairer:
     profile: Profile
     cascade: Cascade | None
     """None in a repairer that found no gain, and so changes nothing."""
+    tagger: Hmm | None = None
+    """The tagger that was trained along with it, if any."""
 
     def apply(
         self,

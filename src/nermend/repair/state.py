@@ -72,6 +72,10 @@ class State:
         scores = np.where(self.open_proposals, scores, self.scores)
         return replace(self, features=features, scores=scores)
 
+    def without_features(self) -> "State":
+        """The same verdicts, for keeping: the features are most of its memory."""
+        return replace(self, features=csr_array((len(self.scores), 0)))
+
     def narrowed(self, settles_at: float) -> "State":
         """Drop the hopeless readings, and settle the disputes that have a confident winner."""
         alive = self.probabilities >= _HOPELESS

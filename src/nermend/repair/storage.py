@@ -18,9 +18,11 @@ from nermend.repair.cascade import STAGES, Ranker
 from nermend.repair.drift import Share
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.repairer import Cascade, Repairer
+from nermend.taggers.hmm import storage as hmm_storage
 
 STORE = Store("repairer", version=2)
 
+_TAGGER = "tagger."
 _PARTS = ("columns", "weights", "bias")
 
 
@@ -30,6 +32,7 @@ class _Summary(msgspec.Struct):
     scheme: Scheme | None
     per_document: bool
     profile: dict[str, Share]
+    tagger: hmm_storage.Summary | None = None
 
 
 class _Stage(msgspec.Struct):
@@ -52,6 +55,11 @@ class _Words(msgspec.Struct):
     extractors: Extractors | None = None
 
 
+class _Parts(msgspec.Struct):
+    cascade: _Words | None
+    tagger: hmm_storage.Words | None
+
+
 def save(repairer: Repairer, folder: StrPath) -> None:
     """Store a repairer in a new or empty folder, or over another repairer."""
     summary = _Summary(
@@ -62,14 +70,25 @@ def save(repairer: Repairer, folder: StrPath) -> None:
         dict(repairer.profile),
     )
     words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
-    STORE.save(folder, summary, words, arrays)
+    tagger_words = None
+    if repairer.tagger:
+        summary.tagger, tagger_words, counts = hmm_storage.packed(repairer.tagger)
+        arrays = {**arrays, **{_TAGGER + name: array for name, array in counts.items()}}
+    STORE.save(folder, summary, _Parts(words, tagger_words), arrays)
 
 
 def load(folder: StrPath) -> Repairer:
     with STORE.open(folder) as (plain, text, arrays):
         summary = msgspec.convert(plain, _Summary)
-        words = msgspec.json.decode(text, type=_Words | None)
-        cascade = _unpacked(words, arrays) if words else None
+        if "tagger" in plain:
+            parts = msgspec.json.decode(text, type=_Parts)
+        else:  # version 1
+            parts = _Parts(msgspec.json.decode(text, type=_Words | None), None)
+        cascade, tagger = _unpacked(parts.cascade, arrays) if parts.cascade else None, None
+        if summary.tagger and parts.tagger:
+            names = [name for name in arrays if name.startswith(_TAGGER)]
+            counts = {name.removeprefix(_TAGGER): arrays[name] for name in names}
+            tagger = hmm_storage.unpacked(summary.tagger, parts.tagger, counts)
     return Repairer(
         summary.language,
         summary.types,
@@ -77,6 +96,7 @@ def load(folder: StrPath) -> Repairer:
         summary.per_document,
         summary.profile,
         cascade,
+        tagger,
     )
 
 

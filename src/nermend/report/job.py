@@ -77,9 +77,9 @@ def write_report(
         Path(output),
         sources,
         pair,
-        analyze(pair.gold, pair.predicted, train=training),
+        analyze(pair.gold, pair.predicted, train=training, language=language),
         fitted,
-        analyze(pair.gold, fitted.repaired),
+        analyze(pair.gold, fitted.repaired, language=language),
     )
     write_files({report.page: encoded(render(report), report.page, "utf-8")})
     return report

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nermend import __version__
+from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core import sentences_of
@@ -43,6 +44,7 @@ def render(report: Report) -> str:
         sentence_count=len(sentences),
         token_count=sum(len(sentence.tokens) for sentence in sentences),
         titles=TITLES,
+        causes=CAUSES,
         meanings=MEANINGS,
         untagged=UNTAGGED,
         largest_grid=_LARGEST_GRID,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from nermend.analysis import Example, Kind
+from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.summary import ERROR_KINDS, TITLES
 from nermend.repair.changes import Outcome
@@ -67,6 +68,14 @@ def _candidates(report: Report) -> Iterator[tuple[Key, str, str, Iterable[int], 
         found = places(report.remaining.examples(kind))
         yield ("left", kind), "Repair", f"{TITLES[kind]}, after repair", found, True
 
+    for cause in analysis.causes:
+        yield (
+            ("cause", cause),
+            "Causes",
+            CAUSES[cause].capitalize(),
+            places(analysis.examples(cause)),
+            True,
+        )
     for key in analysis.familiarity:
         found = places(analysis.examples(key))
         yield ("seen", key), "Training text", f"Errors on names: {TITLES[key].lower()}", found, True

@@ -119,8 +119,16 @@ def ill_formed_notes(tagging: Tagging, side: str, *, strict: bool = False) -> li
 
 def type_notes(gold: Sequence[Document], predicted: Sequence[Document]) -> list[str]:
     wanted, given = labels_of(gold), labels_of(predicted)
-    if not wanted or not given or wanted & given:
+    if not wanted or not given:
         return []
+    if wanted & given:
+        labels = [span.label for sentence in sentences_of(predicted) for span in sentence.spans]
+        if (share := sum(label not in wanted for label in labels) / len(labels)) < 0.2:
+            return []
+        return [
+            f"{share:.0%} of the predicted names have a type that the gold lacks "
+            f"({', '.join(sorted(given - wanted)[:8])}), so they cannot match."
+        ]
     return [
         f"Gold ({', '.join(sorted(wanted)[:8])}) and prediction ({', '.join(sorted(given)[:8])}) "
         "have no type in common, so no typed name can match."

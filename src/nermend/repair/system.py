@@ -1,0 +1,88 @@
+"""One of our taggers together with its repairer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nermend.core import Document, Progress, Sentence, sentences_of, silent
+from nermend.core.text import Tokens, labels_of, regrouped, without
+from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
+from nermend.languages import Language, language_of
+from nermend.repair.fitting import Fit, fit
+from nermend.repair.folds import fold_groups, units_of
+from nermend.repair.repairer import Repairer
+from nermend.taggers import Tagger
+from nermend.taggers.base import Advance, Answer, ListSize, check_list_size
+from nermend.taggers.hmm import Hmm, train_hmm
+from nermend.taggers.hmm.margins import LONGEST, shortened
+from nermend.taggers.systems import check_kind
+
+
+def fit_system(
+    kind: str,
+    gold: Sequence[Document],
+    *,
+    train: Sequence[Document] | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
+    language: Language | str | None = None,
+    per_document: bool = False,
+    controls: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Fit:
+    """Train a tagger on ``gold`` and ``train``, and learn to repair it from out-of-fold output.
+
+    The folds are the repairer's own, so nothing that judges a sentence has seen its answer.
+    """
+    check_kind(kind)
+    everything = [*(train or ()), *gold]
+    language = Language(language) if language else language_of(gold)
+    tagger = train_hmm(everything, language=language, progress=progress)
+    groups, tagged = fold_groups(units_of(gold)), list[Sentence]()
+    for done, group in enumerate(groups):
+        progress("Tagging each fold from the others", done, len(groups))
+        rest = without(everything, group)
+        if labels_of(rest):
+            hmm = train_hmm(rest, language=language, margins=False)
+            tagged += sentences_of(hmm.tag(group, nbest=LONGEST))
+        else:
+            tagged += (replace(sentence, spans=()) for sentence in sentences_of(group))
+    progress("Tagging each fold from the others", len(groups), len(groups))
+    fitted = fit(
+        gold,
+        regrouped(tagged, gold),
+        train=train,
+        annotations=annotations,
+        language=language,
+        per_document=per_document,
+        controls=controls,
+        seed=seed,
+        progress=progress,
+    )
+    return replace(fitted, repairer=replace(fitted.repairer, tagger=tagger))
+
+
+@dataclass(frozen=True)
+class RepairedTagger(Tagger):
+    """Tags, and then repairs. The candidates are the tagger's own."""
+
+    tagger: Hmm
+    repairer: Repairer
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        check_list_size(nbest)
+        size = LONGEST if nbest == "auto" else max(LONGEST, nbest)
+        tagged = self.tagger.tag(documents, nbest=size, progress=progress)
+        repaired = sentences_of(self.repairer.apply(tagged, progress=progress).documents)
+        if nbest == "auto":
+            return regrouped((shortened(s, self.tagger.margins) for s in repaired), documents)
+        kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired names
+        return regrouped((replace(s, candidates=s.candidates[:kept]) for s in repaired), documents)
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        (document,) = self.tag([Document(tuple(map(Sentence, sentences)))], nbest=n)
+        return [Answer(sentence.spans, sentence.candidates) for sentence in document.sentences]
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        return self.tagger.notes(documents)
