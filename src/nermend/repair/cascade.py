@@ -4,8 +4,8 @@ A confident stage settles a dispute; the rest go on. Stored rankers hold propert
 ones freely, but never change what one means.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from nermend.repair.coreference_stage import coreference_properties
 from nermend.repair.slot_stages import event_properties, relation_properties
 from nermend.repair.state import State
 from nermend.repair.structure_stage import structure_properties
+from nermend.repair.wariness import WARY_VARIANCE, portable
 
 
 class Stage(NamedTuple):
@@ -50,16 +51,34 @@ class Ranker:
     weights: Floats
     """Over the properties of every stage up to this one."""
     settles_at: float
+    wary: Floats | None
+    """The weights for unfamiliar text; None in a repairer of format version 1."""
+
+    def deferring(self, share: float) -> "Ranker":
+        if self.wary is None:
+            return self
+        return replace(self, wary=share * self.wary + (1 - share) * self.weights)
 
 
-def rerank(state: State, ranker: Ranker) -> State:
+def rerank(state: State, ranker: Ranker, wariness: Floats) -> State:
+    """``wariness`` is each sentence's."""
     features = _features(state, ranker.stage, ranker.vocabulary, grow=False)
     scores = _base(state, ranker.stage) + features @ ranker.weights
+    if ranker.wary is not None and wariness.any():
+        shares = wariness[state.disputes.places[state.disputes.homes]]
+        scores += shares * (features @ (ranker.wary - ranker.weights))
     return state.rescored(features, scores).narrowed(ranker.settles_at)
 
 
 def fit_stage(
-    state: State, stage: str, right: Mask, folds: Ints, progress: Progress, *, blank: bool = False
+    state: State,
+    stage: str,
+    earlier: Sequence[Ranker],
+    right: Mask,
+    folds: Ints,
+    progress: Progress,
+    *,
+    blank: bool = False,
 ) -> tuple[Ranker, State]:
     """Fit a stage on everything, and pass on a state in which each fold was ranked by the others.
 
@@ -93,12 +112,17 @@ def fit_stage(
         evidence = np.where(proposal_folds == fold, weighed @ weights, evidence)
         progress(step, done, len(numbers) + 1)
     weights = np.pad(fit_ranker(weighed, pairs, base, variance=variance), (skipped, 0))
+    wary = np.zeros(len(weights))
+    if STAGES[stage].reweighs:
+        vocabularies = *(ranker.vocabulary for ranker in earlier), vocabulary
+        kept = np.flatnonzero(portable(name for each in vocabularies for name in each.names))
+        wary[kept] = fit_ranker(features[:, kept], pairs, base, variance=WARY_VARIANCE)
     progress(step, len(numbers) + 1, len(numbers) + 1)
 
     held_out = state.rescored(features, base + evidence)
     winners = disputes.best(held_out.totals)
     settles_at = _settling_point(held_out.probabilities[winners], quality[winners] < quality[best])
-    return Ranker(stage, vocabulary, weights, settles_at), held_out.narrowed(settles_at)
+    return Ranker(stage, vocabulary, weights, settles_at, wary), held_out.narrowed(settles_at)
 
 
 def _features(state: State, stage: str | None, vocabulary: Vocabulary, *, grow: bool) -> csr_array:

@@ -28,6 +28,7 @@ from nermend.repair.knowledge import learn
 from nermend.repair.places import places_of
 from nermend.repair.repairer import Cascade, Repairer
 from nermend.repair.state import State, opening
+from nermend.repair.wariness import deference
 from nermend.scoring import Counts, score
 from nermend.scoring.interval import Gain, paired_gain
 
@@ -116,11 +117,11 @@ def fit(
     state = opening(places, progress)
     proposals = state.disputes.proposals
     right = np.array([(name.place.index, name.span) in answers for name in proposals], dtype=bool)
-    rankers, blanks, states = [], [], {}
+    rankers, blanks, states = list[Ranker](), [], {}
     for stage in STAGES:
         if controls:
-            blanks.append(fit_stage(state, stage, right, folds, silent, blank=True)[0])
-        ranker, state = fit_stage(state, stage, right, folds, progress)
+            blanks.append(fit_stage(state, stage, rankers, right, folds, silent, blank=True)[0])
+        ranker, state = fit_stage(state, stage, rankers, right, folds, progress)
         rankers.append(ranker)
         states[stage] = state.without_features()
 
@@ -135,6 +136,8 @@ def fit(
     )
     if gain.low <= 0:
         return no_repair(f"repair measures {measured}, which is not clearly above 0", gain, stages)
+    defers = deference((stages["structure"].f1 - before.f1) / (1 - before.f1))
+    rankers = [ranker.deferring(defers) for ranker in rankers]
     repairer = replace(
         idle,
         profile=profile_of(predicted, types, allowed, changes),

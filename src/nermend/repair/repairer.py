@@ -15,6 +15,7 @@ from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
 from nermend.repair.state import opening
+from nermend.repair.wariness import wariness
 from nermend.taggers.hmm import Hmm
 
 
@@ -27,8 +28,9 @@ class Cascade:
     """How many of each sentence's candidates it weighs; 0 if it was fitted without lists."""
 
     def changes(
-        self, documents: Sequence[Document], *, per_document: bool, progress: Progress
+        self, documents: Sequence[Document], *, known: float, per_document: bool, progress: Progress
     ) -> list[Change]:
+        """``known`` is the share of the tagger's names that were known in fitting."""
         changes: list[Change] = []
         first, total = 0, sum(len(document.sentences) for document in documents)
 
@@ -44,9 +46,9 @@ class Cascade:
                 per_document=per_document,
                 list_size=self.list_size,
             )
-            state, states = opening(places, advance), {}
+            state, states, wary = opening(places, advance), {}, wariness(places, known)
             for ranker in self.rankers:
-                states[ranker.stage] = state = rerank(state, ranker)
+                states[ranker.stage] = state = rerank(state, ranker, wary)
             found = find_changes(states, self.eagerness)
             changes += [replace(change, index=first + change.index) for change in found]
             first += len(places)
@@ -104,7 +106,11 @@ class Repairer:
         knowledge = []
         if self.cascade:
             alone = per_document or self.per_document
-            found = self.cascade.changes(predicted, per_document=alone, progress=progress)
+            share = self.profile.get("known")
+            known = share.part / share.whole if share and share.whole else 0.0
+            found = self.cascade.changes(
+                predicted, known=known, per_document=alone, progress=progress
+            )
             knowledge = [self.cascade.knowledge] * len(predicted)
         else:
             notes.append("This repairer found no gain when it was fitted, so it changes nothing.")

@@ -103,6 +103,7 @@ def load(folder: StrPath) -> Repairer:
 def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:
     knowledge, structure = cascade.knowledge, cascade.knowledge.structure
     arrays: dict[str, NDArray[Any]] = {f"stage.{r.stage}": r.weights for r in cascade.rankers}
+    arrays |= {f"wary.{r.stage}": r.wary for r in cascade.rankers if r.wary is not None}
     for name, model in {"is-name": structure.is_name, **structure.types}.items():
         arrays |= {f"{name}.{part}": getattr(model, part) for part in _PARTS}
     words = _Words(
@@ -134,9 +135,12 @@ def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
     for stage in words.stages:
         properties, weights = Vocabulary(stage.properties), arrays[f"stage.{stage.name}"]
         width += len(properties)
-        if stage.name not in STAGES or weights.shape != (width,):
+        wary = arrays.get(f"wary.{stage.name}")
+        if stage.name not in STAGES or {len(w) for w in (weights, wary) if w is not None} != {
+            width
+        }:
             raise ValueError(f"the {stage.name} stage does not fit its weights")
-        rankers.append(Ranker(stage.name, properties, weights, stage.settles_at))
+        rankers.append(Ranker(stage.name, properties, weights, stage.settles_at, wary))
     if not rankers:
         raise ValueError("it has no stages")
     common = frozenset(words.common)
