@@ -54,7 +54,7 @@ def _program(
 
 def main(arguments: list[str] | None = None) -> None:
     # Corpora are millions of small objects with no cycles; frequent collections only cost time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress, count
 
 from nermend.core import Document, sentences_of
 from nermend.core.text import Tokens
@@ -71,23 +73,27 @@ def parse(document: Document, classes: WordClasses, *common: Set[str]) -> Iterat
 
 
 def _entries(words: Tokens, classes: WordClasses) -> tuple[list[Tokens], list[Tokens]]:
-    keys = [entry_key((word,)) for word in words]
+    keys = list(map(_key, words))
     opens: list[Tokens] = [()] * len(words)
     closes = opens.copy()
-    for start, key in enumerate(keys):
+    for start, key in enumerate(() if "".join(keys).isascii() else keys):
         if len(key) > 1 and HAN.match(key):  # a word of several characters has parts too
             opens[start] += classes.get(key[0], ())
             closes[start] += classes.get(key[-1], ()) + classes.get(key[-2:], ())
-        phrase = ""
-        for last, part in enumerate(keys[start : start + _LONGEST_ENTRY], start=start):
-            if not part:
-                break
-            phrase += part
-            if found := classes.get(phrase):
-                found = found if last == start else tuple(f"{name}+" for name in found)
-                opens[start] += found
-                closes[last] += found
+    phrases = keys
+    for more in range(_LONGEST_ENTRY):
+        if more:
+            phrases = [a and b and a + b for a, b in zip(phrases, keys[more:], strict=False)]
+        for start in compress(count(), map(classes.__contains__, phrases)):
+            found = tuple(name + "+" * bool(more) for name in classes[phrases[start]])
+            opens[start] += found
+            closes[start + more] += found
     return opens, closes
+
+
+@lru_cache(maxsize=2**16)
+def _key(word: str) -> str:
+    return entry_key((word,))
 
 
 def _surroundings(document: Document, classes: WordClasses) -> Surroundings:
@@ -98,7 +104,7 @@ def _surroundings(document: Document, classes: WordClasses) -> Surroundings:
         for at, word in enumerate(sentence.tokens, start=1):
             if word[:1].isupper():
                 for seen, neighbour in ((before, lower[at - 1]), (after, lower[at + 1])):
-                    names = (f"<{name}>" for name in classes.get(entry_key((neighbour,)), ()))
+                    names = (f"<{name}>" for name in classes.get(_key(neighbour), ()))
                     seen[lower[at]].update(dict.fromkeys((neighbour, *names)))
     first, second = (
         {word: tuple(neighbours)[:_MOST_NEIGHBOURS] for word, neighbours in seen.items()}

@@ -1,8 +1,8 @@
 """N-best files: JSON Lines, a sentence to a line, with its text, names and candidates."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, pairwise, starmap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,21 +52,20 @@ def read_nbest(path: Path, text: str) -> TokenFile:
     """Its names become a column of BIO tags."""
     blocks: list[Block] = []
     document = None
-    span = cache(Span)  # candidates share most of their names
     for number, line in enumerate(LINE.findall(text), start=1):
         if not (line := line.removeprefix(BOM).strip()):
             continue
         try:
             _check_version(msgspec.json.decode(line, type=_Version).format_version, path, number)
             record = msgspec.json.decode(line, type=_Record)
-            names = [span(e.token_start, e.token_end, e.label) for e in record.entities]
+            names = [(e.token_start, e.token_end, e.label) for e in record.entities]
+            length = len(record.tokens)
             candidates = tuple(
-                Candidate(_checked([span(*name) for name in each.entities], record), each.score)
-                for each in record.candidates
+                Candidate(_checked(each.entities, length), each.score) for each in record.candidates
             )
             if any(b.score > a.score + _SLACK for a, b in pairwise(candidates)):
                 raise ValueError("its candidates are not in order of score, highest first")
-            tags = to_tags(_checked(names, record), len(record.tokens), Scheme.BIO)
+            tags = to_tags(_checked(names, length), length, Scheme.BIO)
             columns = record.tokens, tuple(map(spelt, tags))
             opens = record.document != document
             blocks.append(Block(number, columns, opens, _passage(record), candidates))
@@ -116,16 +115,22 @@ def _check_version(version: int | None, path: Path, line: int) -> None:
         raise InputError(cause, "Upgrade nermend", path, line)
 
 
-def _checked(spans: Sequence[Span], record: _Record) -> tuple[Span, ...]:
-    ordered, end = tuple(sorted(spans, key=lambda span: span.start)), 0
-    for span in ordered:
-        if span.start < end or span.end > len(record.tokens):
-            where = "overlaps another" if span.start < end else "ends past the last token"
-            raise ValueError(f"the name from token {span.start} to {span.end} {where}")
-        if not is_label(span.label):
-            raise ValueError(f"{quoted(span.label)} cannot be a type")
-        end = span.end
-    return ordered
+def _checked(names: list[tuple[int, int, str]], length: int) -> tuple[Span, ...]:
+    names.sort()
+    reached = 0
+    for start, end, _ in names:
+        if start < reached or end > length:
+            where = "overlaps another" if start < reached else "ends past the last token"
+            raise ValueError(f"the name from token {start} to {end} {where}")
+        reached = end
+    return tuple(starmap(_span, names))
+
+
+@lru_cache(maxsize=2**16)  # candidates share most of their names
+def _span(start: int, end: int, label: str) -> Span:
+    if not is_label(label):
+        raise ValueError(f"{quoted(label)} cannot be a type")
+    return Span(start, end, label)
 
 
 def _passage(record: _Record) -> Passage:

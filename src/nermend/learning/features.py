@@ -1,7 +1,7 @@
 """From named features to sparse matrices."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, repeat, starmap
+from itertools import chain, count, repeat, starmap
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ class Vocabulary:
     """Gives each feature a column. New features get one only when asked to ``grow``."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
-        self._columns = {name: column for column, name in enumerate(names)}
+        self._columns = dict(zip(names, count(), strict=False))
 
     def __len__(self) -> int:
         return len(self._columns)

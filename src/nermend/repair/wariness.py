@@ -51,4 +51,4 @@ def wariness(places: Sequence[Place], usual: float) -> Floats:
         known.append(sum(map(bool, map(place.knowledge.lexicon.in_any_case, strings))))
     names = np.bincount(windows, [len(place.sentence.spans) for place in places])
     ratios = (np.bincount(windows, known) / usual + _BENEFIT_OF_DOUBT) / (names + _BENEFIT_OF_DOUBT)
-    return np.asarray(np.interp(ratios, (_FOREIGN, _AT_HOME), (1.0, 0.0)))[windows]
+    return np.asarray(np.interp(ratios[windows], (_FOREIGN, _AT_HOME), (1.0, 0.0)))
