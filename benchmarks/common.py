@@ -1,20 +1,38 @@
 """What the benchmarks share: the data folder's layout, timing, and Markdown tables."""
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from nermend.core.display import points
 from nermend.scoring import Pair, read_pair
+from nermend.scoring.interval import Gain
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the data folder; see docs/results.md")
     return parser
+
+
+def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
+    named = {part.__name__: part for part in parts}
+    parser = arguments(description)
+    parser.add_argument("--only", choices=named, action="append", help="default: every part")
+    options = parser.parse_args()
+    gc.set_threshold(1_000_000)
+    for name in options.only or named:
+        print(f"{name}: {named[name].__doc__}\n")
+        named[name](options.data)
+
+
+def with_interval(gain: Gain) -> str:
+    return f"{points(gain.f1)} ({points(gain.low)} to {points(gain.high)})"
 
 
 def conll_systems(data: Path) -> list[Path]:

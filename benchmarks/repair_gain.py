@@ -1,18 +1,18 @@
 """What repair gains on text that it was not fitted on."""
 
-import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
-from common import arguments, conll_pair, conll_systems, print_table
+from common import conll_pair, conll_systems, print_table, run_parts, with_interval
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent, points
 from nermend.core.text import in_runs
 from nermend.formats import read
-from nermend.repair import Repairer, fit
+from nermend.repair import Repairer, fit, fitting
 from nermend.repair.changes import Outcome
+from nermend.repair.knowledge import Knowledge
 from nermend.scoring import Pair, read_pair, score
 from nermend.scoring.interval import Gain, paired_gain
 from nermend.taggers.hmm import train_hmm
@@ -23,10 +23,6 @@ BANDS = (0.0, 0.5, 0.7, 0.9, 1.01)
 
 def gain_of(repairer: Repairer, gold: Documents, predicted: Documents, **options: bool) -> Gain:
     return paired_gain(gold, predicted, repairer.apply(predicted, **options).documents, seed=0)
-
-
-def with_interval(gain: Gain) -> str:
-    return f"{points(gain.f1)} ({points(gain.low)} to {points(gain.high)})"
 
 
 def conll(data: Path) -> None:
@@ -115,26 +111,33 @@ def chinese(data: Path) -> None:
     """The HMM trained on each corpus; repair fitted on dev, applied to test."""
 
     def rows() -> Iterator[Sequence[object]]:
-        for name in ("pd1998/{}.conll.gz", "resume/{}.char.bmes", "weibo/weiboNER_2nd_conll.{}"):
+        for name in ("resume/{}.char.bmes", "weibo/weiboNER_2nd_conll.{}"):
             train, dev, test = (read(data / name.format(part)) for part in ("train", "dev", "test"))
             tagger = train_hmm(train, margins=False)
-            gain = gain_of(fit(dev, tagger.tag(dev), train=train).repairer, test, tagger.tag(test))
+            repairer = fit(dev, tagger.tag(dev, nbest=30), train=train).repairer
+            gain = gain_of(repairer, test, tagger.tag(test, nbest=30))
             scores = percent(gain.before.f1), percent(gain.after.f1)
             yield name.partition("/")[0], *scores, with_interval(gain)
 
     print_table(("corpus", "F1", "repaired", "gain (95% interval)"), rows())
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (conll, perfect, wnut, neural, chinese)}
-    parser = arguments(__doc__)
-    parser.add_argument("--only", choices=parts, action="append", help="default: every part")
-    options = parser.parse_args()
-    gc.set_threshold(100_000)
-    for name in options.only or parts:
-        print(f"{name}: {parts[name].__doc__}\n")
-        parts[name](options.data)
+def learning_once(learn: Callable[..., list[Knowledge]]) -> Callable[..., list[Knowledge]]:
+    """Without candidates, what is learnt does not depend on the tagger, so systems share it."""
+    learnt: dict[object, list[Knowledge]] = {}
+
+    def once(folds: Sequence[Documents], train: Documents, *rest: object, **options: object):
+        options["tagged"] = listed = tuple(s for s in options["tagged"] if s.candidates)
+        key = tuple(map(tuple, folds)), tuple(train), listed, *rest
+        if key not in learnt:
+            if len(learnt) > 1:
+                learnt.clear()
+            learnt[key] = learn(folds, train, *rest, **options)
+        return learnt[key]
+
+    return once
 
 
 if __name__ == "__main__":
-    main()
+    fitting.learn = learning_once(fitting.learn)
+    run_parts(__doc__, conll, perfect, wnut, neural, chinese)

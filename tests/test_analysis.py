@@ -104,3 +104,23 @@ def test_each_figure_leads_to_its_examples(cli, tmp_path):
     assert contexts("PER") == ["Finch", "Monday"]
     assert contexts("inconsistent") == ["Leeds", "Leeds", "Finch", "Finch"]
     cli(*command, "--show", "nonsense").assert_refused("no topic 'nonsense'")
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "cause", "side"),
+    [
+        ("the [ORG crisis committee] met", "the crisis committee met", "nominal", "missing"),
+        ("the police left", "the [ORG police] left", "nominal", "spurious"),
+        ("in [LOC Zorn]", "in Zorn", "unseen_word", "missing"),
+        ("in [LOC Skarne]", "in Skarne", "unexplained", "missing"),
+        ('he read " Skarne Tales "', 'he read " [LOC Skarne] Tales "', "other_type", "spurious"),
+        ("他 读 《 王 明 传 》", "他 读 《 [PER 王 明] 传 》", "other_type", "spurious"),
+        ("他 去 [LOC 武 穴]", "他 去 武 穴", "unseen_word", "missing"),
+    ],
+)
+def test_missing_and_spurious_names_get_a_cause(gold, predicted, cause, side):
+    train = [document("in [LOC Skarne]", "武 术 穴 位")]
+    analysis = analyze([document(gold)], [document(predicted)], train=train)
+    counts = analysis.to_dict()["causes"]
+    assert {(c, s) for c, sides in counts.items() for s, n in sides.items() if n} == {(cause, side)}
+    assert len(analysis.examples(cause)) == 1

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from nermend.core import Span
 from nermend.core.strings import StringFinder
-from nermend.learning.features import Vocabulary
+from nermend.learning.features import Sheet, Vocabulary
 from nermend.learning.maxent import fit_ranker
 from nermend.repair.disputes import MOST_READINGS, best_readings
 
@@ -62,3 +62,19 @@ def test_a_fixed_vocabulary_ignores_new_features():
         [0, 0],
     ]
     assert vocabulary.indicators([["c", "b"]]).toarray().tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_sheet_equals_describing_each_row(seed):
+    rng = random.Random(seed)
+    left, right = rng.choices(["a", "{b}", "c|d"], k=20), rng.choices(range(3), k=20)
+    values, rows = [rng.random() for _ in range(20)], rng.choices(range(20), k=15)
+    vocabulary = Vocabulary()
+    sheet = Sheet(20, vocabulary, grow=True)
+    sheet.mark("one {0}|two {0} {1}", left, np.array(right))
+    sheet.mark(lambda n: ["many"] * n, [right[row] for row in rows], rows=np.array(rows))
+    sheet.measure({"size": values}, left, names={"{name}": 1.0, "{name} {0}": 0.5})
+    for row, found in enumerate(sheet.matrix().toarray()):
+        wanted = {f"one {left[row]}": 1, f"two {left[row]} {right[row]}": 1, "size": values[row]}
+        wanted |= {"many": right[row] * rows.count(row), f"size {left[row]}": values[row] / 2}
+        assert found == pytest.approx([wanted.get(name, 0) for name in vocabulary.names])

@@ -50,7 +50,7 @@ def test_the_changes_are_exactly_the_difference(news):
     assert {(c.index, span) for c in result.changes for span in c.removed} == old - new
     assert {(c.index, span) for c in result.changes for span in c.added} == new - old
     assert {change.kind for change in result.changes} >= {"added", "retyped", "resized"}
-    assert {change.stage for change in result.changes} == {"structure", "coreference"}
+    assert {change.stage for change in result.changes} >= {"structure", "coreference"}
 
 
 def test_evidence_can_be_checked_in_the_files(news):

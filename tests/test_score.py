@@ -119,3 +119,9 @@ def test_interval_covers_no_difference_between_equal_taggers():
 def test_scoring_loads_no_numeric_library():
     code = "import sys, nermend.cli.app; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_types_that_the_gold_mostly_lacks_get_a_note(cli, tmp_path):
+    write(tmp_path / "gold", "Ada B-PER\nAcme B-ORG\n")
+    write(tmp_path / "pred", "Ada B-PERSON\nAcme B-ORG\n")
+    assert "50% of the predicted names have a type" in cli("score", "gold", "pred").err

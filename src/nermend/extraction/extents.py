@@ -5,10 +5,13 @@ from itertools import pairwise
 
 from nermend.core import Sentence
 from nermend.core.strings import MAX_NAME_TOKENS
+from nermend.extraction.parse import MARGIN, Parse
 
 Extent = tuple[int, int]
 
 _REACH_IN_WORDS, _REACH_IN_CHARACTERS = 2, 4
+_REACH_TO_SUFFIX, _MOST_SUFFIXES = 12, 3
+_SUFFIXES = frozenset({"organisation_word", "organisation_word+", "place_word", "place_word+"})
 
 
 def resized(sentence: Sentence) -> list[Extent]:
@@ -25,6 +28,19 @@ def resized(sentence: Sentence) -> list[Extent]:
     found.update((a, d) for (a, b), (c, d) in pairwise(own) if c - b <= reach)
     fitting = {(a, b) for a, b in found if 0 <= a < b <= len(tokens) and b - a <= MAX_NAME_TOKENS}
     return sorted(fitting.union(own))
+
+
+def to_suffixes(sentence: Sentence, parse: Parse) -> Iterator[Extent]:
+    """Each name, stretched to the next few organisation and place suffixes."""
+    tokens = sentence.tokens
+    for span in sentence.spans:
+        ends, stop = [], min(len(tokens), span.end + _REACH_TO_SUFFIX, span.start + MAX_NAME_TOKENS)
+        for at in range(span.end, stop):
+            if not tokens[at].isalnum() or tokens[at].islower():
+                break
+            if not _SUFFIXES.isdisjoint(parse.closes[at + MARGIN]):
+                ends.append(at + 1)
+        yield from ((span.start, end) for end in ends[:_MOST_SUFFIXES])
 
 
 def _around(start: int, end: int, reach: int) -> Iterator[Extent]:

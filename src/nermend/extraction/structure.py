@@ -12,8 +12,9 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from nermend.core import Sentence
+from nermend.core.text import Tokens
 from nermend.extraction.cues import CONTEXT, DOCUMENT, EDGE, FORM, cue_matrix
-from nermend.extraction.extents import Extent, resized
+from nermend.extraction.extents import Extent, resized, to_suffixes
 from nermend.extraction.parse import Parse
 from nermend.extraction.stretches import Stretches
 from nermend.learning.arrays import Floats, Mask
@@ -53,8 +54,13 @@ class StructureTrainer:
     """Reads labelled sentences once, and then fits a model on any subset of them."""
 
     def __init__(
-        self, sentences: Iterable[tuple[Sentence, Parse]], labels: Sequence[str], seed: int
+        self,
+        sentences: Iterable[tuple[Sentence, Parse]],
+        labels: Sequence[str],
+        listed: Mapping[Tokens, Iterable[Extent]],
+        seed: int,
     ) -> None:
+        """``listed`` has what a tagger took for names in some: the best counter-examples."""
         rng = random.Random(seed)
         number = {label: index for index, label in enumerate(labels)}
         origins: list[int] = []
@@ -63,7 +69,8 @@ class StructureTrainer:
         def examples() -> Iterator[tuple[Parse, int, int]]:
             for origin, (sentence, parse) in enumerate(sentences):
                 names = {(span.start, span.end): number[span.label] for span in sentence.spans}
-                for extent in sorted({*names, *_near_misses(sentence, rng)}):
+                misses = *_near_misses(sentence, rng), *to_suffixes(sentence, parse)
+                for extent in sorted({*names, *misses, *listed.get(sentence.tokens, ())}):
                     origins.append(origin)
                     types.append(names.get(extent, -1))
                     yield parse, *extent

@@ -108,7 +108,14 @@ def fit(
 
     folds, groups = fold_numbers(gold), fold_groups(gold)
     *held_out, knowledge = learn(
-        groups, train or (), labels, language, annotations, seed=seed, progress=progress
+        groups,
+        train or (),
+        labels,
+        language,
+        annotations,
+        tagged=sentences_of(predicted),
+        seed=seed,
+        progress=progress,
     )
     allowed = [held_out[fold] for fold in folds]
     list_size = longest if (longest := longest_list(predicted)) > 1 else 0

@@ -1,17 +1,19 @@
 """What a repairer knows from labelled text, and the same with each fold left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nermend.core import Document, Progress, Sentence, sentences_of
-from nermend.core.text import without
+from nermend.core.text import Tokens, without
+from nermend.extraction.extents import Extent
 from nermend.extraction.extractors import Annotations, Extractors, train_extractors
 from nermend.extraction.lexicon import Lexicon, build_lexicon
 from nermend.extraction.parse import Parse, lower_case_words, parse
 from nermend.extraction.structure import StructureModel, StructureTrainer
 from nermend.languages import Language, WordClasses, word_classes
+from nermend.repair.listing import Listing, near_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +36,15 @@ def learn(
     language: Language,
     annotations: Annotations,
     *,
+    tagged: Iterable[Sentence] = (),
     seed: int,
     progress: Progress,
 ) -> list[Knowledge]:
     """The knowledge without each fold, and last the knowledge of everything.
 
     A fold's sentences are left out wherever they stand, so that a repeated document, or training
-    text that includes the gold, cannot hand a sentence its own answer.
+    text that includes the gold, cannot hand a sentence its own answer. ``tagged`` is the
+    tagger's output on the folds.
     """
     documents = [*train, *(document for fold in folds for document in fold)]
     common, classes = lower_case_words(documents), word_classes(language)
@@ -54,7 +58,7 @@ def learn(
                     yield pair
             progress("Reading labelled text", done, len(documents))
 
-    trainer = StructureTrainer(parsed(), labels, seed)
+    trainer = StructureTrainer(parsed(), labels, _listed(tagged), seed)
     learnt: list[Knowledge] = []
     step, total = "Learning names and their settings", len(folds) + 1
     progress(step, 0, total)
@@ -67,3 +71,9 @@ def learn(
         learnt.append(Knowledge(labels, classes, common, lexicon, structure, extractors))
         progress(step, len(learnt), total)
     return learnt
+
+
+def _listed(tagged: Iterable[Sentence]) -> dict[Tokens, list[Extent]]:
+    return {
+        s.tokens: list(near_names(Listing(s.candidates))) for s in tagged if s.margin is not None
+    }

@@ -6,9 +6,12 @@ from math import exp
 from typing import NamedTuple
 
 from nermend.core import Candidate
+from nermend.core.strings import MAX_NAME_TOKENS
+from nermend.extraction.extents import Extent
 
 FAR = 12.0
 """A candidate this far behind the first is as good as absent."""
+_NEAR = 10.0
 _TEMPERATURE = 3.0
 """Taggers are too sure of themselves, so their chances are also read flattened by this much."""
 
@@ -52,6 +55,15 @@ class Listing:
                 lead = gaps[next((at for at, rank in enumerate(held) if at != rank), len(held))]
             chances = sum([sharp[rank] for rank in held]), sum([flat[rank] for rank in held])
             self.names[name] = Standing(held[0], lead, len(held) / count, *chances)
+
+
+def near_names(listing: Listing) -> dict[Extent, dict[str, float]]:
+    """The extents that are worth weighing, each with its types and their leads."""
+    near: dict[Extent, dict[str, float]] = defaultdict(dict)
+    for (start, end, label), standing in listing.names.items():
+        if standing.lead > -_NEAR and end - start <= MAX_NAME_TOKENS:
+            near[start, end][label] = standing.lead
+    return near
 
 
 def _shares(gaps: Sequence[float], temperature: float) -> list[float]:

@@ -13,10 +13,11 @@ from scipy.special import log_expit
 from nermend.core import Progress, Sentence, Span
 from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
-from nermend.extraction.extents import Extent, resized
+from nermend.extraction.extents import Extent, resized, to_suffixes
 from nermend.extraction.stretches import Stretches
 from nermend.extraction.structure import VIEWS
 from nermend.learning.arrays import Floats, Mask
+from nermend.repair.listing import near_names
 from nermend.repair.places import Place
 
 _FLOOR = log(0.005)
@@ -25,8 +26,6 @@ _BACKING = 3.0
 """The allowance, in log-probability, for a string or a type that the tagger gave somewhere."""
 _OWN_EXTENT = log(0.3)
 """The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
-_FARTHEST = 10.0
-"""A candidate this far behind the first proposes nothing."""
 _SURE = 7.0
 _SURE_FLOOR = log(0.1)
 """A name that leads by ``_SURE`` keeps its boundaries, and is retyped only to so likely a type."""
@@ -89,10 +88,12 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
         echoes = _echoes(window)
         finder = StringFinder(echoes)
         for place in window:
-            lower, listed = place.lower, _listed(place)
+            lower, listed = place.lower, near_names(place.listing) if place.listing else {}
             own = {(span.start, span.end): span for span in place.sentence.spans}
             known = place.knowledge.lexicon.finder.find(lower)
             extents = {*own, *listed, *_resized(place), *finder.find(lower), *known}
+            if place.knowledge.extractors:
+                extents.update(to_suffixes(place.sentence, place.parse))
             if any(end - start > MAX_NAME_TOKENS for start, end in own):
                 extents = {e for e in extents if e in own or not _enters_overlong_name(place, *e)}
             for extent in sorted(extents):
@@ -112,14 +113,6 @@ def _resized(place: Place) -> list[Extent]:
     )
     doubtful = tuple(s for s, lead in zip(sentence.spans, leads, strict=True) if lead < _SURE)
     return resized(Sentence(sentence.tokens, doubtful)) if doubtful else []
-
-
-def _listed(place: Place) -> dict[Extent, dict[str, float]]:
-    listed: dict[Extent, dict[str, float]] = defaultdict(dict)
-    for (start, end, label), standing in place.listing.names.items() if place.listing else ():
-        if standing.lead > -_FARTHEST and end - start <= MAX_NAME_TOKENS:
-            listed[start, end][label] = standing.lead
-    return listed
 
 
 def _enters_overlong_name(place: Place, start: int, end: int) -> bool:

@@ -41,6 +41,10 @@ def _habits(sheet: Sheet, rivals: Rivals, extents: list[str]) -> None:
     sheet.mark(partial(_string, each.parses[0].classes), strings, sides, labels)
     for place, at in {"before": first - 1, "first": first, "last": last, "after": last + 1}.items():
         sheet.mark(place + " {} {} {}", sides, labels, each.lower[at], value=0.5)
+    lefts = {"before": first - 2, "left": first - 1, "first": first}
+    for place, at in (lefts | {"last": last - 1, "right": last, "after": last + 1}).items():
+        names = f"words {place} {{0}} {{1}}|words {place} {{0}} {{1}} {{2}}"
+        sheet.mark(names, each.lower[at], each.lower[at + 1], labels, value=0.7)
 
 
 def _edit(how: str, label: str, old: str, known: str) -> Iterator[str]:

@@ -22,7 +22,7 @@ _LEARNT = re.compile(
     r"""last\ verdict | Probability | .*known\b
     | name-odds | whole | chance
     | (sentence|form|context|document) (\ (same|cut|new|joined|stretched|shifted|type\ .*))? $
-    | (written|caseless|string|left|right|shape|pattern|length|typed-length|case)\s
+    | (written|caseless|string|words|left|right|shape|pattern|length|typed-length|case)\s
     | (first|last|before|after)\ (own|rival)""",
     re.VERBOSE,
 )

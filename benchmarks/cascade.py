@@ -1,0 +1,120 @@
+"""Ji and Grishman's analysis of the cascade: their Tables 5 and 6 and Figure 5, and controls."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
+
+from common import print_table, run_parts, with_interval
+from nermend.analysis import analyze
+from nermend.core import Document, sentences_of
+from nermend.core.display import percent
+from nermend.formats import read
+from nermend.live import load_tagger
+from nermend.repair import Repairer, fit, fit_system
+from nermend.repair.cascade import Ranker
+from nermend.scoring import score
+from nermend.scoring.interval import paired_gain
+from nermend.taggers.hmm import train_hmm
+
+Documents = Sequence[Document]
+ENGLISH = [f"conll2003/eng.{part}" for part in ("train", "testa", "testb")]
+CHINESE = [f"pd1998/{part}.conll.gz" for part in ("train", "dev", "test")]
+CLASSES = "wrong_type", "boundary_gold", "missing", "spurious"
+SIZES = 125, 250, 500, 1000, 2000, 4000
+
+
+def through(repairer: Repairer, rankers: Sequence[Ranker], tagged: Documents) -> Documents:
+    cascade = replace(repairer.cascade, rankers=tuple(rankers))
+    return replace(repairer, cascade=cascade).apply(tagged).documents
+
+
+def cells(gold: Documents, output: Documents) -> list[str]:
+    found = analyze(gold, output)
+    figures = found.identification.f1, found.classification_accuracy, found.score.overall.f1
+    return [*map(percent, figures), *(f"{found.errors[kind]:,}" for kind in CLASSES)]
+
+
+def hmm(train: Documents, gold: Documents, second: Documents | None = None) -> None:
+    start = time.perf_counter()
+    fitted = fit_system("hmm", train, controls=True)
+    took, peak = time.perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"Fitting, with the controls, took {took / 60:.1f} minutes and {peak:.1f} GB.\n")
+    repairer, rankers = fitted.repairer, fitted.repairer.cascade.rankers
+    tagged = repairer.tagger.tag(gold, nbest=30)
+    outputs, gains = {"HMM": tagged}, []
+    for at, (ranker, control) in enumerate(zip(rankers, fitted.controls, strict=True)):
+        *_, before = outputs.values()
+        after = outputs[f"+ {ranker.stage}"] = through(repairer, rankers[: at + 1], tagged)
+        blanked = through(repairer, [*rankers[:at], control], tagged)
+        pairs = (before, after), (before, blanked), (blanked, after)
+        gains.append((ranker.stage, *(with_interval(paired_gain(gold, *p, seed=0)) for p in pairs)))
+    alone = repairer.apply(tagged, per_document=True).documents
+    outputs["the same, `--per-document`"] = alone
+    rows = [(name, *cells(gold, output)) for name, output in outputs.items()]
+    if second:
+        rows.append(("second annotation", *cells(gold, second)))
+    headings = "identification F1", "classification accuracy", "F1", "wrong type", "boundary"
+    print_table(("", *headings, "missing", "spurious"), rows)
+    print_table(("stage", "gain", "gain of its control", "lead over its control"), gains)
+
+    first, last = (score(gold, output).overall.f1 for output in (tagged, after))
+    across = with_interval(paired_gain(gold, alone, after, seed=0))
+    print(f"Errors removed: {(last - first) / (1 - first):.1%}. Across documents: {across}.")
+    extractors = repairer.cascade.knowledge.extractors
+    named = [sentence for sentence in sentences_of(tagged) if sentence.spans]
+    fired = sum(any(extractors.slots_of(sentence)) for sentence in named)
+    print(f"A relation or event slot is filled in {fired / len(named):.1%} of those with names.\n")
+
+
+def english(data: Path) -> None:
+    """repair fit eng.train --system hmm, on eng.testb; the second annotation is CoNLL++."""
+    train, _, test = (read(data / name) for name in ENGLISH)
+    hmm(train, test, read(data / "conllpp/conllpp_test.txt"))
+
+
+def chinese(data: Path) -> None:
+    """repair fit --system hmm on pd1998 train, on its test set."""
+    train, _, test = (read(data / name) for name in CHINESE)
+    hmm(train, test)
+
+
+def bert(data: Path) -> None:
+    """dslim/bert-base-NER with 30 candidates; repair fitted on eng.testa with --train eng.train."""
+    train, dev, test = (read(data / name) for name in ENGLISH)
+    tagger = load_tagger("hf:dslim/bert-base-NER")
+    repairer = fit(dev, tagger.tag(dev, nbest=30), train=train).repairer
+
+    def rows() -> Iterator[Sequence[object]]:
+        wiki = read(data / "wikigold/wikigold.conll.txt")
+        for name, gold in {"`eng.testb`": test, "WikiGold": wiki}.items():
+            tagged = tagger.tag(gold, nbest=30)
+            gain = paired_gain(gold, tagged, repairer.apply(tagged).documents, seed=0)
+            yield name, percent(gain.before.f1), percent(gain.after.f1), with_interval(gain)
+
+    print_table(("text", "F1", "repaired", "gain (95% interval)"), rows())
+
+
+def amounts(data: Path) -> None:
+    """The HMM's gain on the test set from the first sentences of dev, with no --train."""
+
+    def gains(names: Sequence[str]) -> Iterator[str]:
+        train, dev, test = (read(data / name) for name in names)
+        tagger = train_hmm(train, margins=False)
+        tagged = tagger.tag(test, nbest=30)
+        for size in SIZES:
+            gold, left = [], size
+            for document in dev:
+                gold += [Document(document.sentences[:left])] * (left > 0)
+                left -= len(document.sentences)
+            fitted = fit(gold, tagger.tag(gold, nbest=30))
+            gain = paired_gain(test, tagged, fitted.repairer.apply(tagged).documents, seed=0)
+            yield with_interval(gain) if fitted.helps else "changes nothing"
+
+    rows = zip(map("{:,}".format, SIZES), gains(ENGLISH), gains(CHINESE), strict=True)
+    print_table(("sentences, at most", "English", "Chinese"), rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, english, chinese, bert, amounts)
