@@ -181,7 +181,7 @@ def test_unfamiliar_text_is_repaired_warily(news):
         return Sentence(tokens, sentence.spans)
 
     knowledge, share = news.fit.repairer.cascade.knowledge, news.fit.repairer.profile["known"]
-    foreign = regrouped(map(scrambled, sentences_of(news.new_gold * 3)), news.new_gold * 3)
+    foreign = regrouped(map(scrambled, sentences_of(news.new_gold * 5)), news.new_gold * 5)
     for text, wanted in ((news.new_gold, 0), (foreign, 1), (foreign[:1], 0)):
         places = places_of(text, [knowledge] * len(text), per_document=False, list_size=0)
         assert set(wariness(places, share.part / share.whole)) == {wanted}

@@ -36,7 +36,9 @@ STAGES = {
     "coreference": Stage(coreference_properties, reweighs=True),
 }
 
-_VARIANCE, _ADDED_VARIANCE = 0.2, 0.01
+_DISPUTES, _VARIANCES = (15_000, 40_000), (0.1, 0.2)
+"""The more disputes there are to learn from, the looser the prior."""
+_ADDED_VARIANCE = 0.01
 _SETTLING = (0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
 _NEVER = 2.0
 _SETTLED_ERRORS = 0.003
@@ -100,7 +102,7 @@ def fit_stage(
     pair_places = disputes.places[disputes.owner[worse]]
     proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
     evidence, base = np.zeros(len(right)), _base(state, stage)
-    skipped, variance = 0, _VARIANCE
+    skipped, variance = 0, float(np.interp(len(disputes.places), _DISPUTES, _VARIANCES))
     if not STAGES[stage].reweighs:
         skipped, variance = state.features.shape[1], _ADDED_VARIANCE
     weighed = features[:, skipped:] if skipped else features

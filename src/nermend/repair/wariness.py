@@ -14,7 +14,7 @@ from nermend.learning.arrays import Floats, Mask
 from nermend.repair.places import Place
 
 WARY_VARIANCE = 0.03
-_FOREIGN, _AT_HOME = 0.35, 0.7
+_FOREIGN, _AT_HOME = 0.3, 0.55
 """The share of names that are known, over the same share when the repairer was fitted."""
 _BENEFIT_OF_DOUBT = 100
 """A window counts as having this many more names, as familiar as usual."""
