@@ -212,7 +212,9 @@ def test_a_system_tags_and_repairs_in_one_go(system, cli, news, tmp_path):
     cli("repair", "apply", folder, "lists.jsonl", "-o", "steps.conll")
     assert cli("tag", folder, text, "-o", "once.conll").status == 0
     once = read(tmp_path / "once.conll")
-    assert once == read(tmp_path / "steps.conll")
+    cli("tag", "hmm", text, "-o", "first.conll")
+    cli("repair", "apply", folder, "first.conll", "-o", "again.conll")
+    assert once == read(tmp_path / "steps.conll") == read(tmp_path / "again.conll")
     assert f1(news.new_gold, once) > f1(news.new_gold, read(tmp_path / "lists.jsonl")) + 0.03
     # The output that it learnt from was out of fold: on its own training text an HMM is near 100.
     assert fitted.gain.before.f1 < 0.9 < f1(news.gold, fitted.repairer.tagger.tag(news.gold))

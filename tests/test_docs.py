@@ -26,6 +26,13 @@ def test_commands(page, cli):
     assert {run.status for run in runs} == {0}
 
 
+def test_extractors():
+    names = {}
+    exec(blocks("extractors.md", "python"), names)
+    assert [relation[1:] for relation in names["relations"]] == [(0, 1)]
+    assert [link.kind for link in names["links"]] == ["apposition"]
+
+
 def test_python():
     names = {}
     exec(blocks("python.md", "python"), names)

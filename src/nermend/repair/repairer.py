@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.errors import quoted
-from nermend.core.text import longest_list
+from nermend.core.text import longest_list, regrouped
 from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.repair.cascade import Ranker, rerank
@@ -96,7 +96,7 @@ class Repairer:
                 f"a confidence of {min_confidence} is out of range", "Give a number from 0 to 1"
             )
         self._check_types(predicted)
-        self._check_lists(predicted)
+        listed = self._with_lists(predicted, progress)
         kept = Keep([keep] if isinstance(keep, str) else keep, self.types)
         notes = [
             f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
@@ -108,9 +108,7 @@ class Repairer:
             alone = per_document or self.per_document
             share = self.profile.get("known")
             known = share.part / share.whole if share and share.whole else 0.0
-            found = self.cascade.changes(
-                predicted, known=known, per_document=alone, progress=progress
-            )
+            found = self.cascade.changes(listed, known=known, per_document=alone, progress=progress)
             knowledge = [self.cascade.knowledge] * len(predicted)
         else:
             notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
@@ -131,16 +129,22 @@ class Repairer:
             tuple(notes),
         )
 
-    def _check_lists(self, predicted: Sequence[Document]) -> None:
+    def _with_lists(self, predicted: Sequence[Document], progress: Progress) -> Sequence[Document]:
+        """The output with the candidates that the cascade needs, from its own tagger if need be."""
         size = self.cascade.list_size if self.cascade else 0
         first = next((sentence for sentence in sentences_of(predicted) if sentence.tokens), None)
-        if size and first and longest_list(predicted) < 2:
+        if not size or not first or longest_list(predicted) > 1:
+            return predicted
+        if not self.tagger:
             raise InputError(
                 "the repairer was fitted on N-best lists, and this output has none",
                 f"Give it a .jsonl file from nermend tag --nbest {size}, or fit a repairer on "
                 "output like this",
                 line=first.line,
             )
+        tagged = sentences_of(self.tagger.tag(predicted, nbest=size, progress=progress))
+        pairs = zip(sentences_of(predicted), tagged, strict=True)
+        return regrouped((replace(old, candidates=new.candidates) for old, new in pairs), predicted)
 
     def _check_types(self, predicted: Sequence[Document]) -> None:
         known = set(self.types)
