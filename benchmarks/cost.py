@@ -4,6 +4,8 @@ import tempfile
 from pathlib import Path
 
 from common import arguments, measure, print_table
+from nermend.formats.rewrite import as_columns
+from nermend.scoring import read_pair
 
 SEQEVAL = """
 import sys
@@ -22,6 +24,9 @@ def main() -> None:
     train = "--train", corpus / "eng.train"
     with tempfile.TemporaryDirectory() as scratch:
         page, folder, out = (Path(scratch, name) for name in ("page.html", "repairer", "out.txt"))
+        both, lists, more = (Path(scratch, name) for name in ("hmm", "lists.jsonl", "more.conll"))
+        tagged = as_columns(read_pair(*test).predicted)
+        more.write_text(tagged * 10, "utf-8")
         jobs = {
             "score": ("score", *test),
             "analyze --train": ("analyze", *test, *train),
@@ -29,9 +34,17 @@ def main() -> None:
             "report --train": ("report", *test, *train, "-o", page),
             "repair fit --train": ("repair", "fit", *dev, *train, "-o", folder),
             "repair apply": ("repair", "apply", folder, test[1], "--text", test[0], "-o", out),
+            "repair apply, ten times the text": ("repair", "apply", folder, more, "-o", out),
+            "repair fit --system hmm": ("repair", "fit", train[1], "--system", "hmm", "-o", both),
+            "tag, with that folder": ("tag", both, test[0], "-o", out),
+            "train hmm": ("train", "hmm", train[1], "-o", both.with_name("plain")),
+            "tag --nbest 30": ("tag", both.with_name("plain"), test[0], "-o", lists, "--nbest", 30),
+            "repair apply, on those lists": ("repair", "apply", both, lists, "-o", out),
         }
         costs = {"seqeval": measure("-c", SEQEVAL, *test)}
-        costs |= {f"`{name}`": measure("-m", "nermend", *words) for name, words in jobs.items()}
+        for name, words in jobs.items():
+            command, comma, rest = name.partition(",")
+            costs[f"`{command}`{comma}{rest}"] = measure("-m", "nermend", *words)
     peer_time, peer_memory = costs["seqeval"]
     rows = (
         (name, f"{took:.1f}", f"{took / peer_time:.1f}", f"{peak:.0f}", f"{peak / peer_memory:.1f}")

@@ -111,6 +111,7 @@ def test_each_figure_leads_to_its_examples(cli, tmp_path):
     [
         ("the [ORG crisis committee] met", "the crisis committee met", "nominal", "missing"),
         ("the police left", "the [ORG police] left", "nominal", "spurious"),
+        ("so [PER Mills] left", "so Mills left", "unexplained", "missing"),
         ("in [LOC Zorn]", "in Zorn", "unseen_word", "missing"),
         ("in [LOC Skarne]", "in Skarne", "unexplained", "missing"),
         ('he read " Skarne Tales "', 'he read " [LOC Skarne] Tales "', "other_type", "spurious"),
@@ -119,7 +120,7 @@ def test_each_figure_leads_to_its_examples(cli, tmp_path):
     ],
 )
 def test_missing_and_spurious_names_get_a_cause(gold, predicted, cause, side):
-    train = [document("in [LOC Skarne]", "武 术 穴 位")]
+    train = [document("in [LOC Skarne]", "武 术 穴 位", "crisis committee police mills")]
     analysis = analyze([document(gold)], [document(predicted)], train=train)
     counts = analysis.to_dict()["causes"]
     assert {(c, s) for c, sides in counts.items() for s, n in sides.items() if n} == {(cause, side)}

@@ -10,9 +10,10 @@ import pytest
 
 from helpers import document, first_choices, write
 from nermend.core import Candidate, Document, Sentence, sentences_of, silent
+from nermend.core.annotations import Annotated
 from nermend.core.text import regrouped
 from nermend.demo import marked_sentence
-from nermend.extraction.extractors import NO_ANNOTATIONS
+from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.formats import read
 from nermend.languages import Language
 from nermend.learning.features import Sheet, Vocabulary
@@ -245,6 +246,17 @@ def test_annotation_reaches_the_stored_extractors(cli, news, tmp_path):
     assert {each.slot.frame for _, each in filled} >= {"Zorbs", "Zorbing"}
 
 
+def test_a_folds_own_annotation_is_held_out_with_it():
+    same, other = (
+        Annotated((("So", "it", "is"), tuple(s.split())))
+        for s in ("Ada did n't go", "Bo left Skarne")
+    )
+    kept = Annotations(relations=(same, other)).without(
+        [document("[PER Ada] didn't go", "So it is")]
+    )
+    assert kept == Annotations(relations=(other,))
+
+
 def test_bad_requests_write_nothing(cli, news, tmp_path):
     write(tmp_path / "gold", news.gold)
     write(tmp_path / "plain", [document("so it goes")])
@@ -260,7 +272,7 @@ def test_bad_requests_write_nothing(cli, news, tmp_path):
 def test_a_system_with_too_little_to_repair_still_tags(cli, tmp_path):
     text = [document("[PER Ada] left", "so it goes")]
     cli("repair", "fit", write(tmp_path / "gold", text), "--system", "hmm", "-o", "r")
-    cli("tag", "r", "gold", "-o", "out")
+    assert "changes nothing" in cli("tag", "r", "gold", "-o", "out").err
     assert list(read(tmp_path / "out")) == text
 
 

@@ -169,6 +169,15 @@ def test_chinese_names_cut_short_are_mended():
     assert repairer.language == "zh"
     assert repairer.apply(predicted[40:]).documents == gold[40:] != predicted[40:]
 
+    lines = "记者 {} 报道 。", "昨天 ， {} 说 很好 。", "我们 见到 了 {} 。"
+    whole, cut, fused = "[人 王明 华]", "[人 王明] 华", "[人 王明] 华报道"
+    words = document(
+        *(line.format(name) for line, name in zip(lines, (whole, cut, whole), strict=True))
+    )
+    assert repairer.apply([words]).documents == (document(*(x.format(whole) for x in lines)),)
+    uncut = (document(f"记者 {fused} 。", *(line.format(whole) for line in lines)),)
+    assert repairer.apply(uncut).documents == uncut
+
 
 @pytest.mark.parametrize(
     ("gold", "predicted"),

@@ -11,11 +11,12 @@ from nermend.extraction.lexicon import folded
 from nermend.extraction.names import name_parser
 from nermend.extraction.word_lists import EntryFinder, joiner_of
 from nermend.languages import Language
+from nermend.languages.roles import Role
 
 CAUSES = {
     "other_type": "a name of a kind outside the label set, such as a book or a building",
-    "nominal": "ends in a common noun, so a name and a description are confused",
     "unseen_word": "has a word that the training text lacks",
+    "nominal": "ends in a common noun, as a description does",
     "unexplained": "none of these",
 }
 EXPLAINED = Kind.MISSING, Kind.SPURIOUS
@@ -25,19 +26,23 @@ def by_cause(
     names: Iterable[Name], language: Language, train: Sequence[Document] | None
 ) -> dict[str, list[Name]]:
     """Each missing or spurious name, under the first cause that fits."""
-    parser, nouns = name_parser(language), EntryFinder(heads(language), joiner_of(language))
+    table = heads(language)
+    parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
     seen = {word for s in sentences_of(train or ()) for word in _words(s.tokens, language)}
     groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES}
     for name in (name for name in names if name.kind in EXPLAINED):
         span, words = name.span, name.sentence.words(name.span)
-        if not name.is_gold and parser.other_kind(name.sentence.tokens, span.start, span.end):
+        tokens, (_, head) = name.sentence.tokens, nouns.ending_at(folded(words), len(words))
+        is_unseen = train is not None and not seen.issuperset(_words(words, language))
+        # A surname such as Mills, or a place with a one-character suffix, is no description.
+        is_proper = words == (head.title(),) != (head,) and span.start > 0
+        is_proper |= len(head) == 1 and table[head] is not Role.ORGANISATION
+        if not name.is_gold and parser.other_kind(tokens, span.start, span.end):
             cause = "other_type"
-        elif nouns.ending_at(folded(words), len(words))[1]:
-            cause = "nominal"
-        elif train is not None and not seen.issuperset(_words(words, language)):
+        elif is_unseen:
             cause = "unseen_word"
         else:
-            cause = "unexplained"
+            cause = "nominal" if head and not is_proper else "unexplained"
         groups[cause].append(name)
     if train is None:
         del groups["unseen_word"]

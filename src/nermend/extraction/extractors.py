@@ -1,7 +1,7 @@
 """Every extractor together, and the types that labelled text puts in their slots."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +33,12 @@ class Annotations(NamedTuple):
     relations: Sequence[Annotated] = ()
     events: Sequence[Annotated] = ()
     coreference: Sequence[Annotated] = ()
+
+    def without(self, held_out: Iterable[Document]) -> "Annotations":
+        """Less the documents that have one of these sentences, however it is cut into tokens."""
+        banned = _openings(s.tokens for s in sentences_of(held_out)) if any(self) else set()
+        kept = ([d for d in kind if banned.isdisjoint(_openings(d.sentences))] for kind in self)
+        return Annotations(*map(tuple, kept))
 
 
 NO_ANNOTATIONS = Annotations()
@@ -107,6 +113,11 @@ def partners_of(names: Sequence[Span], nominals: Sequence[Nominal]) -> list[Part
         if each.head_start not in named and each.end - 1 not in named
     ]
     return sorted(found)
+
+
+def _openings(sentences: Iterable[Tokens]) -> set[str]:
+    """The start of each sentence that is long enough to tell a text by."""
+    return {text[:30] for tokens in sentences if len(text := "".join(tokens)) >= 8}
 
 
 def general_key(slot: Slot) -> str:

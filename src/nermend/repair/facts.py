@@ -42,14 +42,15 @@ class Facts:
         """``chosen`` lists the proposals that the repaired output has."""
         proposals, self._links = state.disputes.proposals, name_links(state.places[0])
         given = [name for name in proposals if name.is_own]
+        kept = [proposals[index] for index in chosen if proposals[index].is_own]
         repaired = [proposals[index] for index in chosen if not proposals[index].is_own]
         self._mentions: dict[tuple[str, str, int, Link, str], list[Proposal]] = defaultdict(list)
-        for verb, names in ((_GIVEN, given), (_REPAIRED, repaired)):
+        for verb, names in ((_GIVEN, kept), (_REPAIRED, repaired)):
             for name in names:
                 place, label = name.place, name.span.label
                 for link in self._links(name.words).offered:
                     self._mentions[verb, _NEAR, place.document, link, label].append(name)
-        for name in given:
+        for name in kept:
             same = Rule.SAME, name.string
             self._mentions[_GIVEN, _FAR, name.place.window, same, name.span.label].append(name)
         self._untagged: dict[tuple[int, Tokens], list[int | None]] = defaultdict(list)
@@ -68,7 +69,7 @@ class Facts:
         """The plainest facts for a change, its stage's first, and the structure model's opinion."""
         retyped = {(name.span.start, name.span.end) for name in added}
         reshaped = [name for name in removed if (name.span.start, name.span.end) not in retyped]
-        by_stage = {
+        by_stage: dict[str, Iterator[str]] = {
             "coreference": chain(
                 *(islice(self._other_mentions(name), 2) for name in added),
                 *(self._left_out(name) for name in reshaped if not added),
@@ -83,10 +84,13 @@ class Facts:
                 *map(well_formed, added),
                 *map(_neighbours, added),
             ),
-            "relation": chain(*map(self._settings.relations, added)),
-            "event": chain(*map(self._settings.events, added)),
+            "relation": self._settings.relations(removed, added),
+            "event": self._settings.events(removed, added),
         }
-        facts = chain(islice(by_stage[stage], 1), *by_stage.values())
+        first = list(islice(by_stage[stage], 1))
+        if not first and stage != "structure":
+            first = [f"a close call, which no single fact of the {stage} stage decided"]
+        facts = chain(first, *by_stage.values())
         best = list(islice(dict.fromkeys(facts), _MOST_FACTS)) or [_NO_FACT]
         opinions = ", ".join(_opinion(name) for name in (*added, *removed))
         return *best, f"judged by spelling and neighbouring words alone: {opinions}"

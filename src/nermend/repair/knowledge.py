@@ -66,7 +66,9 @@ def learn(
         held_out = {sentence.tokens for sentence in sentences_of(fold)}
         included = [sentence.tokens not in held_out for sentence in distinct]
         lexicon = build_lexicon([s for s, keep in zip(distinct, included, strict=True) if keep])
-        extractors = train_extractors(without(documents, fold), language, annotations, seed=seed)
+        extractors = train_extractors(
+            without(documents, fold), language, annotations.without(fold), seed=seed
+        )
         structure = trainer.fit(np.array(included))
         learnt.append(Knowledge(labels, classes, common, lexicon, structure, extractors))
         progress(step, len(learnt), total)

@@ -10,6 +10,7 @@ from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.repair.cascade import Ranker, rerank
 from nermend.repair.changes import Change, find_changes, with_changes
+from nermend.repair.characters import in_characters, in_tokens
 from nermend.repair.drift import Profile, differences, profile_of
 from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
@@ -97,6 +98,8 @@ class Repairer:
             )
         self._check_types(predicted)
         listed = self._with_lists(predicted, progress)
+        if by_character := self._reads_characters():
+            listed = in_characters(listed)
         kept = Keep([keep] if isinstance(keep, str) else keep, self.types)
         notes = [
             f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
@@ -112,7 +115,9 @@ class Repairer:
             knowledge = [self.cascade.knowledge] * len(predicted)
         else:
             notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
-        profile = profile_of(predicted, self.types, knowledge, found)
+        profile = profile_of(listed, self.types, knowledge, found)
+        if by_character:
+            found = list(in_tokens(found, predicted))
         drift = tuple(differences(self.profile, profile))
         if drift:
             notes.append(
@@ -128,6 +133,12 @@ class Repairer:
             drift,
             tuple(notes),
         )
+
+    def _reads_characters(self) -> bool:
+        if self.language is not Language.CHINESE or not self.cascade:
+            return False
+        words = self.cascade.knowledge.lexicon.words
+        return 100 * sum(len(word) > 1 for word in words) < len(words)
 
     def _with_lists(self, predicted: Sequence[Document], progress: Progress) -> Sequence[Document]:
         """The output with the candidates that the cascade needs, from its own tagger if need be."""

@@ -55,7 +55,7 @@ def relation_properties(state: State, sheet: Sheet) -> None:
     fits = np.array([filled.slot.definite for filled in found.slots]) * (found.chances > 0.5)
     beliefs = state.beliefs[state.rivals.indices[found.rows]]
     sheet.measure({"InRelation": fits, "InRelation x Probability": fits * beliefs}, rows=found.rows)
-    sheet.mark(_nominal, [_nominal_at(name) for name in state.rivals.names], state.rivals.labels)
+    sheet.mark(_nominal, [nominal_at(name) for name in state.rivals.names], state.rivals.labels)
 
 
 def event_properties(state: State, sheet: Sheet) -> None:
@@ -116,7 +116,7 @@ def _mark_constraints(sheet: Sheet, found: _Found, title: str) -> None:
     sheet.mark("fills {0}|fills {1}|fills {1} {2}", definite, slots, found.labels, rows=found.rows)
 
 
-def _nominal_at(name: Proposal) -> str:
+def nominal_at(name: Proposal) -> str:
     """How the stretch stands to a nominal mention, which taggers often take for a name."""
     nominal = name.place.nominal_from(name.span.end)
     if nominal and nominal.end == name.span.end:

@@ -61,12 +61,14 @@ def fit_system(
     return replace(fitted, repairer=replace(fitted.repairer, tagger=tagger))
 
 
-@dataclass(frozen=True)
+@dataclass
 class RepairedTagger(Tagger):
     """Tags, and then repairs. The candidates are the tagger's own."""
 
     tagger: Hmm
     repairer: Repairer
+    _notes: tuple[str, ...] = ()
+    """The repairer's, on the text last tagged."""
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
@@ -74,7 +76,8 @@ class RepairedTagger(Tagger):
         check_list_size(nbest)
         size = LONGEST if nbest == "auto" else max(LONGEST, nbest)
         tagged = self.tagger.tag(documents, nbest=size, progress=progress)
-        repaired = sentences_of(self.repairer.apply(tagged, progress=progress).documents)
+        result = self.repairer.apply(tagged, progress=progress)
+        repaired, self._notes = sentences_of(result.documents), result.notes
         if nbest == "auto":
             return regrouped((shortened(s, self.tagger.margins) for s in repaired), documents)
         kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired names
@@ -85,4 +88,4 @@ class RepairedTagger(Tagger):
         return [Answer(sentence.spans, sentence.candidates) for sentence in document.sentences]
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
-        return self.tagger.notes(documents)
+        return [*self.tagger.notes(documents), *self._notes]
