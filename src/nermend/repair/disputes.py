@@ -46,7 +46,9 @@ class Disputes:
 
     def best(self, values: Floats) -> Ints:
         """The first reading of each dispute that has its highest value."""
-        return np.lexsort((-values, self.owner))[self.bounds[:-1]]
+        highest = np.maximum.reduceat(values, self.bounds[:-1])
+        found = np.flatnonzero(values == highest[self.owner])
+        return found[np.searchsorted(found, self.bounds[:-1])]
 
     def probabilities(self, scores: Floats) -> Floats:
         """Each reading's share of its dispute. Any two then stand at their pairwise odds."""
