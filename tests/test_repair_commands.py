@@ -174,3 +174,14 @@ def test_listed_text_is_never_a_formula():
     text = table_bytes(Path("a.csv"), "abcd", rows).decode("utf-8-sig")
     assert list(csv.reader(text.splitlines()))[1] == ["'=1+1", "-1", "'@x; \\x1b[2J", 'a "b", c']
     assert json.loads(table_bytes(Path("a.jsonl"), "abcd", rows)) == rows[0]
+
+
+@pytest.mark.parametrize("part", ["weights", "wary"])
+def test_stage_weights_of_the_right_length_and_wrong_shape_are_refused(part, news, tmp_path):
+    repairer = news.fit.repairer
+    first, *rest = repairer.cascade.rankers
+    first = replace(first, **{part: getattr(first, part)[:, None]})
+    cascade = replace(repairer.cascade, rankers=(first, *rest))
+    save(replace(repairer, cascade=cascade), tmp_path / "r")
+    with pytest.raises(InputError, match="does not fit its weights"):
+        load(tmp_path / "r")

@@ -136,9 +136,8 @@ def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
         properties, weights = Vocabulary(stage.properties), arrays[f"stage.{stage.name}"]
         width += len(properties)
         wary = arrays.get(f"wary.{stage.name}")
-        if stage.name not in STAGES or {len(w) for w in (weights, wary) if w is not None} != {
-            width
-        }:
+        shapes = {each.shape for each in (weights, wary) if each is not None}
+        if stage.name not in STAGES or shapes != {(width,)}:
             raise ValueError(f"the {stage.name} stage does not fit its weights")
         rankers.append(Ranker(stage.name, properties, weights, stage.settles_at, wary))
     if not rankers:
