@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nermend.core.text import Tokens
-from nermend.languages import HAN
-from nermend.learning.arrays import Floats, Ints
+from nermend.languages import is_mostly_han
+from nermend.learning.arrays import Floats, Ints, numbered
 
 _OWN_SHARE = 0.1
 """A document's model is this much its own word counts, and otherwise the background."""
@@ -50,7 +50,7 @@ def clusters(
 def _counts(documents: Sequence[Sequence[Tokens]]) -> csr_array:
     """(documents, terms). Terms are words, or pairs of characters in Chinese."""
     opening = "".join(token for text in documents[:200] for s in text[:2] for token in s[:50])
-    if 2 * len(HAN.findall(opening)) > sum(map(str.isalpha, opening)):
+    if is_mostly_han(opening):
         texts = ["".join(map("".join, text)) + "\n" for text in documents]
         encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
         codes = np.frombuffer(encoded, np.uint32).astype(np.int64)
@@ -60,11 +60,9 @@ def _counts(documents: Sequence[Sequence[Tokens]]) -> csr_array:
         rows = np.repeat(np.arange(len(texts)), list(map(len, texts)))[kept]
         terms = np.unique(codes[kept] << 21 | codes[kept + 1], return_inverse=True)[1]
     else:
-        ids: dict[str, int] = defaultdict(count().__next__)
-        tokens = chain.from_iterable(chain.from_iterable(documents))
-        written = np.fromiter(map(ids.__getitem__, tokens), np.int64)
+        written, words = numbered(chain.from_iterable(chain.from_iterable(documents)))
         folded: dict[str, int] = defaultdict(count().__next__)
-        known = [folded[word.casefold()] if any(map(str.isalpha, word)) else -1 for word in ids]
+        known = [folded[word.casefold()] if any(map(str.isalpha, word)) else -1 for word in words]
         terms = np.array(known, np.int64)[written]
         lengths = np.array([sum(map(len, text)) for text in documents], np.int64)
         rows = np.repeat(np.arange(len(documents)), lengths)[terms >= 0]

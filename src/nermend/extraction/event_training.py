@@ -14,8 +14,8 @@ from nermend.extraction.event_annotation import Expects, annotated_frames, usual
 from nermend.extraction.event_frames import Frame, GapReader, Pattern, Source
 from nermend.extraction.events import EventPatterns
 from nermend.extraction.lexicon import folded
-from nermend.extraction.phrases import SEED_ROLES, entries, read_seeds, seed_classes
-from nermend.languages import HAN, Language, word_classes
+from nermend.extraction.phrases import SEED_ROLES, entries, seed_classes
+from nermend.languages import HAN, Language, read_table, word_classes
 from nermend.languages.roles import role_of
 
 LEARNT = "other."
@@ -36,7 +36,7 @@ class _Use(NamedTuple):
 def train_events(
     sentences: Sequence[Sentence], language: Language, annotated: Sequence[Annotated] = ()
 ) -> EventPatterns:
-    seeds = read_seeds(language, "events")
+    seeds = read_table(language, "events")
     classes, asides = seed_classes(seeds, language), seeds.get("asides", {})
     reader = GapReader(classes, asides)
     expects: Expects = defaultdict(dict)

@@ -1,9 +1,7 @@
 """Listed phrases in text, however it is cut into tokens, and the seed files that list them."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.resources import files
 from typing import Any, TypeVar
 
 from nermend.core.text import Tokens
@@ -99,13 +97,6 @@ class Symbols:
 def shown(tokens: Sequence[str]) -> str:
     text = " ".join(tokens)
     return text if text.isascii() else _SPACE_IN_CHINESE.sub("", text)
-
-
-def read_seeds(language: Language, kind: str) -> dict[str, Any]:
-    if language is Language.OTHER:
-        return {}
-    path = files("nermend.languages").joinpath(f"{language}-{kind}.toml")
-    return tomllib.loads(path.read_text("utf-8"))
 
 
 def entries(text: str) -> list[str]:

@@ -9,10 +9,10 @@ from nermend.core.annotations import Annotated
 from nermend.core.text import Tokens
 from nermend.extraction.lexicon import folded
 from nermend.extraction.neighbours import NO_RELATION, Example, Memory
-from nermend.extraction.phrases import SEED_ROLES, read_seeds, seed_classes, shown
+from nermend.extraction.phrases import SEED_ROLES, seed_classes, shown
 from nermend.extraction.relations import REACH, PairReader, RelationTagger, pairs
 from nermend.extraction.slots import Argument, argument_of
-from nermend.languages import HAN, Language
+from nermend.languages import HAN, Language, read_table
 from nermend.languages.roles import role_of
 
 LEARNT = "link."
@@ -26,7 +26,7 @@ _PATTERN_NEIGHBOURS, _ANNOTATED_NEIGHBOURS = 1, 30
 def train_relations(
     sentences: Sequence[Sentence], language: Language, annotated: Sequence[Annotated] = ()
 ) -> RelationTagger:
-    seeds = read_seeds(language, "relations")
+    seeds = read_table(language, "relations")
     classes = seed_classes(seeds, language)
     patterns: Mapping[str, list[str]] = seeds.get("relations", {})
     for words in (pattern.replace("|", " ").split() for ps in patterns.values() for pattern in ps):

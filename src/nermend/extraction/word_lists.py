@@ -1,22 +1,15 @@
 """The word lists of the name parser and the nominal tagger, and finding their entries in text."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
 
-from nermend.languages import Language
+from nermend.languages import Language, read_table
 
 
 def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]]:
     """The entries of each list. Unlike the keys of ``word_classes``, they keep their spaces."""
-    if language is Language.OTHER:
-        return {}
-    file = files("nermend.languages") / (
-        f"{language}-{topic}.toml" if topic else f"{language}.toml"
-    )
     return {
         name: tuple(" ".join(entry.split()) for entry in entries.split(",") if entry.strip())
-        for name, entries in tomllib.loads(file.read_text("utf-8")).items()
+        for name, entries in read_table(language, topic).items()
     }
 
 

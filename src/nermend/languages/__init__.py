@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from importlib.resources import files
+from typing import Any
 
 from nermend.core import Document, sentences_of
 
@@ -21,11 +22,14 @@ class Language(StrEnum):
     OTHER = "other"
 
 
+def is_mostly_han(text: str) -> bool:
+    return 2 * len(HAN.findall(text)) > sum(map(str.isalpha, text))
+
+
 def language_of(documents: Iterable[Document]) -> Language:
     """Chinese if most letters are Han characters, else English."""
     text = "".join(token for sentence in sentences_of(documents) for token in sentence.tokens)
-    is_han = 2 * len(HAN.findall(text)) > sum(map(str.isalpha, text))
-    return Language.CHINESE if is_han else Language.ENGLISH
+    return Language.CHINESE if is_mostly_han(text) else Language.ENGLISH
 
 
 def entry_key(tokens: Sequence[str]) -> str:
@@ -33,12 +37,17 @@ def entry_key(tokens: Sequence[str]) -> str:
     return "".join(tokens).casefold().replace(".", "").replace(" ", "")
 
 
-def word_classes(language: Language) -> WordClasses:
+def read_table(language: Language, topic: str = "") -> dict[str, Any]:
+    """The language's file on a topic, or with no topic its word classes."""
     if language is Language.OTHER:
         return {}
-    lists = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text("utf-8"))
+    name = f"{language}-{topic}.toml" if topic else f"{language}.toml"
+    return tomllib.loads(files(__name__).joinpath(name).read_text("utf-8"))
+
+
+def word_classes(language: Language) -> WordClasses:
     classes: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, entries in lists.items():
+    for name, entries in read_table(language).items():
         for entry in entries.split(","):
             if key := entry_key(entry.split()):
                 classes[key][name] = None

@@ -3,8 +3,8 @@
 Every count leaves out the name's own dispute, so that no name votes for itself.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -91,6 +91,7 @@ class _Votes:
         beliefs = state.beliefs[self._voters]
         rules = np.array([rule for rule, _ in self._links], dtype=object)[self._wanted]
         kinds = [f"{rule} {rule != Rule.SAME and len(key) > 1}" for rule, key in self._links]
+        kind_of = np.array(kinds, dtype=object)[self._wanted]
         is_rule = np.array([rule in _RULES for rule in rules], dtype=bool)
         sums = {scope: self._sums(scope, beliefs) for scope in self._scopes}
         columns = [np.array(c, dtype=object) for c in (rivals.known, rivals.labels)]
@@ -104,7 +105,7 @@ class _Votes:
             same, total = np.maximum(0.0, sums[reach] - sums[inner])
             counted[reach], other = same, np.maximum(0.0, total - same)
             at = np.flatnonzero(wanted & (total >= _FAINT))
-            rows, kind = self._rows[at], np.array(kinds, dtype=object)[self._wanted[at]]
+            rows, kind = self._rows[at], kind_of[at]
             shares = {"for": (same / (total + 0.5))[at], "against": (other / (total + 0.5))[at]}
             stem = reach + " {0} {name} "
             names = {stem: 1.0, stem + "{1}": 1.0, stem + "type {2}": 0.5}
@@ -150,7 +151,7 @@ def _slot(name: Proposal) -> Link:
 
 def _mark_nominals(state: State, sheet: Sheet) -> dict[str, Floats]:
     """Returns how many nominals of each kind and of its own role each rival is linked to."""
-    found = list(_linked(state))
+    found = list(state.rivals.found(partial(nominal_links, state.places)))
     rows = np.array([row for row, _ in found], dtype=np.intp)
     chances = np.array([link.probability for _, link in found])
     kinds, roles = [link.kind for _, link in found], [link.role for _, link in found]
@@ -162,11 +163,3 @@ def _mark_nominals(state: State, sheet: Sheet) -> dict[str, Floats]:
         kind: sums_by_key(rows, chances * agrees * [k == kind for k in kinds], every)
         for kind in ("apposition", "nominal")
     }
-
-
-def _linked(state: State) -> Iterator[tuple[int, NominalLink]]:
-    extent, found = None, list[NominalLink]()
-    for row, name in enumerate(state.rivals.names):
-        if extent != (extent := (name.place.index, name.span.start, name.span.end)):
-            found = nominal_links(state.places, name)
-        yield from ((row, link) for link in found)

@@ -86,8 +86,7 @@ def _read_annotations(
             cause = f"this annotation has no {option}"
             raise InputError(cause, f"Give --{option} some that has, or leave it out", path)
     notes = [
-        f"{counted(len(omissions), 'annotation')} left out, first at {first.path}:{first.line}: "
-        f"{first.cause}."
+        f"{counted(len(omissions), 'annotation')} left out, first at {first}."
         for first in omissions[:1]
     ]
     return Annotations(*(() if path is None else texts[path] for path in paths)), notes

@@ -1,7 +1,8 @@
 """The proposals that a stage must weigh, as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from nermend.repair.proposals import Proposal
 
 CEILING = 8.0
 """Log-odds are clipped here, so that one overconfident opinion cannot outvote the rest."""
+_T = TypeVar("_T")
 
 
 class Rivals:
@@ -28,6 +30,15 @@ class Rivals:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def found(self, find: Callable[[Proposal], Iterable[_T]]) -> Iterator[tuple[int, _T]]:
+        """Each row with each thing found for it. Neighbours that differ only in type ask once."""
+        extent, things = None, list[_T]()
+        for row, name in enumerate(self.names):
+            if extent != (extent := (name.place.index, name.span.start, name.span.end)):
+                things = list(find(name))
+            for thing in things:
+                yield row, thing
 
     @cached_property
     def stretches(self) -> Stretches:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nermend.core.display import joined
+from nermend.extraction import event_training, relation_training
 from nermend.extraction.extractors import Filled, general_key
 from nermend.languages.roles import role_of
 from nermend.repair.coreference_stage import nominal_links
@@ -23,7 +24,7 @@ class Settings:
             if partner := filled.partner:
                 start, end, _ = partner.argument
                 other, frame = joined(name.place.sentence.tokens[start:end]), filled.slot.frame
-                if frame.startswith("link."):
+                if frame.startswith(relation_training.LEARNT):
                     yield f"{quote(name)} is joined to “{other}” by “{filled.slot.cue}”, {share}"
                 else:
                     yield f"{quote(name)} stands in the relation {frame} with “{other}”, {share}"
@@ -34,7 +35,7 @@ class Settings:
     def events(self, removed: Sequence[Proposal], added: Sequence[Proposal]) -> Iterator[str]:
         for name, filled, share in _selective(removed, added, event_slots):
             frame, role, cue, _ = filled.slot
-            if frame.startswith("other."):
+            if frame.startswith(event_training.LEARNT):
                 yield f"{quote(name)} stands by “{cue}”, {share}"
             else:
                 yield f"{quote(name)} fills the slot {role} of “{cue}” (the event {frame}), {share}"

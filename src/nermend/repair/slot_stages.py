@@ -84,11 +84,9 @@ class _Found(NamedTuple):
     @classmethod
     def of(cls, state: State, find: Callable[[Proposal], Iterable[Filled]]) -> "_Found":
         rows, slots, labels, owners, chances = [], [], [], [], []
-        extent, filling = None, list[Filled]()
-        for row, name in enumerate(state.rivals.names):
-            if extent != (extent := (name.place.index, name.span.start, name.span.end)):
-                filling = list(find(name))
-            for filled in filling if (extractors := name.place.knowledge.extractors) else ():
+        for row, filled in state.rivals.found(find):
+            name = state.rivals.names[row]
+            if extractors := name.place.knowledge.extractors:
                 rows.append(row)
                 slots.append(filled)
                 labels.append(name.span.label)

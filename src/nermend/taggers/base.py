@@ -16,7 +16,6 @@ from nermend.core import (
     silent,
 )
 from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
-from nermend.languages import Language
 
 ListSize = int | Literal["auto"]
 Advance = Callable[[int], None]
@@ -43,8 +42,6 @@ class SentenceError(InputError):
 
 
 class Tagger(ABC):
-    language: Language | None = None
-    """The language that it was trained for, where that is known."""
     reads_alone = True
     """Whether it reads each sentence alone, so that a repeated one need be tagged only once."""
 
