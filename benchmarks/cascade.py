@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 
-from common import print_table, run_parts, with_interval
+from common import CHINESE, ENGLISH, print_table, run_parts, with_interval
 from nermend.analysis import analyze
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent
@@ -19,8 +19,6 @@ from nermend.scoring.interval import paired_gain
 from nermend.taggers.hmm import train_hmm
 
 Documents = Sequence[Document]
-ENGLISH = [f"conll2003/eng.{part}" for part in ("train", "testa", "testb")]
-CHINESE = [f"pd1998/{part}.conll.gz" for part in ("train", "dev", "test")]
 CLASSES = "wrong_type", "boundary_gold", "missing", "spurious"
 SIZES = 125, 250, 500, 1000, 2000, 4000
 

@@ -13,6 +13,10 @@ from nermend.core.display import points
 from nermend.scoring import Pair, read_pair
 from nermend.scoring.interval import Gain
 
+ENGLISH = [f"conll2003/eng.{part}" for part in ("train", "testa", "testb")]
+CHINESE = [f"pd1998/{part}.conll.gz" for part in ("train", "dev", "test")]
+"""The training, development and test files of each language's corpus of names."""
+
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from common import arguments, print_table
+from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.analysis import analyze
 from nermend.core import sentences_of
 from nermend.core.display import percent
@@ -15,8 +15,6 @@ from nermend.formats import read
 from nermend.scoring.ceiling import best_candidates, ceiling
 from nermend.taggers.hmm import train_hmm
 
-ENGLISH = "conll2003/eng.train", "conll2003/eng.testb"
-CHINESE = "pd1998/train.conll.gz", "pd1998/test.conll.gz"
 SETTINGS = {
     "EN-Mono": (ENGLISH, {"monocase": True}),
     "EN-Mix": (ENGLISH, {}),
@@ -36,8 +34,8 @@ def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     gc.set_threshold(100_000)
     scores, figures, speeds = [], [], []
-    for name, (files, options) in SETTINGS.items():
-        train, gold = (read(data / file) for file in files)
+    for name, ((train_file, _, test_file), options) in SETTINGS.items():
+        train, gold = read(data / train_file), read(data / test_file)
         hmm, training = timed(partial(train_hmm, train, **options))
         runs = {n: timed(partial(hmm.tag, gold, nbest=n)) for n in (1, 30, "auto")}
         tokens = sum(len(sentence.tokens) for sentence in sentences_of(gold))

@@ -13,7 +13,7 @@ from itertools import combinations, pairwise
 from pathlib import Path
 
 from annotated import load
-from common import arguments, print_table
+from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.core import Document, sentences_of
 from nermend.core.annotations import Annotated, Form, Mention
 from nermend.extraction.clusters import clusters
@@ -30,10 +30,7 @@ from nermend.languages.roles import Role, role_of
 
 EN, ZH = Language.ENGLISH, Language.CHINESE
 CORPORA = {"wikievents": EN, "litbank": EN, "re3d": EN, "zh_literature": ZH}
-NAMED = {
-    EN: ("conll2003/eng.train", "conll2003/eng.testa", "conll2003/eng.testb"),
-    ZH: ("pd1998/train.conll.gz", "pd1998/dev.conll.gz", "pd1998/test.conll.gz"),
-}
+NAMED = {EN: ENGLISH, ZH: CHINESE}
 CROSSNER = "crossner/literature/test.txt"
 
 

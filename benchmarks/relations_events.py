@@ -15,7 +15,7 @@ from itertools import pairwise, permutations
 from pathlib import Path
 
 from annotated import load
-from common import arguments, print_table
+from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.core import Sentence, sentences_of
 from nermend.core.annotations import Annotated, Mention
 from nermend.core.display import percent
@@ -37,12 +37,8 @@ from nermend.scoring.counts import Counts
 
 EN, ZH = Language.ENGLISH, Language.CHINESE
 NAMES = {
-    EN: {
-        "train": "conll2003/eng.train",
-        "dev": "conll2003/eng.testa",
-        "test": "conll2003/eng.testb",
-    },
-    ZH: {split: f"pd1998/{split}.conll.gz" for split in ("train", "dev", "test")},
+    language: dict(zip(("train", "dev", "test"), files, strict=True))
+    for language, files in ((EN, ENGLISH), (ZH, CHINESE))
 }
 UNANNOTATED = ("peers", "apposition", relation_training.LEARNT, event_training.LEARNT)
 """Frames that constrain a name's type but that no corpus counts as a relation or an event."""
