@@ -21,6 +21,11 @@ _SCORE_HEADINGS = ("gold", "predicted", "correct", "precision", "recall", "F1")
 _MOST_LISTED = 8
 
 
+def in_words(sizes: Mapping[str, int]) -> str:
+    sentences, tokens, names = (counted(sizes[f"{n}s"], n) for n in ("sentence", "token", "name"))
+    return f"{sentences} and {tokens}, with {names}"
+
+
 def show_score(score: Score, unit: str = "names") -> None:
     rows = [*score.by_type.items(), ("overall", score.overall)]
     say_table([(unit, *_SCORE_HEADINGS), *((label, *_cells(counts)) for label, counts in rows)])

@@ -95,6 +95,15 @@ def labels_of(documents: Iterable[Document]) -> set[str]:
     return {span.label for sentence in sentences_of(documents) for span in sentence.spans}
 
 
+def sizes_of(documents: Iterable[Document]) -> dict[str, int]:
+    sentences = list(sentences_of(documents))
+    return {
+        "sentences": len(sentences),
+        "tokens": sum(len(sentence.tokens) for sentence in sentences),
+        "names": sum(len(sentence.spans) for sentence in sentences),
+    }
+
+
 def longest_list(documents: Iterable[Document]) -> int:
     """The most candidates that any sentence has."""
     return max((len(sentence.candidates) for sentence in sentences_of(documents)), default=0)

@@ -1,29 +1,24 @@
-"""Training on files, and tagging them."""
+"""Tagging files."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core import Document, InputError, Progress, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
-from nermend.core.text import longest_list
-from nermend.formats import read
+from nermend.core.text import longest_list, sizes_of
 from nermend.formats.files import MAX_BYTES
 from nermend.formats.opening import Layout, is_nbest, open_text, require_known_format
 from nermend.formats.rewrite import new_file
 from nermend.formats.tagging import documents_of
-from nermend.languages import Language
 from nermend.live.opening import load_tagger, source_of
-from nermend.scoring import Pair, Score, score
+from nermend.scoring import Pair
 from nermend.scoring.pairs import read_gold, type_notes
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
-from nermend.taggers.hmm import Hmm, save_hmm, train_hmm
-from nermend.taggers.hmm.storage import STORE
-from nermend.taggers.systems import check_kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,51 +27,7 @@ class Tagged:
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return _sizes(self.documents) | {"longest_list": longest_list(self.documents)}
-
-
-@dataclass(frozen=True, slots=True)
-class Trained:
-    tagger: Hmm
-    sizes: dict[str, int]
-    """The sentences, tokens and names of the training text."""
-    dev: Score | None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.sizes,
-            "language": self.tagger.language,
-            "types": self.tagger.types,
-            "margins": [asdict(band) for band in self.tagger.margins],
-            "dev": self.dev and self.dev.to_dict(),
-        }
-
-
-def train_file(
-    kind: str,
-    train: StrPath,
-    output: StrPath,
-    *,
-    dev: StrPath | None = None,
-    language: Language | str | None = None,
-    monocase: bool = False,
-    restricted: bool = True,
-    encoding: str = "utf-8",
-    progress: Progress = silent,
-) -> Trained:
-    """Train one of our taggers, and store it in the folder ``output``. ``dev`` is only scored."""
-    check_kind(kind)
-    STORE.check(output, [train, dev])
-    text = read(train, encoding=encoding)
-    gold = None if dev is None else read(dev, encoding=encoding)
-    with located(train, whole=True):
-        hmm = train_hmm(
-            text, language=language, monocase=monocase, restricted=restricted, progress=progress
-        )
-    with located(dev):
-        scored = None if gold is None else score(gold, hmm.tag(gold, progress=progress))
-    save_hmm(hmm, output)
-    return Trained(hmm, _sizes(text), scored)
+        return sizes_of(self.documents) | {"longest_list": longest_list(self.documents)}
 
 
 def tag_file(
@@ -138,12 +89,3 @@ def tagged_pair(
 
 def _opened(tagger: StrPath | Tagger, exact: bool, labels: Sequence[str] | None) -> Tagger:
     return tagger if isinstance(tagger, Tagger) else load_tagger(tagger, exact=exact, labels=labels)
-
-
-def _sizes(documents: Sequence[Document]) -> dict[str, int]:
-    sentences = list(sentences_of(documents))
-    return {
-        "sentences": len(sentences),
-        "tokens": sum(len(sentence.tokens) for sentence in sentences),
-        "names": sum(len(sentence.spans) for sentence in sentences),
-    }
