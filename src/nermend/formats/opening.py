@@ -42,7 +42,7 @@ def require_known_format(path: StrPath) -> None:
 
 
 def open_tagged(path: StrPath, encoding: str) -> TokenFile:
-    """Read a column file, or an N-best file, which is always UTF-8."""
+    """Read a column file, MUC or IE-ER SGML, or an N-best file, which is always UTF-8."""
     return open_text(path, encoding, Layout.COLUMNS)
 
 
@@ -55,6 +55,11 @@ def open_text(path: StrPath, encoding: str, layout: Layout | None) -> TokenFile:
 
         return read_nbest(path, read_text(path, "utf-8"))
     text = read_text(path, encoding)
+    if layout is not Layout.TEXT and format_of(path) not in _COLUMN_ENDINGS and "<" in text:
+        from nermend.formats.sgml import is_sgml, read_sgml
+
+        if is_sgml(text):
+            return read_sgml(path, text)
     if (layout or _layout(path, text)) == Layout.COLUMNS:
         file = read_columns(path, text)
         if layout is None:

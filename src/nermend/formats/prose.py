@@ -61,7 +61,7 @@ def read_prose(path: Path, text: str) -> TokenFile:
     blocks = []
     for first, end in _units(lines):
         found = [match.span() for match in TOKEN.finditer(text, starts[first], starts[end])]
-        for offsets in _sentences(text, found):
+        for offsets in sentences_among(text, found):
             start, tokens = offsets[0][0], tuple(text[a:b] for a, b in offsets)
             passage = Passage(text[start : offsets[-1][1]], start, tuple(offsets))
             blocks.append(Block(bisect_right(starts, start), (tokens,), False, passage))
@@ -98,7 +98,8 @@ def _wraps(paragraph: Sequence[str]) -> list[bool]:
     return full if is_wrapped else [False] * len(full)
 
 
-def _sentences(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets]]:
+def sentences_among(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets]]:
+    """Group the tokens of one paragraph into sentences."""
     start, stop = 0, ""
     for at, ((first, end), (following, last)) in enumerate(pairwise(found), start=1):
         token, after, touches = text[first:end], text[following:last], end == following

@@ -43,7 +43,7 @@ def new_file(path: Path, file: TokenFile, documents: Iterable[Document], encodin
 
 def edited_file(path: Path, source: Tagging, documents: Sequence[Document], encoding: str) -> bytes:
     """The source with the names of ``documents`` and, if the formats agree, nothing else new."""
-    if is_nbest(path) == source.file.has_rows:
+    if not (is_nbest(source.file.path) if is_nbest(path) else source.file.has_rows):
         return new_file(path, source.file, documents, encoding)
     if is_nbest(path):
         return encoded(with_entities(source.file, source.documents, documents), path, "utf-8")
