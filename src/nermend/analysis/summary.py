@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from nermend.analysis.causes import by_cause
@@ -58,8 +58,8 @@ class Analysis:
     """Names by gold and predicted type: same boundaries, or "O" for missing and spurious ones."""
     familiarity: Mapping[str, Group]
     """Names seen and unseen in training; empty without training text."""
-    inconsistent: tuple[Inconsistency, ...]
-    topics: Mapping[str, tuple[Example, ...]]
+    inconsistent: tuple[Inconsistency, ...] = field(repr=False)
+    topics: Mapping[str, tuple[Example, ...]] = field(repr=False)
     ceiling: Mapping[int, Counts]
     """The score of each sentence's best among its first N candidates; empty without lists."""
     causes: Mapping[str, Counts]
@@ -105,6 +105,11 @@ class Analysis:
                 "GOLD:PREDICTED, or (with --train) seen, seen_other_type or unseen",
             )
         return self.topics[topic]
+
+    def _repr_html_(self) -> str:
+        from nermend.analysis.tables import analysis_html
+
+        return analysis_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         confusion: dict[str, dict[str, int]] = defaultdict(dict)

@@ -9,8 +9,10 @@ from nermend.analysis.summary import ERROR_KINDS
 from nermend.cli import options
 from nermend.cli.summaries import show_analysis, show_examples, show_report, show_score
 from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.core import InputError
 from nermend.formats import read
 from nermend.scoring import Align, Level, read_pair, score
+from nermend.scoring.tables import Style, score_table
 
 _EXAMPLES = 3
 
@@ -24,16 +26,24 @@ def score_command(
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
     encoding: options.Encoding = "utf-8",
+    table: Annotated[
+        Style | None, Option(case_sensitive=False, help="Print the scores in this layout.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Precision, recall and F1, overall and by type."""
+    if table and as_json:
+        raise InputError("there is both --table and --json", "Give only one of them")
     pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
     result = score(pair.gold, pair.predicted, level=level, typed=not untyped)
+    unit = f"{'untyped ' * untyped}{level}s"
     note(pair.notes)
     if as_json:
         say_json({**result.to_dict(), "ill_formed": pair.ill_formed})
+    elif table:
+        say(*score_table(result, table, unit).splitlines())
     else:
-        show_score(result, f"{'untyped ' * untyped}{level}s")
+        show_score(result, unit)
 
 
 def analyze_command(

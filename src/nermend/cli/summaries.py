@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from nermend.analysis import Analysis, Example, Kind
+from nermend.analysis import Analysis, Example
 from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
-from nermend.analysis.summary import MEANINGS
+from nermend.analysis.tables import class_rows
 from nermend.cli.terminal import say, say_table
 from nermend.core.display import counted, described, percent, points
-from nermend.scoring import Counts, Score
+from nermend.scoring import Score
+from nermend.scoring.tables import HEADINGS, cells, score_rows
 
 if TYPE_CHECKING:
     from nermend.repair import Fit
     from nermend.report import Report
 
-_SCORE_HEADINGS = ("gold", "predicted", "correct", "precision", "recall", "F1")
 _MOST_LISTED = 8
 
 
@@ -27,8 +27,7 @@ def in_words(sizes: Mapping[str, int]) -> str:
 
 
 def show_score(score: Score, unit: str = "names") -> None:
-    rows = [*score.by_type.items(), ("overall", score.overall)]
-    say_table([(unit, *_SCORE_HEADINGS), *((label, *_cells(counts)) for label, counts in rows)])
+    say_table(score_rows(score, unit))
 
 
 def show_analysis(analysis: Analysis, examples: int) -> None:
@@ -41,15 +40,15 @@ def show_analysis(analysis: Analysis, examples: int) -> None:
         say_table([("cause", "missing", "spurious", ""), *counts], text_columns=(0, 3))
     if analysis.ceiling:
         say("")
-        best = ((f"best of {n}", *_cells(counts)[3:]) for n, counts in analysis.ceiling.items())
-        say_table([("candidates", *_SCORE_HEADINGS[3:]), *best])
+        best = ((f"best of {n}", *cells(counts)[3:]) for n, counts in analysis.ceiling.items())
+        say_table([("candidates", *HEADINGS[3:]), *best])
     if confusions := analysis.mistaken_types[:_MOST_LISTED]:
         say("", "Commonest confusions (GOLD:PREDICTED; O is no name)")
         say_table((f"{gold}:{given}", f"{count:,}") for (gold, given), count in confusions)
     if analysis.familiarity:
         say("")
-        rows = ((k, *_cells(g.counts), points(g.gain)) for k, g in analysis.familiarity.items())
-        say_table([("in training", *_SCORE_HEADINGS, "if mended"), *rows])
+        rows = ((k, *cells(g.counts), points(g.gain)) for k, g in analysis.familiarity.items())
+        say_table([("in training", *HEADINGS, "if mended"), *rows])
     if strings := analysis.inconsistent:
         say("", f"{counted(len(strings), 'inconsistent string')}, tagged in two ways in a document")
         worst = (
@@ -75,10 +74,10 @@ def show_examples(topic: str, examples: Sequence[Example], most: int | None) -> 
 
 
 def show_fit(fit: Fit) -> None:
+    from nermend.repair.tables import stage_rows
+
     if fit.helps:
-        steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in fit.stages.items()}
-        rows = ((step, *_cells(counts)[3:]) for step, counts in steps.items())
-        say_table([("held out", *_SCORE_HEADINGS[3:]), *rows])
+        say_table(stage_rows(fit))
         say("")
     say(fit.verdict)
 
@@ -94,25 +93,13 @@ def show_report(report: Report) -> None:
 
 
 def _show_classes(analysis: Analysis) -> None:
-    rows = [("class", "gold", "predicted", "F1 if mended", "")]
-    for kind, group in (*analysis.by_cost, (Kind.CORRECT, analysis.classes[Kind.CORRECT])):
-        gold = "-" if kind is Kind.SPURIOUS else f"{group.counts.gold:,}"
-        predicted = "-" if kind is Kind.MISSING else f"{group.counts.predicted:,}"
-        gain = "" if kind is Kind.CORRECT else points(group.gain)
-        rows.append((kind, gold, predicted, gain, MEANINGS[kind]))
     say("")
-    say_table(rows, text_columns=(0, 4))
+    say_table(class_rows(analysis), text_columns=(0, 4))
     say(
         "",
         f"Identification F1 {percent(analysis.identification.f1)}; "
         f"classification accuracy {percent(analysis.classification_accuracy)}%.",
     )
-
-
-def _cells(counts: Counts) -> list[str]:
-    totals = counts.gold, counts.predicted, counts.correct
-    ratios = counts.precision, counts.recall, counts.f1
-    return [*(f"{total:,}" for total in totals), *map(percent, ratios)]
 
 
 def _tally(counts: Mapping[str, int]) -> str:

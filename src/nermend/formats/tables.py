@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,18 @@ def table_bytes(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, 
         return encoded(json.dumps(rows, ensure_ascii=False, indent=1) + "\n", path, "utf-8")
     if kind == ".jsonl":
         return encoded("".join(json.dumps(row) + "\n" for row in rows), path, "utf-8")
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="," if kind == ".csv" else "\t", lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+    cells = ([row[column] for column in columns] for row in rows)
+    text = delimited([columns, *cells], "," if kind == ".csv" else "\t")
     # Without a byte-order mark, Excel opens a CSV file in the system's old code page.
-    return encoded(text.getvalue(), path, "utf-8-sig" if kind == ".csv" else "utf-8")
+    return encoded(text, path, "utf-8-sig" if kind == ".csv" else "utf-8")
+
+
+def delimited(rows: Iterable[Iterable[object]], delimiter: str) -> str:
+    """No cell is one that a spreadsheet would run as a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
 
 
 def _cell(value: object) -> object:

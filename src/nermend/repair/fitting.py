@@ -28,6 +28,7 @@ from nermend.repair.knowledge import learn
 from nermend.repair.places import places_of
 from nermend.repair.repairer import Cascade, Repairer
 from nermend.repair.state import State, opening
+from nermend.repair.tables import fit_html
 from nermend.repair.wariness import deference
 from nermend.scoring import Counts, score
 from nermend.scoring.interval import Gain, paired_gain
@@ -59,6 +60,12 @@ class Fit:
     @property
     def outcome_counts(self) -> dict[str, int]:
         return {outcome.value: self.outcomes.count(outcome) for outcome in Outcome}
+
+    def __repr__(self) -> str:
+        return f"Fit({self.verdict!r})"
+
+    def _repr_html_(self) -> str:
+        return fit_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         return {

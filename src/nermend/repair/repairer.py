@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.core.text import longest_list, regrouped
 from nermend.formats import Scheme
@@ -16,6 +17,7 @@ from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
 from nermend.repair.state import opening
+from nermend.repair.tables import repaired_html
 from nermend.repair.wariness import wariness
 from nermend.taggers.hmm import Hmm
 
@@ -66,6 +68,12 @@ class Repaired:
     drift: tuple[str, ...]
     """How the output differs from what the repairer was fitted on; empty if it is alike."""
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Repaired({counted(len(self.changes), 'change')}, notes={self.notes!r})"
+
+    def _repr_html_(self) -> str:
+        return repaired_html(self)
 
 
 @dataclass(frozen=True, slots=True)

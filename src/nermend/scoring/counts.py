@@ -8,6 +8,8 @@ from typing import Any
 
 from nermend.core import Document, Sentence
 from nermend.core.text import paired
+from nermend.formats.markup import html_table
+from nermend.scoring.tables import Style, score_rows, score_table
 
 
 class Level(StrEnum):
@@ -54,6 +56,13 @@ class Score:
         by_type = {label: counts.to_dict() for label, counts in self.by_type.items()}
         return {"overall": self.overall.to_dict(), "by_type": by_type}
 
+    def table(self, style: Style | str = Style.MARKDOWN) -> str:
+        """The scores as ``markdown``, ``csv`` or ``latex``."""
+        return score_table(self, style)
+
+    def _repr_html_(self) -> str:
+        return html_table(score_rows(self))
+
 
 def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
@@ -85,7 +94,7 @@ def score(
 
 
 def _units(sentence: Sentence, by_token: bool, typed: bool) -> Iterable[tuple[int, int, str]]:
-    for span in sentence.spans:
+    for span in sentence.names:
         label = span.label if typed else ""
         if by_token:
             yield from ((start, start + 1, label) for start in range(span.start, span.end))
