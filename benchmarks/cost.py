@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from common import arguments, measure, print_table
-from nermend.formats.rewrite import as_columns
+from nermend.formats.rows.writing import as_columns
 from nermend.scoring import read_pair
 
 SEQEVAL = """

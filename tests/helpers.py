@@ -3,7 +3,11 @@
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.text import regrouped
 from nermend.demo import marked_sentence
-from nermend.formats.rewrite import as_columns
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import refilled
+from nermend.formats.rows.writing import as_columns
+from nermend.formats.spool import Spool
+from nermend.formats.writing import Output
 
 LABELS = ("PER", "LOC", "creative-work")
 
@@ -18,6 +22,14 @@ def write(path, content):
     text = content if isinstance(content, str) else as_columns(content)
     path.write_bytes(text.encode())
     return path
+
+
+def retagged(path, sentences, **reading):
+    """A file's text after its names are changed to those of these sentences."""
+    corpus, output = Corpus(path, reading), path.with_name(f"new-{path.name}")
+    with Spool(output) as spool:
+        Output(output, corpus).write(refilled(corpus.records(), iter(sentences)), spool)
+    return output.read_bytes().decode()
 
 
 def first_choices(documents):

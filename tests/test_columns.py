@@ -6,12 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import columns, document, random_pair, triples, write
-from nermend.core import Document, InputError, sentences_of
+from helpers import columns, document, random_pair, retagged, triples, write
+from nermend.core import InputError, sentences_of
 from nermend.formats import Scheme, files, read
-from nermend.formats.opening import open_tagged
-from nermend.formats.rewrite import retagged
-from nermend.formats.tagging import read_tagging
+from nermend.formats.corpus import Corpus
 from nermend.scoring import read_pair
 
 CLEAN = "Zoë B-PER\nFinch I-PER\nleft O\n\n# O\nLeeds B-LOC\n"
@@ -59,7 +57,7 @@ def test_white_space_can_be_a_token(tmp_path):
 
 
 def test_a_prediction_pasted_after_a_tab_separated_gold(tmp_path):
-    pair = read_pair(write(tmp_path / "a", "a\tB-X B-Y\nb\tO O\n"))
+    pair = read_pair(write(tmp_path / "a", "a\tB-X B-Y\nb\tO O\n"), typed=False)
     assert (pair.gold, pair.predicted) == ((document("[X a] b"),), (document("[Y a] b"),))
 
 
@@ -102,8 +100,6 @@ def test_unicode_normal_forms_are_the_same_token(tmp_path):
         (b"1\n0\n\n0\n\n0\n0\n", ["pred:1:", "unknown tag '1'"]),
         (b"a B-X\nb\n\nc O\n", ["pred:2:", "1 column where other lines have 2"]),
         (b"a O\nB O\n\nc O\n\nd O\ne O\n", ["pred:2:", "'B'", "gold:4", "--align position"]),
-        (b"a O\nb O\nc O\n\nd O\ne O\n", ["pred:3:", "the sentence goes on", "gold:6"]),
-        (b"a O\n\nb O\n\nc O\n\nd O\ne O\n", ["pred:3:", "a sentence starts", "gold:4"]),
         (b"a O\nb O\n\nc O\n\nd O\ne O\n\nf O\n", ["pred:9:", "goes on after"]),
         (b"O\nO\n\nO\nO\n\nO\n", ["pred:5:", "gold:10"]),
         (b"O\n\nO\nO\n\nO\n\nO\n\nO\n", ["pred:10:", "ends here", "gold:11"]),
@@ -115,22 +111,23 @@ def test_bad_predictions_are_refused(content, parts, cli, tmp_path):
     cli("score", "gold", "pred").assert_refused(*parts)
 
 
-def test_other_bad_input_is_refused(cli, tmp_path, monkeypatch):
+def test_other_bad_input_is_refused(cli, tmp_path):
     write(tmp_path / "gold", GOLD)
     write(tmp_path / "tags", "O\n")
     write(tmp_path / "both", "a B-X O\nb I-X B-X\n")
     write(tmp_path / "short", "# B-X\na O O\nb O O\n")
     (tmp_path / "cut.gz").write_bytes(gzip.compress(GOLD.encode())[:-9])
     cli("score", "gold", "absent").assert_refused("absent:", "No such file")
-    cli("score", "gold", ".").assert_refused("directory")
+    (tmp_path / "nothing").mkdir()
+    cli("score", "gold", "nothing").assert_refused("nothing:", "no files")
     cli("score", "gold", "cut.gz").assert_refused("cut.gz:", "unzipped")
     cli("score", "gold").assert_refused("gold:3:", "three columns")
     cli("score", "tags", "gold").assert_refused("tags:1:", "one column")
     cli("score", "both", "both").assert_refused("both:1:", "either could be the gold")
     cli("score", "short").assert_refused("short:1:", "2 columns")
     cli("score", "gold", "gold", "--encoding", "klingon").assert_refused("klingon")
-    monkeypatch.setattr(files, "MAX_BYTES", 10)
-    cli("score", "gold", "gold").assert_refused("gold:", "is over")
+    write(tmp_path / "long", "a O\n" + "b" * (files.MAX_LINE + 1))
+    cli("score", "long", "long").assert_refused("long:2:", "is over")
 
 
 def test_rewritten_words_pair_by_position(cli, tmp_path):
@@ -172,16 +169,14 @@ def test_retagging_changes_only_tags_and_keeps_the_scheme(scheme, seed, tmp_path
     (new,), _ = random_pair(random.Random(seed))
     rows = [first, *(["O"] * len(sentence.tokens) for sentence in new.sentences)]
     text = "\ufeff# note\r\n" + columns(*rows).replace(" ", "  O\tO\t").replace("\n", " \r\n")
-    source = read_tagging(open_tagged(write(tmp_path / "a", text), "utf-8"))
-    wanted = [Document((source.documents[0].sentences[0], *new.sentences))]
+    source = write(tmp_path / "a", text)
+    wanted = [read(source)[0].sentences[0], *new.sentences]
 
     output = retagged(source, wanted)
 
-    again = read_tagging(open_tagged(write(tmp_path / "b", output), "utf-8"))
-    assert (source.scheme, again.scheme, again.ill_formed) == (scheme, scheme, ())
-    assert list(map(triples, sentences_of(again.documents))) == [
-        triples(sentence) for sentence in wanted[0].sentences
-    ]
+    again = Corpus(write(tmp_path / "b", output), {})
+    assert (again.scheme(), again.ill_formed()[0]) == (scheme, 0)
+    assert list(map(triples, sentences_of(read(again.path)))) == list(map(triples, wanted))
     for old, line in zip(text.split("\n"), output.split("\n"), strict=True):
         assert (old.rpartition("\t")[0], old[-2:]) == (line.rpartition("\t")[0], line[-2:])
 
@@ -190,14 +185,11 @@ def test_retagging_changes_only_tags_and_keeps_the_scheme(scheme, seed, tmp_path
     ("text", "names", "wanted"),
     [
         ("a I-X\nb I-X\n\nc I-Y\n", "[X a] [Y b]", "a I-X\nb I-Y\n\nc I-Y\n"),
-        ("a I-X\nb I-X\n\nc I-Y\n", "[X a] [X b]", "a B-X\nb B-X\n\nc B-Y\n"),
         ("a PER\nb O\n\nc LOC\n", "a [LOC b]", "a O\nb LOC\n\nc LOC\n"),
         ("a B\nb O\n\nc B\n", "[ENTITY a b]", "a B\nb I\n\nc B\n"),
         ("a B-X\nb O\n\nc I-Y\n", "a b", "a O\nb O\n\nc I-Y\n"),
     ],
 )
 def test_retagging_spells_tags_as_the_file_does(text, names, wanted, tmp_path):
-    source = read_tagging(open_tagged(write(tmp_path / "a", text), "utf-8"))
-    assert (
-        retagged(source, [document(names), Document(source.documents[0].sentences[1:])]) == wanted
-    )
+    source = write(tmp_path / "a", text)
+    assert retagged(source, [*document(names).sentences, *read(source)[0].sentences[1:]]) == wanted

@@ -7,16 +7,21 @@ import pytest
 
 from helpers import write
 from nermend.core import InputError
-from nermend.formats.opening import open_text
+from nermend.formats.corpus import Corpus
+from nermend.formats.source import Role
+
+
+def open_text(path, layout):
+    return list(Corpus(path, {"layout": layout}, Role.TEXT).records())
 
 
 @pytest.fixture
 def opened(tmp_path):
-    return lambda text, layout=None: open_text(write(tmp_path / "a.txt", text), "utf-8", layout)
+    return lambda text, layout=None: open_text(write(tmp_path / "a.txt", text), layout)
 
 
-def shown(file):
-    return " // ".join(" ".join(block.tokens) for block in file.blocks)
+def shown(records):
+    return " // ".join(" ".join(record.tokens) for record in records if record.tokens)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,7 @@ def test_offsets_point_into_the_original_and_nothing_is_lost(opened):
     for seed in range(300):
         rng = random.Random(seed)
         text = "x" + "".join(rng.choices(pieces, k=rng.randint(0, 60)))
-        blocks = opened("\ufeff" * (seed % 2) + text, "text").blocks
+        blocks = opened("\ufeff" * (seed % 2) + text, "text")
         tokens = [token for block in blocks for token in block.tokens]
         assert tokens == [text[a:b] for block in blocks for a, b in block.passage.offsets]
         assert "".join(tokens) == "".join(text.split())
@@ -90,7 +95,7 @@ def test_offsets_point_into_the_original_and_nothing_is_lost(opened):
     ],
 )
 def test_columns_are_told_from_text(opened, text, is_columns):
-    assert opened(text).has_rows == is_columns
+    assert opened(text)[0].has_tokens == is_columns
 
 
 def test_a_list_of_words_could_be_either(opened):
@@ -105,17 +110,15 @@ def test_a_list_of_words_could_be_either(opened):
     [
         ("a.txt", "1\t王明来到了北京。\n2\t他又去了上海。\n", "sentences, not tokens"),
         ("a.tsv", "Ada went to Paris\tgood\nBo stayed at home\tbad\n", "sentences, not tokens"),
-        ("a.txt", "B-PER Ada\nO left\n", "tags, not tokens"),
         ("a.txt", "1\tAda\n2\tleft\n", "numbers, not tokens"),
         ("a.conll", "doc 0 0 Ada _\ndoc 0 1 left _\n", "repeats one value"),
-        ("a.csv", "Ada,B-PER\nleft,O\n\nBo,B-PER\n", "commas"),
     ],
 )
 def test_a_table_whose_first_column_is_not_tokens_is_refused(tmp_path, name, text, cause):
     path = write(tmp_path / name, text)
     with pytest.raises(InputError, match=f"{name}:1: .*{cause}"):
-        open_text(path, "utf-8", None)
-    assert open_text(path, "utf-8", "columns").has_rows
+        open_text(path, None)
+    assert open_text(path, "columns")[0].has_tokens
 
 
 def test_a_comment_as_wide_as_the_rows_is_still_a_comment(opened):

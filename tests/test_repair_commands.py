@@ -14,7 +14,7 @@ from helpers import document, write
 from nermend.core import InputError
 from nermend.core.outputs import write_files
 from nermend.formats import Scheme, read
-from nermend.formats.tables import table_bytes
+from nermend.formats.tables import table_text
 from nermend.repair import load, save
 
 STORED = Path(__file__).parent / "stored"
@@ -171,9 +171,11 @@ def test_a_repairer_stored_in_format_1_still_makes_its_changes():
 
 def test_listed_text_is_never_a_formula():
     rows = [{"a": "=1+1", "b": -1, "c": ["@x", "\x1b[2J"], "d": 'a "b", c'}]
-    text = table_bytes(Path("a.csv"), "abcd", rows).decode("utf-8-sig")
+    text = "".join(table_text(Path("a.csv"), "abcd", rows))
     assert list(csv.reader(text.splitlines()))[1] == ["'=1+1", "-1", "'@x; \\x1b[2J", 'a "b", c']
-    assert json.loads(table_bytes(Path("a.jsonl"), "abcd", rows)) == rows[0]
+    assert json.loads("".join(table_text(Path("a.jsonl"), "abcd", rows))) == rows[0]
+    for some in ([], rows * 2):
+        assert json.loads("".join(table_text(Path("a.json"), "abcd", some))) == some
 
 
 @pytest.mark.parametrize("part", ["weights", "wary"])

@@ -88,9 +88,11 @@ def test_strict_reading_keeps_iob1_names(cli, tmp_path):
     assert (result["overall"]["correct"], result["ill_formed"]["gold"]) == (3, 0)
 
 
-def test_types_that_never_match_are_pointed_out(cli, tmp_path):
+def test_types_that_never_match_are_refused(cli, tmp_path):
     write(tmp_path / "a", "Ada B-PERSON B-PER\n")
-    assert "no type in common" in cli("score", "a").err
+    cli("score", "a").assert_refused("a:", "no type in common", "--map PER=PERSON")
+    for option in ("--untyped", "--map=PER=PERSON"):
+        assert cli("score", "a", option, "--json").json["overall"]["f1"] == 1
 
 
 def test_table_escapes_terminal_controls(cli, tmp_path):

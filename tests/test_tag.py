@@ -123,13 +123,6 @@ def test_a_function_comes_from_the_file_that_is_named(cli, tmp_path, file):
     assert hasattr(sys.modules["random"], "shuffle")
 
 
-def test_an_output_too_large_to_read_back_gets_a_note(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("nermend.live.files.MAX_BYTES", 100)
-    write(tmp_path / "in", "Ada left")
-    assert "more than nermend reads" in cli("tag", CAPITALS, "in", "-o", "a.jsonl").err
-    assert "Note" not in cli("tag", CAPITALS, "in", "-o", "a.conll").err
-
-
 def test_asking_for_lists_that_a_tagger_lacks_gets_a_note(cli, tmp_path):
     run = cli(
         "tag",

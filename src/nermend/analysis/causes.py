@@ -1,10 +1,9 @@
 """Why names are missed or spurious, after Ji and Grishman's section 3.2."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Set
 from itertools import pairwise
 
 from nermend.analysis.classes import Kind, Name
-from nermend.core import Document, sentences_of
 from nermend.core.text import Tokens
 from nermend.extraction.heads import heads
 from nermend.extraction.lexicon import folded
@@ -23,17 +22,16 @@ EXPLAINED = Kind.MISSING, Kind.SPURIOUS
 
 
 def by_cause(
-    names: Iterable[Name], language: Language, train: Sequence[Document] | None
+    names: Iterable[Name], language: Language, seen: Set[str] | None
 ) -> dict[str, list[Name]]:
-    """Each missing or spurious name, under the first cause that fits."""
+    """Each missing or spurious name, under the first cause that fits. ``seen`` is training's words."""
     table = heads(language)
     parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
-    seen = {word for s in sentences_of(train or ()) for word in _words(s.tokens, language)}
     groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES}
     for name in (name for name in names if name.kind in EXPLAINED):
         span, words = name.span, name.sentence.words(name.span)
         tokens, (_, head) = name.sentence.tokens, nouns.ending_at(folded(words), len(words))
-        is_unseen = train is not None and not seen.issuperset(_words(words, language))
+        is_unseen = seen is not None and not seen >= set(words_in(words, language))
         # A surname such as Mills, or a place with a one-character suffix, is no description.
         is_proper = words == (head.title(),) != (head,) and span.start > 0
         is_proper |= len(head) == 1 and table[head] is not Role.ORGANISATION
@@ -44,12 +42,12 @@ def by_cause(
         else:
             cause = "nominal" if head and not is_proper else "unexplained"
         groups[cause].append(name)
-    if train is None:
+    if seen is None:
         del groups["unseen_word"]
     return groups
 
 
-def _words(tokens: Tokens, language: Language) -> Iterable[str]:
+def words_in(tokens: Tokens, language: Language) -> Iterable[str]:
     """Chinese marks no words, so pairs of characters stand in for them."""
     if language is Language.CHINESE:
         text = "".join(tokens)

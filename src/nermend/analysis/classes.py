@@ -1,14 +1,14 @@
 """Ji and Grishman's error classes, and what mending each would gain."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import filterfalse
 from typing import Any
 
 from nermend.core import Sentence, Span
 from nermend.core.display import excerpt, text_of
-from nermend.core.overlaps import overlapping
-from nermend.scoring import Counts
 
 
 class Kind(StrEnum):
@@ -83,22 +83,24 @@ class Example:
 
 
 def classify(index: int, gold: Sentence, predicted: Sentence) -> Iterator[Name]:
-    """Put each name of both sides in exactly one class."""
-    for is_gold, own, other in ((True, gold, predicted), (False, predicted, gold)):
-        cover = other.cover() if own.spans else []
-        for span in own.spans:
-            others = overlapping(cover, span.start, span.end)
-            if not others:
-                kind = Kind.MISSING if is_gold else Kind.SPURIOUS
-            elif (others[0].start, others[0].end) != (span.start, span.end):
-                kind = Kind.BOUNDARY
+    """Put each name of both sides in exactly one class.
+
+    Correct names are paired off first, so one that is missed inside a correct one is missing.
+    """
+    sides = gold.names, predicted.names
+    correct = set(sides[0]).intersection(sides[1])
+    for is_gold, (own, other) in ((True, sides), (False, sides[::-1])):
+        cover: dict[int, list[Span]] = defaultdict(list)
+        for span in filterfalse(correct.__contains__, other):
+            for at in range(span.start, span.end):
+                cover[at].append(span)
+        for span in own:
+            if span in correct:
+                yield Name(is_gold, Kind.CORRECT, index, gold, span, (span,))
+                continue
+            others = sorted({s for at in range(span.start, span.end) for s in cover.get(at, ())})
+            if alike := [s for s in others if (s.start, s.end) == (span.start, span.end)]:
+                kind = Kind.WRONG_TYPE
             else:
-                kind = Kind.CORRECT if others[0].label == span.label else Kind.WRONG_TYPE
-            yield Name(is_gold, kind, index, gold, span, others)
-
-
-def gain_if_mended(names: Iterable[Name], overall: Counts) -> float:
-    """The F1 gained if the wrong gold names here were found and the wrong predictions dropped."""
-    wrong = [name.is_gold for name in names if name.kind is not Kind.CORRECT]
-    found, dropped = sum(wrong), len(wrong) - sum(wrong)
-    return (overall + Counts(0, found - dropped, found)).f1 - overall.f1
+                kind = Kind.BOUNDARY if others else Kind.MISSING if is_gold else Kind.SPURIOUS
+            yield Name(is_gold, kind, index, gold, span, tuple(alike or others))

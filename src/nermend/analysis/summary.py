@@ -1,21 +1,18 @@
 """The whole analysis of a prediction. Each figure has a topic that lists its examples."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nermend.analysis.causes import by_cause
-from nermend.analysis.classes import Example, Kind, Name, classify, gain_if_mended
-from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
-from nermend.core import Document, InputError, sentences_of
+from nermend.analysis.classes import Example, Kind
+from nermend.analysis.consistency import UNTAGGED, Inconsistency
+from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.core.text import Tokens, paired
-from nermend.languages import Language, language_of
-from nermend.scoring import Counts, Score, score
-from nermend.scoring.ceiling import ceiling
+from nermend.scoring import Counts, Score
 from nermend.scoring.counts import ratio
 
+INCONSISTENT = "inconsistent"
 ERROR_KINDS = (Kind.WRONG_TYPE, Kind.BOUNDARY, Kind.MISSING, Kind.SPURIOUS)
 
 TITLES = {
@@ -47,6 +44,12 @@ class Group:
     counts: Counts
     gain: float
 
+    @classmethod
+    def of(cls, counts: Counts, overall: Counts) -> "Group":
+        """Mending finds the wrong gold names here, and drops the wrong predictions."""
+        found, dropped = counts.gold - counts.correct, counts.predicted - counts.correct
+        return cls(counts, (overall + Counts(0, found - dropped, found)).f1 - overall.f1)
+
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
@@ -64,6 +67,9 @@ class Analysis:
     """The score of each sentence's best among its first N candidates; empty without lists."""
     causes: Mapping[str, Counts]
     """How many missing (gold) and spurious (predicted) names each cause explains."""
+    totals: Mapping[str, int] = field(repr=False)
+    """How many examples each topic has. An analysis of files keeps only some."""
+    inconsistent_strings: int
 
     @property
     def errors(self) -> dict[str, int]:
@@ -131,6 +137,7 @@ class Analysis:
                 key: {**group.counts.to_dict(), "gain_if_mended": group.gain}
                 for key, group in self.familiarity.items()
             },
+            "inconsistent_strings": self.inconsistent_strings,
             "inconsistent": [
                 {
                     "document": item.document,
@@ -142,92 +149,3 @@ class Analysis:
                 for item in self.inconsistent
             ],
         }
-
-
-def analyze(
-    gold: Sequence[Document],
-    predicted: Sequence[Document],
-    *,
-    train: Sequence[Document] | None = None,
-    language: Language | str | None = None,
-) -> Analysis:
-    """Sort a prediction's errors into classes. ``train`` is the tagger's training text."""
-    pairs = paired(gold, predicted)
-    scores = score(gold, predicted)
-    names = [name for index, pair in enumerate(pairs) for name in classify(index, *pair)]
-    by_kind = {kind: [name for name in names if name.kind is kind] for kind in Kind}
-    by_familiarity = {} if train is None else _by_familiarity(names, train)
-    cells: dict[tuple[str, str], list[Name]] = defaultdict(list)
-    for name in names:
-        if name.kind is Kind.SPURIOUS:
-            cells[UNTAGGED, name.span.label].append(name)
-        elif name.is_gold and name.kind is not Kind.BOUNDARY:
-            cells[name.span.label, name.others[0].label if name.others else UNTAGGED].append(name)
-
-    inconsistent: list[Inconsistency] = []
-    start = 0
-    for number, document in enumerate(gold):
-        end = start + len(document.sentences)
-        inconsistent += inconsistencies(number, start, pairs[start:end])
-        start = end
-    inconsistent.sort(key=lambda item: -item.errors)
-
-    wrong = [name for name in names if name.kind is not Kind.CORRECT]
-    by_type: dict[str, list[Name]] = {label: [] for label in scores.by_type}
-    for name in wrong:
-        by_type[name.span.label].append(name)
-    causes = by_cause(wrong, Language(language) if language else language_of(gold), train)
-    topics = {
-        **causes,
-        **by_type,
-        **{f"{wanted}:{given}": members for (wanted, given), members in cells.items()},
-        **{
-            key: [name for name in members if name.kind is not Kind.CORRECT]
-            for key, members in by_familiarity.items()
-        },
-        **{kind.value: members for kind, members in by_kind.items()},
-    }
-    return Analysis(
-        score=scores,
-        classes={kind: _group(members, scores) for kind, members in by_kind.items()},
-        identification=score(gold, predicted, typed=False).overall,
-        confusion={cell: len(members) for cell, members in sorted(cells.items())},
-        familiarity={key: _group(members, scores) for key, members in by_familiarity.items()},
-        inconsistent=tuple(inconsistent),
-        topics={
-            **{topic: _examples(members) for topic, members in topics.items()},
-            "inconsistent": tuple(example for item in inconsistent for example in item.examples),
-        },
-        ceiling=ceiling(gold, predicted),
-        causes={cause: _group(members, scores).counts for cause, members in causes.items()},
-    )
-
-
-def _group(names: Sequence[Name], scores: Score) -> Group:
-    sides = Counter(name.is_gold for name in names)
-    correct = sum(name.is_gold and name.kind is Kind.CORRECT for name in names)
-    return Group(Counts(sides[True], sides[False], correct), gain_if_mended(names, scores.overall))
-
-
-def _by_familiarity(names: Sequence[Name], train: Sequence[Document]) -> dict[str, list[Name]]:
-    known: dict[Tokens, set[str]] = defaultdict(set)
-    for sentence in sentences_of(train):
-        for span in sentence.spans:
-            known[sentence.words(span)].add(span.label)
-    groups: dict[str, list[Name]] = {"seen": [], "seen_other_type": [], "unseen": []}
-    for name in names:
-        labels = known.get(name.sentence.words(name.span))
-        key = "unseen" if not labels else "seen" if name.span.label in labels else "seen_other_type"
-        groups[key].append(name)
-    return groups
-
-
-def _examples(names: Sequence[Name]) -> tuple[Example, ...]:
-    """One example for each gold name, and for each predicted name that those do not show."""
-    shown = {(name.index, span) for name in names if name.is_gold for span in name.others}
-    examples = [
-        Example(n.index, n.sentence, n.span.start, n.span.end, n.gold, n.predicted)
-        for n in names
-        if n.is_gold or (n.index, n.span) not in shown
-    ]
-    return tuple(sorted(examples, key=lambda example: (example.index, example.start)))

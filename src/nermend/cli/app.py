@@ -3,17 +3,18 @@
 Commands import numpy and its kin only when they run, so that scoring starts quickly.
 """
 
-import gc
 import io
+import signal
 import sys
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import diagnose, mend, run, train
+from nermend.cli import convert, diagnose, mend, run, train
 from nermend.core import InputError
 from nermend.core.display import printable
+from nermend.core.workers import collect_rarely
 
 BAD_INPUT = 2
 
@@ -32,6 +33,7 @@ app.command("score")(diagnose.score_command)
 app.command("analyze")(diagnose.analyze_command)
 app.command("train")(train.train_command)
 app.command("tag")(run.tag_command)
+app.command("convert")(convert.convert_command)
 app.add_typer(repair, name="repair")
 repair.command("fit")(mend.fit_command)
 repair.command("apply")(mend.apply_command)
@@ -53,8 +55,8 @@ def _program(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Corpora are millions of small objects with no cycles; frequent collections only cost time.
-    gc.set_threshold(1_000_000)
+    collect_rarely()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -4,51 +4,71 @@ from typing import Annotated
 
 from typer import Option
 
-from nermend.analysis import analyze
+from nermend.analysis import analyze_files
 from nermend.analysis.summary import ERROR_KINDS
 from nermend.cli import options
+from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_analysis, show_examples, show_report, show_score
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core import InputError
-from nermend.formats import read
-from nermend.scoring import Align, Level, read_pair, score
-from nermend.scoring.tables import Style, score_table
+from nermend.formats import Reading
+from nermend.scoring import Align, Level, score_files
+from nermend.scoring.tables import Style, conlleval_report, score_table
 
 _EXAMPLES = 3
 
 
+@with_reading()
 def score_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
+    *,
     level: Annotated[Level, Option(help="Count whole names, or their tokens.")] = Level.NAME,
     untyped: Annotated[bool, Option("--untyped", help="Merge all types first.")] = False,
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    encoding: options.Encoding = "utf-8",
+    reading: Reading,
     table: Annotated[
         Style | None, Option(case_sensitive=False, help="Print the scores in this layout.")
     ] = None,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Precision, recall and F1, overall and by type."""
     if table and as_json:
         raise InputError("there is both --table and --json", "Give only one of them")
-    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
-    result = score(pair.gold, pair.predicted, level=level, typed=not untyped)
+    result = score_files(
+        gold,
+        predicted,
+        level=level,
+        typed=not untyped,
+        align=align,
+        scheme=scheme,
+        strict=strict,
+        accuracy=table is Style.CONLLEVAL,
+        jobs=jobs,
+        scheduler=scheduler,
+        **reading,
+    )
     unit = f"{'untyped ' * untyped}{level}s"
-    note(pair.notes)
+    note(result.notes)
     if as_json:
-        say_json({**result.to_dict(), "ill_formed": pair.ill_formed})
+        say_json(result.to_dict())
+    elif result.accuracy:
+        say(*conlleval_report(result.score, *result.accuracy).splitlines())
     elif table:
-        say(*score_table(result, table, unit).splitlines())
+        say(*score_table(result.score, table, unit).splitlines())
     else:
-        show_score(result, unit)
+        show_score(result.score, unit)
 
 
+@with_reading()
 def analyze_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
+    *,
     train: options.Train = None,
     language: options.Lang = None,
     show: Annotated[
@@ -66,27 +86,40 @@ def analyze_command(
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    encoding: options.Encoding = "utf-8",
+    reading: Reading,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Errors by class, what each class costs, and examples."""
-    pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict)
-    training = None if train is None else read(train, encoding=encoding)
-    analysis = analyze(pair.gold, pair.predicted, train=training, language=language)
-    topics = {topic: analysis.examples(topic) for topic in show or ERROR_KINDS}
-    in_summary = _EXAMPLES if examples is None else examples
-    most = examples if show else in_summary
-    note(pair.notes)
+    most = _EXAMPLES if examples is None and not show else examples
+    result = analyze_files(
+        gold,
+        predicted,
+        train=train,
+        language=language,
+        show=show or ERROR_KINDS,
+        examples=most,
+        align=align,
+        scheme=scheme,
+        strict=strict,
+        jobs=jobs,
+        scheduler=scheduler,
+        **reading,
+    )
+    topics = {topic: result.analysis.examples(topic) for topic in show or ERROR_KINDS}
+    note(result.notes)
     if as_json:
-        listed = {topic: [e.to_dict() for e in found[:most]] for topic, found in topics.items()}
-        say_json({**analysis.to_dict(), "ill_formed": pair.ill_formed, "examples": listed})
+        listed = {topic: [each.to_dict() for each in found] for topic, found in topics.items()}
+        say_json({**result.to_dict(), "examples": listed})
     elif show:
-        for topic, found in topics.items():
-            show_examples(topic, found, most)
+        for topic in topics:
+            show_examples(result.analysis, topic)
     else:
-        show_analysis(analysis, in_summary)
+        show_analysis(result.analysis)
 
 
+@with_reading()
 def report_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
@@ -98,13 +131,12 @@ def report_command(
     ] = None,
     nbest: Annotated[str, Option(metavar="N", help="The candidates to ask --tagger for.")] = "30",
     exact: options.Exact = False,
-    labels: options.Labels = None,
     train: options.Train = None,
     language: options.Lang = None,
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    encoding: options.Encoding = "utf-8",
+    reading: Reading,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -119,15 +151,14 @@ def report_command(
             tagger=tagger,
             nbest=options.list_size(nbest),
             exact=exact,
-            labels=options.label_list(labels),
             train=train,
-            encoding=encoding,
             align=align,
             scheme=scheme,
             strict=strict,
             language=language,
             seed=seed,
             progress=progress,
+            **reading,
         )
     note(report.pair.notes)
     if as_json:

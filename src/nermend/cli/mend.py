@@ -1,19 +1,21 @@
 """The commands that repair a prediction: repair fit and repair apply."""
 
-from collections import Counter
 from typing import Annotated
 
 from typer import Argument, Option
 
 from nermend.cli import options
+from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core.display import counted
+from nermend.formats import Reading
 from nermend.scoring import Align
 
 _ANNOTATED = "Text annotated with these: a file or folder of ACE APF, brat or JSON."
 
 
+@with_reading()
 def fit_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
@@ -31,7 +33,7 @@ def fit_command(
     per_document: options.PerDocument = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    encoding: options.Encoding = "utf-8",
+    reading: Reading,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -50,7 +52,7 @@ def fit_command(
             per_document=per_document,
             scheme=scheme,
             align=align,
-            encoding=encoding,
+            reading=reading,
             seed=seed,
             progress=progress,
         )
@@ -62,9 +64,11 @@ def fit_command(
         say(f"Saved in {output}")
 
 
+@with_reading()
 def apply_command(
     repairer: Annotated[str, Argument(metavar="DIR", help="A folder from repair fit.")],
     predicted: Annotated[str, Argument(metavar="PRED", help="New output of the same tagger.")],
+    *,
     output: Annotated[
         str, Option("--output", "-o", metavar="OUT", help="PRED again, with repaired tags.")
     ],
@@ -88,7 +92,11 @@ def apply_command(
     per_document: options.PerDocument = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    encoding: options.Encoding = "utf-8",
+    to: options.To = None,
+    drop: options.Drop = None,
+    reading: Reading,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Repair new output. Only its tags change."""
@@ -101,22 +109,24 @@ def apply_command(
             output,
             changes=changes,
             text=text,
-            encoding=encoding,
+            to=to,
+            drop=options.listed(drop),
             align=align,
             scheme=scheme,
             min_confidence=min_confidence,
             keep=keep or (),
             per_document=per_document,
+            jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
+            **reading,
         )
     note(result.notes)
-    kinds = dict(Counter(change.kind for change in result.changes).most_common())
     if as_json:
-        summary = {"changes": len(result.changes), "by_kind": kinds, "held_back": result.held_back}
-        say_json({**summary, "drift": result.drift, "output": output})
+        say_json({**result.to_dict(), "output": output})
         return
-    detail = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-    say(f"{counted(len(result.changes), 'change')}{f': {detail}' if detail else ''}.")
+    detail = ", ".join(f"{count:,} {kind}" for kind, count in result.by_kind.items())
+    say(f"{counted(sum(result.by_kind.values()), 'change')}{f': {detail}' if detail else ''}.")
     if result.held_back:
         say(f"{result.held_back:,} more held back by --min-confidence or --keep.")
     say(f"Wrote {output}{f' and {changes}' if changes else ''}")

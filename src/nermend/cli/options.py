@@ -7,28 +7,31 @@ from typer import Argument, Option
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats import Scheme
+from nermend.formats.records import Content
 from nermend.languages import Language
 from nermend.scoring import Align
+
+PLACES = "A file, a folder, or - for standard input."
 
 # Paths stay strings: the library gives the one message for a file that cannot be read.
 Gold = Annotated[
     str,
     Argument(
         metavar="GOLD",
-        help="Column file with the right tags; if alone, with the prediction as a last column.",
+        help=f"The right names. {PLACES} If alone, it has the prediction as a last column.",
     ),
 ]
 Predicted = Annotated[
     str | None,
     Argument(
         metavar="[PRED]",
-        help="The tagger's output: columns, tags only, or .jsonl.",
+        help="The tagger's output, in any format, or tags alone.",
     ),
 ]
 Train = Annotated[
     str | None, Option("--train", metavar="FILE", help="The text that the tagger was trained on.")
 ]
-Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="Of every column file.")]
+Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="Of the files.")]
 Alignment = Annotated[
     Align, Option("--align", help="Pair words by position if the tagger rewrote some of them.")
 ]
@@ -50,9 +53,22 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 TAGGER_FORMS = "A folder from train, hf:MODEL, spacy:PIPELINE or py:module:function."
 Exact = Annotated[bool, Option("--exact", help="Run an hf: model in full precision throughout.")]
-Labels = Annotated[
-    str | None,
-    Option("--labels", metavar="O,B-PER,...", help="An hf: model's tags in order, if it has none."),
+To = Annotated[
+    str | None, Option("--to", metavar="NAME", help="The format to write, if OUT does not say.")
+]
+Drop = Annotated[
+    list[str] | None,
+    Option(
+        "--drop",
+        metavar="WHAT,...",
+        help=f"Leave out what OUT may not hold: {', '.join(Content)} or all.",
+    ),
+]
+Jobs = Annotated[
+    int, Option("--jobs", "-j", min=0, metavar="N", help="Processes to use; 0 for one a core.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 ]
 
 
@@ -64,5 +80,6 @@ def list_size(text: str) -> int | Literal["auto"]:
     return int(text)
 
 
-def label_list(text: str | None) -> list[str] | None:
-    return None if text is None else [label.strip() for label in text.split(",")]
+def listed(values: list[str] | None) -> list[str]:
+    """The values of an option that may be repeated, or list several with commas."""
+    return [part.strip() for value in values or () for part in value.split(",")]

@@ -5,36 +5,41 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nermend.cli import options
+from nermend.cli.reading import PREDICTION, with_reading
 from nermend.cli.summaries import in_words
 from nermend.cli.terminal import note, say, say_json, showing_progress
-from nermend.formats.opening import Layout
+from nermend.formats import Reading
 from nermend.languages import Language
 
 
+@with_reading(without=(*PREDICTION, "tag_column", "map"))
 def tag_command(
     tagger: Annotated[str, Argument(metavar="TAGGER", help=options.TAGGER_FORMS)],
     text: Annotated[
-        str, Argument(metavar="INPUT", help="Plain text, or a column file, whose tags are ignored.")
+        str,
+        Argument(
+            metavar="INPUT", help=f"Plain text, or any format; labels are ignored. {options.PLACES}"
+        ),
     ],
+    *,
     output: Annotated[
         str,
         Option(
             "--output",
             "-o",
             metavar="OUT",
-            help="A column file or, if it ends in .jsonl, text, offsets, candidates and scores.",
+            help="Its ending chooses the format; .jsonl keeps offsets, candidates and scores.",
         ),
     ],
     nbest: Annotated[
         str, Option(metavar="N", help="Keep this many candidates; for an HMM, also auto.")
     ] = "1",
-    layout: Annotated[
-        Layout | None, Option("--format", help="What INPUT is; else told from its lines.")
-    ] = None,
+    to: options.To = None,
     exact: options.Exact = False,
-    labels: options.Labels = None,
     _language: Annotated[Language | None, Option("--lang", hidden=True)] = None,
-    encoding: options.Encoding = "utf-8",
+    reading: Reading,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Run any tagger on a file."""
@@ -47,11 +52,12 @@ def tag_command(
             text,
             output,
             nbest=options.list_size(nbest),
-            layout=layout,
-            encoding=encoding,
+            to=to,
             exact=exact,
-            labels=options.label_list(labels),
+            jobs=jobs,
+            scheduler=scheduler,
             progress=progress,
+            **reading,
         )
     note(tagged.notes)
     summary = tagged.to_dict()

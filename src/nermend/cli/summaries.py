@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from nermend.analysis import Analysis, Example
+from nermend.analysis import Analysis
 from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.tables import class_rows
@@ -30,7 +30,7 @@ def show_score(score: Score, unit: str = "names") -> None:
     say_table(score_rows(score, unit))
 
 
-def show_analysis(analysis: Analysis, examples: int) -> None:
+def show_analysis(analysis: Analysis) -> None:
     show_score(analysis.score)
     _show_classes(analysis)
     if any(counts.gold or counts.predicted for counts in analysis.causes.values()):
@@ -50,23 +50,24 @@ def show_analysis(analysis: Analysis, examples: int) -> None:
         rows = ((k, *cells(g.counts), points(g.gain)) for k, g in analysis.familiarity.items())
         say_table([("in training", *HEADINGS, "if mended"), *rows])
     if strings := analysis.inconsistent:
-        say("", f"{counted(len(strings), 'inconsistent string')}, tagged in two ways in a document")
+        total = counted(analysis.inconsistent_strings, "inconsistent string")
+        say("", f"{total}, tagged in two ways in a document")
         worst = (
             (item.text, _tally(item.predicted), _tally(item.gold), str(item.examples[0].line))
             for item in strings[:_MOST_LISTED]
         )
         say_table([("string", "tagged as", "gold", "line"), *worst], text_columns=(0, 1, 2))
     for kind, _ in analysis.by_cost:
-        if examples and analysis.examples(kind):
+        if analysis.examples(kind):
             say("")
-            show_examples(kind, analysis.examples(kind), examples)
+            show_examples(analysis, kind)
     say("", "For the examples behind any row, add --show and its name, as in --show missing.")
 
 
-def show_examples(topic: str, examples: Sequence[Example], most: int | None) -> None:
-    shown = examples[:most]
-    part = f"the first {len(shown):,} of " if len(shown) < len(examples) else ""
-    say(f"{topic}: {part}{counted(len(examples), 'example')}")
+def show_examples(analysis: Analysis, topic: str) -> None:
+    shown, total = analysis.examples(topic), analysis.totals.get(topic, 0)
+    part = f"the first {len(shown):,} of " if len(shown) < total else ""
+    say(f"{topic}: {part}{counted(total, 'example')}")
     for example in shown:
         tokens = example.sentence.tokens
         gold, predicted = described(tokens, example.gold), described(tokens, example.predicted)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from nermend.core.errors import quoted
 from nermend.core.strings import MAX_NAME_TOKENS
 from nermend.core.text import Span
 
@@ -58,6 +59,11 @@ def excerpt(tokens: Sequence[str], start: int, end: int) -> str:
     after = joined(tokens[end : end + reach]) + (" …" if end + reach < len(tokens) else "")
     middle = text_of(tokens, start, end)
     return f"{before}{gap(before, middle)}«{middle}»{gap(middle, after)}{after}"
+
+
+def quoted_excerpt(tokens: Sequence[str], position: int) -> str:
+    """A token with the words around it, for a message."""
+    return quoted(excerpt(tokens, position, position + 1), limit=200)
 
 
 def counted(number: int, noun: str) -> str:

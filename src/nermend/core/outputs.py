@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
 
 from nermend.core.errors import InputError
 
@@ -16,7 +17,7 @@ def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | No
     """Refuse, before any work is done, output files that would harm an input or cannot be made."""
     taken = [Path(path) for path in inputs if path is not None]
     for name in (os.fspath(path) for path in outputs if path is not None):
-        with _writing(output := Path(name)):
+        with writing(output := Path(name)):
             _check_place(output, taken)
             if output.is_dir() or name.endswith(("/", os.sep)):
                 raise InputError("this is a folder", "Name a file to write", name)
@@ -28,7 +29,7 @@ def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | No
 def check_folder(folder: StrPath, names: Collection[str], inputs: Iterable[StrPath | None]) -> None:
     """Refuse an output folder unless it is new or holds nothing but files called ``names``."""
     folder = Path(folder)
-    with _writing(folder):
+    with writing(folder):
         _check_place(folder, [Path(path) for path in inputs if path is not None])
         if folder.exists() and not folder.is_dir():
             raise InputError("this is a file", "Name a folder to write", folder)
@@ -41,26 +42,37 @@ def check_folder(folder: StrPath, names: Collection[str], inputs: Iterable[StrPa
                 )
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
+def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
     """Write every file near its place first, and only then move them all in."""
     with ExitStack() as stack:
         moves = []
         for path, data in contents.items():
-            with _writing(path):
+            with writing(path):
                 if _is_stream(path):
-                    path.write_bytes(data)
+                    _write(path, data)
                     continue
                 target = _real(path)
                 scratch = TemporaryDirectory(prefix=".nermend-", dir=_home(target))
                 staged = Path(stack.enter_context(scratch), target.name)
-                staged.write_bytes(data)
+                _write(staged, data)
                 if target.exists():
                     shutil.copymode(target, staged)
                 moves.append((staged, target))
         for staged, target in moves:
-            with _writing(target):
+            with writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 staged.replace(target)
+
+
+def scratch_file(near: Path) -> IO[bytes]:
+    """A file with no name, on the disk that an output goes to. No crash can leave it behind."""
+    with writing(near):
+        return TemporaryFile(dir=None if _is_stream(near) else _home(_real(near)))
+
+
+def _write(path: Path, data: bytes | Iterable[bytes]) -> None:
+    with path.open("wb") as stream:
+        stream.writelines([data] if isinstance(data, bytes) else data)
 
 
 def _check_place(output: Path, taken: Iterable[Path]) -> None:
@@ -103,7 +115,7 @@ def _is_standard_stream(path: Path) -> bool:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,12 +1,13 @@
 """Tagged text. Spans are the truth; tag schemes exist only in readers and writers."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from nermend.core.errors import InputError
 
+T = TypeVar("T")
 Tokens = tuple[str, ...]
 
 RUN_LENGTH = 32
@@ -48,15 +49,31 @@ class Sentence:
     candidates: tuple[Candidate, ...] = ()
     on_one_line: bool = field(default=False, compare=False)
     """Whether its file has a line for each sentence, and not for each token."""
+    nested: tuple[Span, ...] = ()
+    """Further names, in order, each inside or across one of ``spans``."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
         object.__setattr__(self, "spans", tuple(self.spans))
         object.__setattr__(self, "candidates", tuple(self.candidates))
+        object.__setattr__(self, "nested", tuple(self.nested))
         if any(left.end > right.start for left, right in pairwise(self.spans)):
             raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
         if self.spans and self.spans[-1].end > len(self.tokens):
             raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
+
+    @property
+    def names(self) -> tuple[Span, ...]:
+        """Every name, nested ones included, in order."""
+        return tuple(sorted({*self.spans, *self.nested})) if self.nested else self.spans
+
+    def with_names(self, names: Iterable[Span]) -> "Sentence":
+        """The sentence with these names, which may come in any order, nest and overlap."""
+        spans, nested = layered(names)
+        return replace(self, spans=spans, nested=nested)
+
+    def untagged(self) -> "Sentence":
+        return replace(self, spans=(), nested=(), candidates=())
 
     @property
     def margin(self) -> float | None:
@@ -86,13 +103,22 @@ class Document:
     sentences: tuple[Sentence, ...]
 
 
+def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
+    """Part names into an outer layer, in which the first and then the longest wins, and others."""
+    outer: list[Span] = []
+    rest: list[Span] = []
+    for span in sorted(set(names), key=lambda span: (span.start, -span.end, span.label)):
+        (rest if outer and span.start < outer[-1].end else outer).append(span)
+    return tuple(outer), tuple(sorted(rest))
+
+
 def sentences_of(documents: Iterable[Document]) -> Iterator[Sentence]:
     for document in documents:
         yield from document.sentences
 
 
 def labels_of(documents: Iterable[Document]) -> set[str]:
-    return {span.label for sentence in sentences_of(documents) for span in sentence.spans}
+    return {span.label for sentence in sentences_of(documents) for span in sentence.names}
 
 
 def sizes_of(documents: Iterable[Document]) -> dict[str, int]:
@@ -100,7 +126,7 @@ def sizes_of(documents: Iterable[Document]) -> dict[str, int]:
     return {
         "sentences": len(sentences),
         "tokens": sum(len(sentence.tokens) for sentence in sentences),
-        "names": sum(len(sentence.spans) for sentence in sentences),
+        "names": sum(len(sentence.names) for sentence in sentences),
     }
 
 
@@ -115,6 +141,25 @@ def in_runs(sentences: Sequence[Sentence], length: int = RUN_LENGTH) -> tuple[Do
         Document(tuple(sentences[start : start + length]))
         for start in range(0, len(sentences), length)
     )
+
+
+def batches(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Runs of consecutive items whose sizes add up to at most ``limit``, or of one item."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if total and total + size > limit:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size
+    if batch:
+        yield batch
+
+
+def token_count(document: Document) -> int:
+    return sum(len(sentence.tokens) for sentence in document.sentences)
 
 
 def regrouped(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[Document, ...]:

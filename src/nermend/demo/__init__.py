@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nermend.core import Document, Progress, Sentence, Span, silent
 from nermend.core.outputs import StrPath, check_files, write_files
-from nermend.formats.rewrite import as_columns
+from nermend.formats.rows.writing import as_columns
 from nermend.live import tag_file, train_file
 from nermend.report import Report, write_report
 from nermend.taggers.hmm.storage import STORE

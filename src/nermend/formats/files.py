@@ -1,86 +1,205 @@
 """Between files and text."""
 
+import codecs
 import gzip
+import io
+import os
 import re
+import sys
+import weakref
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from nermend.core import InputError
+from nermend.core.outputs import StrPath
 
 MAX_BYTES = 256 * 2**20
-"""The most that one file may hold, after unzipping: files are read whole."""
+"""The most that a file may hold, unzipped, in a format that can only be read whole."""
+MAX_LINE = 10_000_000
+"""In characters, for the formats that are streamed."""
+STANDARD_INPUT = "-"
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 """One line with its ending. Unlike ``str.splitlines``, U+0085 and U+2028 are text."""
 
 BOM = "\ufeff"
 
+_BLOCK = 2**18
 _NAME_THE_ENCODING = "Name its encoding with --encoding (such as gbk, cp1252 or utf-16)"
 
 
+class File:
+    """A file, a pipe or standard input, which can be read any number of times.
+
+    It is unzipped if its name ends in ``.gz``. Text keeps any byte-order mark and line endings.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        is_standard = os.fspath(path) == STANDARD_INPUT
+        self.path = Path("<stdin>" if is_standard else path)
+        with self._reading():
+            is_pipe = is_standard or self.path.is_fifo() or self.path.is_char_device()
+        self._copy = _Copy(self._unzipped(is_standard)) if is_pipe else None
+
+    def blocks(self) -> Iterator[bytes]:
+        return self._copy.blocks() if self._copy else self._unzipped(False)
+
+    def data(self) -> bytes:
+        whole = bytearray()
+        for block in self.blocks():
+            whole += block
+            if len(whole) > MAX_BYTES:
+                cause = f"the file is over {MAX_BYTES // 2**20} MB, and this format is read whole"
+                raise InputError(cause, "Split it into parts, in one folder", self.path)
+        return bytes(whole)
+
+    def text(self, encoding: str) -> str:
+        return self._decoded(self._decoder(encoding), encoding, self.data(), 1, "", final=True)
+
+    def head(self, encoding: str) -> str:
+        """The first lines, to tell the format by. Bytes that are not text do no harm here."""
+        first = next(self.blocks(), b"")
+        text = self._decoded(self._decoder(encoding, "replace"), encoding, first, 1, "")
+        return text[: _after_last_line(text) or None] if len(first) == _BLOCK else text
+
+    def chunks(self, encoding: str) -> Iterator[str]:
+        """The text in parts of a bounded size, however long its lines are."""
+        decoder, line = self._decoder(encoding), 1
+        for block in self.blocks():
+            yield (text := self._decoded(decoder, encoding, block, line, ""))
+            line += text.count("\n")
+        yield self._decoded(decoder, encoding, b"", line, "", final=True)
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        decoder, line, rest = self._decoder(encoding), 1, ""
+        for block in self.blocks():
+            text = rest + self._decoded(decoder, encoding, block, line, rest)
+            end = _after_last_line(text)
+            lines = io.StringIO(text[:end], newline="").readlines()
+            if len(lines[0] if lines else text) > MAX_LINE:
+                cause = f"this line is over {MAX_LINE:,} characters long"
+                raise InputError(cause, "Break it into shorter lines", self.path, line)
+            yield from lines
+            line, rest = line + len(lines), text[end:]
+        yield from LINE.findall(rest + self._decoded(decoder, encoding, b"", line, rest, True))
+
+    def _decoder(self, encoding: str, errors: str = "strict") -> codecs.IncrementalDecoder:
+        try:
+            b"a".decode(encoding, "replace")  # only this tells a text encoding from one like hex
+            return codecs.getincrementaldecoder(encoding)(errors)
+        except (LookupError, UnicodeError) as error:
+            cause = f"{encoding!r} cannot decode text"
+            raise InputError(cause, _NAME_THE_ENCODING, self.path) from error
+
+    def _decoded(
+        self,
+        decoder: codecs.IncrementalDecoder,
+        encoding: str,
+        block: bytes,
+        line: int,
+        before: str,
+        final: bool = False,
+    ) -> str:
+        """``before`` is the text from the start of ``line`` up to the block."""
+        try:
+            text = decoder.decode(block, final)
+        except UnicodeError as error:
+            is_placed = isinstance(error, UnicodeDecodeError)
+            data, at = (error.object, error.start) if is_placed else (block, 0)  # type: ignore[attr-defined]
+            raise InputError(
+                f"the file is not {encoding.upper()} text (byte 0x{data[at]:02x})",
+                f"{_NAME_THE_ENCODING}, or save it as UTF-8; a gzipped file's name must end in .gz",
+                self.path,
+                line + _line_ends(before + data[:at].decode(encoding, "replace")),
+            ) from error
+        if "\0" in text and decoder.errors == "strict":
+            raise InputError(
+                f"the file holds NUL bytes, so it is not {encoding.upper()} text",
+                f"{_NAME_THE_ENCODING}, or save it as UTF-8",
+                self.path,
+                line + _line_ends(before + text[: text.index("\0")]),
+            )
+        return text
+
+    def _unzipped(self, is_standard: bool) -> Iterator[bytes]:
+        opener = gzip.open if is_zipped(self.path) else open
+        with (
+            self._reading(),
+            nullcontext(sys.stdin.buffer) if is_standard else opener(self.path, "rb") as stream,
+        ):
+            while block := stream.read(_BLOCK):
+                yield block
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(
+                f"the file cannot be unzipped ({error})",
+                "Copy it again, or drop .gz from its name if it is plain text",
+                self.path,
+            ) from error
+        except OSError as error:
+            cause = f"cannot read this ({error.strerror})"
+            raise InputError(cause, "Check the path", self.path) from error
+
+
+class _Copy:
+    """What has come down a pipe so far, on disk."""
+
+    def __init__(self, rest: Iterator[bytes]) -> None:
+        self._rest, self._file = rest, TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def blocks(self) -> Iterator[bytes]:
+        offset = 0
+        while True:
+            self._file.seek(offset)
+            if not (block := self._file.read(_BLOCK)):
+                if not (block := next(self._rest, b"")):
+                    return
+                self._file.write(block)
+            offset += len(block)
+            yield block
+
+
 def read_text(path: Path, encoding: str) -> str:
-    """The text of a file, unzipped if its name ends in ``.gz``, with any byte-order mark."""
-    data = _read_bytes(path)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = data[: error.start].decode(encoding, errors="replace")
-        raise InputError(
-            f"the file is not {encoding.upper()} text (byte 0x{data[error.start]:02x})",
-            f"{_NAME_THE_ENCODING}, or save it as UTF-8; a gzipped file's name must end in .gz",
-            path,
-            _last_line(before),
-        ) from error
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{encoding!r} cannot decode text", _NAME_THE_ENCODING, path) from error
-    if "\0" in text:
-        raise InputError(
-            f"the file holds NUL bytes, so it is not {encoding.upper()} text",
-            f"{_NAME_THE_ENCODING}, or save it as UTF-8",
-            path,
-            _last_line(text[: text.index("\0")]),
-        )
-    return text
+    return File(path).text(encoding)
 
 
 def encoded(text: str, path: Path, encoding: str) -> bytes:
     """The bytes to write at ``path``, gzipped if its name ends in ``.gz``."""
-    try:
+    with encoding_for(path, encoding):
         data = text.encode(encoding)
+    return gzip.compress(data, mtime=0) if is_zipped(path) else data
+
+
+@contextmanager
+def encoding_for(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
     except UnicodeEncodeError as error:
-        raise InputError(
-            f"{text[error.start]!r} cannot be written in {encoding.upper()}",
-            "Save the input as UTF-8",
-            path,
-        ) from error
-    return gzip.compress(data, mtime=0) if _is_zipped(path) else data
+        cause = f"{error.object[error.start]!r} cannot be written in {encoding.upper()}"
+        raise InputError(cause, "Save the input as UTF-8", path) from error
 
 
 def format_of(path: Path) -> str:
     """The ending that names a file's format, such as ``.csv`` for ``a.CSV.gz``."""
-    return (path.with_suffix("") if _is_zipped(path) else path).suffix.lower()
+    return (path.with_suffix("") if is_zipped(path) else path).suffix.lower()
 
 
-def _is_zipped(path: Path) -> bool:
+def is_zipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _last_line(text: str) -> int:
-    return len(LINE.findall(text + "."))
+def _after_last_line(text: str) -> int:
+    """Where the last line ends that is surely whole: a final CR may be half of a CRLF."""
+    return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
 
 
-def _read_bytes(path: Path) -> bytes:
-    try:
-        with gzip.open(path) if _is_zipped(path) else path.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"the file cannot be unzipped ({error})",
-            "Copy it again, or drop .gz from its name if it is plain text",
-            path,
-        ) from error
-    except OSError as error:
-        raise InputError(f"cannot read this ({error.strerror})", "Check the path", path) from error
-    if len(data) > MAX_BYTES:
-        raise InputError(f"the file is over {MAX_BYTES // 2**20} MB", "Split it into parts", path)
-    return data
+def _line_ends(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")

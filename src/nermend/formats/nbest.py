@@ -3,28 +3,25 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise, starmap
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from nermend.core import Candidate, Document, InputError, Sentence, Span, sentences_of
+from nermend.core import Candidate, InputError, Sentence, Span
 from nermend.core.errors import quoted
-from nermend.core.text import MAX_CANDIDATES
-from nermend.formats.blocks import Block, TokenFile
-from nermend.formats.files import BOM, LINE
+from nermend.core.text import MAX_CANDIDATES, layered
+from nermend.formats.files import BOM
+from nermend.formats.format import Format, Target
 from nermend.formats.passages import Passage
-from nermend.formats.schemes import Scheme, is_label, spelt, to_tags
+from nermend.formats.records import Content, Record
+from nermend.formats.schemes import is_label
+from nermend.formats.source import Source
 
 VERSION = 1
 _SLACK = 1e-6
 """How far rounding may lift a log-probability."""
 
 _Position = Annotated[int, msgspec.Meta(ge=0)]
-
-
-class _Version(msgspec.Struct):
-    format_version: int | None = None
 
 
 class _Entity(msgspec.Struct):
@@ -48,71 +45,109 @@ class _Record(msgspec.Struct):
     candidates: Annotated[list[_Candidate], msgspec.Meta(max_length=MAX_CANDIDATES)] = []
 
 
-def read_nbest(path: Path, text: str) -> TokenFile:
-    """Its names become a column of BIO tags."""
-    blocks: list[Block] = []
+_KEYS = frozenset({*_Record.__struct_fields__, "format_version", "margin"})
+_Object = dict[str, msgspec.Raw]
+
+
+def _read(source: Source) -> Iterator[Record]:
     document = None
-    for number, line in enumerate(LINE.findall(text), start=1):
-        if not (line := line.removeprefix(BOM).strip()):
+    for number, line in enumerate(source.lines(), start=1):
+        if not (body := line.removeprefix(BOM).strip()):
+            yield Record((), raw=line)
             continue
         try:
-            _check_version(msgspec.json.decode(line, type=_Version).format_version, path, number)
-            record = msgspec.json.decode(line, type=_Record)
-            names = [(e.token_start, e.token_end, e.label) for e in record.entities]
-            length = len(record.tokens)
-            candidates = tuple(
-                Candidate(_checked(each.entities, length), each.score) for each in record.candidates
-            )
-            if any(b.score > a.score + _SLACK for a, b in pairwise(candidates)):
-                raise ValueError("its candidates are not in order of score, highest first")
-            tags = to_tags(_checked(names, length), length, Scheme.BIO)
-            columns = record.tokens, tuple(map(spelt, tags))
-            opens = record.document != document
-            blocks.append(Block(number, columns, opens, _passage(record), candidates))
+            keys = msgspec.json.decode(body, type=_Object)
+            _check_version(msgspec.json.decode(keys.get("format_version", b"null")), number)
+            record = msgspec.json.decode(body, type=_Record)
+            sentence, passage = _sentence(record, number), _passage(record)
+            fields = {key: msgspec.json.decode(keys[key]) for key in keys if key not in _KEYS}
         except InputError:
             raise
         except (ValueError, RecursionError, msgspec.MsgspecError) as error:
             raise InputError(
                 f"this line is not a sentence of an N-best file ({error})",
                 "Mend the line, or write the file again with nermend tag",
-                path,
-                number,
+                line=number,
             ) from error
-        document = record.document
-    if not blocks:
-        raise InputError("the file is empty: it has no tokens", "Check the path", path)
-    return TokenFile(path, text, tuple(blocks), ())
+        columns = fields.pop("columns") if _are_columns(fields.get("columns"), sentence) else {}
+        fields |= fields.pop("fields") if isinstance(fields.get("fields"), dict) else {}
+        markers, document = int(record.document != document), record.document
+        yield Record((sentence,), markers, passage, columns=columns, fields=fields, raw=line)
 
 
-def as_nbest(file: TokenFile, documents: Iterable[Document]) -> str:
-    """A new N-best file, for a tagging of the sentences in ``file``."""
-    return "".join(map(_line, _records(file, documents)))
+def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
+    document, is_opened = -1, False
+    for record in (each for whole in records for each in whole.by_sentence()):
+        is_opened |= bool(record.markers)
+        if record.fields and not record.sentences:
+            cause = "an N-best file has no place for fields or comments that go with no sentence"
+            raise InputError(cause, "Add --drop fields")
+        for sentence in record.sentences:
+            document, is_opened = document + (is_opened or document < 0), False
+            passage, margin = record.text, sentence.margin
+            line = {
+                "format_version": VERSION,
+                "document": document if target.has_documents or document else None,
+                "start": passage.start,
+                "text": passage.text,
+                "entities": [_entity(span, passage) for span in sentence.names],
+                "tokens": sentence.tokens,
+                "offsets": passage.offsets,
+                "margin": None if margin is None else round(margin, 6),
+                "candidates": _candidates(sentence),
+            }
+            more = {"columns": record.columns, "fields": record.fields}
+            yield _json(line | {key: value for key, value in more.items() if value}) + "\n"
 
 
-def with_entities(file: TokenFile, old: Iterable[Document], new: Iterable[Document]) -> str:
-    """An N-best file's text with other names. Its candidates and any further keys stay."""
-    lines = LINE.findall(file.text)
-    for block, was, now in zip(file.blocks, sentences_of(old), sentences_of(new), strict=True):
-        if was.spans != now.spans:
-            line = lines[block.line - 1]
-            body = line.removeprefix(BOM).strip()
-            record = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
-            record["entities"] = msgspec.Raw(msgspec.json.encode(_entities(now, block)))
-            lines[block.line - 1] = line.replace(body, _line(record)[:-1])
-    return "".join(lines)
+def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
+    for record in records:
+        if not (record.is_edited and record.sentences):
+            yield record.raw
+            continue
+        (sentence,), body = record.sentences, record.raw.removeprefix(BOM).strip()
+        keys, old = msgspec.json.decode(body, type=_Object), msgspec.json.decode(body, type=_Record)
+        raws = msgspec.json.decode(keys["entities"], type=list[msgspec.Raw])
+        kept = {_name(entity): raw for entity, raw in zip(old.entities, raws, strict=True)}
+        entities = [kept.get(span) or _entity(span, record.text) for span in sentence.names]
+        new: dict[str, Any] = {"entities": entities}
+        if _sentence(old, 0).candidates != sentence.candidates:
+            new["candidates"] = _candidates(sentence)
+        yield record.raw.replace(body, _json(keys | new))
 
 
-def _check_version(version: int | None, path: Path, line: int) -> None:
+def _sentence(record: _Record, line: int) -> Sentence:
+    length = len(record.tokens)
+    candidates = tuple(
+        Candidate(_checked(each.entities, length), each.score) for each in record.candidates
+    )
+    if any(b.score > a.score + _SLACK for a, b in pairwise(candidates)):
+        raise ValueError("its candidates are not in order of score, highest first")
+    for entity in record.entities:
+        _checked([(entity.token_start, entity.token_end, entity.label)], length)
+    spans, nested = layered(map(_name, record.entities))
+    return Sentence(record.tokens, spans, line, candidates, on_one_line=True, nested=nested)
+
+
+def _name(entity: _Entity) -> Span:
+    return _span(entity.token_start, entity.token_end, entity.label)
+
+
+def _are_columns(value: object, sentence: Sentence) -> bool:
+    columns = value.values() if isinstance(value, dict) else [None]
+    return all(isinstance(each, list) and len(each) == len(sentence.tokens) for each in columns)
+
+
+def _check_version(version: object, line: int) -> None:
     if version is None:
         raise InputError(
             "this is not an N-best file: the line has no format_version",
             "Give a file from nermend tag, or a column file with a token and its tag on each line",
-            path,
-            line,
+            line=line,
         )
     if version != VERSION:
         cause = f"the file has format version {version}, and this release reads version {VERSION}"
-        raise InputError(cause, "Upgrade nermend", path, line)
+        raise InputError(cause, "Upgrade nermend", line=line)
 
 
 def _checked(names: list[tuple[int, int, str]], length: int) -> tuple[Span, ...]:
@@ -133,9 +168,9 @@ def _span(start: int, end: int, label: str) -> Span:
     return Span(start, end, label)
 
 
-def _passage(record: _Record) -> Passage:
+def _passage(record: _Record) -> Passage | None:
     if record.text is None or not record.offsets:
-        return Passage.of_tokens(record.tokens)
+        return None
     if len(record.offsets) != len(record.tokens):
         raise ValueError(f"it has {len(record.tokens)} tokens and {len(record.offsets)} offsets")
     points = record.start, *chain(*record.offsets), record.start + len(record.text)
@@ -144,47 +179,31 @@ def _passage(record: _Record) -> Passage:
     return Passage(record.text, record.start, record.offsets)
 
 
-def _records(file: TokenFile, documents: Iterable[Document]) -> Iterator[dict[str, Any]]:
-    is_marked, number = any(block.after_marker for block in file.blocks), -1
-    for block, sentence in zip(file.blocks, sentences_of(documents), strict=True):
-        number += block.after_marker or number < 0
-        passage = block.passage or Passage.of_tokens(block.tokens)
-        margin = sentence.margin
-        yield {
-            "format_version": VERSION,
-            "document": number if is_marked else None,
-            "start": passage.start,
-            "text": passage.text,
-            "entities": _entities(sentence, block),
-            "tokens": sentence.tokens,
-            "offsets": passage.offsets,
-            "margin": None if margin is None else round(margin, 6),
-            "candidates": [
-                {"score": round(score, 6), "entities": [(s.start, s.end, s.label) for s in spans]}
-                for spans, score in sentence.candidates
-            ],
-        }
-
-
-def _entities(sentence: Sentence, block: Block) -> list[dict[str, Any]]:
-    passage = block.passage or Passage.of_tokens(block.tokens)
+def _candidates(sentence: Sentence) -> list[dict[str, Any]]:
     return [
-        {
-            "label": span.label,
-            "text": passage.between(start, end),
-            "start": start,
-            "end": end,
-            "token_start": span.start,
-            "token_end": span.end,
-        }
-        for span in sentence.spans
-        for start, end in [(passage.offsets[span.start][0], passage.offsets[span.end - 1][1])]
+        {"score": round(score, 6), "entities": [(s.start, s.end, s.label) for s in spans]}
+        for spans, score in sentence.candidates
     ]
 
 
-def _line(record: object) -> str:
+def _entity(span: Span, passage: Passage) -> dict[str, Any]:
+    start, end = passage.offsets[span.start][0], passage.offsets[span.end - 1][1]
+    return {
+        "label": span.label,
+        "text": passage.between(start, end),
+        "start": start,
+        "end": end,
+        "token_start": span.start,
+        "token_end": span.end,
+    }
+
+
+def _json(record: object) -> str:
     # Some readers of lines, such as str.splitlines, break at these three.
     text = msgspec.json.encode(record).decode()
     for character in "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")
-    return text + "\n"
+    return text
+
+
+NBEST = Format(_read, _write, _edit, frozenset(Content) - {Content.OTHER}, encoding="utf-8")

@@ -7,7 +7,7 @@ from nermend.core.text import Tokens
 
 
 class Passage(NamedTuple):
-    """One sentence's text, which begins ``start`` characters into its file."""
+    """A text that begins ``start`` characters into its file."""
 
     text: str
     start: int
@@ -26,3 +26,8 @@ class Passage(NamedTuple):
 
     def between(self, start: int, end: int) -> str:
         return self.text[start - self.start : end - self.start]
+
+    def around(self, tokens: slice) -> "Passage":
+        """The part from the first of these tokens to the last."""
+        offsets = self.offsets[tokens]
+        return Passage(self.between(offsets[0][0], offsets[-1][1]), offsets[0][0], offsets)

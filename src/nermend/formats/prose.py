@@ -1,17 +1,18 @@
 """Plain text, cut into sentences and tokens as the CoNLL and Chinese character corpora are."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, groupby, islice, pairwise
 
 import regex
 from rich.cells import cell_len
 
-from nermend.core import InputError
-from nermend.formats.blocks import Block, TokenFile
-from nermend.formats.files import BOM, LINE
+from nermend.core import Sentence
+from nermend.formats.files import BOM
+from nermend.formats.format import Format
 from nermend.formats.passages import Passage
+from nermend.formats.records import Record
+from nermend.formats.source import Source
 
 _ABBREVIATIONS = """
 Mr Mrs Ms Messrs Dr Prof Sr Jr St Mt Ft Gen Col Maj Capt Lt Sgt Adm Sen Rep Gov Pres Rev Hon Inc Ltd
@@ -49,37 +50,39 @@ _CLOSERS = frozenset("\"')]”’»」』）】》")
 _COMPANY_FORMS = frozenset({"Inc.", "Ltd.", "Corp.", "Co.", "Jr.", "etc."})
 _OPENING_WORDS = frozenset({"The", "He", "She", "It", "They", "We", "This", "But", "In", "A"})
 _WRAPPING_WIDTHS = range(30, 133)
+_LONGEST_PARAGRAPH = 2000
+"""In lines."""
 
 Offsets = tuple[int, int]
 
 
-def read_prose(path: Path, text: str) -> TokenFile:
-    """Offsets count the characters of ``text`` after any byte-order mark."""
-    text = text.removeprefix(BOM)
-    lines = LINE.findall(text)
-    starts = [0, *accumulate(map(len, lines))]
-    blocks = []
-    for first, end in _units(lines):
-        found = [match.span() for match in TOKEN.finditer(text, starts[first], starts[end])]
-        for offsets in sentences_among(text, found):
-            start, tokens = offsets[0][0], tuple(text[a:b] for a, b in offsets)
-            passage = Passage(text[start : offsets[-1][1]], start, tuple(offsets))
-            blocks.append(Block(bisect_right(starts, start), (tokens,), False, passage))
-    if not blocks:
-        raise InputError("the file is empty: it has no tokens", "Check the path", path)
-    return TokenFile(path, text, tuple(blocks), ())
+def read_prose(source: Source) -> Iterator[Record]:
+    lines = source.lines()
+    first = next(lines, "").removeprefix(BOM)
+    for line, passage in passages(chain([first], lines)):
+        tokens = tuple(passage.between(*offsets) for offsets in passage.offsets)
+        yield Record((Sentence(tokens, line=line, on_one_line=True),), 0, passage, has_tokens=False)
 
 
-def _units(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Ranges of lines that no sentence runs out of: one line, unless the text was wrapped."""
-    for is_blank, members in groupby(range(len(lines)), key=lambda at: lines[at].isspace()):
-        numbers = list(members)
-        if not is_blank:
-            joins = _wraps([lines[at].rstrip() for at in numbers])
-            ends = [
-                at + 1 for at, joined in zip(numbers, [*joins, False], strict=True) if not joined
-            ]
-            yield from pairwise([numbers[0], *ends])
+def passages(lines: Iterable[str]) -> Iterator[tuple[int, Passage]]:
+    """Each sentence, with the line on which it starts. Offsets count from the first line."""
+    line, base = 1, 0
+    for unit in _units(lines):
+        text, starts = "".join(unit), [0, *accumulate(map(len, unit))]
+        for offsets in sentences_among(text, [match.span() for match in TOKEN.finditer(text)]):
+            start, placed = offsets[0][0], tuple((base + a, base + b) for a, b in offsets)
+            passage = Passage(text[start : offsets[-1][1]], base + start, placed)
+            yield line + bisect_right(starts, start) - 1, passage
+        line, base = line + len(unit), base + len(text)
+
+
+def _units(lines: Iterable[str]) -> Iterator[list[str]]:
+    """Runs of lines that no sentence runs out of: one line, unless the text was wrapped."""
+    for _, members in groupby(lines, key=str.isspace):
+        while paragraph := list(islice(members, _LONGEST_PARAGRAPH)):
+            joins = _wraps([line.rstrip() for line in paragraph])
+            ends = [at + 1 for at, joined in enumerate([*joins, False]) if not joined]
+            yield from (paragraph[start:end] for start, end in pairwise([0, *ends]))
 
 
 def _wraps(paragraph: Sequence[str]) -> list[bool]:
@@ -120,3 +123,6 @@ def sentences_among(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Of
             start, stop = at, ""
     if found:
         yield found[start:]
+
+
+TEXT = Format(read_prose)

@@ -1,7 +1,7 @@
 """Tag schemes: between sequences of tags and spans."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +14,7 @@ UNTYPED = "ENTITY"
 _PREFIXED = re.compile(r"([BIESLUM])(?:-(\S(?:.*\S)?))?")
 # A type with no prefix. B_PER and PER_B are prefixed tags misspelt, and must not pass as types.
 _BARE = re.compile(r"(?![BIESLUM]_)[^\W\d]\w+(?<!_[BIESLUM])")
-_OPENERS, _CLOSERS = frozenset("BSU"), frozenset("ESLU")
+OPENERS, CLOSERS = frozenset("BSU"), frozenset("ESLU")
 
 
 class Scheme(StrEnum):
@@ -45,6 +45,13 @@ class Tag(NamedTuple):
 OUTSIDE = Tag("O", "")
 
 
+class Form(NamedTuple):
+    """All that tells which schemes a name's tags fit."""
+
+    prefixes: str
+    touches_twin: bool
+
+
 class Chunk(NamedTuple):
     """A name as conlleval reads it, with the prefixes that spelt it."""
 
@@ -52,6 +59,10 @@ class Chunk(NamedTuple):
     prefixes: str
     touches_twin: bool
     """Whether a name of the same type ends where this one starts."""
+
+    @property
+    def form(self) -> Form:
+        return Form(self.prefixes, self.touches_twin)
 
 
 @lru_cache(maxsize=4096)
@@ -80,7 +91,7 @@ def is_bare_type(text: str) -> bool:
 
 def continues(last: Tag, tag: Tag) -> bool:
     """Whether conlleval reads two neighbouring tags as parts of one name."""
-    return last.label == tag.label != "" and not (tag.prefix in _OPENERS or last.prefix in _CLOSERS)
+    return last.label == tag.label != "" and not (tag.prefix in OPENERS or last.prefix in CLOSERS)
 
 
 def chunks(tags: Sequence[Tag]) -> list[Chunk]:
@@ -98,26 +109,29 @@ def chunks(tags: Sequence[Tag]) -> list[Chunk]:
     return found
 
 
-def is_well_formed(chunk: Chunk, scheme: Scheme) -> bool:
+def is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
     return chunk.prefixes == _spelling(len(chunk.prefixes), chunk.touches_twin, scheme)
 
 
-def infer_scheme(found: Sequence[Chunk], usual: Scheme | None = None) -> Scheme:
-    """The scheme of a column. A few names may fit several, and then the ``usual`` one wins."""
+def infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
+    """The scheme of a column, from how many of its names have each form.
+
+    A few names may fit several schemes, and then the ``usual`` one wins.
+    """
     evident = _evident_scheme(found)
     return _best_fit((usual, evident), found) if usual else evident
 
 
-def _best_fit(schemes: Sequence[Scheme], found: Sequence[Chunk]) -> Scheme:
-    return max(schemes, key=lambda scheme: sum(is_well_formed(chunk, scheme) for chunk in found))
+def _best_fit(schemes: Sequence[Scheme], found: Mapping[Form, int]) -> Scheme:
+    return max(schemes, key=lambda s: sum(n for f, n in found.items() if is_well_formed(f, s)))
 
 
-def _evident_scheme(found: Sequence[Chunk]) -> Scheme:
-    strays = len(found) / 10  # so few signs of a scheme are the tagger's mistakes
-    if sum(chunk.prefixes[-1] in _CLOSERS for chunk in found) > strays:
+def _evident_scheme(found: Mapping[Form, int]) -> Scheme:
+    strays = sum(found.values()) / 10  # so few signs of a scheme are the tagger's mistakes
+    if sum(n for form, n in found.items() if form.prefixes[-1] in CLOSERS) > strays:
         return _best_fit((Scheme.BIOES, Scheme.BILOU, Scheme.BMES), found)
-    opened_by_b = [chunk for chunk in found if chunk.prefixes[0] == "B"]
-    if not found or sum(not chunk.touches_twin for chunk in opened_by_b) > strays:
+    opened_by_b = [form for form in found if form.prefixes[0] == "B"]
+    if not found or sum(found[form] for form in opened_by_b if not form.touches_twin) > strays:
         return Scheme.BIO
     return Scheme.IOB1 if opened_by_b else Scheme.IO
 

@@ -3,25 +3,36 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from nermend.core.display import printable
-from nermend.formats.files import encoded, format_of
+from nermend.formats.files import format_of
 
 
-def table_bytes(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> bytes:
+def table_text(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]
+) -> Iterator[str]:
     """JSON, JSON Lines or CSV if the name of ``path`` says so, and otherwise tab-separated text."""
     kind = format_of(path)
     if kind == ".json":
-        return encoded(json.dumps(rows, ensure_ascii=False, indent=1) + "\n", path, "utf-8")
-    if kind == ".jsonl":
-        return encoded("".join(json.dumps(row) + "\n" for row in rows), path, "utf-8")
-    cells = ([row[column] for column in columns] for row in rows)
-    text = delimited([columns, *cells], "," if kind == ".csv" else "\t")
-    # Without a byte-order mark, Excel opens a CSV file in the system's old code page.
-    return encoded(text, path, "utf-8-sig" if kind == ".csv" else "utf-8")
+        opening = "["
+        for row in rows:
+            yield opening + json.dumps([row], ensure_ascii=False, indent=1)[1:-2]
+            opening = ","
+        yield "[]\n" if opening == "[" else "\n]\n"
+    elif kind == ".jsonl":
+        yield from (json.dumps(row) + "\n" for row in rows)
+    else:
+        for cells in chain([columns], ([row[column] for column in columns] for row in rows)):
+            yield delimited([cells], "," if kind == ".csv" else "\t")
+
+
+def table_encoding(path: Path) -> str:
+    """Without a byte-order mark, Excel opens a CSV file in the system's old code page."""
+    return "utf-8-sig" if format_of(path) == ".csv" else "utf-8"
 
 
 def delimited(rows: Iterable[Iterable[object]], delimiter: str) -> str:

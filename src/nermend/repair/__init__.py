@@ -1,8 +1,8 @@
 """Mending a tagger's output: propose rival taggings, and choose among them."""
 
 from nermend.extraction.extractors import Annotations
+from nermend.repair.applying import RepairedFile, repair_file
 from nermend.repair.changes import Change
-from nermend.repair.files import repair_file
 from nermend.repair.fitting import Fit, fit
 from nermend.repair.repairer import Repaired, Repairer
 from nermend.repair.storage import load, save
@@ -13,6 +13,7 @@ __all__ = [
     "Change",
     "Fit",
     "Repaired",
+    "RepairedFile",
     "Repairer",
     "fit",
     "fit_system",

@@ -138,7 +138,11 @@ def with_changes(documents: Sequence[Document], changes: Iterable[Change]) -> tu
     for change in changes:
         by_sentence[change.index].append(change)
     for index, edits in by_sentence.items():
-        spans = set(sentences[index].spans).difference(*(edit.removed for edit in edits))
-        spans.update(*(edit.added for edit in edits))
-        sentences[index] = replace(sentences[index], spans=tuple(sorted(spans)))
+        sentences[index] = changed(sentences[index], edits)
     return regrouped(sentences, documents)
+
+
+def changed(sentence: Sentence, edits: Sequence[Change]) -> Sentence:
+    spans = set(sentence.spans).difference(*(edit.removed for edit in edits))
+    spans.update(*(edit.added for edit in edits))
+    return replace(sentence, spans=tuple(sorted(spans)))

@@ -73,6 +73,15 @@ def profile_of(
     return {key: _share(counts) for key, counts in rows.items()}
 
 
+def pooled(first: Profile, second: Profile) -> dict[str, Share]:
+    """The shares of two parts of a new output, whose clumping nothing uses."""
+    shares = dict(first)
+    for key, share in second.items():
+        old = shares.get(key, Share(0, 0, 1.0))
+        shares[key] = Share(old.part + share.part, old.whole + share.whole, 1.0)
+    return shares
+
+
 def differences(fitted: Profile, new: Profile) -> Iterator[str]:
     """Describe each share that moved too far to be chance, and far enough to matter."""
     for key, old in fitted.items():
@@ -82,8 +91,8 @@ def differences(fitted: Profile, new: Profile) -> Iterator[str]:
         default = f"of names are {key.removeprefix(_TYPE)}", _TYPE_FACTOR
         meaning, factor = _MEASURES.get(key, default)
         was, is_now = old.part / old.whole, now.part / now.whole
-        pooled = (old.part + now.part) / (old.whole + now.whole)
-        error = sqrt(old.clumping * pooled * (1 - pooled) * (1 / old.whole + 1 / now.whole))
+        both = (old.part + now.part) / (old.whole + now.whole)
+        error = sqrt(old.clumping * both * (1 - both) * (1 / old.whole + 1 / now.whole))
         if abs(is_now - was) > _STANDARD_ERRORS * error and (
             abs(now.log_odds - old.log_odds) > log(factor)
         ):

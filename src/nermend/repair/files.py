@@ -1,28 +1,20 @@
-"""Fitting a repairer on files, and repairing a prediction file."""
+"""Fitting a repairer on files."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
-from nermend.core import InputError, Progress, silent
+from nermend.core import InputError, Progress
 from nermend.core.display import counted
 from nermend.core.errors import located
-from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.core.outputs import StrPath
 from nermend.extraction.extractors import Annotations
-from nermend.formats import Scheme, read
-from nermend.formats.opening import require_known_format
-from nermend.formats.rewrite import edited_file
-from nermend.formats.tables import table_bytes
-from nermend.formats.tagging import read_tagging
+from nermend.formats import Reading, Scheme, read
 from nermend.languages import Language
-from nermend.repair.changes import COLUMNS
 from nermend.repair.fitting import Fit, fit
-from nermend.repair.repairer import Repaired
-from nermend.repair.storage import STORE, load, save
+from nermend.repair.storage import STORE, save
 from nermend.repair.system import fit_system
 from nermend.scoring import Align, read_pair
-from nermend.scoring.pairs import ill_formed_notes, read_gold, read_prediction
+from nermend.scoring.pairs import read_gold
 from nermend.taggers.systems import check_kind
 
 
@@ -38,7 +30,7 @@ def fit_files(
     per_document: bool,
     scheme: Scheme | None,
     align: Align,
-    encoding: str,
+    reading: Reading,
     seed: int,
     progress: Progress,
 ) -> tuple[Fit, list[str]]:
@@ -49,13 +41,13 @@ def fit_files(
             raise InputError("there is both a prediction and --system", "Give only one of them")
     STORE.check(output, [gold, predicted, train, *annotations])
     if system is None:
-        pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme)
+        pair = read_pair(gold, predicted, align=align, scheme=scheme, **reading)
         job = partial(fit, pair.gold, pair.predicted, scheme=pair.scheme)
     else:
-        pair = read_gold(gold, encoding=encoding, strict=False)
+        pair = read_gold(gold, **reading)
         job = partial(fit_system, system, pair.gold)
-    training = None if train is None else read(train, encoding=encoding)
-    annotated, omitted = _read_annotations(annotations, encoding)
+    training = None if train is None else read(train, **reading)
+    annotated, omitted = _read_annotations(annotations, reading.get("encoding", "utf-8"))
     with located(gold, whole=system is not None):
         result = job(
             train=training,
@@ -90,44 +82,3 @@ def _read_annotations(
         for first in omissions[:1]
     ]
     return Annotations(*(() if path is None else texts[path] for path in paths)), notes
-
-
-def repair_file(
-    repairer: StrPath,
-    predicted: StrPath,
-    output: StrPath,
-    *,
-    changes: StrPath | None = None,
-    text: StrPath | None = None,
-    encoding: str = "utf-8",
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    min_confidence: float = 0.0,
-    keep: Iterable[str] = (),
-    per_document: bool = False,
-    progress: Progress = silent,
-) -> Repaired:
-    """Write ``predicted`` again with repaired tags and nothing else changed.
-
-    ``repairer`` is a saved repairer's folder. ``text`` gives the tokens of a file that holds only
-    tags. ``changes`` names a file in which to list the changes.
-    """
-    check_files([output, changes], [repairer, predicted, text])
-    require_known_format(output)
-    loaded = load(repairer)
-    file = read_prediction(predicted, text, encoding=encoding, align=align)
-    source = read_tagging(file, scheme=scheme, usual=loaded.scheme)
-    with located(predicted):
-        result = loaded.apply(
-            source.documents,
-            min_confidence=min_confidence,
-            keep=keep,
-            per_document=per_document,
-            progress=progress,
-        )
-    contents = {Path(output): edited_file(Path(output), source, result.documents, encoding)}
-    if changes is not None:
-        rows = [change.to_dict() for change in result.changes]
-        contents[Path(changes)] = table_bytes(Path(changes), COLUMNS, rows)
-    write_files(contents)
-    return replace(result, notes=(*ill_formed_notes(source, "predicted"), *result.notes))

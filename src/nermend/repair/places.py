@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise, starmap
 from operator import attrgetter
 
 from nermend.core import Document, Sentence, Span
-from nermend.core.text import Tokens
+from nermend.core.text import Tokens, batches, token_count
 from nermend.extraction.clusters import clusters
 from nermend.extraction.events import Trigger
 from nermend.extraction.nominals import Nominal
@@ -62,15 +62,8 @@ class Place:
 
 def windows(documents: Sequence[Document]) -> Iterator[slice]:
     """Runs of consecutive documents of bounded size, fixed by the input alone."""
-    start = tokens = 0
-    for number, document in enumerate(documents):
-        size = sum(len(sentence.tokens) for sentence in document.sentences)
-        if tokens and tokens + size > WINDOW_TOKENS:
-            yield slice(start, number)
-            start, tokens = number, 0
-        tokens += size
-    if documents:
-        yield slice(start, len(documents))
+    sizes = map(len, batches(documents, token_count, WINDOW_TOKENS))
+    return starmap(slice, pairwise(accumulate(sizes, initial=0)))
 
 
 def _sharing(

@@ -1,7 +1,8 @@
 """A fitted repairer, and its use on new output."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted
@@ -12,7 +13,7 @@ from nermend.languages import Language
 from nermend.repair.cascade import Ranker, rerank
 from nermend.repair.changes import Change, find_changes, with_changes
 from nermend.repair.characters import in_characters, in_tokens
-from nermend.repair.drift import Profile, differences, profile_of
+from nermend.repair.drift import Profile, differences, pooled, profile_of
 from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
@@ -60,6 +61,30 @@ class Cascade:
 
 
 @dataclass(frozen=True, slots=True)
+class Findings:
+    """What repair saw besides its changes. Those of the parts of an output add up."""
+
+    held_back: int = 0
+    profile: Profile = field(default_factory=dict)
+    unmatched: Sequence[str] | None = None
+    """The values of ``keep`` that matched nothing; None before any text."""
+
+    def __add__(self, other: "Findings") -> "Findings":
+        before = self.unmatched
+        return Findings(
+            self.held_back + other.held_back,
+            pooled(self.profile, other.profile),
+            [value for value in other.unmatched or () if before is None or value in before],
+        )
+
+
+class Mended(NamedTuple):
+    sentences: int
+    changes: tuple[Change, ...]
+    findings: Findings
+
+
+@dataclass(frozen=True, slots=True)
 class Repaired:
     documents: tuple[Document, ...]
     changes: tuple[Change, ...]
@@ -100,6 +125,20 @@ class Repairer:
         progress: Progress = silent,
     ) -> Repaired:
         """Repair a tagger's output. ``keep`` lists types and names that must not change."""
+        values = [keep] if isinstance(keep, str) else list(keep)
+        _, changes, findings = self.mend(predicted, min_confidence, values, per_document, progress)
+        documents = with_changes(predicted, changes)
+        return Repaired(documents, changes, findings.held_back, *self.judged(findings))
+
+    def mend(
+        self,
+        predicted: Sequence[Document],
+        min_confidence: float,
+        keep: Sequence[str],
+        per_document: bool,
+        progress: Progress,
+    ) -> Mended:
+        """The changes to an output, or to some whole windows of it."""
         if not 0 <= min_confidence <= 1:
             raise InputError(
                 f"a confidence of {min_confidence} is out of range", "Give a number from 0 to 1"
@@ -108,11 +147,6 @@ class Repairer:
         listed = self._with_lists(predicted, progress)
         if by_character := self._reads_characters():
             listed = in_characters(listed)
-        kept = Keep([keep] if isinstance(keep, str) else keep, self.types)
-        notes = [
-            f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
-            for value in kept.unmatched(sentences_of(predicted))
-        ]
         found: list[Change] = []
         knowledge = []
         if self.cascade:
@@ -121,26 +155,29 @@ class Repairer:
             known = share.part / share.whole if share and share.whole else 0.0
             found = self.cascade.changes(listed, known=known, per_document=alone, progress=progress)
             knowledge = [self.cascade.knowledge] * len(predicted)
-        else:
-            notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
         profile = profile_of(listed, self.types, knowledge, found)
         if by_character:
             found = list(in_tokens(found, predicted))
-        drift = tuple(differences(self.profile, profile))
-        if drift:
+        kept, sentences = Keep(keep, self.types), list(sentences_of(predicted))
+        changes = tuple(c for c in found if c.confidence >= min_confidence and not kept.forbids(c))
+        findings = Findings(len(found) - len(changes), profile, kept.unmatched(sentences))
+        return Mended(len(sentences), changes, findings)
+
+    def judged(self, findings: Findings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """How the whole output has drifted, and the notes on it."""
+        notes = [
+            f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
+            for value in findings.unmatched or ()
+        ]
+        if not self.cascade:
+            notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
+        if drift := tuple(differences(self.profile, findings.profile)):
             notes.append(
                 "This output no longer looks like what the repairer was fitted on: "
                 f"{'; '.join(drift)}. The measured gain may not hold. Check the changes, or fit "
                 "again on labelled text of this kind."
             )
-        changes = tuple(c for c in found if c.confidence >= min_confidence and not kept.forbids(c))
-        return Repaired(
-            with_changes(predicted, changes),
-            changes,
-            len(found) - len(changes),
-            drift,
-            tuple(notes),
-        )
+        return drift, tuple(notes)
 
     def _reads_characters(self) -> bool:
         if self.language is not Language.CHINESE or not self.cascade:

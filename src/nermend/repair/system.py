@@ -9,6 +9,7 @@ from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.languages import Language, language_of
 from nermend.repair.fitting import Fit, fit
 from nermend.repair.folds import fold_groups, units_of
+from nermend.repair.places import WINDOW_TOKENS
 from nermend.repair.repairer import Repairer
 from nermend.taggers import Tagger
 from nermend.taggers.base import Advance, Answer, ListSize, check_list_size
@@ -64,6 +65,8 @@ def fit_system(
 @dataclass
 class RepairedTagger(Tagger):
     """Tags, and then repairs. The candidates are the tagger's own."""
+
+    batch_tokens = WINDOW_TOKENS
 
     tagger: Hmm
     repairer: Repairer

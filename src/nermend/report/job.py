@@ -1,12 +1,12 @@
 """The main job: read, analyse, cross-validate a repair, and write the page."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from nermend.analysis import analyze
 from nermend.core import InputError, Progress, silent
 from nermend.core.outputs import StrPath, check_files, write_files
-from nermend.formats import Scheme, read
+from nermend.formats import Reading, Scheme, read
 from nermend.formats.files import encoded
 from nermend.languages import Language
 from nermend.live import tagged_pair
@@ -27,15 +27,14 @@ def write_report(
     tagger: StrPath | Tagger | None = None,
     nbest: ListSize = 30,
     exact: bool = False,
-    labels: Sequence[str] | None = None,
     train: StrPath | None = None,
-    encoding: str = "utf-8",
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
     strict: bool = False,
     language: Language | str | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    **reading: Unpack[Reading],
 ) -> Report:
     """Write one self-contained HTML page about a prediction, and return what it shows.
 
@@ -44,21 +43,18 @@ def write_report(
     if tagger is not None and predicted is not None:
         raise InputError("there is both a prediction and --tagger", "Give only one of them")
     check_files([output], [gold, predicted, train, None if tagger is None else source_of(tagger)])
-    training = None if train is None else read(train, encoding=encoding)
+    training = None if train is None else read(train, **reading)
     if tagger is None:
-        pair = read_pair(
-            gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict
-        )
+        pair = read_pair(gold, predicted, align=align, scheme=scheme, strict=strict, **reading)
     else:
         pair = tagged_pair(
             gold,
             tagger,
             nbest=nbest,
-            encoding=encoding,
             strict=strict,
             exact=exact,
-            labels=labels,
             progress=progress,
+            **reading,
         )
     fitted = fit(
         pair.gold,

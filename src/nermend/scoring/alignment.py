@@ -1,19 +1,21 @@
-"""Lining the rows of a prediction up with the text that it tags."""
+"""Lining a prediction up with the text that it tags, by tokens or else by characters."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
-from itertools import zip_longest
+from itertools import accumulate, chain, repeat
+from os.path import commonprefix
 from typing import NamedTuple
-from unicodedata import normalize
 
 from nermend.core import InputError
-from nermend.core.display import excerpt
+from nermend.core.display import quoted_excerpt
 from nermend.core.errors import quoted
-from nermend.formats.blocks import Block, TokenFile
-from nermend.formats.columns import MARKER
+from nermend.formats.documents import Placed
+from nermend.scoring.recutting import characters, recut
 
-_SAME_TEXT = "Both files must have the same tokens and sentence breaks"
+_SAME_TEXT = "Both files must hold the same text"
+_SAME_SHAPE = "With --align position, both files must have the same tokens and sentence breaks"
 
 
 class Align(StrEnum):
@@ -21,126 +23,124 @@ class Align(StrEnum):
     POSITION = "position"
 
 
-class _Row(NamedTuple):
-    block: Block
+class Match(NamedTuple):
+    """One sentence, with the same tokens on both sides."""
+
+    gold: Placed
+    predicted: Placed
+
+
+class _Spot(NamedTuple):
+    """A token."""
+
+    placed: Placed
     position: int
 
-    @property
-    def line(self) -> int:
-        return self.block.line_of(self.position)
+    @classmethod
+    def at(cls, placed: Placed, character: int) -> "_Spot":
+        ends = list(accumulate(len(characters(token)) for token in placed.sentence.tokens))
+        return cls(placed, bisect_right(ends, character))
+
+    @classmethod
+    def last(cls, placed: Placed) -> "_Spot":
+        return cls(placed, len(placed.sentence.tokens) - 1)
 
     @property
     def token(self) -> str:
-        return self.block.tokens[self.position]
+        return quoted(self.placed.sentence.tokens[self.position])
 
+    @property
+    def place(self) -> str:
+        return f"{self.placed.path}:{self.placed.sentence.line_of(self.position)}"
+
+    @property
     def shown(self) -> str:
-        return quoted(excerpt(self.block.tokens, self.position, self.position + 1), limit=200)
+        return quoted_excerpt(self.placed.sentence.tokens, self.position)
+
+    def error(self, cause: str, remedy: str = _SAME_TEXT) -> InputError:
+        line = self.placed.sentence.line_of(self.position)
+        return InputError(cause, remedy, self.placed.path, line)
 
 
-def aligned(prediction: TokenFile, text: TokenFile, align: Align) -> TokenFile:
-    """The prediction with the tokens of ``text``, and its documents if it marks any.
+def aligned(
+    gold: Iterable[Placed], predicted: Iterable[Placed], align: Align, *, as_predicted: bool = False
+) -> Iterator[Match]:
+    """Pair the sentences, or raise an error that shows where the two texts part.
 
-    Raises an error that shows where the two files part, if they do.
+    They have the gold's tokens and sentence breaks, unless it has none or ``as_predicted``.
     """
-    if prediction.width == 1:
-        return _with_tokens(prediction, text)
-    same_shape = _shape(prediction) == _shape(text)
-    if not same_shape or align is Align.TOKENS:
-        _compare_tokens(prediction, text, align, same_shape)
-    marked = any(block.after_marker for block in text.blocks[1:])
-    blocks = (
-        replace(
-            block,
-            columns=(words.tokens, *block.columns[1:]),
-            after_marker=words.after_marker if marked else block.after_marker,
-        )
-        for block, words in zip(prediction.blocks, text.blocks, strict=True)
+    golds, guesses = iter(gold), iter(predicted)
+    last = None
+    for truth in chain(golds, repeat(None)):
+        guess = next(guesses, None)
+        if truth is None and guess is None:
+            return
+        if truth and guess and truth.sentence.tokens == guess.sentence.tokens:
+            last = Match(truth, guess)
+            yield last
+        elif truth and guess and align is Align.POSITION:
+            last = _by_position(truth, guess)
+            yield last
+        else:
+            sides = chain([truth] if truth else (), golds), chain([guess] if guess else (), guesses)
+            left, right = _same_text(*sides, last)
+            if not (left and right):
+                continue  # white space after the other file's end
+            last = Match(left[-1], right[-1])
+            if as_predicted or (right[0].has_tokens and not left[0].has_tokens):
+                yield from (Match(other, base) for base, other in recut(right, left))
+            else:
+                yield from map(Match._make, recut(left, right))
+
+
+def _by_position(truth: Placed, guess: Placed) -> Match:
+    wanted, given = len(truth.sentence.tokens), len(guess.sentence.tokens)
+    if wanted != given:
+        want = _Spot(truth, 0)
+        cause = f"this sentence has {given} tokens, but {want.place} has {wanted}: {want.shown}"
+        raise _Spot(guess, 0).error(cause, _SAME_SHAPE)
+    return Match(
+        truth, guess._replace(sentence=replace(guess.sentence, tokens=truth.sentence.tokens))
     )
-    return replace(prediction, blocks=tuple(blocks))
 
 
-def _shape(file: TokenFile) -> list[int]:
-    return [len(block.tokens) for block in file.blocks]
+def _same_text(
+    golds: Iterator[Placed], guesses: Iterator[Placed], before: Match | None
+) -> tuple[list[Placed], list[Placed]]:
+    """The next sentences of each side, up to where both end a sentence."""
+    sides = golds, guesses
+    taken: tuple[list[Placed], list[Placed]] = [], []
+    # The characters of the leading side's last sentence, and how many the other has matched.
+    ahead, done, leader = "", 0, 0
+
+    turns = iter((0, 1))
+    while (side := next(turns, 1 - leader if done < len(ahead) else None)) is not None:
+        if (placed := next(sides[side], None)) is None:
+            if done < len(ahead):
+                ended = taken[side][-1] if taken[side] else before and before[side]
+                raise _ended(side, ended, _Spot.at(taken[leader][-1], done))
+            continue
+        taken[side].append(placed)
+        text = characters("".join(placed.sentence.tokens))
+        shared = ahead[done : done + len(text)]
+        if not text.startswith(shared):
+            same = len(commonprefix([text, shared]))
+            spots = _Spot.at(placed, same), _Spot.at(taken[leader][-1], done + same)
+            raise _differs(*(spots if side else spots[::-1]))
+        done += len(shared)
+        if len(text) > len(shared):
+            ahead, done, leader = text, len(shared), side
+    return taken
 
 
-def _rows(file: TokenFile) -> Iterator[_Row]:
-    for block in file.blocks:
-        yield from (_Row(block, position) for position in range(len(block.tokens)))
+def _differs(got: _Spot, want: _Spot) -> InputError:
+    is_alike = len(got.placed.sentence.tokens) == len(want.placed.sentence.tokens)
+    by_place = "If the tagger only rewrote words, pair them by place with --align position"
+    cause = f"the token is {got.token}, but {want.place} has {want.token}, in {want.shown}"
+    return got.error(cause, by_place if is_alike and got.position == want.position else _SAME_TEXT)
 
 
-def _compare_tokens(prediction: TokenFile, text: TokenFile, align: Align, same_shape: bool) -> None:
-    if [b.tokens for b in prediction.blocks] == [b.tokens for b in text.blocks]:
-        return
-    for got, want in zip_longest(_rows(prediction), _rows(text)):
-        _check_place(got, want, prediction, text)
-        if align is Align.TOKENS and normalize("NFC", got.token) != normalize("NFC", want.token):
-            by_place = "If the tagger only rewrote words, pair them by place with --align position"
-            raise InputError(
-                f"the token is {quoted(got.token)}, but {text.path}:{want.line} has "
-                f"{quoted(want.token)}, in {want.shown()}",
-                by_place if same_shape else _SAME_TEXT,
-                prediction.path,
-                got.line,
-            )
-
-
-def _check_place(
-    got: _Row | None, want: _Row | None, prediction: TokenFile, text: TokenFile
-) -> None:
-    """Refuse two rows unless both exist, and both or neither open a sentence."""
-    last = prediction.blocks[-1]
-    line = got.line if got else last.line_of(len(last.tokens) - 1)
-    if want is None:
-        cause = f"the file goes on after {text.path} has ended"
-    elif got is None:
-        cause = f"the file ends here, but {text.path}:{want.line} goes on: {want.shown()}"
-    elif got.position == 0 < want.position:
-        cause = f"a sentence starts here, but {text.path}:{want.line} is in one: {want.shown()}"
-    elif want.position == 0 < got.position:
-        cause = f"the sentence goes on here, but {text.path}:{want.line} starts {want.shown()}"
-    else:
-        return
-    raise InputError(cause, _SAME_TEXT, prediction.path, line)
-
-
-def _with_tokens(tags: TokenFile, text: TokenFile) -> TokenFile:
-    """Give a file of tags its tokens. It may or may not have a tag for each document marker."""
-    tag_count, token_count = sum(_shape(tags)), sum(_shape(text))
-    ways = [False, True] if text.marker_lines and not tags.marker_lines else [False]
-    if tag_count > token_count:
-        ways.reverse()
-    errors = []
-    for markers_are_tagged in ways:
-        try:
-            return _zipped(tags, text, markers_are_tagged)
-        except InputError as error:
-            errors.append(error)
-    raise max(errors, key=lambda error: error.line or 0)
-
-
-def _zipped(tags: TokenFile, text: TokenFile, markers_are_tagged: bool) -> TokenFile:
-    units = list(text.blocks)
-    if markers_are_tagged:
-        units += [Block(line, ((MARKER,),), False) for line in text.marker_lines]
-        units.sort(key=lambda block: block.line)
-    rows = _rows(tags)
-    blocks, last_was_marker = [], False
-    for unit in units:
-        is_marker = unit.tokens == (MARKER,)
-        # A marker needs no blank line beside it, and a file may have no blank lines at all.
-        needs_no_break = is_marker or last_was_marker or len(tags.blocks) == 1
-        taken = []
-        for position in range(len(unit.tokens)):
-            row = next(rows, None)
-            if not (row and position == 0 and needs_no_break):
-                _check_place(row, _Row(unit, position), tags, text)
-            if row:
-                taken.append(row)
-        if not is_marker:
-            marked = unit.after_marker or (taken[0].position == 0 and taken[0].block.after_marker)
-            column = tuple(row.token for row in taken)
-            blocks.append(Block(taken[0].line, (unit.tokens, column), marked))
-        last_was_marker = is_marker
-    if extra := next(rows, None):
-        _check_place(extra, None, tags, text)
-    return replace(tags, blocks=tuple(blocks))
+def _ended(side: int, last: Placed | None, rest: _Spot) -> InputError:
+    if side == 0 or last is None:
+        return rest.error(f"the file goes on after {last.path if last else 'the other'} has ended")
+    return _Spot.last(last).error(f"the file ends here, but {rest.place} goes on: {rest.shown}")

@@ -33,7 +33,7 @@ def ceiling(gold: Sequence[Document], tagged: Sequence[Document]) -> dict[int, C
     for truth, guess in paired(gold, tagged):
         tallies = _tallies(truth, guess)
         for n in totals:
-            totals[n] += Counts(len(truth.spans), *tallies[_best(tallies[:n])])
+            totals[n] += Counts(len(truth.names), *tallies[_best(tallies[:n])])
     return totals
 
 
@@ -43,7 +43,7 @@ def _lists(tagged: Sentence) -> list[tuple[Span, ...]]:
 
 def _tallies(gold: Sentence, tagged: Sentence) -> list[tuple[int, int]]:
     """How many names each candidate has, and how many of them are right."""
-    wanted = set(gold.spans)
+    wanted = set(gold.names)
     return [(len(spans), len(wanted.intersection(spans))) for spans in _lists(tagged)]
 
 

@@ -79,9 +79,15 @@ def score(
 
     An untyped score merges all types first, so it has no figures by type.
     """
+    return score_pairs(paired(gold, predicted), level=level, typed=typed)
+
+
+def score_pairs(
+    pairs: Iterable[tuple[Sentence, Sentence]], *, level: Level | str, typed: bool
+) -> Score:
     by_token = Level(level) is Level.TOKEN
     wanted, given, correct = Counter[str](), Counter[str](), Counter[str]()
-    for truth, guess in paired(gold, predicted):
+    for truth, guess in pairs:
         left, right = set(_units(truth, by_token, typed)), set(_units(guess, by_token, typed))
         for counter, units in ((wanted, left), (given, right), (correct, left & right)):
             for _, _, label in units:

@@ -44,6 +44,8 @@ class SentenceError(InputError):
 class Tagger(ABC):
     reads_alone = True
     """Whether it reads each sentence alone, so that a repeated one need be tagged only once."""
+    batch_tokens = 50_000
+    """A file is tagged this much at a time, in whole documents."""
 
     @abstractmethod
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
@@ -76,7 +78,7 @@ class Tagger(ABC):
             raise InputError(error.cause, error.remedy, line=line) from error
         found = dict(zip(asked, answers, strict=True))
         tagged = (
-            replace(sentence, **found.get(key, Answer(()))._asdict())
+            replace(sentence, nested=(), **found.get(key, Answer(()))._asdict())
             for key, sentence in zip(keys, sentences, strict=True)
         )
         return regrouped(tagged, documents)

@@ -8,8 +8,9 @@ from xml.parsers import expat
 from nermend.core import InputError
 from nermend.core.annotations import Annotated, Form
 from nermend.core.errors import located, quoted
+from nermend.formats.annotations.counting import unescaped
 from nermend.formats.annotations.drafts import Draft, Mark, Omission, form_named
-from nermend.formats.annotations.offsets import on_text, unescaped
+from nermend.formats.annotations.offsets import on_text
 from nermend.formats.files import BOM
 
 _LINE = " line"
@@ -21,6 +22,10 @@ _EVENT_ARGUMENTS = {"event_mention_argument", "event_mention_participant"}
 
 
 def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> Annotated:
+    return on_text(apf_draft(path, xml, omissions), source, is_sgml=True)
+
+
+def apf_draft(path: Path, xml: str, omissions: list[Omission]) -> Draft:
     draft = Draft(path, omissions=omissions)
     with located(path):
         root = _parse(xml)
@@ -36,7 +41,7 @@ def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> An
                 _add_events(draft, item)
             else:
                 omissions.append(Omission(f"APF has no {item.tag} element", path, _line(item)))
-    return on_text(draft, source, is_sgml=True)
+    return draft
 
 
 def _parse(xml: str) -> Element:

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nermend.core import InputError
 from nermend.core.annotations import Annotated
 from nermend.core.errors import quoted
+from nermend.formats.annotations.counting import Pieces
 from nermend.formats.annotations.drafts import Draft, Mark, Omission, form_of
-from nermend.formats.annotations.offsets import Offsets, on_text
+from nermend.formats.annotations.offsets import on_text
 from nermend.formats.files import BOM, LINE
+from nermend.formats.prose import Offsets
 
 _ENTRY = re.compile(r"([TREAMN#]\S*+(?=\t)|[TREAMN#][0-9]++|\*)[ \t]++(.*)")
 _STRETCH = "[0-9]{1,12} [0-9]{1,12}"
@@ -26,12 +29,24 @@ _EXAMPLES = {
 }
 
 
+class Entry(NamedTuple):
+    key: str
+    body: str
+    line: int
+    last_line: int
+
+
 def read_brat(path: Path, standoff: str, text: str, omissions: list[Omission]) -> Annotated:
+    draft, pieces = brat_draft(path, standoff, omissions)
+    return on_text(draft, text, pieces=pieces)
+
+
+def brat_draft(path: Path, standoff: str, omissions: list[Omission]) -> tuple[Draft, Pieces]:
     draft = Draft(path, omissions=omissions)
     pieces: dict[Hashable, Sequence[Offsets]] = {}
     events: dict[str, tuple[list[tuple[str, str]], int]] = {}
     links: list[tuple[str | None, list[str], int]] = []
-    for key, body, line in _entries(path, standoff):
+    for key, body, line, _ in entries(path, standoff):
         words = body.split()
         if key[0] == "T" and (bound := _BOUND.match(body)) and bound.end() == len(body):
             pieces[key] = stretches = _stretches(bound[2])
@@ -68,24 +83,24 @@ def read_brat(path: Path, standoff: str, text: str, omissions: list[Omission]) -
             draft.chains.append((keys, line))
         else:
             draft.relations.append((label, keys[0], keys[1], line))
-    return on_text(draft, text, pieces=pieces)
+    return draft, pieces
 
 
-def _entries(path: Path, standoff: str) -> Iterator[tuple[str, str, int]]:
-    """The id, the rest and the line. A quote with line breaks in it may run over several lines."""
-    key, parts, start, owed = "", [""], 0, 0
+def entries(path: Path, standoff: str) -> Iterator[Entry]:
+    """A quote with line breaks in it may run over several lines."""
+    key, parts, start, last, owed = "", [""], 0, 0, 0
     for number, line in enumerate(LINE.findall(standoff), start=1):
         if not (line := line.removeprefix(BOM).strip()):
             continue
         if entry := _ENTRY.match(line):
             if key:
-                yield key, " ".join(parts), start
-            key, parts, start = entry[1], [entry[2]], number
+                yield Entry(key, " ".join(parts), start, last)
+            key, parts, start, last = entry[1], [entry[2]], number, number
             bound = _BOUND.match(entry[2]) if key[0] == "T" else None
             owed = sum(b - a for a, b in _stretches(bound[2])) - len(bound[3] or "") if bound else 0
         elif len(line) < owed:
             parts.append(line)
-            owed -= len(line) + 1
+            owed, last = owed - len(line) - 1, number
         elif not line.startswith("#"):
             raise InputError(
                 f"{quoted(line)} is not a brat annotation",
@@ -94,7 +109,7 @@ def _entries(path: Path, standoff: str) -> Iterator[tuple[str, str, int]]:
                 number,
             )
     if key:
-        yield key, " ".join(parts), start
+        yield Entry(key, " ".join(parts), start, last)
 
 
 def _stretches(offsets: str) -> list[Offsets]:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import regex
 from nermend.core import InputError
 from nermend.core.annotations import Annotated, Event, Form, Mention, Relation
 from nermend.core.errors import quoted
+from nermend.formats.texts import CHECK_OFFSETS, breaks
 
 _FORMS = {
     spelling: form
@@ -83,13 +84,7 @@ class Draft:
         """The marks must count tokens. Sentences that share a mention become one."""
         sentences = list(sentences)
         tokens = [token for sentence in sentences for token in sentence]
-        depth = [0] * (len(tokens) + 2)
-        for mark in self.marks.values():
-            depth[mark.start + 1] += 1
-            depth[mark.end] -= 1
-        is_inside = list(accumulate(depth))
-        breaks = dict.fromkeys([0, *accumulate(map(len, sentences))])
-        edges = [at for at in breaks if not is_inside[at]]
+        edges = breaks(map(len, sentences), (mark[:2] for mark in self.marks.values()))
         placed = {key: _mention(mark, edges) for key, mark in self.marks.items()}
 
         def has(key: Hashable, line: int | None) -> bool:
@@ -123,7 +118,7 @@ def check_few(misfits: Sequence[Omission], total: int) -> None:
     if len(misfits) > min(total // 3, 2 + total // 20):
         raise InputError(
             f"{len(misfits)} of {total} annotations do not fit their text: {misfits[0].cause}",
-            "Check the offsets, and that the text is the one that was annotated",
+            CHECK_OFFSETS,
             misfits[0].path,
             misfits[0].line,
         )

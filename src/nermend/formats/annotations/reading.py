@@ -7,12 +7,13 @@ from pathlib import Path
 
 from nermend.core import InputError
 from nermend.core.annotations import Annotated
+from nermend.core.errors import located
 from nermend.formats.annotations.apf import read_apf
 from nermend.formats.annotations.brat import read_brat
 from nermend.formats.annotations.drafts import Omission
-from nermend.formats.annotations.records import Record, records
 from nermend.formats.annotations.tokenised import read_chains, read_tokenised
 from nermend.formats.files import read_text
+from nermend.formats.jsons.values import Object, values
 
 _APF, _BRAT, _JSON = ".apf.xml", ".ann", (".jsonl", ".json", ".jsonlines", ".ndjson")
 _GIVE = "Give ACE (.apf.xml), brat (.ann) or JSON (.json, .jsonl) files, or a folder of them"
@@ -63,22 +64,41 @@ def _read(
     if not ending and os.path.exists(path):  # noqa: PTH110
         raise InputError("this is not named like an annotation file", _GIVE, path)
     text = read_text(path, encoding)
-    stem = path.name[: path.name.lower().rindex(ending)]
     if ending in (_APF, _BRAT):
         reader, suffix = (read_apf, ".sgm") if ending == _APF else (read_brat, ".txt")
-        if (source := _beside(path.parent, stem, suffix)) is None:
-            cause = f"its text, {stem}{suffix}, is missing"
-            raise InputError(cause, "Put the two files in one folder", path)
-        yield reader(path, text, read_text(source, encoding), omissions)
+        yield reader(path, text, read_text(text_of(path, suffix), encoding), omissions)
         return
-    found = list(records(path, text))
+    found = _records(path, text)
     if in_folder and all(_is_auxiliary(record) for record, _ in found):
         return
-    side = _beside(path.parent / "coref", stem, *_JSON)
+    side = _beside(path.parent / "coref", stem_of(path), *_JSON)
     if not any("entity_mentions" in record for record, _ in found):
         side = None
-    chains = read_chains(side, records(side, read_text(side, encoding))) if side else {}
+    chains = read_chains(side, _records(side, read_text(side, encoding))) if side else {}
     yield from read_tokenised(path, found, chains, omissions)
+
+
+def text_of(path: Path, suffix: str) -> Path:
+    """The text file beside a file of standoff annotation."""
+    if (found := _beside(path.parent, stem_of(path), suffix)) is None:
+        cause = f"its text, {stem_of(path)}{suffix}, is missing"
+        raise InputError(cause, "Put the two files in one folder", path)
+    return found
+
+
+def stem_of(path: Path) -> str:
+    ending = _ending(path.name)
+    return path.name[: path.name.lower().rindex(ending)] if ending else path.stem
+
+
+def _records(path: Path, text: str) -> list[tuple[Object, int]]:
+    with located(path):
+        found = [(value.data, value.line) for value in values([text]) if value.body]
+    for record, line in found:
+        if not isinstance(record, dict):
+            cause = "this cannot be read as JSON annotation: a document must be an object"
+            raise InputError(cause, "Mend the file, or export it again", path, line)
+    return found
 
 
 def _ending(name: str) -> str:
@@ -92,7 +112,7 @@ def _beside(folder: Path, stem: str, *suffixes: str) -> Path | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _is_auxiliary(record: Record) -> bool:
+def _is_auxiliary(record: Object) -> bool:
     """Whether this is SpERT's table of types, or a line of a WikiEvents coreference file."""
     has_text = "tokens" in record or "sentences" in record
     return not has_text and (isinstance(record.get("entities"), dict) or "clusters" in record)

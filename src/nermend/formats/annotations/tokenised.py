@@ -19,10 +19,10 @@ from nermend.formats.annotations.drafts import (
     form_of,
     is_quote,
 )
-from nermend.formats.annotations.records import Record
 from nermend.formats.annotations.schemas import Clusters, Dygie, Id, Oneie, Spert, Stretch
+from nermend.formats.jsons.values import Object
 
-Records = Iterable[tuple[Record, int]]
+Records = Iterable[tuple[Object, int]]
 _Parts = list[tuple[int, int, str]]
 Chains = Mapping[Id | None, Sequence[Sequence[Id]]]
 
@@ -75,7 +75,7 @@ def read_chains(path: Path, records: Records) -> Chains:
     return chains
 
 
-def _document(record: Record) -> object:
+def _document(record: Object) -> object:
     """Equal for the sentences of one OneIE document, and otherwise equal to nothing."""
     is_sentence = {"doc_id", "sent_id", "entity_mentions"} <= record.keys()
     return record["doc_id"] if is_sentence and record["doc_id"] is not None else object()

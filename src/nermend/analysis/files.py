@@ -1,0 +1,85 @@
+"""Analysing files of any size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, NamedTuple, Unpack
+
+from nermend.analysis.analyzer import Analyzer
+from nermend.analysis.merging import Shown, merged, trimmed
+from nermend.analysis.summary import ERROR_KINDS, Analysis
+from nermend.core import Document
+from nermend.core.outputs import StrPath
+from nermend.core.text import batches, token_count
+from nermend.core.workers import pool_of
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import documents_of
+from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading
+from nermend.languages import Language, language_of
+from nermend.scoring import Align
+from nermend.scoring.sides import Sides, require_one_standard_input, sentences_in
+
+_BATCH_TOKENS = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Analyzed:
+    analysis: Analysis
+    ill_formed: dict[str, int]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.analysis.to_dict(), "ill_formed": self.ill_formed}
+
+
+class _Part(NamedTuple):
+    gold: Sequence[Document]
+    predicted: Sequence[Document]
+    first_document: int
+    first_sentence: int
+
+
+def analyze_files(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    train: StrPath | None = None,
+    language: Language | str | None = None,
+    show: Iterable[str] = ERROR_KINDS,
+    examples: int | None = 3,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **reading: Unpack[Reading],
+) -> Analyzed:
+    """What ``analyze`` makes of ``read_pair``, streamed.
+
+    Only the topics in ``show`` keep examples: the first ``examples`` of each or, with None, all.
+    """
+    require_one_standard_input(gold, predicted, train)
+    sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    shown, parts = Shown(frozenset(show), examples), _parts(sides.documents())
+    first = next(parts)
+    training = None if train is None else documents_of(sentences_in(Corpus(train, reading)))
+    analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
+    with pool_of(jobs, scheduler) as pool:
+        results = pool.map(partial(_job, analyzer, shown), chain([first], parts))
+        analysis = reduce(lambda a, b: trimmed(merged(a, b), shown), results)
+    return Analyzed(analysis, sides.ill_formed(), sides.notes(analysis.score.by_type))
+
+
+def _parts(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Part]:
+    documents = sentences = 0
+    for batch in batches(pairs, lambda pair: token_count(pair[0]), _BATCH_TOKENS):
+        gold, predicted = zip(*batch, strict=True)
+        yield _Part(gold, predicted, documents, sentences)
+        documents += len(gold)
+        sentences += sum(len(document.sentences) for document in gold)
+
+
+def _job(analyzer: Analyzer, shown: Shown) -> Callable[[_Part], Analysis]:
+    return lambda part: trimmed(analyzer.analysis(*part), shown)

@@ -1,0 +1,79 @@
+"""Repair, on plain lists."""
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from nermend.api.diagnosing import both
+from nermend.api.lists import Labels, Names, Words, listed, rows_of, tags_in
+from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core.outputs import StrPath
+from nermend.formats import Scheme
+from nermend.formats.losses import has_twins
+from nermend.languages import Language
+from nermend.repair import Fit, Repaired, Repairer, fit, load
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class RepairedTags(Repaired):
+    tags: list[list[Any]]
+    """Spelt as the prediction was, but in BIO where IO could not hold the result."""
+
+
+def fit_repairer(
+    tokens: Words,
+    gold: Names,
+    predicted: Names,
+    *,
+    labels: Labels | None = None,
+    document_ids: Iterable[Hashable] | None = None,
+    train: Sequence[Document] | None = None,
+    language: Language | str | None = None,
+    per_document: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Fit:
+    """Learn to repair a tagger from its output on labelled text that it was not trained on."""
+    truth, guess = both(tokens, gold, predicted, labels, document_ids)
+    return fit(
+        truth.documents,
+        guess.documents,
+        train=train,
+        language=language,
+        scheme=guess.spelling.scheme,
+        per_document=per_document,
+        seed=seed,
+        progress=progress,
+    )
+
+
+def repair_tags(
+    repairer: Repairer | StrPath,
+    tokens: Words,
+    predicted: Names,
+    *,
+    labels: Labels | None = None,
+    document_ids: Iterable[Hashable] | None = None,
+    min_confidence: float = 0.0,
+    keep: Iterable[str] = (),
+    per_document: bool = False,
+    progress: Progress = silent,
+) -> RepairedTags:
+    """Repair a tagger's new output, with a repairer or the folder of one."""
+    if isinstance(repairer, str | os.PathLike):
+        repairer = load(repairer)
+    words, rows = rows_of(tokens, "tokens"), rows_of(predicted, "predicted")
+    given = listed(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)
+    result = repairer.apply(
+        given.documents,
+        min_confidence=min_confidence,
+        keep=keep,
+        per_document=per_document,
+        progress=progress,
+    )
+    spelling = given.spelling
+    if spelling.scheme is Scheme.IO and any(map(has_twins, sentences_of(result.documents))):
+        spelling = replace(spelling, scheme=Scheme.BIO)
+    tags = tags_in(result.documents, spelling)
+    return RepairedTags(**{f.name: getattr(result, f.name) for f in fields(result)}, tags=tags)

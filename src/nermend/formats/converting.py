@@ -1,0 +1,61 @@
+"""Between formats and tag schemes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+from nermend.core import Document
+from nermend.core.outputs import StrPath
+from nermend.core.text import sizes_of
+from nermend.formats.corpus import Corpus
+from nermend.formats.files import format_of
+from nermend.formats.losses import contents
+from nermend.formats.records import Content, Record
+from nermend.formats.rows.editing import is_plain
+from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading
+from nermend.formats.spool import Spool
+from nermend.formats.writing import Output
+
+_SCHEMES = {
+    ".conll": Scheme.BIO,
+    ".bio": Scheme.BIO,
+    ".iob2": Scheme.BIO,
+    ".bioes": Scheme.BIOES,
+    ".bmes": Scheme.BMES,
+}
+
+
+class Converted(NamedTuple):
+    sizes: dict[str, int]
+    """The sentences, tokens and names that were read."""
+    notes: tuple[str, ...]
+
+
+def convert(
+    source: StrPath,
+    output: StrPath,
+    *,
+    to: str | None = None,
+    scheme: Scheme | str | None = None,
+    drop: Iterable[Content | str] = (),
+    **reading: Unpack[Reading],
+) -> Converted:
+    """Write a file again, in another format or tag scheme."""
+    corpus, ending = Corpus(source, reading), format_of(Path(output))
+    chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
+    is_new_conll = ending == ".conll" != format_of(corpus.path)
+    may_edit = not is_new_conll or is_plain(next(corpus.records()))
+    target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
+    target.check([])
+    sizes = Counter[str]()
+
+    def counted() -> Iterator[Record]:
+        for record in corpus.records():
+            sizes.update(sizes_of([Document(record.sentences)]))
+            yield record
+
+    with Spool(target.path) as spool:
+        target.write(counted(), spool)
+    return Converted(dict(sizes), tuple(corpus.notes))

@@ -1,0 +1,137 @@
+"""A file, a folder or standard input, streamed as records, whatever its format."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from heapq import heappop, heappush
+from pathlib import Path
+
+from nermend.core import InputError, Sentence
+from nermend.core.errors import located
+from nermend.core.outputs import StrPath
+from nermend.formats.files import File
+from nermend.formats.folders import files_in
+from nermend.formats.mapping import TypeMap
+from nermend.formats.records import Record
+from nermend.formats.registry import Entry, reader_of
+from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading, Role, Source, Words
+from nermend.formats.tags import Forms, Spelling, TagReader
+
+MAX_DEPTH = 100
+"""How many names may cover one token."""
+_MOST_NOTES = 5
+
+
+class Corpus:
+    """It can be read again and again.
+
+    ``scheme`` is that of its tags; without it, ``usual`` wins where they fit several. ``strict``
+    leaves out ill-formed names. ``words`` gives the tokens of a file that holds only tags.
+    """
+
+    def __init__(
+        self,
+        place: StrPath | File,
+        reading: Reading,
+        role: Role = Role.GOLD,
+        *,
+        scheme: Scheme | str | None = None,
+        usual: Scheme | None = None,
+        strict: bool = False,
+        words: Words | None = None,
+    ) -> None:
+        if unknown := reading.keys() - Reading.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        self.file = place if isinstance(place, File) else File(place)
+        self.path, self.reading, self.role, self.strict = self.file.path, reading, role, strict
+        self.is_folder = os.path.isdir(self.path)  # noqa: PTH112
+        self.types = TypeMap(reading.get("map"))
+        self.companions: set[Path] = set()
+        """The other files that reading it has opened."""
+        self.notes: list[str] = []
+        """What its readers say that a person should know."""
+        self.tags: dict[Path, TagReader] = {}
+        """What the last whole reading found in each file; empty before there has been one."""
+        self._scheme = Scheme(scheme.lower()) if scheme else None
+        self._usual, self._words = usual, words
+
+    def files(self) -> list[File]:
+        return list(map(File, files_in(self.path))) if self.is_folder else [self.file]
+
+    def opened(self, file: File, only: Scheme | None = None) -> tuple[Source, Entry]:
+        """One of its files, and that file's format."""
+        encoding = self.reading.get("encoding", "utf-8")
+        tags = TagReader(self.reading.get("labels"), only)
+        words = None if self.is_folder else self._words
+        source = Source(file, self.reading, self.role, encoding, tags, words=words)
+        with located(file.path, whole=True):
+            entry = reader_of(source)
+        return replace(source, encoding=entry.format.encoding or encoding), entry
+
+    def records(self) -> Iterator[Record]:
+        return self._records(self.scheme() if self.strict else None)
+
+    def scheme(self) -> Scheme:
+        """One for all its files. Unless it was given, this may have to read them."""
+        if self._scheme:
+            return self._scheme
+        counts = (reader.forms.counts for reader in self._readers().values())
+        return Forms(sum(counts, Forms().counts)).scheme(self._usual)
+
+    def spelling(self, path: Path, scheme: Scheme | None = None) -> Spelling:
+        """How one of its files writes tags, or would in another scheme."""
+        return self._readers()[path].spelling(scheme or self.scheme())
+
+    def ill_formed(self) -> tuple[int, Path, int]:
+        """How many names break the scheme, and the file and line of the first."""
+        scheme = self.scheme()
+        found = [(path, tags.forms.ill_formed(scheme)) for path, tags in self._readers().items()]
+        path, first = next(((path, each) for path, each in found if each.names), found[0])
+        return sum(each.names for _, each in found), path, first.first_line
+
+    def _readers(self) -> dict[Path, TagReader]:
+        for _ in () if self.tags else self._records(None):
+            pass
+        return self.tags
+
+    def _records(self, only: Scheme | None) -> Iterator[Record]:
+        readers, notes, is_empty = {}, list[str](), True
+        for file in self.files():
+            source, entry = self.opened(file, only)
+            with located(file.path, whole=True):
+                for number, record in enumerate(entry.format.read(source)):
+                    is_empty = is_empty and not record.sentences
+                    if self.is_folder:
+                        markers = record.markers or int(number == 0)
+                        record = replace(record, markers=markers, path=file.path)
+                    yield self._prepared(record, source)
+            readers[file.path] = source.tags
+            self.companions.update(source.companions)
+            notes += source.notes
+        if is_empty:
+            cause = f"the {'folder' if self.is_folder else 'file'} is empty: it has no tokens"
+            raise InputError(cause, "Check the path", self.path)
+        more = [f"There are {len(notes) - _MOST_NOTES:,} more notes like these."]
+        self.tags, self.notes = readers, notes[:_MOST_NOTES] + more * (len(notes) > _MOST_NOTES)
+
+    def _prepared(self, record: Record, source: Source) -> Record:
+        if not source.wants_names:
+            bare = (sentence.untagged() for sentence in record.sentences)
+            has_names = any(s.spans or s.candidates for s in record.sentences)
+            return record.with_sentences(bare) if has_names else record
+        for sentence in record.sentences:
+            if len(sentence.nested) >= MAX_DEPTH:
+                _check_depth(sentence)
+        return self.types.record(record)
+
+
+def _check_depth(sentence: Sentence) -> None:
+    ends: list[int] = []
+    for span in sentence.names:
+        while ends and ends[0] <= span.start:
+            heappop(ends)
+        heappush(ends, span.end)
+        if len(ends) > MAX_DEPTH:
+            cause = f"names nest more than {MAX_DEPTH} deep"
+            raise InputError(cause, "Keep fewer of them", line=sentence.line_of(span.start))

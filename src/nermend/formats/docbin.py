@@ -1,0 +1,211 @@
+"""spaCy's DocBin files."""
+
+from __future__ import annotations
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from nermend.core import InputError, Span
+from nermend.core.text import layered
+from nermend.formats.files import MAX_BYTES
+from nermend.formats.format import Format, Target
+from nermend.formats.passages import Passage
+from nermend.formats.records import Content, Record, Stretch
+from nermend.formats.source import Source
+from nermend.formats.texts import checked_type, in_sentences, unwritable
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, DocBin
+
+_GROUP = "sc"
+"""The span group that spaCy's span categoriser uses."""
+_KEY = "nermend"
+_ATTRIBUTES = {"POS": "pos_", "TAG": "tag_", "LEMMA": "lemma_", "MORPH": "morph", "DEP": "dep_"}
+
+
+class _Extras(msgspec.Struct, omit_defaults=True):
+    """What a Doc has no place for. It is kept, as JSON, in the Doc's user data."""
+
+    markers: int = 0
+    fields: dict[str, Any] = {}
+    columns: dict[str, list[Any]] = {}
+    gaps: list[int] = []
+    """The words of the Doc that are only the spacing between tokens."""
+
+
+class _Raw(NamedTuple):
+    store: DocBin
+    doc: Doc
+    group: str | None
+    """The span group that has the names, or None for ``doc.ents``."""
+    words: Sequence[int]
+
+
+def _read(source: Source) -> Iterator[Record]:
+    _require_spacy()
+    has_names = not source.wants_names
+    for number, (store, doc, extras) in enumerate(_docs(source), start=1):
+        words = sorted(set(range(len(doc))).difference(extras.gaps))
+        raw = _Raw(store, doc, _group(doc, source), words)
+        has_names = has_names or raw.group is not None or doc.has_annotation("ENT_IOB")
+        yield _record(raw, extras, number)
+    if not has_names:
+        remedy = "Set doc.ents before saving, or name a span group with --tag-column"
+        raise InputError("no Doc in this file has entity annotation", remedy)
+
+
+def _docs(source: Source) -> Iterator[tuple[DocBin, Doc, _Extras]]:
+    from spacy.tokens import DocBin
+    from spacy.vocab import Vocab
+
+    data = source.file.data()
+    try:
+        if len(zlib.decompressobj().decompress(data, 4 * MAX_BYTES)) == 4 * MAX_BYTES:
+            raise ValueError(f"it unpacks to over {4 * MAX_BYTES // 2**20} MB")
+        store = DocBin().from_bytes(data)
+        for doc in store.get_docs(Vocab()):
+            yield store, doc, msgspec.json.decode(doc.user_data.get(_KEY, "{}"), type=_Extras)
+    except Exception as error:  # spaCy checks nothing, and fails in many ways
+        cause = f"this is not a DocBin that can be read ({str(error).splitlines()[0][:100]})"
+        raise InputError(cause, "Save it again with DocBin.to_disk, in parts if need be") from error
+
+
+def _group(doc: Doc, source: Source) -> str | None:
+    column = source.reading.get("tag_column")
+    if column is not None and column != "ents":
+        if str(column) not in doc.spans:
+            raise InputError(f"a Doc has no span group {column}", "Name one that each has, or ents")
+        return str(column)
+    is_whole = _GROUP in doc.spans and {*map(_stretch, doc.ents)} <= {
+        *map(_stretch, doc.spans[_GROUP])
+    }
+    return _GROUP if is_whole and column is None else None
+
+
+def _stretch(span: Any) -> Stretch:
+    return Stretch(span.start, span.end, span.label_)
+
+
+def _record(raw: _Raw, extras: _Extras, number: int) -> Record:
+    """A Doc's number stands for its line."""
+    doc, words = raw.doc, [raw.doc[at] for at in raw.words]
+    spans = doc.ents if raw.group is None else doc.spans[raw.group]
+    names = [
+        Span(start, end, checked_type(span.label_, number))
+        for span in spans
+        for start, end in [(bisect_left(raw.words, span.start), bisect_left(raw.words, span.end))]
+        if start < end
+    ]
+    starts = [at for at, word in enumerate(words) if word.is_sent_start or not at]
+    lengths = (end - start for start, end in pairwise([*starts, len(words)]))
+    sentences = in_sentences([word.text for word in words], lengths, names, lambda _: number)
+    columns = {
+        name.lower(): [str(getattr(word, attribute)) for word in words]
+        for name, attribute in _ATTRIBUTES.items()
+        if words and doc.has_annotation(name)
+    }
+    others = {
+        "dependency heads": "dep" in columns,
+        "other span groups": any(doc.spans[key] for key in doc.spans if key != raw.group),
+        "knowledge-base ids": any(span.kb_id for span in spans),
+        "user data": any(key != _KEY for key in doc.user_data),
+    }
+    return Record(
+        sentences,
+        extras.markers if _KEY in doc.user_data else int(len(sentences) > 1),
+        Passage(doc.text, 0, tuple((word.idx, word.idx + len(word)) for word in words)),
+        columns={k: v for k, v in extras.columns.items() if len(v) == len(words)} | columns,
+        fields=extras.fields | ({"cats": doc.cats} if doc.cats else {}),
+        other=tuple(name for name, is_there in others.items() if is_there),
+        raw=raw,
+    )
+
+
+def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
+    _require_spacy()
+    from spacy.tokens import Doc, DocBin
+    from spacy.vocab import Vocab
+
+    store, vocab, markers = DocBin(store_user_data=True), Vocab(), 0
+    for record in records:
+        markers += record.markers
+        if not record.sentences:
+            continue
+        words, spaces, own = _words(record)
+        firsts = {own[at] for at in accumulate(len(s.tokens) for s in record.sentences[:-1])}
+        starts: list[bool | int | None] = [at in firsts or not at for at in range(len(words))]
+        doc = Doc(vocab, words, spaces, sent_starts=starts)
+        columns = {name: list(values) for name, values in record.columns.items()}
+        gaps = sorted(set(range(len(words))).difference(own))
+        extras = _Extras(markers, dict(record.fields), columns, gaps)
+        doc.user_data[_KEY], markers = msgspec.json.encode(extras).decode(), 0
+        is_nested = any(sentence.nested for sentence in record.sentences)
+        _set_names(record, _Raw(store, doc, _GROUP if is_nested else None, own), with_ents=True)
+        store.add(doc)
+    yield store.to_bytes()
+
+
+def _words(record: Record) -> tuple[list[str], list[bool], list[int]]:
+    """spaCy's words, whether a space follows each, and which of them are the record's tokens."""
+    (text, base, offsets), end = record.text, 0
+    words, spaces, own = list[str](), list[bool](), list[int]()
+    for start, stop in (*((a - base, b - base) for a, b in offsets), (len(text), None)):
+        gap = text[end:start]
+        if words and gap.startswith(" "):
+            spaces[-1], gap = True, gap[1:]
+        words += [gap] if gap else []
+        if stop is not None:
+            if start == stop:
+                raise unwritable(record, "an empty token")
+            own.append(len(words))
+            words.append(text[start : (end := stop)])
+        spaces += [False] * (len(words) - len(spaces))
+    return words, spaces, own
+
+
+def _edit(records: Iterable[Record], target: Target) -> Iterator[bytes]:
+    from spacy.tokens import DocBin
+
+    store = None
+    for record in records:
+        raw: _Raw = record.raw
+        if store is None:
+            store = DocBin(store_user_data=any(raw.store.user_data))
+            store.attrs = raw.store.attrs
+        if record.is_edited:
+            has_ents = raw.group is None or raw.doc.has_annotation("ENT_IOB")
+            _set_names(record, raw, with_ents=raw.group in (None, _GROUP) and has_ents)
+        store.add(raw.doc)
+    yield from [] if store is None else [store.to_bytes()]
+
+
+def _set_names(record: Record, raw: _Raw, *, with_ents: bool) -> None:
+    """A name that stays keeps its ids."""
+    from spacy.tokens import Span as Entity
+
+    doc, words = raw.doc, raw.words
+    old = {_stretch(span): span for span in (*doc.ents, *doc.spans.get(raw.group, ()))}
+
+    def entities(names: Iterable[Span]) -> list[Entity]:
+        placed = (Stretch(words[n.start], words[n.end - 1] + 1, n.label) for n in names)
+        return [old.get(name) or Entity(doc, *name) for name in placed]
+
+    if raw.group is not None:
+        doc.spans[raw.group] = entities(record.names)
+    if with_ents:
+        doc.set_ents(entities(layered(record.names)[0]))
+
+
+def _require_spacy() -> None:
+    if find_spec("spacy") is None:
+        cause = ".spacy files need spaCy, which this Python does not have"
+        raise InputError(cause, "Run pip install 'nermend[spacy]'")
+
+
+DOCBIN = Format(_read, _write, _edit, frozenset(Content) - {Content.CANDIDATES, Content.OTHER})

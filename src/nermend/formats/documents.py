@@ -1,0 +1,72 @@
+"""From records to sentences and documents."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeVar, Unpack
+
+from nermend.core import Document, Sentence
+from nermend.core.outputs import StrPath
+from nermend.core.text import RUN_LENGTH
+from nermend.formats.corpus import Corpus
+from nermend.formats.records import Record
+from nermend.formats.source import Reading
+
+T = TypeVar("T")
+
+LONGEST_DOCUMENT = 128 * RUN_LENGTH
+"""In sentences. A longer stretch without a marker is cut into runs, to keep memory flat."""
+
+
+class Placed(NamedTuple):
+    """A sentence, and what its file says about it."""
+
+    sentence: Sentence
+    markers: int
+    path: Path
+    has_tokens: bool = True
+    tags: Sequence[str] | None = None
+
+
+def read(path: StrPath, **reading: Unpack[Reading]) -> tuple[Document, ...]:
+    """Read a labelled file or folder, in any format."""
+    corpus = Corpus(path, reading)
+    return tuple(documents_of(placed(corpus.records(), corpus.path)))
+
+
+def placed(records: Iterable[Record], path: Path) -> Iterator[Placed]:
+    markers = 0
+    for record in records:
+        markers += record.markers
+        for sentence in record.sentences:
+            yield Placed(sentence, markers, record.path or path, record.has_tokens, record.tags)
+            markers = 0
+
+
+def documents_of(sentences: Iterable[Placed]) -> Iterator[Document]:
+    for group in grouped(sentences, lambda each: each.markers):
+        yield Document(tuple(each.sentence for each in group))
+
+
+def refilled(records: Iterable[Record], sentences: Iterator[Sentence]) -> Iterator[Record]:
+    """The records, with another tagging of their sentences."""
+    return (each.with_sentences(islice(sentences, len(each.sentences))) for each in records)
+
+
+def grouped(items: Iterable[T], opens: Callable[[T], object]) -> Iterator[list[T]]:
+    """Documents as they are marked, or runs where no marker divides the text."""
+    group: list[T] = []
+    is_divided = is_long = False
+    for item in items:
+        if group and opens(item):
+            yield group
+            group, is_divided, is_long = [], True, False
+        elif len(group) == (RUN_LENGTH if is_long else LONGEST_DOCUMENT):
+            yield from _runs(group)
+            group, is_long = [], True
+        group.append(item)
+    yield from [group] if is_divided else _runs(group)
+
+
+def _runs(items: list[T]) -> Iterator[list[T]]:
+    return (items[start : start + RUN_LENGTH] for start in range(0, len(items), RUN_LENGTH))

@@ -1,0 +1,42 @@
+"""What a format is: a reader, and the writers that it allows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nermend.formats.records import Content, Record
+from nermend.formats.source import Source
+from nermend.formats.tags import Spelling
+
+Piece = str | bytes | tuple[Path, str]
+"""The next part of the output or, with a path, of a file beside it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a writer is given besides the records."""
+
+    path: Path
+    spelling: Spelling
+    has_documents: bool
+    """Whether the first thousands of records mark any."""
+
+
+Writer = Callable[[Iterable[Record], Target], Iterator[Piece]]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """An ``InputError`` from its functions need name only the line, which is the input's."""
+
+    read: Callable[[Source], Iterator[Record]]
+    write: Writer | None = None
+    """Writes a new file, from records of any format."""
+    edit: Writer | None = None
+    """Writes its own records back as they were, but for the names of those that are edited."""
+    holds: frozenset[Content] = frozenset()
+    """What ``write`` keeps. It is never given anything else."""
+    has_tags: bool = False
+    """Whether ``write`` spells names as tags, so that the scheme matters."""
+    encoding: str | None = None
+    """Given if the format has its own, whatever ``--encoding`` says."""

@@ -1,0 +1,72 @@
+"""Baleen's exports, such as re3d: ``documents.json``, with its names in ``entities.json``."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from msgspec import Struct, ValidationError, convert, field
+
+from nermend.core import InputError
+from nermend.core.errors import located
+from nermend.formats.annotations.drafts import Mark
+from nermend.formats.annotations.offsets import names_on_text
+from nermend.formats.files import File
+from nermend.formats.format import Format
+from nermend.formats.jsons.values import Value, values
+from nermend.formats.records import Record
+from nermend.formats.source import Source
+
+_T = TypeVar("_T")
+
+
+class _Document(Struct):
+    text: str
+    key: str = field(name="_id")
+
+
+class _Entity(Struct, rename="camel"):
+    document_id: str
+    begin: int
+    end: int
+    type: str
+    value: str = ""
+
+
+def _read(source: Source) -> Iterator[Record]:
+    if '"documentId"' in source.head:  # its entities or relations, met in a folder
+        return
+    marks: dict[str, dict[Hashable, Mark]] = defaultdict(dict)
+    entities = source.path.with_name("entities.json")
+    if source.wants_names:
+        with located(entities):
+            for entity, value in _rows(source.beside(entities), _Entity):
+                mark = Mark(entity.begin, entity.end, entity.type, quote=entity.value)
+                marks[entity.document_id][value.line] = mark._replace(line=value.line)
+    for document, value in _rows(source.file, _Document):
+        with located(entities):
+            own = marks.pop(document.key, {})
+            record = names_on_text(source, own, document.text, path=entities).record
+        yield replace(
+            record,
+            sentences=tuple(replace(each, line=value.line) for each in record.sentences),
+            markers=1,
+            fields={key: each for key, each in value.data.items() if key != "text"},
+            other=("the confidence of each name",),
+        )
+    for lost in marks.values():
+        cause, remedy = "this entity's document is not in documents.json", "Restore the document"
+        raise InputError(cause, remedy, entities, next(iter(lost.values())).line)
+
+
+def _rows(file: File, kind: type[_T]) -> Iterator[tuple[_T, Value]]:
+    for value in values(file.chunks("utf-8")):
+        try:
+            if value.body:
+                yield convert(value.data, kind), value
+        except ValidationError as error:
+            cause = f"this record is not one of Baleen's ({error})"
+            raise InputError(cause, "Mend it, or export it again", line=value.line) from error
+
+
+BALEEN = Format(_read, encoding="utf-8")

@@ -1,0 +1,53 @@
+"""The output of a Hugging Face pipeline with no aggregation: a tag for each piece of a word."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from nermend.formats.jsons.values import Object
+from nermend.formats.records import Stretch
+from nermend.formats.schemes import OUTSIDE, Tag, continues, parse_tag
+
+
+def are_pieces(items: Sequence[Any]) -> bool:
+    """The items must be names already."""
+    keys = {"entity", "word", "start", "end"}
+    return bool(items) and all(isinstance(item, dict) and keys <= item.keys() for item in items)
+
+
+def joined_pieces(items: Sequence[Object], text: str) -> list[Stretch]:
+    return [
+        Stretch(group[0]["start"], group[-1]["end"], _tag(group[0]).label)
+        for group in _groups(items, text)
+    ]
+
+
+def revised_pieces(
+    items: Sequence[Object], text: str, old: Sequence[Stretch], new: Sequence[Stretch]
+) -> list[Object]:
+    """A new or changed name is one piece."""
+    groups = dict(zip(old, _groups(items, text), strict=True))
+    return [
+        piece
+        for name in new
+        for start, end, label in [name]
+        for piece in groups.get(name)
+        or [{"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}]
+    ]
+
+
+def _groups(items: Sequence[Object], text: str) -> list[list[Object]]:
+    groups = [[items[0]]]
+    for last, item in pairwise(items):
+        tags = _tag(last), _tag(item)
+        is_same_word = str(item["word"]).startswith("##") and tags[0].label == tags[1].label
+        is_next = not text[last["end"] : item["start"]].strip()
+        if not (is_next and (is_same_word or continues(*tags))):
+            groups.append([])
+        groups[-1].append(item)
+    return [group for group in groups if _tag(group[0]) != OUTSIDE]
+
+
+def _tag(item: Object) -> Tag:
+    """A pipeline takes a bare type to go on with a name."""
+    return parse_tag(str(item["entity"])) or Tag("I", str(item["entity"]))

@@ -1,0 +1,119 @@
+"""Records whose names count characters: spaCy, Prodigy, doccano, Label Studio and pipelines."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert
+
+from nermend.core import InputError
+from nermend.formats.annotations.counting import CountedText, fitted
+from nermend.formats.annotations.drafts import Mark
+from nermend.formats.files import BOM
+from nermend.formats.format import Target
+from nermend.formats.jsons.items import further_keys, marks_of, referred_to, revised_items
+from nermend.formats.jsons.keys import LINK_KEYS, Keys, Parsed, Spot, beyond_names, with_value
+from nermend.formats.jsons.pieces import are_pieces, joined_pieces, revised_pieces
+from nermend.formats.jsons.tagged import passage_of, words_of
+from nermend.formats.jsons.values import Object
+from nermend.formats.prose import Offsets
+from nermend.formats.records import Record, Stretch
+from nermend.formats.texts import CHECK_OFFSETS, text_record
+
+TOKEN_KEYS = ("text", "start", "end", "id", "ws")
+"""Any other key of a token is a column."""
+
+
+class _Extent(Struct):
+    start: int
+    end: int
+
+
+def read_text_spans(
+    data: Any, spot: Spot, keys: Keys, line: int, model: Callable[[], Any]
+) -> Parsed:
+    text, items = spot.text or "", (spot.items or []) if keys.source.wants_names else []
+    marks = [mark for item in items for mark in marks_of(item)]
+    counted = _counting(text, marks)
+    names = [Stretch(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
+    if is_by_piece := are_pieces(items):
+        names = joined_pieces(items, text)
+    rest = dict(spot.rest)
+    sentences = _sentences(text, spot.tokens, rest, names)
+    record, old = text_record(text, names, lambda _: line, sentences, has_tokens=bool(sentences))
+    offsets = record.text.offsets
+    starts = [start for start, _ in offsets]
+
+    def describe(name: Stretch) -> Object:
+        start, end = counted.counted(*name[:2]) if counted else name[:2]
+        values = {"start": start, "end": end, "label": name.label, "text": text[slice(*name[:2])]}
+        first, last = bisect_left(starts, name.start), bisect_left(starts, name.end) - 1
+        return values | {"token_start": first, "token_end": last}
+
+    def rewrite(record: Record, _: Target) -> Any:
+        if is_by_piece:
+            return with_value(data, spot.path, revised_pieces(items, text, old, record.stretches))
+        needed = referred_to(items, [items, {key: rest.get(key) for key in LINK_KEYS}])
+        kept = revised_items(record, items, old, record.stretches, describe, model, needed)
+        return with_value(data, spot.path, [item for _, item in kept])
+
+    fields, other = beyond_names(rest)
+    columns = _columns(spot.tokens or [])
+    if columns and len(offsets) != len(spot.tokens or ()):
+        columns, other = {}, (*other, "attributes of tokens that a name cuts")
+    other += further_keys(items)
+    return Parsed(replace(record, columns=columns, fields=fields, other=other), rewrite)
+
+
+def _counting(text: str, marks: Sequence[Mark]) -> CountedText | None:
+    """None if the offsets count code points. Quotes may show that they count otherwise."""
+    if all(mark.quote in ("", text[mark.start : mark.end]) for mark in marks):
+        return None
+    # Label Studio spells a line break in a quote as two characters.
+    quoted: dict[Hashable, Mark] = {
+        at: mark._replace(quote=mark.quote.replace("\\n", "\n")) for at, mark in enumerate(marks)
+    }
+    counted, misfits = fitted(text.replace(BOM, " "), quoted)
+    for cause in misfits.values():
+        raise InputError(cause, CHECK_OFFSETS)
+    return counted
+
+
+def _sentences(
+    text: str, tokens: list[Any] | None, rest: Object, names: Sequence[Stretch]
+) -> list[Sequence[Offsets]] | None:
+    """The file's own tokens, if it has them. This takes spaCy's sentences out of ``rest``."""
+    if not tokens:
+        return None
+    if isinstance(tokens[0], str):
+        return [_located(text, words_of(tokens), names)]
+    try:
+        offsets = [(each.start, each.end) for each in convert(tokens, list[_Extent])]
+        firsts = [each.start for each in convert(rest.pop("sents", []), list[_Extent])]
+    except ValidationError as error:
+        cause = f"a token or sentence lacks its offsets ({error})"
+        raise InputError(cause, 'Give each a "start" and an "end"') from error
+    if any(a > b for a, b in pairwise([0, *chain(*offsets), len(text)])):
+        raise InputError("the tokens are not in order within the text", CHECK_OFFSETS)
+    edges = sorted({0, len(offsets), *(bisect_left(offsets, (first,)) for first in firsts)})
+    return [offsets[start:end] for start, end in pairwise(edges)]
+
+
+def _located(text: str, tokens: Sequence[str], names: Sequence[Stretch]) -> Sequence[Offsets]:
+    """Beside bare tokens, offsets that cut words would be ones that count tokens."""
+    passage = passage_of(text, tokens)
+    if passage is None:
+        raise InputError("the tokens do not spell the text", "Remove one of the two")
+    inside = {at for start, end in passage.offsets for at in range(start + 1, end)}
+    if any(name.start in inside or name.end in inside for name in names):
+        cause = "the record has tokens and a text, and a name's offsets fall inside a token"
+        raise InputError(cause, "Remove the text if they count tokens, and otherwise the tokens")
+    return passage.offsets
+
+
+def _columns(tokens: Sequence[Any]) -> Object:
+    objects = [token for token in tokens if isinstance(token, dict)]
+    keys = dict.fromkeys(key for token in objects for key in token if key not in TOKEN_KEYS)
+    return {key: [token.get(key) for token in objects] for key in keys}

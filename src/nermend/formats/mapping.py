@@ -1,0 +1,42 @@
+"""Renaming, merging and ignoring types."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.errors import quoted
+from nermend.formats.records import Record
+from nermend.formats.schemes import is_label
+
+_IGNORED = None, "", "O"
+
+
+class TypeMap:
+    """Names keep their boundaries, so two that touch stay two when their types merge."""
+
+    def __init__(self, types: Mapping[str, str | None] | None) -> None:
+        self._types = {old: None if new in _IGNORED else new for old, new in (types or {}).items()}
+        for new in self._types.values():
+            if new is not None and not is_label(new):
+                raise InputError(f"{quoted(new)} cannot be a type", "Give --map another")
+
+    def label(self, old: str) -> str | None:
+        """None if the type is ignored."""
+        return self._types.get(old, old)
+
+    def record(self, record: Record) -> Record:
+        if not self._types:
+            return record
+        sentences = tuple(map(self.sentence, record.sentences))
+        is_edited = sentences != record.sentences
+        return replace(record, sentences=sentences, is_edited=is_edited, tags=None)
+
+    def sentence(self, sentence: Sentence) -> Sentence:
+        best: dict[tuple[Span, ...], float] = {}
+        for spans, score in sentence.candidates:
+            best.setdefault(self._spans(spans), score)
+        candidates = tuple(map(Candidate._make, best.items()))
+        return replace(sentence, candidates=candidates).with_names(self._spans(sentence.names))
+
+    def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+        return tuple(Span(s.start, s.end, new) for s in spans if (new := self.label(s.label)))

@@ -1,0 +1,111 @@
+"""What every reader yields and every writer takes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nermend.core import Sentence, Span
+from nermend.core.text import Tokens
+from nermend.formats.passages import Passage
+
+
+class Content(StrEnum):
+    """What a file may hold besides its words and one layer of names."""
+
+    NESTED = "nested"
+    ADJACENT = "adjacent"
+    """The boundary between two names of one type that touch."""
+    CANDIDATES = "candidates"
+    COLUMNS = "columns"
+    FIELDS = "fields"
+    DOCUMENTS = "documents"
+    OTHER = "other"
+
+
+class Stretch(NamedTuple):
+    """A name by its characters."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What a file keeps together: the rows of a sentence, a line of JSON, a brat document."""
+
+    sentences: tuple[Sentence, ...]
+    """Empty for what holds no tokens but must be written back, such as a file's last lines."""
+    markers: int = 0
+    """How many documents start just before it."""
+    passage: Passage | None = None
+    """Its text, with the offsets of the tokens of all its sentences, if the file has a text."""
+    has_tokens: bool = True
+    """False if the file has only text, so that the tokens and sentence breaks are ours."""
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Further values with one for each token, such as parts of speech."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Further JSON values about the whole record, such as its id."""
+    other: tuple[str, ...] = ()
+    """What else only ``raw`` holds, in words for a message, such as "relations"."""
+    raw: Any = None
+    """Whatever its own format needs to write it back as it was."""
+    is_edited: bool = False
+    """Whether its names must be written anew, because ``raw`` no longer spells them."""
+    tags: Sequence[str] | None = None
+    """Its tags as the file spells them, for conlleval's accuracy."""
+    path: Path | None = None
+    """Its file, if that is one of a folder."""
+
+    @property
+    def tokens(self) -> Tokens:
+        return tuple(chain.from_iterable(sentence.tokens for sentence in self.sentences))
+
+    @property
+    def names(self) -> list[Span]:
+        """Every name, as positions in ``tokens``."""
+        return [
+            Span(first + span.start, first + span.end, span.label)
+            for first, sentence in self._placed()
+            for span in sentence.names
+        ]
+
+    @property
+    def text(self) -> Passage:
+        """Its passage or, where the file has none, one made up from the tokens."""
+        return self.passage or Passage.of_tokens(self.tokens)
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        """Every name, with offsets that count as those of ``text`` do."""
+        offsets = self.text.offsets
+        return [Stretch(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in self.names]
+
+    def with_sentences(self, sentences: Iterable[Sentence]) -> "Record":
+        """The record with another tagging of the same tokens."""
+        new = tuple(sentences)
+        differs = any(a.names != b.names for a, b in zip(self.sentences, new, strict=True))
+        return replace(self, sentences=new, is_edited=self.is_edited or differs)
+
+    def by_sentence(self) -> Iterator["Record"]:
+        """A record for each sentence. The first takes the markers and the fields."""
+        if len(self.sentences) <= 1:
+            yield self
+            return
+        for first, sentence in self._placed():
+            own = slice(first, first + len(sentence.tokens))
+            yield Record(
+                (sentence,),
+                0 if first else self.markers,
+                self.passage and self.passage.around(own),
+                self.has_tokens,
+                {name: values[own] for name, values in self.columns.items()},
+                {} if first else self.fields,
+            )
+
+    def _placed(self) -> Iterator[tuple[int, Sentence]]:
+        firsts = accumulate((len(sentence.tokens) for sentence in self.sentences), initial=0)
+        return zip(firsts, self.sentences, strict=False)

@@ -1,0 +1,96 @@
+"""Every format, and the choice of one for a file."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from nermend.core import InputError
+from nermend.core.errors import quoted
+from nermend.formats.files import format_of
+from nermend.formats.format import Format
+from nermend.formats.source import Role, Source
+
+
+class Entry(NamedTuple):
+    name: str
+    home: str
+    """``module:NAME`` of its ``Format``, which is imported only when it is used."""
+    endings: tuple[str, ...] = ()
+    """The first entry with an ending writes it. The first whose sign is found reads it."""
+    sign: str | None = None
+    """A pattern found in its first lines. It also tells files whose ending names no format."""
+    companions: tuple[str, ...] = ()
+    """The endings of files that belong to one of the same name, and are not read on their own."""
+
+    @property
+    def format(self) -> Format:
+        module, _, name = self.home.partition(":")
+        found: Format = getattr(import_module(f"nermend.formats.{module}"), name)
+        return found
+
+
+COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
+COLUMNS = Entry("columns", "rows:COLUMNS", COLUMN_ENDINGS)
+TEXT = Entry("text", "prose:TEXT")
+NBEST = Entry("nbest", "nbest:NBEST", (".jsonl",), r'\A\s*+\{[^\r\n]*"format_version"\s*+:')
+_JSON_SIGN = r'\A[\s\[]*+(?:"(?:[^"\\\n]|\\.)*+",\s*+)?\{\s*+"[^"\n]*+"\s*+:'
+_BALEEN_SIGN = r'\A\s*+\{\s*+"_id"[^\n]*"(?:documentId|sentenceCount)"\s*+:'
+_MUC_SIGN = r"\s*+<DOC(?:\s[^<>]*+)?>[ \t]*+[\r\n<]|.*?<(?:ENA|TI|NU)MEX\s++\w++\s*+="
+_IEER_SIGN = r"<(?:IEER_DOC|b_(?:ena|ti|nu)mex)[\s>]"
+_WORD_AND_PART = r"\S+/[A-Za-z]{1,5}[0-9]?(?:\]/?[a-z]++)?\s++"
+_PEOPLES_DAILY_SIGN = rf"\A\s*+(?:[0-9]{{8}}-[0-9-]{{10}}/m\s|(?:(?>{_WORD_AND_PART})){{3}})"
+ENTRIES = (
+    COLUMNS,
+    Entry("csv", "rows:CSV", (".csv",)),
+    Entry("tsv", "rows:TSV"),
+    Entry("conllu", "rows:CONLLU", (".conllu", ".conllup")),
+    TEXT,
+    NBEST,
+    Entry("baleen", "jsons.baleen:BALEEN", (".json",), _BALEEN_SIGN),
+    Entry("json", "jsons.writing:TAGS", (".json", ".jsonl", ".ndjson", ".jsonlines"), _JSON_SIGN),
+    Entry("hf-dataset", "jsons.writing:TAGS", (".jsonl",)),
+    Entry("hf-pipeline", "jsons.writing:PIPELINE", (".jsonl",)),
+    Entry("prodigy", "jsons.writing:PRODIGY", (".jsonl",)),
+    Entry("doccano", "jsons.writing:DOCCANO", (".jsonl",)),
+    Entry("spacy-json", "jsons.writing:SPACY", (".jsonl",)),
+    Entry("label-studio", "jsons.writing:LABEL_STUDIO", (".json",)),
+    Entry("docbin", "docbin:DOCBIN", (".spacy",)),
+    Entry("brat", "brat:BRAT", (".ann",), companions=(".txt",)),
+    Entry("apf", "apf:APF", (".apf.xml", ".xml"), companions=(".sgm", ".ag.xml", ".tab")),
+    Entry("muc", "sgml:MUC", (".sgm", ".sgml"), rf"(?is)\A(?!.*{_IEER_SIGN})(?:{_MUC_SIGN})"),
+    Entry("ieer", "sgml:IEER", (".sgm", ".sgml"), f"(?i){_IEER_SIGN}"),
+    Entry("peoples-daily", "peoples_daily:PEOPLES_DAILY", (), _PEOPLES_DAILY_SIGN),
+)
+_UNSUPPORTED = frozenset({".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".docx", ".pdf", ".zip"})
+
+
+def named(name: str) -> Entry:
+    for entry in ENTRIES:
+        if entry.name == name.lower():
+            return entry
+    choices = ", ".join(entry.name for entry in ENTRIES)
+    raise InputError(f"there is no format {quoted(name)}", f"Choose from {choices}")
+
+
+def with_ending(path: Path) -> list[Entry]:
+    """The formats that a file's name could mean."""
+    if (ending := format_of(path)) in _UNSUPPORTED:
+        raise InputError(f"{ending} files are not supported", "Use CSV or JSON Lines", path)
+    return [entry for entry in ENTRIES if ending in entry.endings]
+
+
+def reader_of(source: Source) -> Entry:
+    if layout := source.reading.get("layout"):
+        return named(layout)
+    possible = with_ending(source.path)
+    for entry in possible or (entry for entry in ENTRIES if entry.sign):
+        if entry.sign is None or re.search(entry.sign, source.head):
+            return entry
+    if possible:
+        return possible[-1]  # its reader says what is wrong
+    if source.role is Role.TEXT:
+        from nermend.formats.rows.sniffing import is_columns
+
+        return COLUMNS if is_columns(source) else TEXT
+    return COLUMNS

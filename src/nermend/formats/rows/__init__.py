@@ -1,0 +1,18 @@
+"""Files with a row for each token: column files, CSV, TSV and CoNLL-U. One reader reads all."""
+
+from functools import partial
+
+from nermend.formats.format import Format
+from nermend.formats.records import Content
+from nermend.formats.rows.editing import edit_rows
+from nermend.formats.rows.reading import read_rows
+from nermend.formats.rows.writing import write_columns, write_conllu, write_table
+
+_IN_TABLES = frozenset({Content.COLUMNS, Content.DOCUMENTS})
+_WITH_COMMENTS = _IN_TABLES | {Content.FIELDS}
+_format = partial(Format, read_rows, edit=edit_rows, has_tags=True)
+
+COLUMNS = _format(write_columns, holds=_WITH_COMMENTS)
+CONLLU = _format(write_conllu, holds=_WITH_COMMENTS)
+CSV = _format(partial(write_table, separator=","), holds=_IN_TABLES)
+TSV = _format(partial(write_table, separator="\t"), holds=_IN_TABLES)

@@ -1,0 +1,89 @@
+"""What a reader is given: one file, and how to read it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, TypedDict
+
+from nermend.formats.files import BOM, File
+from nermend.formats.records import Record
+from nermend.formats.tags import TagReader
+
+
+class Reading(TypedDict, total=False):
+    """The options for reading files. Each has a command-line option, described in cli/reading."""
+
+    encoding: str
+    layout: str | None
+    separator: str | None
+    token_column: str | int | None
+    tag_column: str | int | None
+    pred_layout: str | None
+    pred_column: str | int | None
+    labels: Sequence[str] | None
+    map: Mapping[str, str | None] | None
+
+
+class Role(Enum):
+    """What a command wants from a file."""
+
+    GOLD = auto()
+    GOLD_OF_BOTH = auto()
+    """The gold of a file that holds a prediction too."""
+    PREDICTION = auto()
+    """It may hold only tags."""
+    TOKENS = auto()
+    """Its names are ignored, and it need have none."""
+    TEXT = auto()
+    """As for tokens, but it may also be plain text."""
+
+
+class Words(Protocol):
+    """The text that a file of tags alone belongs to."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def records(self) -> Iterator[Record]: ...
+
+
+@dataclass(eq=False)
+class Source:
+    file: File
+    reading: Reading
+    role: Role
+    encoding: str
+    tags: TagReader = field(default_factory=TagReader)
+    """Every tag of the file goes through this."""
+    words: Words | None = None
+    companions: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a person should know about how it was read."""
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def wants_names(self) -> bool:
+        return self.role not in (Role.TOKENS, Role.TEXT)
+
+    @cached_property
+    def head(self) -> str:
+        """The first lines, without a byte-order mark."""
+        return self.file.head(self.encoding).removeprefix(BOM)
+
+    def lines(self) -> Iterator[str]:
+        """Stream the lines, with their endings and any byte-order mark."""
+        return self.file.lines(self.encoding)
+
+    def text(self) -> str:
+        """The whole text, for a format that cannot be streamed."""
+        return self.file.text(self.encoding)
+
+    def beside(self, path: Path) -> File:
+        """Another file that is part of this one, as a .txt is of its .ann."""
+        self.companions.append(path)
+        return File(path)

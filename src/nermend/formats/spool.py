@@ -1,0 +1,68 @@
+"""Outputs of any size, gathered out of sight and then written whole or not at all."""
+
+import codecs
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from nermend.core.outputs import scratch_file, write_files, writing
+from nermend.formats.files import encoding_for, is_zipped
+from nermend.formats.format import Piece
+
+_BLOCK = 2**20
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+class Spool:
+    """The files appear when its ``with`` block ends without an error."""
+
+    def __init__(self, near: Path) -> None:
+        self._near, self._file, self._end = near, scratch_file(near), 0
+        self._parts: dict[Path, list[range]] = defaultdict(list)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        with writing(self._near), self._file:
+            if kind is None:
+                write_files({path: self._contents(path) for path in self._parts})
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._parts)
+
+    def add(self, path: Path, pieces: Iterable[Piece], encoding: str) -> None:
+        encoders = defaultdict[Path, codecs.IncrementalEncoder](
+            codecs.getincrementalencoder(encoding)
+        )
+        self._append(path, b"")
+        for piece in pieces:
+            owner, data = piece if isinstance(piece, tuple) else (path, piece)
+            with encoding_for(owner, encoding):
+                self._append(owner, encoders[owner].encode(data) if isinstance(data, str) else data)
+        for owner, encoder in encoders.items():
+            self._append(owner, encoder.encode("", final=True))
+
+    def _append(self, path: Path, data: bytes) -> None:
+        with writing(path):
+            self._file.write(data)
+        parts, start = self._parts[path], self._end
+        self._end += len(data)
+        if parts and parts[-1].stop == start:
+            start = parts.pop().start
+        parts.append(range(start, self._end))
+
+    def _contents(self, path: Path) -> Iterator[bytes]:
+        zipper = zlib.compressobj(wbits=_GZIP) if is_zipped(path) else None
+        for part in self._parts[path]:
+            for start in part[::_BLOCK]:
+                self._file.seek(start)
+                block = self._file.read(min(_BLOCK, part.stop - start))
+                yield zipper.compress(block) if zipper else block
+        yield zipper.flush() if zipper else b""

@@ -1,0 +1,145 @@
+"""Reading a file's tags as names, and spelling names as that file would."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nermend.core import InputError, Span
+from nermend.core.errors import quoted
+from nermend.formats.schemes import (
+    OUTSIDE,
+    UNTYPED,
+    Form,
+    Scheme,
+    Tag,
+    chunks,
+    infer_scheme,
+    is_bare_type,
+    is_well_formed,
+    parse_tag,
+    spelt,
+    to_tags,
+)
+
+
+class IllFormed(NamedTuple):
+    names: int
+    first_line: int
+
+
+@dataclass(slots=True)
+class Forms:
+    """How many names have each form, and the line of the first."""
+
+    counts: Counter[Form] = field(default_factory=Counter)
+    lines: dict[Form, int] = field(default_factory=dict)
+
+    def add(self, form: Form, line: int, count: int = 1) -> None:
+        self.counts[form] += count
+        self.lines.setdefault(form, line)
+
+    def scheme(self, usual: Scheme | None = None) -> Scheme:
+        return infer_scheme(self.counts, usual)
+
+    def ill_formed(self, scheme: Scheme) -> IllFormed:
+        bad = [form for form in self.counts if not is_well_formed(form, scheme)]
+        first = min((self.lines[form] for form in bad), default=0)
+        return IllFormed(sum(self.counts[form] for form in bad), first)
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """How tags are written."""
+
+    scheme: Scheme = Scheme.BIO
+    is_bare: bool = False
+    """Whether IO tags are types alone."""
+    is_untyped: bool = False
+    """Whether ``B`` and ``I`` stand alone."""
+    labels: tuple[str, ...] | None = None
+    """Given if tags are numbers, which index these."""
+
+    def tags(self, spans: Iterable[Span], length: int) -> list[str] | list[int]:
+        """A tag for each token. The spans are in order and do not overlap."""
+        texts = list(map(self._text, to_tags(spans, length, self.scheme)))
+        if self.labels is None:
+            return texts
+        for text in texts:
+            if text not in self.labels:
+                cause = f"the tag {quoted(text)} has no number"
+                raise InputError(cause, "Add it at the end of --labels")
+        return list(map(self.labels.index, texts))
+
+    def _text(self, tag: Tag) -> str:
+        if self.is_bare and self.scheme is Scheme.IO:
+            return tag.label or "O"
+        return tag.prefix if self.is_untyped and tag.label == UNTYPED else spelt(tag)
+
+
+class TagReader:
+    """Reads the tags of one file, a sentence at a time, and remembers how they were written."""
+
+    def __init__(self, labels: Sequence[str] | None = None, only: Scheme | None = None) -> None:
+        """Names that are ill-formed in the scheme ``only`` are left out."""
+        self.forms = Forms()
+        self.is_used = self.has_numbers = False
+        self._labels, self._only = None if labels is None else tuple(labels), only
+        self._known: dict[str | int, Tag] = {"O": OUTSIDE}
+        self._first_bare: tuple[str, int] | None = None
+        self._has_prefixes = self._is_untyped = False
+
+    def spans(self, tags: Sequence[str | int], line: int, step: int = 1) -> tuple[Span, ...]:
+        """Read tags as conlleval does. ``step`` is how many lines each takes: 0 in JSON."""
+        self.is_used = True
+        if tags.count("O") == len(tags):
+            return ()
+        try:
+            parsed = [self._known[tag] for tag in tags]
+        except KeyError:
+            parsed = [self.tag(tag, line + step * at) for at, tag in enumerate(tags)]
+        found = chunks(parsed)
+        for chunk in found:
+            self.forms.add(chunk.form, line + step * chunk.span.start)
+        return tuple(c.span for c in found if not self._only or is_well_formed(c, self._only))
+
+    def spelling(self, scheme: Scheme) -> Spelling:
+        labels = self._labels if self.has_numbers else None
+        return Spelling(scheme, self._first_bare is not None, self._is_untyped, labels)
+
+    def tag(self, written: str | int, line: int) -> Tag:
+        text = self._named(written, line)
+        if tag := parse_tag(text):
+            self._has_prefixes |= tag is not OUTSIDE
+            self._is_untyped |= text in ("B", "I")
+        elif is_bare_type(text) and not text.startswith("LABEL_"):
+            tag, self._first_bare = Tag("I", text), self._first_bare or (text, line)
+        else:
+            raise _unknown(text, line)
+        if self._has_prefixes and self._first_bare:
+            raise _unknown(*self._first_bare)
+        self._known[written] = tag
+        return tag
+
+    def _named(self, written: str | int, line: int) -> str:
+        text = str(written)
+        if not (text.isascii() and text.lstrip("-").isdigit() and len(text) < 10):
+            return text
+        if self._labels is None:
+            cause = f"unknown tag {quoted(text)}: it is a number, and nothing says which label"
+            remedy = "List the labels in order, as in --labels O,B-PER,I-PER"
+            raise InputError(cause, remedy, line=line)
+        if not text.isdigit() or int(text) >= len(self._labels):
+            cause = f"the tag is {text}, and the labels go from 0 to {len(self._labels) - 1}"
+            raise InputError(cause, "List every label in --labels", line=line)
+        self.has_numbers = True
+        return self._labels[int(text)]
+
+
+def _unknown(text: str, line: int) -> InputError:
+    return InputError(
+        f"unknown tag {quoted(text)}",
+        "A tag is O, or a prefix (B, I, E, S, L, U or M), a hyphen and a type, as in B-PER; "
+        "if the tags are in another column, name it with --tag-column or --pred-column",
+        line=line,
+    )

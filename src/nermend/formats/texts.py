@@ -1,0 +1,156 @@
+"""Records for the formats that have a text, and mark names by their characters."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence, Set
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from nermend.core import InputError, Sentence, Span
+from nermend.core.errors import quoted
+from nermend.formats.files import LINE
+from nermend.formats.passages import Passage
+from nermend.formats.prose import TOKEN, Offsets, passages
+from nermend.formats.records import Record, Stretch
+from nermend.formats.schemes import is_label
+
+CHECK_OFFSETS = "Check the offsets, and that the text is the one that was annotated"
+
+_STOP = re.compile(r"[.!?…。！？][\"')”’」』）]*$")
+_WIDTHS = range(30, 133)
+
+Lines = Callable[[int], int]
+"""The line of the file on which a character of the text stands."""
+
+
+class Placed(NamedTuple):
+    record: Record
+    stretches: list[Stretch]
+    """Each name that was given, in their order, without any white space at its edges."""
+
+
+def text_record(
+    text: str,
+    names: Sequence[Stretch],
+    lines: Lines,
+    sentences: Iterable[Sequence[Offsets]] | None = None,
+    *,
+    has_tokens: bool = False,
+) -> Placed:
+    """Tokens are cut where a name starts or ends. ``sentences`` has the tokens before that."""
+    cuts = {edge for name in names for edge in name[:2]}
+    groups = cut_at(cuts, split(text) if sentences is None else sentences)
+    offsets = tuple(chain.from_iterable(groups))
+    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    spans = []
+    for start, end, label in names:
+        first, last = bisect_right(ends, start), bisect_left(starts, end)
+        if fault := _fault(len(text), start, end, is_blank=first >= last):
+            cause = f"the {quoted(label)} from character {start} to {end} {fault}"
+            raise InputError(cause, CHECK_OFFSETS, line=lines(start))
+        spans.append(Span(first, last, checked_type(label, lines(start))))
+    tokens = [text[start:end] for start, end in offsets]
+    found = in_sentences(tokens, map(len, groups), spans, lambda at: lines(starts[at]))
+    return Placed(
+        Record(found, passage=Passage(text, 0, offsets), has_tokens=has_tokens),
+        [Stretch(starts[span.start], ends[span.end - 1], span.label) for span in spans],
+    )
+
+
+def in_sentences(
+    tokens: Sequence[str], lengths: Iterable[int], names: Iterable[Span], lines: Lines
+) -> tuple[Sentence, ...]:
+    """Sentences of these lengths, except that those which share a name become one."""
+    names = sorted(names)
+    edges = breaks(lengths, ((name.start, name.end) for name in names))
+    firsts = [bisect_left(names, edge, key=lambda name: name.start) for edge in edges]
+    return tuple(
+        Sentence(tuple(tokens[start:end]), line=lines(start), on_one_line=True).with_names(
+            Span(name.start - start, name.end - start, name.label) for name in names[slice(*own)]
+        )
+        for (start, end), own in zip(pairwise(edges), pairwise(firsts), strict=True)
+    )
+
+
+def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int]:
+    """The edges of the sentences, less any that is inside a name."""
+    edges = [0, *accumulate(lengths)]
+    depth = [0] * (edges[-1] + 2)
+    for start, end in names:
+        depth[start + 1] += 1
+        depth[end] -= 1
+    is_inside = list(accumulate(depth))
+    return [at for at in dict.fromkeys(edges) if not is_inside[at]]
+
+
+def split(text: str) -> list[list[Offsets]]:
+    """The tokens of each sentence."""
+    sentences: list[list[Offsets]] = []
+    wraps = _wraps(text)
+    for _, (_, _, offsets) in passages(LINE.findall(text)):
+        if not sentences or sentences[-1][-1][1] not in wraps:
+            sentences.append([])
+        sentences[-1] += offsets
+    return sentences
+
+
+def cut_at(cuts: Set[int], sentences: Iterable[Sequence[Offsets]]) -> list[list[Offsets]]:
+    return [
+        [
+            piece
+            for start, end in tokens
+            for piece in pairwise([start, *(at for at in range(start + 1, end) if at in cuts), end])
+        ]
+        for tokens in sentences
+    ]
+
+
+def lines_of(text: str, first: int = 1) -> Lines:
+    starts = [0, *accumulate(map(len, LINE.findall(text)))][:-1]
+    return lambda at: first + max(bisect_right(starts, at) - 1, 0)
+
+
+def checked_type(label: str, line: int | None) -> str:
+    if not is_label(label := label.strip()):
+        raise InputError(f"{quoted(label)} cannot be a type", "Give each name a type", line=line)
+    return label
+
+
+def on_its_own(record: Record) -> tuple[Passage, list[Stretch]]:
+    """A record's text and names for a file without tokens, counting from the text's start."""
+    text, start, offsets = record.text
+    names = [Stretch(a - start, b - start, label) for a, b, label in record.stretches]
+    if any(not TOKEN.search(text, a, b) for a, b, _ in names):
+        raise unwritable(record, "a name that is only white space")
+    return Passage(text, 0, tuple((a - start, b - start) for a, b in offsets)), names
+
+
+def unwritable(record: Record, what: str) -> InputError:
+    cause = f"the output's format cannot hold {what}"
+    return InputError(cause, "Write a .jsonl file instead", line=record.sentences[0].line)
+
+
+def _fault(size: int, start: int, end: int, *, is_blank: bool) -> str:
+    if start < 0 or end > size:
+        return f"is outside its text, which has {size}"
+    return "is empty" if start >= end else "is only white space" * is_blank
+
+
+def _wraps(text: str) -> set[int]:
+    """The ends of full lines that stop in mid-sentence, if the whole text is wrapped.
+
+    ``passages`` judges a paragraph at a time, and needs blank lines between paragraphs.
+    """
+    lines = text.split("\n")
+    widths = [cell_len(line.rstrip()) for line in lines]
+    widest = max(widths)
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    stops = [_STOP.search(line.rstrip()[-4:]) for line in lines]
+    ends = {
+        starts[at] + len(lines[at].rstrip())
+        for at, (width, following) in enumerate(pairwise(widths))
+        if following and width > 0.85 * widest and not stops[at]
+    }
+    return ends if any(stops) and widest in _WIDTHS and len(ends) >= 3 else set()

@@ -1,0 +1,138 @@
+"""Choosing the writer for an output, and running it."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice
+from pathlib import Path
+
+from nermend.core import InputError
+from nermend.core.errors import located
+from nermend.core.outputs import StrPath, check_files, check_folder
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import LONGEST_DOCUMENT
+from nermend.formats.files import File, format_of
+from nermend.formats.format import Target, Writer
+from nermend.formats.losses import require_held, without
+from nermend.formats.records import Content, Record
+from nermend.formats.registry import COLUMNS, ENTRIES, Entry, named, with_ending
+from nermend.formats.schemes import Scheme
+from nermend.formats.spool import Spool
+from nermend.formats.tags import Spelling
+
+_IN_PLACE = frozenset({Content.ADJACENT})
+"""What can be dropped from a file without writing it anew."""
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """A file for the records of a corpus or, for a folder, a folder like it."""
+
+    name: StrPath
+    corpus: Corpus
+    to: str | None = None
+    """The format, if its name does not decide."""
+    scheme: Scheme | None = None
+    """Without it, an edited file keeps its own, and a new one has BIO."""
+    drop: frozenset[Content] = frozenset()
+    spare: frozenset[Content] = frozenset()
+    """What is kept if the format holds it, and otherwise not missed."""
+    may_edit: bool = True
+
+    @property
+    def path(self) -> Path:
+        return Path(self.name)
+
+    @property
+    def is_folder(self) -> bool:
+        is_named_so = os.fspath(self.name).endswith(("/", os.sep)) or not self.path.suffix
+        return self.corpus.is_folder and (is_named_so or os.path.isdir(self.path))  # noqa: PTH112
+
+    def check(
+        self, inputs: Iterable[StrPath | None], others: Iterable[StrPath | None] = ()
+    ) -> None:
+        """Refuse what can be refused before any work is done. ``others`` are further outputs."""
+        inputs = [self.corpus.path, *inputs]
+        if self.is_folder:
+            names = {path.name for file in self.corpus.files() for path in self._names(file)}
+            check_folder(self.path, names, inputs)
+            check_files(others, [*inputs, self.path])
+        else:
+            check_files([self.name, *others], inputs)
+            self._writer(self.path, self.corpus.files()[0])
+
+    def holds(self, content: Content) -> bool:
+        file = self.corpus.files()[0]
+        path = self._place(file) if self.is_folder else self.path
+        return content in self._writer(path, file)[0].format.holds
+
+    def write(self, records: Iterable[Record], spool: Spool) -> None:
+        files = {file.path: file for file in self.corpus.files()}
+        if self.is_folder:
+            for path, own in groupby(records, lambda record: record.path or self.corpus.path):
+                self._write(own, files[path], self._place(files[path]), spool)
+        else:
+            self._write(records, next(iter(files.values())), self.path, spool)
+            check_files(spool.paths, [self.corpus.path, *self.corpus.companions])
+
+    def _place(self, file: File) -> Path:
+        """Where a folder's file goes."""
+        path = self.path / file.path.relative_to(self.corpus.path)
+        if self.to is None and self.may_edit:
+            return path
+        entry = named(self.to) if self.to else COLUMNS
+        if entry in with_ending(path):
+            return path
+        ending = entry.endings[0] if entry.endings else f".{entry.name}"
+        is_known = with_ending(path) or format_of(path) == ".txt"
+        return path.with_suffix(ending) if is_known else path.with_name(path.name + ending)
+
+    def _names(self, file: File) -> list[Path]:
+        path = self._place(file)
+        return [path, *(path.with_suffix(end) for e in with_ending(path) for end in e.companions)]
+
+    def _writer(self, path: Path, file: File) -> tuple[Entry, Writer, bool]:
+        """The format to write, its writer, and whether that edits the file that was read."""
+        possible = [named(self.to)] if self.to else with_ending(path)
+        own = self.corpus.opened(file)[1] if self.may_edit else None
+        is_whole = self.is_folder or not self.corpus.is_folder
+        if own and (own in possible or not possible):
+            if own.format.edit and is_whole and self.drop <= _IN_PLACE:
+                return own, own.format.edit, True
+            possible = possible and [own, *possible]
+        for entry in possible or [COLUMNS]:
+            if entry.format.write:
+                return entry, entry.format.write, False
+        choices = ", ".join(entry.name for entry in ENTRIES if entry.format.write)
+        cause = f"nermend cannot write a new file in the format {possible[0].name}"
+        raise InputError(cause, f"Choose one of {choices}", path)
+
+    def _write(self, records: Iterable[Record], file: File, path: Path, spool: Spool) -> None:
+        entry, writer, is_edit = self._writer(path, file)
+        if is_edit:
+            spelling = self.corpus.spelling(file.path, self.scheme)
+            held, has_tags = frozenset(Content), self.corpus.tags[file.path].is_used
+            if self.scheme and has_tags:
+                spelling = replace(spelling, labels=None)
+                records = (replace(each, is_edited=True) for each in records)
+        else:
+            spelling = Spelling(self.scheme or Scheme.BIO)
+            held, has_tags = entry.format.holds | {Content.ADJACENT}, entry.format.has_tags
+        holder = f"the format {entry.name}"
+        if has_tags and spelling.scheme is Scheme.IO:
+            held, holder = held - {Content.ADJACENT}, f"{holder} with IO tags"
+        fitted = self._fitted(records, frozenset(Content) - held, holder)
+        with located(file.path if self.is_folder else self.corpus.path):
+            ahead = list(islice(fitted, LONGEST_DOCUMENT))
+            target = Target(path, spelling, any(record.markers for record in ahead))
+            encoding = entry.format.encoding or self.corpus.reading.get("encoding", "utf-8")
+            spool.add(path, writer(chain(iter(ahead), fitted), target), encoding)
+
+    def _fitted(
+        self, records: Iterable[Record], lacking: Collection[Content], holder: str
+    ) -> Iterator[Record]:
+        refused, dropped = {*lacking} - self.drop - self.spare, {*lacking, *self.drop}
+        for number, record in enumerate(records):
+            # A marker at the very start parts nothing.
+            require_held(record, refused if number else refused - {Content.DOCUMENTS}, holder)
+            yield without(record, dropped)

@@ -1,0 +1,183 @@
+"""Repairing a prediction file of any size."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import IO, Any, Unpack
+
+from nermend.core import Document, Progress, Sentence, Span, silent
+from nermend.core.errors import located
+from nermend.core.outputs import StrPath, scratch_file, writing
+from nermend.core.text import batches, token_count
+from nermend.core.workers import pool_of
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import documents_of
+from nermend.formats.losses import contents, has_twins
+from nermend.formats.records import Content, Record
+from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading, Role
+from nermend.formats.spool import Spool
+from nermend.formats.tables import table_encoding, table_text
+from nermend.formats.writing import Output
+from nermend.repair.changes import COLUMNS, Change, changed
+from nermend.repair.places import WINDOW_TOKENS
+from nermend.repair.repairer import Findings, Mended, Repairer
+from nermend.repair.storage import load
+from nermend.scoring import Align
+from nermend.scoring.alignment import aligned
+from nermend.scoring.sides import (
+    file_notes,
+    paired_documents,
+    require_one_standard_input,
+    sentences_in,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RepairedFile:
+    by_kind: dict[str, int]
+    """How many changes of each kind were made, commonest first."""
+    held_back: int
+    drift: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"changes": sum(self.by_kind.values()), "by_kind": self.by_kind}
+        return counts | {"held_back": self.held_back, "drift": self.drift}
+
+
+def repair_file(
+    repairer: StrPath,
+    predicted: StrPath,
+    output: StrPath,
+    *,
+    changes: StrPath | None = None,
+    text: StrPath | None = None,
+    to: str | None = None,
+    drop: Iterable[Content | str] = (),
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    min_confidence: float = 0.0,
+    keep: Iterable[str] = (),
+    per_document: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> RepairedFile:
+    """Write ``predicted`` again with repaired names and nothing else changed.
+
+    ``repairer`` is a saved repairer's folder. ``text`` gives the tokens of a file that holds only
+    tags. ``changes`` names a file in which to list the changes.
+    """
+    require_one_standard_input(predicted, text)
+    loaded = load(repairer)
+    encoding = reading.get("encoding", "utf-8")
+    words = None if text is None else Corpus(text, Reading(encoding=encoding), Role.TOKENS)
+    own = reading | Reading(
+        layout=reading.get("pred_layout") or reading.get("layout"),
+        tag_column=reading.get("pred_column") or reading.get("tag_column"),
+    )
+    corpus = Corpus(
+        predicted, own, Role.PREDICTION, scheme=scheme, usual=loaded.scheme, words=words
+    )
+    target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
+    target.check([repairer, text], [changes])
+    options = min_confidence, [keep] if isinstance(keep, str) else list(keep), per_document
+
+    with scratch_file(target.path) as scratch, Spool(target.path) as spool:
+        log = _Log(scratch, target.path)
+
+        def advance(step: str, done: int, total: int) -> None:
+            progress(step, log.sentences + done, log.sentences + total)
+
+        with pool_of(jobs, scheduler) as pool, located(corpus.path):
+            here = pool.executor is None
+            setup = partial(
+                _job, loaded if here else repairer, *options, advance if here else silent
+            )
+            documents = log.watching(_documents(corpus, words, Align(align)))
+            for mended in pool.map(setup, batches(documents, token_count, WINDOW_TOKENS)):
+                log.add(mended)
+        # Only now is the file's scheme known, and whether it can hold the repaired names.
+        if corpus.scheme() is Scheme.IO and log.has_twins:
+            target = replace(target, scheme=Scheme.BIO)
+        target.write(log.applied(corpus.records()), spool)
+        if changes is not None:
+            listed = table_text(Path(changes), COLUMNS, log.rows())
+            spool.add(Path(changes), listed, table_encoding(Path(changes)))
+    drift, notes = loaded.judged(log.findings)
+    notes = (*file_notes(corpus, "predicted"), *notes)
+    return RepairedFile(dict(log.kinds.most_common()), log.findings.held_back, drift, notes)
+
+
+def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
+    if words is None:
+        return documents_of(sentences_in(corpus))
+    matches = aligned(sentences_in(words), sentences_in(corpus), align, as_predicted=True)
+    return (predicted for _, predicted in paired_documents(matches))
+
+
+def _job(
+    repairer: StrPath | Repairer,
+    min_confidence: float,
+    keep: Sequence[str],
+    per_document: bool,
+    progress: Progress,
+) -> Callable[[Sequence[Document]], Mended]:
+    loaded = repairer if isinstance(repairer, Repairer) else load(repairer)
+    return lambda window: loaded.mend(window, min_confidence, keep, per_document, progress)
+
+
+class _Log:
+    """The changes to a file, kept on disk until it is written, a line for each sentence."""
+
+    def __init__(self, file: IO[bytes], near: Path) -> None:
+        self._file, self._near = file, near
+        self.sentences, self.has_twins = 0, False
+        self.kinds, self.findings = Counter[str](), Findings()
+
+    def watching(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for document in documents:
+            self.has_twins = self.has_twins or any(map(has_twins, document.sentences))
+            yield document
+
+    def add(self, mended: Mended) -> None:
+        self.kinds.update(change.kind for change in mended.changes)
+        for index, group in groupby(sorted(mended.changes, key=_index), _index):
+            edits = [replace(change, index=self.sentences + index) for change in group]
+            sentence = changed(edits[0].sentence, edits)
+            self.has_twins |= has_twins(sentence)
+            spans = [(span.start, span.end, span.label) for span in sentence.spans]
+            entry = self.sentences + index, spans, [change.to_dict() for change in edits]
+            with writing(self._near):
+                self._file.write(json.dumps(entry).encode() + b"\n")
+        self.sentences += mended.sentences
+        self.findings += mended.findings
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return (row for _, _, rows in self._entries() for row in rows)
+
+    def applied(self, records: Iterable[Record]) -> Iterator[Record]:
+        entries = self._entries()
+        due, first = next(entries, None), 0
+        for record in records:
+            sentences: list[Sentence] = list(record.sentences)
+            while due and (at := due[0] - first) < len(sentences):
+                spans = (Span(*each) for each in due[1])
+                sentences[at] = sentences[at].with_names([*spans, *sentences[at].nested])
+                due = next(entries, None)
+            first += len(sentences)
+            yield record.with_sentences(sentences)
+
+    def _entries(self) -> Iterator[Any]:
+        self._file.seek(0)
+        return map(json.loads, self._file)
+
+
+def _index(change: Change) -> int:
+    return change.index

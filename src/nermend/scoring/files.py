@@ -1,0 +1,88 @@
+"""Scoring files of any size."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from operator import eq
+from typing import Any, NamedTuple, Unpack
+
+from nermend.core.outputs import StrPath
+from nermend.core.workers import pool_of
+from nermend.formats.documents import Placed
+from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading
+from nermend.formats.tags import Spelling
+from nermend.scoring.alignment import Align, Match
+from nermend.scoring.counts import Level, Score, score_pairs
+from nermend.scoring.sides import Sides
+
+
+class Accuracy(NamedTuple):
+    """Tokens, and those whose two tags are the same. As in conlleval, a marker is a token."""
+
+    tokens: int = 0
+    same_tags: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    score: Score
+    ill_formed: Mapping[str, int]
+    notes: tuple[str, ...]
+    accuracy: Accuracy | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.score.to_dict(), "ill_formed": self.ill_formed}
+
+
+def score_files(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    level: Level | str = Level.NAME,
+    typed: bool = True,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    accuracy: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **reading: Unpack[Reading],
+) -> Scored:
+    """What ``score`` makes of ``read_pair``, streamed. ``accuracy`` also compares the tags."""
+    sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    result, tags = None, _TagCount()
+    with pool_of(jobs, scheduler) as pool:
+        if not accuracy and _is_large(sides):
+            from nermend.scoring.quick import quick_score
+
+            result = quick_score(sides, Level(level), typed, pool)
+    if result is None:
+        matches = tags.counting(sides.matches()) if accuracy else sides.matches()
+        pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
+        result = score_pairs(pairs, level=level, typed=typed)
+    notes = sides.notes(result.by_type)
+    return Scored(result, sides.ill_formed(), notes, tags.total if accuracy else None)
+
+
+def _is_large(sides: Sides) -> bool:
+    """A file of one block is scored sooner than numpy is imported."""
+    return not sides.gold.is_folder and any(islice(sides.gold.file.blocks(), 1, 2))
+
+
+class _TagCount:
+    total = Accuracy()
+
+    def counting(self, matches: Iterable[Match]) -> Iterator[Match]:
+        for match in matches:
+            truth, guess = match
+            left, right = truth.tags, guess.tags
+            if left is None or right is None:
+                left, right = _as_bio(truth), _as_bio(guess)
+            tokens, same = (count + truth.markers for count in self.total)
+            self.total = Accuracy(tokens + len(left), same + sum(map(eq, left, right)))
+            yield match
+
+
+def _as_bio(placed: Placed) -> Sequence[str]:
+    return list(map(str, Spelling().tags(placed.sentence.spans, len(placed.sentence.tokens))))
