@@ -47,3 +47,22 @@ def random_pair(rng, sentences=12):
 
 def triples(sentence):
     return [(span.start, span.end, span.label) for span in sentence.spans]
+
+
+def tiny_encoder(folder):
+    """A small random BERT with a vocabulary of its own, so that nothing is downloaded."""
+    import torch
+    import transformers
+
+    pieces = (
+        "[PAD] [unused1] [UNK] [CLS] [SEP] [MASK] Mr Jordan left Boats reached Finch ##es Skarne ."
+    )
+    vocabulary = {piece: number for number, piece in enumerate(pieces.split())}
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 64, "intermediate_size": 16, "max_position_embeddings": 32}
+    config = transformers.BertConfig(
+        vocab_size=len(vocabulary), num_hidden_layers=1, num_attention_heads=2, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder

@@ -21,8 +21,12 @@ def fit_command(
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
     system: Annotated[
         str | None,
-        Option(metavar="KIND", help="In place of PRED, train this tagger (hmm) and store it too."),
+        Option(metavar="KIND", help="In place of PRED, train this system and store it too."),
     ] = None,
+    vectors: options.Vectors = None,
+    encoder: options.Encoder = None,
+    preset: options.Preset = "best",
+    epochs: options.Epochs = None,
     train: options.Train = None,
     relations: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
     events: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
@@ -37,6 +41,7 @@ def fit_command(
 ) -> None:
     """Learn a repairer from a tagger's output on labelled text, and measure its gain."""
     from nermend.repair.files import fit_files
+    from nermend.taggers.system import Recipe
 
     with showing_progress() as progress:
         result, notes = fit_files(
@@ -44,6 +49,7 @@ def fit_command(
             predicted,
             output,
             system=system,
+            recipe=Recipe(vectors=vectors, encoder=encoder, preset=preset, epochs=epochs),
             train=train,
             annotations=(relations, events, coreference),
             language=language,

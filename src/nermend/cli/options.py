@@ -40,6 +40,8 @@ Strict = Annotated[bool, Option("--strict", help="Leave out names whose tags are
 Lang = Annotated[
     Language | None, Option("--lang", help="Default: zh for mostly Han characters, else en.")
 ]
+IgnoredLang = Annotated[Language | None, Option("--lang", hidden=True)]
+"""Accepted, and changes nothing: tokens are cut by script, and a tagger keeps its own."""
 PerDocument = Annotated[
     bool, Option("--per-document", help="Share no evidence between documents, as in live use.")
 ]
@@ -48,8 +50,32 @@ Seed = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
+KINDS = (
+    "hmm, lookup, logreg, crf-fixed, crf-tuned, context-fw, context-bw, context-bi, bilstm-crf, "
+    "gated, transformer or transformer-word"
+)
+Vectors = Annotated[
+    str | None,
+    Option(
+        "--vectors",
+        metavar="FILE|spacy:NAME",
+        help="GloVe, word2vec or fastText text, or a spaCy pipeline. Default: vectors are learnt.",
+    ),
+]
+Encoder = Annotated[
+    str | None,
+    Option("--encoder", metavar="NAME|DIR", help="What a transformer starts from. Default: BERT."),
+]
+Preset = Annotated[
+    Literal["best", "paper"],
+    Option("--preset", help="What trains best, or Agarwal et al.'s settings."),
+]
+Epochs = Annotated[
+    int | None, Option("--epochs", metavar="N", help="Default: set by the system and the text.")
+]
+
 TAGGER_FORMS = "A folder from train, hf:MODEL, spacy:PIPELINE or py:module:function."
-Exact = Annotated[bool, Option("--exact", help="Run an hf: model in full precision throughout.")]
+Exact = Annotated[bool, Option("--exact", help="Run a transformer in full precision throughout.")]
 Labels = Annotated[
     str | None,
     Option("--labels", metavar="O,B-PER,...", help="An hf: model's tags in order, if it has none."),

@@ -8,7 +8,6 @@ from nermend.cli import options
 from nermend.cli.summaries import in_words
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.formats.opening import Layout
-from nermend.languages import Language
 
 
 def tag_command(
@@ -33,12 +32,11 @@ def tag_command(
     ] = None,
     exact: options.Exact = False,
     labels: options.Labels = None,
-    _language: Annotated[Language | None, Option("--lang", hidden=True)] = None,
+    _language: options.IgnoredLang = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
 ) -> None:
     """Run any tagger on a file."""
-    # --lang is accepted and changes nothing: tokens are cut by script, and a tagger keeps its own.
     from nermend.live import tag_file
 
     with showing_progress() as progress:

@@ -7,19 +7,28 @@ from typer import Argument, Option
 from nermend.cli import options
 from nermend.cli.summaries import in_words, show_score
 from nermend.cli.terminal import say, say_json, showing_progress
+from nermend.core.display import percent
 
 
 def train_command(
-    kind: Annotated[str, Argument(metavar="KIND", help="The system: hmm.")],
+    kind: Annotated[str, Argument(metavar="KIND", help=f"The system: {options.KINDS}.")],
     train: Annotated[str, Argument(metavar="TRAIN", help="Column file with the right tags.")],
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The tagger's folder.")],
-    dev: Annotated[str | None, Option(metavar="FILE", help="Labelled text to score it on.")] = None,
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="Labelled text to pick the epoch and score it on.")
+    ] = None,
+    vectors: options.Vectors = None,
+    encoder: options.Encoder = None,
+    preset: options.Preset = "best",
+    epochs: options.Epochs = None,
     language: options.Lang = None,
-    monocase: Annotated[bool, Option("--monocase", help="Ignore capitals.")] = False,
+    monocase: Annotated[bool, Option("--monocase", help="For hmm, ignore capitals.")] = False,
     unrestricted: Annotated[
-        bool, Option("--no-restrictions", help="For Chinese, use no lists of usable characters.")
+        bool,
+        Option("--no-restrictions", help="For a Chinese hmm, use no lists of usable characters."),
     ] = False,
     encoding: options.Encoding = "utf-8",
+    seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Train a tagger on labelled text."""
@@ -32,6 +41,11 @@ def train_command(
             output,
             dev=dev,
             language=language,
+            vectors=vectors,
+            encoder=encoder,
+            preset=preset,
+            epochs=epochs,
+            seed=seed,
             monocase=monocase,
             restricted=not unrestricted,
             encoding=encoding,
@@ -41,6 +55,9 @@ def train_command(
         say_json({**trained.to_dict(), "tagger": output})
         return
     say(f"Trained on {in_words(trained.sizes)} ({', '.join(trained.tagger.types)}).")
+    if (history := trained.tagger.summary.history) and history.dev:
+        best = percent(max(history.dev))
+        say(f"Kept epoch {history.kept} of {history.epochs}, with token F1 {best} on dev.")
     if trained.dev:
         say("")
         show_score(trained.dev, "dev")

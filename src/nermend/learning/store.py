@@ -1,7 +1,7 @@
 """Stored models: a folder of JSON and arrays, with a format version. Loading runs no code.
 
 A model of kind K is three files. ``K.json`` says what it is and holds the checksum of its own
-summary and of the other two, ``K-words.json`` and ``K-weights.npz``.
+summary, of the other two, ``K-words.json`` and ``K-weights.npz``, and of any files attached to it.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,11 @@ from nermend.core import InputError
 from nermend.core.outputs import StrPath, check_folder, write_files
 
 Arrays = Mapping[str, NDArray[Any]]
+Files = Mapping[str, bytes]
+
+_SUMMARY = "summary"
+_MOST_COMPRESSED = 2**25
+"""In bytes. Larger arrays are weights, which zip slowly and hardly shrink."""
 
 
 class _Version(msgspec.Struct):
@@ -42,33 +47,43 @@ class Store:
     kind: str
     version: int
     """The one that is written. Earlier ones are read too."""
-
-    @property
-    def _names(self) -> tuple[str, str, str]:
-        return f"{self.kind}.json", f"{self.kind}-words.json", f"{self.kind}-weights.npz"
+    replaces: tuple[str, ...] = ()
+    """The other kinds that it may be saved over."""
 
     def is_in(self, folder: StrPath) -> bool:
-        return os.path.isfile(Path(folder, self._names[0]))  # noqa: PTH113 (it never raises)
+        return os.path.isfile(Path(folder, _names(self.kind)[0]))  # noqa: PTH113 (it never raises)
 
     def check(self, folder: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
         """Refuse a folder that saving would harm. An older model of this kind may be replaced."""
-        check_folder(folder, self._names, inputs)
+        check_folder(folder, self._replaceable(folder), inputs)
 
-    def save(self, folder: StrPath, summary: object, words: object, arrays: Arrays) -> None:
-        self.check(folder)
-        manifest_name, words_name, weights_name = self._names
+    def files(
+        self, summary: object, words: object, arrays: Arrays, attached: Files | None = None
+    ) -> Files:
+        manifest_name, words_name, weights_name = _names(self.kind)
         weights = io.BytesIO()
-        np.savez_compressed(weights, allow_pickle=False, **arrays)
+        is_large = sum(array.nbytes for array in arrays.values()) > _MOST_COMPRESSED
+        (np.savez if is_large else np.savez_compressed)(weights, allow_pickle=False, **arrays)
         parts = {words_name: msgspec.json.encode(words), weights_name: weights.getvalue()}
+        parts |= attached or {}
         plain = msgspec.to_builtins(summary)
-        manifest = _Manifest(self.version, self.kind, __version__, plain, _checksums(plain, parts))
-        parts[manifest_name] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
-        write_files({Path(folder, name): data for name, data in parts.items()})
+        hashed = {_SUMMARY: _canonical(plain), **parts}
+        checksums = {name: _checksum(name, data) for name, data in hashed.items()}
+        manifest = _Manifest(self.version, self.kind, __version__, plain, checksums)
+        return parts | {manifest_name: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}
+
+    def save(self, folder: StrPath, files: Files) -> None:
+        self.check(folder)
+        stale = self._replaceable(folder) - set(files)
+        write_files({Path(folder, name): data for name, data in files.items()})
+        for entry in Path(folder).iterdir():
+            if entry.name in stale:
+                entry.unlink()
 
     @contextmanager
     def open(self, folder: StrPath) -> Iterator[tuple[dict[str, Any], bytes, Arrays]]:
         """The summary, the words as JSON, and the arrays. Faults in using them count as damage."""
-        manifest_name, words_name, weights_name = self._names
+        manifest_name, words_name, weights_name = _names(self.kind)
         try:
             if not Path(folder, manifest_name).is_file():
                 raise InputError(
@@ -80,8 +95,10 @@ class Store:
             self._check_version(msgspec.json.decode(text, type=_Version).format_version, folder)
             manifest = msgspec.json.decode(text, type=_Manifest)
             parts = {name: Path(folder, name).read_bytes() for name in (words_name, weights_name)}
-            for name, checksum in _checksums(manifest.summary, parts).items():
-                if manifest.sha256.get(name) != checksum:
+            parts[_SUMMARY] = _canonical(manifest.summary)
+            for name in sorted({*parts, *manifest.sha256}):
+                data = parts[name] if name in parts else Path(folder, Path(name).name).read_bytes()
+                if manifest.sha256.get(name) != _checksum(name, data):
                     raise ValueError(f"{name} does not match its checksum")
             with np.load(io.BytesIO(parts[weights_name]), allow_pickle=False) as archive:
                 arrays = dict(archive)
@@ -105,6 +122,16 @@ class Store:
                 f"the {self.kind} is damaged ({error})", "Copy it again, or fit a new one", folder
             ) from error
 
+    def _replaceable(self, folder: StrPath) -> set[str]:
+        """The files of the model that the folder may hold now."""
+        names = set[str]()
+        for kind in (self.kind, *self.replaces):
+            names.update(own := _names(kind))
+            with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError):
+                text = Path(folder, own[0]).read_text("utf-8-sig")
+                names.update(msgspec.json.decode(text, type=_Manifest).sha256)
+        return names - {_SUMMARY}
+
     def _check_version(self, version: int, folder: StrPath) -> None:
         if not 1 <= version <= self.version:
             raise InputError(
@@ -115,7 +142,16 @@ class Store:
             )
 
 
-def _checksums(summary: object, parts: Mapping[str, bytes]) -> dict[str, str]:
-    # The summary is hashed by value, so that new line endings or indentation do no harm.
-    hashed = {"summary": json.dumps(summary, sort_keys=True).encode(), **parts}
-    return {name: hashlib.sha256(data).hexdigest() for name, data in hashed.items()}
+def _names(kind: str) -> tuple[str, str, str]:
+    return f"{kind}.json", f"{kind}-words.json", f"{kind}-weights.npz"
+
+
+def _canonical(summary: object) -> bytes:
+    """The summary is hashed by value, so that new indentation does no harm."""
+    return json.dumps(summary, sort_keys=True).encode()
+
+
+def _checksum(name: str, data: bytes) -> str:
+    """Git on Windows changes the line endings of text files."""
+    is_text = name.endswith((".json", ".txt"))
+    return hashlib.sha256(data.replace(b"\r\n", b"\n") if is_text else data).hexdigest()

@@ -9,8 +9,11 @@ from nermend.core.outputs import StrPath
 from nermend.taggers import Tagger
 from nermend.taggers.extras import require_extra
 from nermend.taggers.function import import_tagger
+from nermend.taggers.systems import holds_system, load_system
 
 _FORMS = "Name a folder from nermend train, hf:MODEL, spacy:PIPELINE or py:module:function"
+
+_MASKED = "masked:"
 
 
 def load_tagger(
@@ -18,8 +21,15 @@ def load_tagger(
 ) -> Tagger:
     """Open a stored tagger, ``hf:MODEL``, ``spacy:PIPELINE`` or ``py:module:function``.
 
-    For an ``hf:`` model, ``exact`` turns off reduced precision and ``labels`` names its outputs.
+    ``masked:`` before a transformer's name hides each word as it is tagged. ``exact`` turns off a
+    transformer's reduced precision, and ``labels`` names the outputs of an ``hf:`` model.
     """
+    if os.fspath(name).startswith(_MASKED):
+        require_extra("hf", "a masked: tagger")
+        from nermend.taggers.huggingface.system import masked_reading
+
+        inner = os.fspath(name).removeprefix(_MASKED)
+        return masked_reading(load_tagger(inner, exact=exact, labels=labels), inner)
     kind, target = _split(name)
     if labels is not None and kind != "hf":
         raise InputError("--labels is only for hf: taggers", "Leave it out")
@@ -28,16 +38,16 @@ def load_tagger(
     if kind == "py":
         return import_tagger(target)
     if kind == "hf":
-        require_extra(kind)
+        require_extra(kind, "an hf: tagger")
         from nermend.taggers.huggingface import load_model
 
         return load_model(os.path.expanduser(target), exact=exact, labels=labels)  # noqa: PTH111
     if kind == "spacy":
-        require_extra(kind)
+        require_extra(kind, "a spacy: tagger")
         from nermend.taggers.spacy_pipeline import load_spacy
 
-        return load_spacy(os.path.expanduser(target))  # noqa: PTH111
-    return _stored(Path(target))
+        return load_spacy(target)
+    return _stored(Path(target), exact)
 
 
 def source_of(name: StrPath | Tagger) -> Path | None:
@@ -60,27 +70,26 @@ def short_name(name: StrPath | Tagger) -> str:
         target = target.rpartition("/")[2]
     elif source_of(name):
         target = Path(target).resolve().name
-    return f"{kind}:{target}" if kind else target
+    return _MASKED * os.fspath(name).startswith(_MASKED) + (f"{kind}:{target}" if kind else target)
 
 
 def _split(name: StrPath) -> tuple[str, str]:
-    kind, colon, target = os.fspath(name).partition(":")
-    return (kind, target) if colon and kind in ("hf", "spacy", "py") else ("", os.fspath(name))
+    text = os.fspath(name).removeprefix(_MASKED)
+    kind, colon, target = text.partition(":")
+    return (kind, target) if colon and kind in ("hf", "spacy", "py") else ("", text)
 
 
-def _stored(folder: Path) -> Tagger:
-    from nermend.taggers.hmm.storage import STORE, load_hmm
+def _stored(folder: Path, exact: bool) -> Tagger:
+    if os.path.isfile(folder / "repairer.json"):  # noqa: PTH113 (repair is slow to import)
+        from nermend.repair import storage, system
 
-    if STORE.is_in(folder):
-        return load_hmm(folder)
-    from nermend.repair import storage, system
-
-    if storage.STORE.is_in(folder):
-        repairer = storage.load(folder)
+        repairer = storage.load(folder, exact=exact)
         if repairer.tagger:
             return system.RepairedTagger(repairer.tagger, repairer)
         cause = "this repairer holds no tagger, as it was not fitted with --system"
         raise InputError(cause, "Give it a tagger's output with nermend repair apply", folder)
+    if holds_system(folder):
+        return load_system(folder, exact=exact)
     for file, kind in (("config.json", "hf"), ("config.cfg", "spacy")):
         if os.path.isfile(folder / file):  # noqa: PTH113
             raise InputError("this tagger is another library's", f"Write {kind}:{folder}", folder)

@@ -1,6 +1,6 @@
 """Training one of our taggers on a file."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from nermend.core import Progress, silent
@@ -10,14 +10,13 @@ from nermend.core.text import sizes_of
 from nermend.formats import read
 from nermend.languages import Language
 from nermend.scoring import Score, score
-from nermend.taggers.hmm import Hmm, save_hmm, train_hmm
-from nermend.taggers.hmm.storage import STORE
-from nermend.taggers.systems import check_kind
+from nermend.taggers.system import STORE, Preset, Recipe, System
+from nermend.taggers.systems import checked_kind, save_system, sources_of, train_system
 
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    tagger: Hmm
+    tagger: System
     sizes: dict[str, int]
     """The sentences, tokens and names of the training text."""
     dev: Score | None
@@ -25,9 +24,10 @@ class Trained:
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.sizes,
+            "kind": self.tagger.summary.kind,
             "language": self.tagger.language,
             "types": self.tagger.types,
-            "margins": [asdict(band) for band in self.tagger.margins],
+            **self.tagger.details(),
             "dev": self.dev and self.dev.to_dict(),
         }
 
@@ -39,21 +39,38 @@ def train_file(
     *,
     dev: StrPath | None = None,
     language: Language | str | None = None,
+    vectors: StrPath | None = None,
+    encoder: StrPath | None = None,
+    preset: Preset | str = Preset.BEST,
+    epochs: int | None = None,
     monocase: bool = False,
     restricted: bool = True,
+    seed: int = 0,
     encoding: str = "utf-8",
     progress: Progress = silent,
 ) -> Trained:
-    """Train one of our taggers, and store it in the folder ``output``. ``dev`` is only scored."""
-    check_kind(kind)
-    STORE.check(output, [train, dev])
+    """Train one of our taggers, and store it in the folder ``output``.
+
+    It is scored on ``dev``, and a neural system keeps the epoch that scores best there.
+    """
+    recipe = Recipe(
+        vectors=vectors,
+        encoder=encoder,
+        preset=preset,
+        epochs=epochs,
+        monocase=monocase,
+        restricted=restricted,
+        seed=seed,
+    )
+    checked_kind(kind, recipe)
+    STORE.check(output, [train, dev, *sources_of(recipe)])
     text = read(train, encoding=encoding)
     gold = None if dev is None else read(dev, encoding=encoding)
     with located(train, whole=True):
-        hmm = train_hmm(
-            text, language=language, monocase=monocase, restricted=restricted, progress=progress
+        system = train_system(
+            kind, text, dev=gold, language=language, recipe=recipe, progress=progress
         )
     with located(dev):
-        scored = None if gold is None else score(gold, hmm.tag(gold, progress=progress))
-    save_hmm(hmm, output)
-    return Trained(hmm, sizes_of(text), scored)
+        scored = None if gold is None else score(gold, system.tag(gold, progress=progress))
+    save_system(system, output)
+    return Trained(system, sizes_of(text), scored)

@@ -23,7 +23,8 @@ from nermend.repair.storage import STORE, load, save
 from nermend.repair.system import fit_system
 from nermend.scoring import Align, read_pair
 from nermend.scoring.pairs import ill_formed_notes, read_gold, read_prediction
-from nermend.taggers.systems import check_kind
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import DEFAULTS, checked_kind, sources_of
 
 
 def fit_files(
@@ -32,6 +33,7 @@ def fit_files(
     output: StrPath,
     *,
     system: str | None,
+    recipe: Recipe,
     train: StrPath | None,
     annotations: Sequence[StrPath | None],
     language: Language | None,
@@ -44,16 +46,18 @@ def fit_files(
 ) -> tuple[Fit, list[str]]:
     """Fit and store a repairer. Also returns what a person should know about the files."""
     if system is not None:
-        check_kind(system)
+        checked_kind(system, recipe)
         if predicted is not None:
             raise InputError("there is both a prediction and --system", "Give only one of them")
-    STORE.check(output, [gold, predicted, train, *annotations])
+    elif recipe != DEFAULTS:
+        raise InputError("a choice for training is given without --system", "Leave it out")
+    STORE.check(output, [gold, predicted, train, *annotations, *sources_of(recipe)])
     if system is None:
         pair = read_pair(gold, predicted, encoding=encoding, align=align, scheme=scheme)
         job = partial(fit, pair.gold, pair.predicted, scheme=pair.scheme)
     else:
         pair = read_gold(gold, encoding=encoding, strict=False)
-        job = partial(fit_system, system, pair.gold)
+        job = partial(fit_system, system, pair.gold, recipe=recipe)
     training = None if train is None else read(train, encoding=encoding)
     annotated, omitted = _read_annotations(annotations, encoding)
     with located(gold, whole=system is not None):

@@ -17,7 +17,7 @@ from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
 from nermend.repair.state import opening
 from nermend.repair.wariness import wariness
-from nermend.taggers.hmm import Hmm
+from nermend.taggers.system import System
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Repairer:
     profile: Profile
     cascade: Cascade | None
     """None in a repairer that found no gain, and so changes nothing."""
-    tagger: Hmm | None = None
+    tagger: System | None = None
     """The tagger that was trained along with it, if any."""
 
     def apply(

@@ -18,11 +18,14 @@ from nermend.repair.cascade import STAGES, Ranker
 from nermend.repair.drift import Share
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.repairer import Cascade, Repairer
+from nermend.taggers.hmm import Hmm
 from nermend.taggers.hmm import storage as hmm_storage
+from nermend.taggers.system import System
+from nermend.taggers.systems import load_system
 
-STORE = Store("repairer", version=2)
+STORE = Store("repairer", version=3)
 
-_TAGGER = "tagger."
+_HMM = "tagger."
 _PARTS = ("columns", "weights", "bias")
 
 
@@ -32,7 +35,10 @@ class _Summary(msgspec.Struct):
     scheme: Scheme | None
     per_document: bool
     profile: dict[str, Share]
-    tagger: hmm_storage.Summary | None = None
+    has_system: bool = False
+    """Whether a tagger's own files are attached."""
+    tagger: hmm_storage.Settings | None = None
+    """Version 2 kept an HMM inside the repairer's files."""
 
 
 class _Stage(msgspec.Struct):
@@ -57,7 +63,7 @@ class _Words(msgspec.Struct):
 
 class _Parts(msgspec.Struct):
     cascade: _Words | None
-    tagger: hmm_storage.Words | None
+    tagger: hmm_storage.Words | None = None
 
 
 def save(repairer: Repairer, folder: StrPath) -> None:
@@ -68,27 +74,27 @@ def save(repairer: Repairer, folder: StrPath) -> None:
         repairer.scheme,
         repairer.per_document,
         dict(repairer.profile),
+        has_system=repairer.tagger is not None,
     )
     words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
-    tagger_words = None
-    if repairer.tagger:
-        summary.tagger, tagger_words, counts = hmm_storage.packed(repairer.tagger)
-        arrays = {**arrays, **{_TAGGER + name: array for name, array in counts.items()}}
-    STORE.save(folder, summary, _Parts(words, tagger_words), arrays)
+    attached = repairer.tagger.files() if repairer.tagger else None
+    STORE.save(folder, STORE.files(summary, _Parts(words), arrays, attached))
 
 
-def load(folder: StrPath) -> Repairer:
+def load(folder: StrPath, *, exact: bool = False) -> Repairer:
+    """``exact`` keeps its tagger, if that is a transformer, in full precision."""
     with STORE.open(folder) as (plain, text, arrays):
         summary = msgspec.convert(plain, _Summary)
         if "tagger" in plain:
             parts = msgspec.json.decode(text, type=_Parts)
         else:  # version 1
-            parts = _Parts(msgspec.json.decode(text, type=_Words | None), None)
-        cascade, tagger = _unpacked(parts.cascade, arrays) if parts.cascade else None, None
+            parts = _Parts(msgspec.json.decode(text, type=_Words | None))
+        cascade = _unpacked(parts.cascade, arrays) if parts.cascade else None
+        tagger: System | None = load_system(folder, exact=exact) if summary.has_system else None
         if summary.tagger and parts.tagger:
-            names = [name for name in arrays if name.startswith(_TAGGER)]
-            counts = {name.removeprefix(_TAGGER): arrays[name] for name in names}
-            tagger = hmm_storage.unpacked(summary.tagger, parts.tagger, counts)
+            names = [name for name in arrays if name.startswith(_HMM)]
+            counts = {name.removeprefix(_HMM): arrays[name] for name in names}
+            tagger = Hmm(*hmm_storage.unpacked(summary.tagger, parts.tagger, counts))
     return Repairer(
         summary.language,
         summary.types,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from nermend.core import Document, Progress, Sentence, sentences_of, silent
+from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
 from nermend.core.text import Tokens, labels_of, regrouped, without
 from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.languages import Language, language_of
@@ -11,10 +11,11 @@ from nermend.repair.fitting import Fit, fit
 from nermend.repair.folds import fold_groups, units_of
 from nermend.repair.repairer import Repairer
 from nermend.taggers import Tagger
-from nermend.taggers.base import Advance, Answer, ListSize, check_list_size
+from nermend.taggers.base import Advance, Answer, Gauges, ListSize, check_list_size
 from nermend.taggers.hmm import Hmm, train_hmm
 from nermend.taggers.hmm.margins import LONGEST, shortened
-from nermend.taggers.systems import check_kind
+from nermend.taggers.system import Kind, Recipe, System
+from nermend.taggers.systems import DEFAULTS, checked_kind, train_system, with_vectors_read
 
 
 def fit_system(
@@ -22,6 +23,7 @@ def fit_system(
     gold: Sequence[Document],
     *,
     train: Sequence[Document] | None = None,
+    recipe: Recipe = DEFAULTS,
     annotations: Annotations = NO_ANNOTATIONS,
     language: Language | str | None = None,
     per_document: bool = False,
@@ -33,17 +35,18 @@ def fit_system(
 
     The folds are the repairer's own, so nothing that judges a sentence has seen its answer.
     """
-    check_kind(kind)
+    kind = checked_kind(kind, recipe)
+    recipe = with_vectors_read(replace(recipe, seed=seed), progress)
     everything = [*(train or ()), *gold]
     language = Language(language) if language else language_of(gold)
-    tagger = train_hmm(everything, language=language, progress=progress)
+    tagger = train_system(kind, everything, language=language, recipe=recipe, progress=progress)
     groups, tagged = fold_groups(units_of(gold)), list[Sentence]()
     for done, group in enumerate(groups):
         progress("Tagging each fold from the others", done, len(groups))
         rest = without(everything, group)
         if labels_of(rest):
-            hmm = train_hmm(rest, language=language, margins=False)
-            tagged += sentences_of(hmm.tag(group, nbest=LONGEST))
+            other = _for_fold(kind, rest, language, recipe)
+            tagged += sentences_of(other.tag(group, nbest=LONGEST))
         else:
             tagged += (replace(sentence, spans=()) for sentence in sentences_of(group))
     progress("Tagging each fold from the others", len(groups), len(groups))
@@ -61,31 +64,53 @@ def fit_system(
     return replace(fitted, repairer=replace(fitted.repairer, tagger=tagger))
 
 
+def _for_fold(kind: Kind, text: Sequence[Document], language: Language, recipe: Recipe) -> System:
+    if kind is not Kind.HMM:
+        return train_system(kind, text, language=language, recipe=recipe)
+    settings = {"monocase": recipe.monocase, "restricted": recipe.restricted, "margins": False}
+    return train_hmm(text, language=language, progress=silent, **settings)
+
+
 @dataclass
 class RepairedTagger(Tagger):
     """Tags, and then repairs. The candidates are the tagger's own."""
 
-    tagger: Hmm
+    tagger: System
     repairer: Repairer
     _notes: tuple[str, ...] = ()
     """The repairer's, on the text last tagged."""
+    reads_documents = True
+
+    def __post_init__(self) -> None:
+        self.hidden = self.tagger.hidden
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
     ) -> tuple[Document, ...]:
         check_list_size(nbest)
-        size = LONGEST if nbest == "auto" else max(LONGEST, nbest)
-        tagged = self.tagger.tag(documents, nbest=size, progress=progress)
+        size: ListSize = max(LONGEST, nbest) if nbest != "auto" else nbest
+        margins = self.tagger.margins if isinstance(self.tagger, Hmm) else ()
+        tagged = self.tagger.tag(
+            documents, nbest=LONGEST if margins and size == "auto" else size, progress=progress
+        )
         result = self.repairer.apply(tagged, progress=progress)
         repaired, self._notes = sentences_of(result.documents), result.notes
         if nbest == "auto":
-            return regrouped((shortened(s, self.tagger.margins) for s in repaired), documents)
+            return regrouped((shortened(s, margins) for s in repaired), documents)
         kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired names
         return regrouped((replace(s, candidates=s.candidates[:kept]) for s in repaired), documents)
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         (document,) = self.tag([Document(tuple(map(Sentence, sentences)))], nbest=n)
         return [Answer(sentence.spans, sentence.candidates) for sentence in document.sentences]
+
+    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+        tagged = self.tagger.tag([Document((Sentence(each),)) for each in sentences], nbest=LONGEST)
+        repaired = self.repairer.apply(tagged, per_document=True).documents
+        return [sentence.spans for sentence in sentences_of(repaired)]
+
+    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
+        return self.tagger.gauges(sentences, advance)
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
         return [*self.tagger.notes(documents), *self._notes]

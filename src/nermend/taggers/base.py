@@ -16,10 +16,18 @@ from nermend.core import (
     silent,
 )
 from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
+from nermend.learning.arrays import Floats
 
 ListSize = int | Literal["auto"]
 Advance = Callable[[int], None]
 """Called with the number of sentences that are done."""
+Gauges = dict[str, list[Floats]]
+"""Named readings from inside a model: for each sentence, a number for each token."""
+
+HIDDEN = "\0hidden"
+"""The token that stands for a hidden word, to taggers that can treat one specially."""
+REACH = 128
+"""How many tokens an altered copy of a sentence keeps on each side of the change."""
 
 
 class Answer(NamedTuple):
@@ -44,10 +52,25 @@ class SentenceError(InputError):
 class Tagger(ABC):
     reads_alone = True
     """Whether it reads each sentence alone, so that a repeated one need be tagged only once."""
+    reads_documents = False
+    """Whether a sentence's names are known to depend on the other sentences."""
+    hidden = "[MASK]"
+    """The token that it should be given in place of a hidden word."""
 
     @abstractmethod
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
+
+    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+        """The names in made-up sentences, none of which should bear on another."""
+        return [answer.spans for answer in self.answers(sentences, 1, advance)]
+
+    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
+        """How much weight it puts on each word and on that word's context."""
+        raise InputError(
+            "this tagger has no gates or attention to look at",
+            "Leave out --inside, or name a gated or transformer tagger",
+        )
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
         """What a person should know about how this text suits the tagger."""
@@ -88,6 +111,12 @@ def check_list_size(nbest: ListSize) -> None:
             f"a list of {nbest} candidates is out of range",
             f"Give --nbest a number from 1 to {MAX_CANDIDATES}",
         )
+
+
+def altered(tokens: Tokens, start: int, end: int, new: Tokens) -> tuple[Tokens, int]:
+    """The sentence with ``new`` in place of ``tokens[start:end]``, and where that now starts."""
+    before = tokens[max(0, start - REACH) : start]
+    return (*before, *new, *tokens[end : end + REACH]), len(before)
 
 
 def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

@@ -4,13 +4,13 @@ from importlib.util import find_spec
 
 from nermend.core import InputError
 
-_MODULES = {"hf": ("torch", "transformers"), "spacy": ("spacy",)}
+_MODULES = {"neural": ("torch",), "hf": ("torch", "transformers"), "spacy": ("spacy",)}
 
 
-def require_extra(extra: str) -> None:
+def require_extra(extra: str, user: str) -> None:
     if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
         raise InputError(
-            f"{extra}: taggers need {' and '.join(missing)}, which this Python does not have",
+            f"{user} needs {' and '.join(missing)}, which this Python does not have",
             f"Run pip install 'nermend[{extra}]'",
         )
 

@@ -1,5 +1,6 @@
 """A spaCy pipeline as a tagger."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -76,17 +77,23 @@ class SpacyTagger(Tagger):
         return Doc(self.nlp.vocab, words=words, spaces=spaces)
 
 
-def load_spacy(name: str) -> SpacyTagger:
-    spacy.prefer_gpu()  # type: ignore[attr-defined]
+def load_pipeline(name: str) -> Pipeline:
     try:
-        nlp = spacy.load(name)
-        tried = nlp(Doc(nlp.vocab, words=["Paris"]))
+        nlp = spacy.load(os.path.expanduser(name))  # noqa: PTH111 (it may be no path)
+        nlp(Doc(nlp.vocab, words=["Paris"]))
     except (OSError, ValueError, ImportError) as error:
         raise InputError(
             f"spacy:{name} cannot be loaded ({first_line(error)})",
             "Name a pipeline's folder, or install one, as in python -m spacy download "
             "en_core_web_sm",
         ) from error
+    return nlp
+
+
+def load_spacy(name: str) -> SpacyTagger:
+    spacy.prefer_gpu()  # type: ignore[attr-defined]
+    nlp = load_pipeline(name)
+    tried = nlp(Doc(nlp.vocab, words=["Paris"]))
     finders = {"doc.ents", "token.ent_iob"}
     if not tried.has_annotation("ENT_IOB") and not any(
         finders.intersection(nlp.get_pipe_meta(part).assigns) for part in nlp.pipe_names

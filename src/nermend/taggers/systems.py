@@ -1,11 +1,127 @@
-"""The kinds of tagger that nermend can train."""
+"""Training, storing and opening any of our systems by its kind."""
 
-from nermend.core import InputError
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from nermend.core import Document, InputError, Progress, silent
 from nermend.core.errors import quoted
+from nermend.core.outputs import StrPath
+from nermend.languages import Language
+from nermend.taggers import lookup
+from nermend.taggers.extras import require_extra
+from nermend.taggers.hmm import load_hmm, train_hmm
+from nermend.taggers.hmm.storage import STORE as HMM_STORE
+from nermend.taggers.system import STORE, Kind, Lesson, Preset, Recipe, Summary, System
+from nermend.taggers.vectors import NO_VECTORS, Vectors, read_vectors
 
-KINDS = ("hmm",)
+DEFAULTS = Recipe()
+
+_TRANSFORMERS = Kind.TRANSFORMER, Kind.TRANSFORMER_WORD
+_NEURAL = tuple(kind for kind in Kind if kind not in (Kind.HMM, Kind.LOOKUP))
+_OPTIONS = {
+    "vectors": ("--vectors", [kind for kind in _NEURAL if kind not in _TRANSFORMERS]),
+    "encoder": ("--encoder", _TRANSFORMERS),
+    "epochs": ("--epochs", _NEURAL),
+    "monocase": ("--monocase", [Kind.HMM]),
+    "restricted": ("--no-restrictions", [Kind.HMM]),
+}
 
 
-def check_kind(kind: str) -> None:
-    if kind not in KINDS:
-        raise InputError(f"there is no system {quoted(kind)}", f"Choose {', '.join(KINDS)}")
+def checked_kind(name: str, recipe: Recipe = DEFAULTS) -> Kind:
+    """Refuse, before any work, a system that cannot be trained with these choices."""
+    if name not in list(Kind):
+        raise InputError(f"there is no system {quoted(name)}", f"Choose {', '.join(Kind)}")
+    kind = Kind(name)
+    Preset(recipe.preset)
+    for field, (option, kinds) in _OPTIONS.items():
+        if getattr(recipe, field) != getattr(DEFAULTS, field) and kind not in kinds:
+            raise InputError(f"{option} is not for {kind}", f"It is for {', '.join(kinds)}")
+    if recipe.epochs is not None and recipe.epochs < 1:
+        raise InputError(f"--epochs {recipe.epochs} is out of range", "Give 1 or more")
+    _require_libraries(kind)
+    return kind
+
+
+def sources_of(recipe: Recipe) -> list[StrPath]:
+    """The files and folders that training reads, which no output may overwrite."""
+    names = (
+        each for each in (recipe.vectors, recipe.encoder) if isinstance(each, str | os.PathLike)
+    )
+    paths = (os.fspath(name).removeprefix("spacy:").removeprefix("hf:") for name in names)
+    return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 (it never raises)
+
+
+def with_vectors_read(recipe: Recipe, progress: Progress) -> Recipe:
+    if recipe.vectors is None or isinstance(recipe.vectors, Vectors):
+        return recipe
+    return replace(recipe, vectors=read_vectors(recipe.vectors, progress=progress))
+
+
+def train_system(
+    kind: str,
+    documents: Sequence[Document],
+    *,
+    dev: Sequence[Document] | None = None,
+    language: Language | str | None = None,
+    recipe: Recipe = DEFAULTS,
+    progress: Progress = silent,
+) -> System:
+    """Train one of our taggers. A neural one keeps the epoch that scores best on ``dev``."""
+    kind = checked_kind(kind, recipe)
+    if kind is Kind.HMM:
+        return train_hmm(
+            documents,
+            language=language,
+            monocase=recipe.monocase,
+            restricted=recipe.restricted,
+            progress=progress,
+        )
+    lesson = Lesson.of(documents, dev, language)
+    if kind is Kind.LOOKUP:
+        return lookup.train_lookup(lesson)
+    if kind in _TRANSFORMERS:
+        from nermend.taggers.huggingface.tuning import fine_tune
+
+        return fine_tune(kind, lesson, recipe, progress)
+    from nermend.taggers.crf.training import train_crf
+
+    vectors = with_vectors_read(recipe, progress).vectors
+    vectors = vectors if isinstance(vectors, Vectors) else NO_VECTORS
+    return train_crf(kind, lesson, vectors, recipe, progress)
+
+
+def save_system(system: System, folder: StrPath) -> None:
+    """Store a system in a new or empty folder, or over another system."""
+    STORE.save(folder, system.files())
+
+
+def holds_system(folder: StrPath) -> bool:
+    return STORE.is_in(folder) or HMM_STORE.is_in(folder)
+
+
+def load_system(folder: StrPath, *, exact: bool = False) -> System:
+    """``exact`` keeps a transformer in full precision."""
+    if HMM_STORE.is_in(folder):
+        return load_hmm(folder)
+    with STORE.open(folder) as (plain, text, arrays):
+        summary = msgspec.convert(plain, Summary)
+        _require_libraries(summary.kind)
+        if summary.kind is Kind.LOOKUP:
+            return lookup.unpacked(summary, text, arrays)
+        if summary.kind in _TRANSFORMERS:
+            from nermend.taggers.huggingface.loading import read_tagger
+            from nermend.taggers.huggingface.system import Transformer
+
+            source = os.fspath(folder)
+            return Transformer(summary, *read_tagger(source, source), exact=exact)
+        from nermend.taggers.crf.tagger import unpacked
+
+        return unpacked(summary, text, arrays)
+
+
+def _require_libraries(kind: Kind) -> None:
+    if kind in _NEURAL:
+        require_extra("hf" if kind in _TRANSFORMERS else "neural", kind)

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nermend.formats.schemes import OUTSIDE, Tag, chunks, continues
+from nermend.core import Sentence, Span
+from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, continues, to_tags
 from nermend.learning.arrays import Floats, Ints
 from nermend.learning.decoding import Lattice
 from nermend.taggers.base import by_length
@@ -22,18 +24,28 @@ class TagSet:
     is_iob1: bool = False
     """Whether B only parts two names of one type."""
 
-    def candidates(self, scores: Sequence[Floats], n: int) -> list[Candidates]:
-        """The best well-formed taggings, from each sentence's (tokens, tags) scores."""
-        tags = self.tags
-        moves = np.where([[self.may_follow(a, b) for a in tags] for b in tags], 0.0, -np.inf)
-        edge = tags.index(OUTSIDE)
+    @cached_property
+    def bans(self) -> Floats:
+        """(to, from): 0 or -inf. The last row and column are the sentence's edge."""
+        tags = *self.tags, OUTSIDE
+        return np.where([[self.may_follow(a, b) for a in tags] for b in tags], 0.0, -np.inf)
+
+    def candidates(
+        self, scores: Sequence[Floats], n: int, moves: Floats | float = 0.0
+    ) -> list[Candidates]:
+        """The best well-formed taggings, from each sentence's (tokens, tags) scores.
+
+        ``moves`` scores each pair of neighbouring tags, and is laid out like ``bans``.
+        """
+        tags, moves = self.tags, self.bans + moves
+        inner, opening, closing = moves[:-1, :-1], moves[:-1, -1], moves[-1, :-1]
         found: dict[int, Candidates] = {}
         for batch in by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
             states = np.concatenate([scores[index] for index in batch], dtype=float)
             lengths = np.array([len(scores[index]) for index in batch])
-            lattice = Lattice(lengths, states, np.broadcast_to(moves, (len(states), *moves.shape)))
-            states[lattice.firsts] += moves[:, edge]
-            states[lattice.lasts] += moves[edge]
+            lattice = Lattice(lengths, states, np.broadcast_to(inner, (len(states), *inner.shape)))
+            states[lattice.firsts] += opening
+            states[lattice.lasts] += closing
             found.update(zip(batch, decode(lattice, tags, n), strict=True))
         return [found[index] for index in range(len(scores))]
 
@@ -58,6 +70,28 @@ class TagSet:
         """The prefixes of a lone token, and of a longer name's first and last."""
         used = {tag.prefix for tag in self.tags if tag.label == label}
         return _first_of("SUBELIM", used), _first_of("BIM", used), _first_of("ELIM", used)
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The tags that one of our systems is trained to give."""
+
+    types: tuple[str, ...]
+    scheme: Scheme
+
+    @cached_property
+    def tag_set(self) -> TagSet:
+        names = ((Span(0, 3, label), Span(4, 5, label)) for label in self.types)
+        used = (tag for spans in names for tag in to_tags(spans, 5, self.scheme))
+        return TagSet(list(dict.fromkeys((OUTSIDE, *used))))
+
+    @cached_property
+    def _numbers(self) -> dict[Tag, int]:
+        return {tag: number for number, tag in enumerate(self.tag_set.tags)}
+
+    def path(self, sentence: Sentence) -> list[int]:
+        tags = to_tags(sentence.spans, len(sentence.tokens), self.scheme)
+        return [self._numbers[tag] for tag in tags]
 
 
 def _first_of(prefixes: str, used: Collection[str]) -> str:

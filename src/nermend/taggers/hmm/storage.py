@@ -4,18 +4,20 @@ import msgspec
 
 from nermend.core.outputs import StrPath
 from nermend.languages import Language
-from nermend.learning.store import Arrays, Store
+from nermend.learning.store import Arrays, Files, Store
 from nermend.taggers.hmm.events import Numbering
 from nermend.taggers.hmm.margins import Band
 from nermend.taggers.hmm.model import Model
 from nermend.taggers.hmm.states import Layout
-from nermend.taggers.hmm.tagger import Hmm
 from nermend.taggers.hmm.units import Cut, Reader
+from nermend.taggers.system import Kind, Summary
 
-STORE = Store("hmm", version=1)
+STORE = Store("hmm", version=1, replaces=("tagger",))
+
+Parts = tuple[Summary, Reader, Model, tuple[Band, ...]]
 
 
-class Summary(msgspec.Struct):
+class Settings(msgspec.Struct):
     language: Language
     types: tuple[str, ...]
     monocase: bool
@@ -30,38 +32,32 @@ class Words(msgspec.Struct):
     listed: dict[str, str]
 
 
-def save_hmm(hmm: Hmm, folder: StrPath) -> None:
-    """Store an HMM in a new or empty folder, or over another HMM."""
-    STORE.save(folder, *packed(hmm))
-
-
-def load_hmm(folder: StrPath) -> Hmm:
+def read_hmm(folder: StrPath) -> Parts:
     with STORE.open(folder) as (plain, text, arrays):
         return unpacked(
-            msgspec.convert(plain, Summary), msgspec.json.decode(text, type=Words), arrays
+            msgspec.convert(plain, Settings), msgspec.json.decode(text, type=Words), arrays
         )
 
 
-def packed(hmm: Hmm) -> tuple[Summary, Words, Arrays]:
-    reader, model = hmm.reader, hmm.model
+def hmm_files(summary: Summary, reader: Reader, model: Model, margins: tuple[Band, ...]) -> Files:
     arrays = {"starts": model.starts}
     for level, (keys, counts) in model.counts.items():
         arrays |= {f"{level}.keys": keys, f"{level}.counts": counts}
     positions = model.layout.positions
-    return (
-        Summary(hmm.language, hmm.types, reader.monocase, reader.cut, positions, hmm.margins),
+    return STORE.files(
+        Settings(summary.language, summary.types, reader.monocase, reader.cut, positions, margins),
         Words(model.numbering.words, model.numbering.shapes, reader.listed),
         arrays,
     )
 
 
-def unpacked(summary: Summary, words: Words, arrays: Arrays) -> Hmm:
+def unpacked(settings: Settings, words: Words, arrays: Arrays) -> Parts:
     levels = (name.removesuffix(".keys") for name in arrays if name.endswith(".keys"))
     counts = {level: (arrays[f"{level}.keys"], arrays[f"{level}.counts"]) for level in levels}
-    layout = Layout(summary.types, summary.positions)
+    layout = Layout(settings.types, settings.positions)
     model = Model(layout, Numbering(words.words, words.shapes), counts, arrays["starts"])
     fits = all(level.keys.shape == level.counts.shape for level in model.levels.values())
-    if not fits or len(model.starts) != len(layout.tags) or not summary.margins:
+    if not fits or len(model.starts) != len(layout.tags) or not settings.margins:
         raise ValueError("its counts do not fit its types")
-    reader = Reader(summary.cut, summary.monocase, words.listed)
-    return Hmm(reader, model, summary.margins, summary.language)
+    reader = Reader(settings.cut, settings.monocase, words.listed)
+    return Summary(Kind.HMM, settings.language, settings.types), reader, model, settings.margins

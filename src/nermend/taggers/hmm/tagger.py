@@ -1,19 +1,23 @@
 """A trained HMM, and its use on new text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core.outputs import StrPath
 from nermend.core.text import Tokens, regrouped
-from nermend.languages import Language, language_of
-from nermend.taggers.base import Advance, Answer, ListSize, SentenceError, Tagger, by_length
+from nermend.learning.store import Files
+from nermend.taggers.base import HIDDEN, Advance, Answer, ListSize, SentenceError, by_length
 from nermend.taggers.candidates import decode
 from nermend.taggers.hmm.margins import LONGEST, Band, shortened
 from nermend.taggers.hmm.model import Model
+from nermend.taggers.hmm.storage import STORE, hmm_files, read_hmm
 from nermend.taggers.hmm.units import Reader
+from nermend.taggers.system import Summary, System
 
 # In moves: units times the square of the states.
 _BATCH = 2_000_000
@@ -21,15 +25,12 @@ _LONGEST_SENTENCE = 50_000_000
 
 
 @dataclass(frozen=True)
-class Hmm(Tagger):
+class Hmm(System):
+    summary: Summary
     reader: Reader
     model: Model
     margins: tuple[Band, ...]
-    language: Language = Language.ENGLISH
-
-    @property
-    def types(self) -> tuple[str, ...]:
-        return self.model.layout.labels
+    hidden = HIDDEN
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
@@ -40,14 +41,11 @@ class Hmm(Tagger):
         tagged = sentences_of(super().tag(documents, nbest=LONGEST, progress=progress))
         return regrouped((shortened(sentence, self.margins) for sentence in tagged), documents)
 
-    def notes(self, documents: Sequence[Document]) -> list[str]:
-        is_chinese = language_of(documents) is Language.CHINESE
-        if self.language is Language.OTHER or is_chinese == (self.language is Language.CHINESE):
-            return []
-        return [
-            f"This HMM was trained for --lang {self.language}, and the text is "
-            f"{'' if is_chinese else 'not '}mostly Chinese."
-        ]
+    def files(self) -> Files:
+        return hmm_files(self.summary, self.reader, self.model, self.margins)
+
+    def details(self) -> dict[str, Any]:
+        return {"margins": [asdict(band) for band in self.margins]}
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         layout = self.model.layout
@@ -68,3 +66,12 @@ class Hmm(Tagger):
             found.update(zip(batch, map(Answer.best_of, lists), strict=True))
             advance(len(found))
         return [found[index] for index in range(len(sentences))]
+
+
+def save_hmm(hmm: Hmm, folder: StrPath) -> None:
+    """Store an HMM in a new or empty folder, or over another tagger."""
+    STORE.save(folder, hmm.files())
+
+
+def load_hmm(folder: StrPath) -> Hmm:
+    return Hmm(*read_hmm(folder))

@@ -6,16 +6,15 @@ from itertools import chain
 import numpy as np
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
-from nermend.core.text import labels_of
-from nermend.languages import Language, language_of
+from nermend.languages import Language
 from nermend.taggers.hmm.events import Numbering
 from nermend.taggers.hmm.margins import LONGEST, margin_table
 from nermend.taggers.hmm.model import Model
 from nermend.taggers.hmm.states import Layout
 from nermend.taggers.hmm.tagger import Hmm
 from nermend.taggers.hmm.units import Cut, Reader, restrictions
+from nermend.taggers.system import Kind, Lesson, Summary
 
-MAX_TYPES = 100
 MAX_WORDS = 2_000_000
 """With more, the keys of the counts could overflow."""
 _FOLDS = 4
@@ -38,12 +37,12 @@ def train_hmm(
     ``monocase`` ignores capitals. ``restricted`` gives Chinese the usable-character restrictions.
     Without ``margins`` there is no cross-validation, and ``nbest="auto"`` means 30.
     """
-    labels = _labels(documents)
-    sentences = [sentence for sentence in sentences_of(documents) if sentence.tokens]
-    language = Language(language) if language else language_of(documents)
+    lesson = Lesson.of(documents, None, language)
+    sentences, language = lesson.sentences, lesson.language
+    summary = Summary(Kind.HMM, language, lesson.types)
     restricted &= language is Language.CHINESE
     reader = Reader(_cut(sentences, language), monocase, restrictions() if restricted else {})
-    layout = Layout(labels, positions=4 if restricted else 2)
+    layout = Layout(lesson.types, positions=4 if restricted else 2)
 
     progress("Training", 0, _FOLDS + 1)
     units = [reader.units(sentence.tokens) for sentence in sentences]
@@ -70,22 +69,11 @@ def train_hmm(
         progress("Training", fold + 1, _FOLDS + 1)
         held = [sentences[i] for i in np.flatnonzero(folds == fold) if lengths[i] <= _TRIED_LENGTH]
         tried = [Document(tuple(held[:: len(held) // _TRIED + 1]))]
-        tagged = Hmm(reader, trained((folds != fold).tolist()), ()).tag(tried, nbest=LONGEST)
+        others = Hmm(summary, reader, trained((folds != fold).tolist()), ())
+        tagged = others.tag(tried, nbest=LONGEST)
         pairs += zip(sentences_of(tried), sentences_of(tagged), strict=True)
     progress("Training", _FOLDS + 1, _FOLDS + 1)
-    return Hmm(reader, model, margin_table(pairs), language)
-
-
-def _labels(documents: Sequence[Document]) -> list[str]:
-    labels = sorted(labels_of(documents))
-    if not labels:
-        raise InputError("the training text has no names", "Give a file whose last column has tags")
-    if len(labels) > MAX_TYPES:
-        raise InputError(
-            f"the training text has {len(labels)} types, and the HMM takes {MAX_TYPES}",
-            "Merge the rare types",
-        )
-    return labels
+    return Hmm(summary, reader, model, margin_table(pairs))
 
 
 def _cut(sentences: Sequence[Sentence], language: Language) -> Cut:

@@ -12,6 +12,7 @@ from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
 from nermend.languages import HAN, Language, word_classes
 from nermend.languages.shapes import sentence_case
+from nermend.taggers.base import HIDDEN
 
 _CHARACTER_CLASSES = (
     *("family_name", "given_name_character", "transliteration_character", "name_prefix"),
@@ -72,7 +73,8 @@ class Reader:
         if self.cut is Cut.NOWHERE or max(map(len, tokens)) == 1:
             return tokens, range(len(tokens))
         split = list if self.cut is Cut.EVERYWHERE else _BETWEEN_HAN.split
-        parts = [(part, at) for at, token in enumerate(tokens) for part in split(token) or [""]]
+        cut = ([token] if token == HIDDEN else split(token) or [""] for token in tokens)
+        parts = [(part, at) for at, each in enumerate(cut) for part in each]
         return [part for part, _ in parts], [at for _, at in parts]
 
     def _mark_listed(self, words: Sequence[str], shapes: list[str]) -> None:
@@ -99,6 +101,8 @@ def restrictions() -> dict[str, str]:
 
 @lru_cache(maxsize=2**17)
 def _word_and_shape(text: str) -> tuple[str, str]:
+    if text == HIDDEN:
+        return text, "hidden"  # no model knows either, so they favour no state
     text = normalize("NFKC", text)
     return _DIGIT.sub("0", text.casefold()), _shape(text)
 

@@ -13,12 +13,14 @@ from transformers.utils import logging
 
 from nermend.core import InputError
 from nermend.core.display import counted
+from nermend.core.errors import located
 from nermend.taggers.extras import first_line
 from nermend.taggers.huggingface import linears
 from nermend.taggers.huggingface.labels import tags_of
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter
 from nermend.taggers.huggingface.tagger import ModelTagger
+from nermend.taggers.tensors import best_device
 
 _USUAL_LIMIT, _HIGHEST_LIMIT = 512, 2048
 _GPU_BATCH = 8192
@@ -30,15 +32,20 @@ def load_model(
 ) -> ModelTagger:
     """Open a model on the Hub or in a folder. ``labels`` replaces the names of its outputs."""
     name = f"hf:{source}"
-    tokenizer, model = _read(source, name)
+    return tagger_of(name, *read_tagger(source, name), exact=exact, labels=labels)
+
+
+def tagger_of(
+    name: str, tokenizer: Any, model: Any, *, exact: bool, labels: Sequence[str] | None = None
+) -> ModelTagger:
     named = [str(model.config.id2label.get(n)) for n in range(model.config.num_labels)]
     if labels is not None and len(labels) != len(named):
         cause = f"{name} has {counted(len(named), 'label')}, and --labels gives {len(labels)}"
         raise InputError(cause, "Give one for each, in the model's order")
     outputs = tags_of(labels or named, name)
-    splitter = Splitter(tokenizer, _limit(tokenizer, model))
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    model = model.requires_grad_(False).to(device)
+    splitter = Splitter(tokenizer, limit_of(tokenizer, model))
+    device = best_device()
+    model = model.eval().requires_grad_(False).to(device)
     network = Network(model, device, _GPU_BATCH, splitter.padding, list(outputs.values()))
     quick = None
     if device.type == "cpu":
@@ -50,56 +57,90 @@ def load_model(
     return ModelTagger(name, splitter, list(outputs), network, quick)
 
 
-def _read(source: str, name: str) -> tuple[Any, Any]:
-    safely: dict[str, Any] = {"trust_remote_code": False}
-    with _loading(name):
-        config = transformers.AutoConfig.from_pretrained(source, **safely)
+def read_tagger(source: str, name: str) -> tuple[Any, Any]:
+    """The tokenizer and model of a fine-tuned tagger."""
+    with _loading(name, "a token-classification model"):
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         for kind in config.architectures or ():
             if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
                 raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
-        model, report = transformers.AutoModelForTokenClassification.from_pretrained(
-            source,
-            config=config,
-            dtype=torch.float32,
-            use_safetensors=True,
-            output_loading_info=True,
-            **safely,
-        )
-        if missing := sorted(report["missing_keys"]):
+        model, missing = _weights(source, config)
+        if missing:
             part = "no tagging head" if "classifier.weight" in missing else "missing weights"
             raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            source, config=config, add_prefix_space=True, **safely
-        )
+        return _tokenizer(source, config, name), model
+
+
+def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
+    """The tokenizer of a pretrained encoder, and its model with a new head for these labels."""
+    name = "this encoder"
+    with (
+        located(source, whole=True),
+        _loading(name, "an encoder such as google-bert/bert-base-cased"),
+    ):
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        config.id2label = dict(enumerate(labels))
+        config.label2id = {label: number for number, label in enumerate(labels)}
+        model, missing = _weights(source, config, ignore_mismatched_sizes=True)
+        if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
+            raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
+        return _tokenizer(source, config, name), model
+
+
+def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
+    model, report = transformers.AutoModelForTokenClassification.from_pretrained(
+        source,
+        config=config,
+        dtype=torch.float32,
+        use_safetensors=True,
+        output_loading_info=True,
+        trust_remote_code=False,
+        **options,
+    )
+    return model, sorted(report["missing_keys"])
+
+
+def _tokenizer(source: str, config: Any, name: str) -> Any:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        source, config=config, add_prefix_space=True, trust_remote_code=False
+    )
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name} has no tokenizer", "Save its tokenizer in the same folder")
-    return tokenizer, model
+    return tokenizer
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """One message for a failure, in place of the library's logs and traceback."""
+def quietly() -> Iterator[None]:
+    """Without the library's logs, and off a terminal without its bars."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity(CRITICAL)
     if not sys.stderr.isatty():
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         yield
-    except InputError:
-        raise
-    except Exception as error:  # the Hub, the config, the weights and the tokenizer have their own
-        raise InputError(
-            f"{name} cannot be loaded ({first_line(error)})",
-            "Name a token-classification model on the Hub or in a folder, with safetensors "
-            "weights and no code of its own",
-        ) from error
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()  # type: ignore[no-untyped-call]
 
 
-def _limit(tokenizer: Any, model: Any) -> int:
+@contextmanager
+def _loading(name: str, wanted: str) -> Iterator[None]:
+    """One message for a failure, in place of the library's logs and traceback."""
+    try:
+        with quietly():
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # the Hub, the config, the weights and the tokenizer have their own
+        raise InputError(
+            f"{name} cannot be loaded ({first_line(error)})",
+            f"Name {wanted} on the Hub or in a folder, with safetensors weights and no code of "
+            "its own",
+        ) from error
+
+
+def limit_of(tokenizer: Any, model: Any) -> int:
     """The most pieces that the model takes, with its opening and closing ones."""
     positions = getattr(model.config, "max_position_embeddings", None) or _USUAL_LIMIT
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)

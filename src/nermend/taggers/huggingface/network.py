@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from nermend.core import InputError
 from nermend.learning.arrays import Floats
 from nermend.taggers.base import by_length
 from nermend.taggers.huggingface.pieces import Window
+from nermend.taggers.tensors import padded
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Network:
     columns: Sequence[Sequence[int]]
     """The model's outputs for each tag."""
 
+    def run(self, windows: Sequence[Window], **options: bool) -> Any:
+        """The model's own output for one batch."""
+        pieces, mask = padded([window.pieces for window in windows], self.device, self.padding)
+        return self.model(input_ids=pieces, attention_mask=mask.long(), **options)
+
     @torch.inference_mode()
     def scores(
         self, sentences: Sequence[Sequence[Window]], advance: Callable[[int], None] | None = None
@@ -31,12 +38,7 @@ class Network:
         windows = list(chain.from_iterable(sentences))
         found: dict[int, Floats] = {}
         for batch in by_length([len(window.pieces) for window in windows], self.batch):
-            lengths = torch.tensor([len(windows[index].pieces) for index in batch])
-            mask = torch.arange(int(lengths[0])) < lengths[:, None]
-            pieces = torch.full(mask.shape, self.padding)
-            pieces[mask] = torch.tensor([id_ for index in batch for id_ in windows[index].pieces])
-            inputs = {"input_ids": pieces, "attention_mask": mask.long()}
-            outputs = self.model(**{k: v.to(self.device) for k, v in inputs.items()}).logits.cpu()
+            outputs = self.run([windows[index] for index in batch]).logits.float().cpu()
             by_tag = [outputs[..., each].logsumexp(dim=-1) for each in self.columns]
             for index, row in zip(batch, torch.stack(by_tag, dim=-1).numpy(), strict=True):
                 found[index] = row[windows[index].firsts]

@@ -2,10 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from nermend.core.text import Tokens
+from nermend.taggers.base import HIDDEN
 
 _WINDOW = 254
 """The pieces in a window of a sentence that must be cut. Taggers are tuned on short texts, and err
@@ -31,16 +33,28 @@ class Splitter:
         self._room = limit - len(self._opening) - len(self._closing)
         self.unknown: int = bare[0] if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.padding: int = tokenizer.pad_token_id or 0
+        self.frame = len(self._opening), len(self._closing)
+        """How many pieces open and close each window."""
+
+    @cached_property
+    def reserved(self) -> int:
+        """The piece for a hidden word: an unused one, else the mask, else the unknown one."""
+        vocabulary = self._tokenizer.get_vocab()
+        choices = *map(vocabulary.get, ("[unused0]", "[unused1]")), self._tokenizer.mask_token_id
+        return next((int(id_) for id_ in choices if id_ is not None), self.unknown)
 
     def pieces(self, words: Iterable[str]) -> dict[str, list[int]]:
         """At least one piece for each word, and never a control token."""
         distinct, control = list(dict.fromkeys(words)), set(self._tokenizer.all_special_ids)
         encoded = self._encode([word[:_LONGEST_WORD] for word in distinct], False)
         most = max(1, min(self._room, _WINDOW) // 4)
-        return {
+        pieces = {
             word: [self.unknown if id_ in control else id_ for id_ in ids[:most]] or [self.unknown]
             for word, ids in zip(distinct, encoded, strict=True)
         }
+        if HIDDEN in pieces:
+            pieces[HIDDEN] = [self.reserved]
+        return pieces
 
     def windows(self, sentences: Sequence[Tokens]) -> list[list[Window]]:
         """For each sentence, windows that between them label each word once, in order."""

@@ -7,14 +7,15 @@ from math import inf
 
 import numpy as np
 
-from nermend.core import Document, sentences_of
+from nermend.core import Document, Span, sentences_of
 from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag
 from nermend.learning.arrays import Floats
-from nermend.taggers.base import Advance, Answer, Tagger
+from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
 from nermend.taggers.candidates import Candidates
+from nermend.taggers.huggingface.attention import attention
 from nermend.taggers.huggingface.network import Network
-from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.huggingface.pieces import Splitter, Window
 from nermend.taggers.tagset import TagSet
 
 _PROBES = [
@@ -41,24 +42,41 @@ class ModelTagger(Tagger):
     tags: Sequence[Tag]
     exact: Network
     quick: Network | None
+    may_be_iob1: bool = True
+    hidden = HIDDEN
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
-        windows = self.splitter.windows(sentences)
-        network = self.quick if self.quick and self.bears_low_precision else self.exact
-        scores = network.scores(windows, advance)
+        scores, tags = self.scores(self.splitter.windows(sentences), advance)
+        return [Answer.best_of(each) for each in tags.candidates(scores, n)]
+
+    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+        """Close calls are not tried again: made-up sentences are full of them."""
+        scores = self._fastest.scores(self.splitter.windows(sentences), advance)
+        return [best.spans for (best,) in self._tag_set(scores).candidates(scores, 1)]
+
+    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
+        return attention(self._fastest, self.splitter, sentences, advance)
+
+    def scores(
+        self, windows: Sequence[Sequence[Window]], advance: Advance
+    ) -> tuple[list[Floats], TagSet]:
+        """Each sentence's (words, tags) logits, and how to read them."""
+        scores = self._fastest.scores(windows, advance)
         tags = self._tag_set(scores)
-        lists = tags.candidates(scores, max(n, 2))
-        if network is not self.exact:
+        if self._fastest is not self.exact:
+            lists = tags.candidates(scores, 2)
             margins, low, high = np.array([_margin(each) for each in lists]), -inf, _CLOSE
             # Whenever full precision overturns a call, those up to twice as clear are tried too.
-            while len(close := np.flatnonzero((low <= margins) & (margins < high))):
+            while close := np.flatnonzero((low <= margins) & (margins < high)).tolist():
                 again = self.exact.scores([windows[index] for index in close])
                 low = high
-                for index, new in zip(close, tags.candidates(again, max(n, 2)), strict=True):
-                    if new[0].spans != lists[index][0].spans:
+                for index, new, (best,) in zip(
+                    close, again, tags.candidates(again, 1), strict=True
+                ):
+                    if best.spans != lists[index][0].spans:
                         high = max(high, 2 * margins[index])
-                    lists[index] = new
-        return [Answer.best_of(each[:n]) for each in lists]
+                    scores[index] = new
+        return scores, tags
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
         words = [word for sentence in sentences_of(documents) for word in sentence.tokens]
@@ -79,6 +97,10 @@ class ModelTagger(Tagger):
         quick = np.concatenate(self.quick.scores(self.splitter.windows(_PROBES)))
         return bool(np.abs(quick - exact).mean() <= _TOLERANCE * exact.std(axis=1).mean())
 
+    @property
+    def _fastest(self) -> Network:
+        return self.quick if self.quick and self.bears_low_precision else self.exact
+
     @cached_property
     def _probed(self) -> list[Floats]:
         return self.exact.scores(self.splitter.windows(_PROBES))
@@ -86,7 +108,7 @@ class ModelTagger(Tagger):
     def _tag_set(self, scores: Sequence[Floats]) -> TagSet:
         """Labels do not say whether a model writes BIO or IOB1, but the names that it opens do."""
         tags = TagSet(self.tags)
-        if {tag.prefix for tag in self.tags} != set("BIO"):
+        if not self.may_be_iob1 or {tag.prefix for tag in self.tags} != set("BIO"):
             return tags
         with_b, with_i = tags.openings(each.argmax(axis=1) for each in self._probed)
         if abs(with_b - with_i) < _FEWEST_NAMES:

@@ -1,0 +1,60 @@
+"""A transformer that nermend fine-tuned. Its folder is also a Hugging Face model's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nermend.core import Document, InputError, Span
+from nermend.core.text import Tokens
+from nermend.learning.store import Files
+from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
+from nermend.taggers.huggingface.loading import quietly, tagger_of
+from nermend.taggers.huggingface.tagger import ModelTagger
+from nermend.taggers.huggingface.wordwise import WordwiseTagger, alone, masked
+from nermend.taggers.system import STORE, Kind, Summary, System
+
+
+@dataclass(frozen=True)
+class Transformer(System):
+    summary: Summary
+    tokenizer: Any
+    model: Any
+    exact: bool = False
+    hidden = HIDDEN
+
+    @cached_property
+    def reading(self) -> Tagger:
+        tagger = tagger_of("This tagger", self.tokenizer, self.model, exact=self.exact)
+        tagger = replace(tagger, may_be_iob1=False)
+        return tagger if self.summary.kind is Kind.TRANSFORMER else WordwiseTagger(tagger, alone)
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        return self.reading.answers(sentences, n, advance)
+
+    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+        return self.reading.probe(sentences, advance)
+
+    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
+        return self.reading.gauges(sentences, advance)
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        return [*super().notes(documents), *self.reading.notes(documents)]
+
+    def files(self) -> Files:
+        with TemporaryDirectory() as folder, quietly():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+            attached = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+        return STORE.files(self.summary, None, {}, attached)
+
+
+def masked_reading(tagger: Tagger, name: str) -> Tagger:
+    """The same model, with each word hidden as it is tagged."""
+    model = tagger.reading if isinstance(tagger, Transformer) else tagger
+    if not isinstance(model, ModelTagger):
+        cause = f"{name} has no masked reading"
+        raise InputError(cause, "Name an hf: model, or a folder from nermend train transformer")
+    return WordwiseTagger(model, masked)

@@ -1,0 +1,79 @@
+"""The tagger that only remembers: each word gets the type that it had most often."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from nermend.core.text import Tokens
+from nermend.formats.schemes import Scheme
+from nermend.languages.shapes import shape
+from nermend.learning.arrays import Floats, Ints, numbered
+from nermend.learning.store import Arrays, Files
+from nermend.taggers.base import HIDDEN, Advance, Answer
+from nermend.taggers.system import STORE, Kind, Lesson, Summary, System
+from nermend.taggers.tagset import Labelling
+
+_LEAD = 1.1
+"""How far ahead "no name" is put, where it wins by rule and not by count."""
+
+
+@dataclass(frozen=True)
+class Lookup(System):
+    """A tie or an unseen word is no name. The counts, smoothed, rank the other candidates."""
+
+    summary: Summary
+    words: Sequence[str]
+    counts: Ints
+    """(words, IO tags), with "no name" first."""
+    hidden = HIDDEN
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        rows, words = numbered(word for tokens in sentences for word in tokens)
+        scores = np.array([self._scores(word) for word in words])[rows]
+        ends = np.cumsum([len(tokens) for tokens in sentences], dtype=int)
+        tags = Labelling(self.types, Scheme.IO).tag_set
+        lists = tags.candidates(np.split(scores, ends)[:-1], n)
+        advance(len(sentences))
+        return list(map(Answer.best_of, lists))
+
+    def files(self) -> Files:
+        return STORE.files(self.summary, self.words, {"counts": self.counts})
+
+    def _scores(self, word: str) -> Floats:
+        alike = self._by_shape.get(shape(word), 0) + np.ones(self.counts.shape[1])
+        counts = self._by_word.get(word, 0) + np.zeros_like(alike)
+        weights = counts + alike / alike.sum()  # under 1, so it overturns no count
+        if (counts == counts.max()).sum() > 1:
+            weights[0] = max(weights[0], _LEAD * weights[1:].max())
+        return np.asarray(np.log(weights))
+
+    @cached_property
+    def _by_word(self) -> dict[str, Ints]:
+        return dict(zip(self.words, self.counts, strict=True))
+
+    @cached_property
+    def _by_shape(self) -> dict[str, Ints]:
+        """The tags of words seen once, which are the most like unseen ones."""
+        totals: dict[str, Ints] = defaultdict(lambda: np.zeros(self.counts.shape[1], dtype=np.intp))
+        for row in np.flatnonzero(self.counts.sum(axis=1) == 1).tolist():
+            totals[shape(self.words[row])] += self.counts[row]
+        return totals
+
+
+def train_lookup(lesson: Lesson) -> Lookup:
+    labelling = Labelling(lesson.types, Scheme.IO)
+    rows, words = numbered(word for sentence in lesson.sentences for word in sentence.tokens)
+    counts = np.zeros((len(words), len(labelling.tag_set.tags)), dtype=np.intp)
+    np.add.at(counts, (rows, np.concatenate([labelling.path(s) for s in lesson.sentences])), 1)
+    return Lookup(Summary(Kind.LOOKUP, lesson.language, lesson.types), words, counts)
+
+
+def unpacked(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:
+    words, counts = msgspec.json.decode(text, type=list[str]), arrays["counts"]
+    if counts.shape != (len(words), len(summary.types) + 1) or (counts < 0).any():
+        raise ValueError("its counts do not fit its words")
+    return Lookup(summary, words, counts)

@@ -1,0 +1,22 @@
+"""What the taggers that run on torch share."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import torch
+from torch import Tensor
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def padded(
+    rows: Sequence[Sequence[int]], device: torch.device, filler: int = 0
+) -> tuple[Tensor, Tensor]:
+    """(rows, longest): the numbers, and which of them are not padding."""
+    lengths = torch.tensor([len(row) for row in rows])
+    mask = torch.arange(int(lengths.max())) < lengths[:, None]
+    numbers = torch.full(mask.shape, filler)
+    numbers[mask] = torch.tensor(list(chain.from_iterable(rows)))
+    return numbers.to(device), mask.to(device)
