@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import diagnose, mend, run, train
+from nermend.cli import diagnose, mend, run, train, why
 from nermend.core import InputError
 from nermend.core.display import printable
 
@@ -30,6 +30,7 @@ app.command("demo")(diagnose.demo_command)
 app.command("report")(diagnose.report_command)
 app.command("score")(diagnose.score_command)
 app.command("analyze")(diagnose.analyze_command)
+app.command("explain")(why.explain_command)
 app.command("train")(train.train_command)
 app.command("tag")(run.tag_command)
 app.add_typer(repair, name="repair")

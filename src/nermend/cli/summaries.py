@@ -88,6 +88,8 @@ def show_report(report: Report) -> None:
     _show_classes(report.analysis)
     for n, counts in list(report.analysis.ceiling.items())[-1:]:
         say(f"The best of each sentence's {n} candidates would score {percent(counts.f1)}.")
+    if report.explanation:
+        say("", *report.explanation.findings)
     say("")
     show_fit(report.fit)
     say(f"The page is at {report.page.absolute()}")

@@ -19,7 +19,7 @@ _NAME_OR_WORD = re.compile(r"\[(\w+) ([^\]]+)\]|(\S+)")
 
 
 def run_demo(folder: StrPath, *, progress: Progress = silent) -> Report:
-    """Train an HMM on part of the sample, tag the rest, and report on its N-best lists."""
+    """Train an HMM on part of the sample, tag the rest, and report on it."""
     train, gold, predicted, lists, page, tagger = (Path(folder, f"demo-{name}") for name in _NAMES)
     check_files([train, gold, predicted, lists, page], [])
     STORE.check(tagger)
@@ -28,7 +28,7 @@ def run_demo(folder: StrPath, *, progress: Progress = silent) -> Report:
     hmm = train_file("hmm", train, tagger, progress=progress).tagger
     tag_file(hmm, gold, predicted, progress=progress)
     tag_file(hmm, gold, lists, nbest=30, progress=progress)
-    return write_report(gold, lists, output=page, train=train, progress=progress)
+    return write_report(gold, tagger=tagger, output=page, train=train, progress=progress)
 
 
 def sample(part: str) -> tuple[Document, ...]:

@@ -1,7 +1,16 @@
 """Live taggers: opening any by name, running it on files, and training our own."""
 
+from nermend.live.explaining import explain_file
 from nermend.live.files import Tagged, tag_file, tagged_pair
 from nermend.live.opening import load_tagger
 from nermend.live.training import Trained, train_file
 
-__all__ = ["Tagged", "Trained", "load_tagger", "tag_file", "tagged_pair", "train_file"]
+__all__ = [
+    "Tagged",
+    "Trained",
+    "explain_file",
+    "load_tagger",
+    "tag_file",
+    "tagged_pair",
+    "train_file",
+]

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from nermend.analysis import analyze
 from nermend.core import InputError, Progress, silent
+from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.core.text import labels_of
+from nermend.explain import explain
+from nermend.explain.job import check_choices
 from nermend.formats import Scheme, read
 from nermend.formats.files import encoded
 from nermend.languages import Language
 from nermend.live import tagged_pair
-from nermend.live.opening import short_name, source_of
+from nermend.live.opening import load_tagger, short_name, source_of
 from nermend.repair import fit
 from nermend.report.page import render
 from nermend.report.result import Report
@@ -26,6 +30,7 @@ def write_report(
     output: StrPath,
     tagger: StrPath | Tagger | None = None,
     nbest: ListSize = 30,
+    limit: int | None = 1000,
     exact: bool = False,
     labels: Sequence[str] | None = None,
     train: StrPath | None = None,
@@ -39,27 +44,39 @@ def write_report(
 ) -> Report:
     """Write one self-contained HTML page about a prediction, and return what it shows.
 
-    The prediction is a file, or what ``tagger`` makes of the gold's text.
+    The prediction is a file, or what ``tagger`` makes of the gold's text. A tagger is also
+    explained, on a sample of ``limit`` names.
     """
     if tagger is not None and predicted is not None:
         raise InputError("there is both a prediction and --tagger", "Give only one of them")
+    check_choices(None, False, limit)
     check_files([output], [gold, predicted, train, None if tagger is None else source_of(tagger)])
     training = None if train is None else read(train, encoding=encoding)
+    explanation = None
     if tagger is None:
         pair = read_pair(
             gold, predicted, encoding=encoding, align=align, scheme=scheme, strict=strict
         )
     else:
-        pair = tagged_pair(
-            gold,
-            tagger,
-            nbest=nbest,
-            encoding=encoding,
-            strict=strict,
-            exact=exact,
-            labels=labels,
-            progress=progress,
+        live = (
+            tagger
+            if isinstance(tagger, Tagger)
+            else load_tagger(tagger, exact=exact, labels=labels)
         )
+        pair = tagged_pair(
+            gold, live, nbest=nbest, encoding=encoding, strict=strict, progress=progress
+        )
+        if labels_of(pair.gold):
+            with located(gold):
+                explanation = explain(
+                    live,
+                    pair.gold,
+                    train=training,
+                    predicted=pair.predicted,
+                    limit=limit,
+                    seed=seed,
+                    progress=progress,
+                )
     fitted = fit(
         pair.gold,
         pair.predicted,
@@ -80,6 +97,7 @@ def write_report(
         analyze(pair.gold, pair.predicted, train=training, language=language),
         fitted,
         analyze(pair.gold, fitted.repaired, language=language),
+        explanation,
     )
     write_files({report.page: encoded(render(report), report.page, "utf-8")})
     return report

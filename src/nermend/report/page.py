@@ -13,6 +13,7 @@ from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core import sentences_of
 from nermend.core.display import counted, percent, points, printable
+from nermend.explain.cases import MEANINGS as VERDICTS
 from nermend.repair import Change
 from nermend.report.result import Report
 from nermend.report.sentences import Stack, lay_out
@@ -45,6 +46,7 @@ def render(report: Report) -> str:
         token_count=sum(len(sentence.tokens) for sentence in sentences),
         titles=TITLES,
         causes=CAUSES,
+        verdicts=VERDICTS,
         meanings=MEANINGS,
         untagged=UNTAGGED,
         largest_grid=_LARGEST_GRID,

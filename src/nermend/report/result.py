@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nermend.analysis import Analysis
+from nermend.explain import Explanation
 from nermend.repair import Fit
 from nermend.scoring import Pair
 
@@ -19,11 +20,14 @@ class Report:
     fit: Fit
     remaining: Analysis
     """The analysis of the cross-validated repair."""
+    explanation: Explanation | None
+    """None without a live tagger."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.analysis.to_dict(),
             "ill_formed": self.pair.ill_formed,
             "repair": self.fit.to_dict(),
+            "explain": self.explanation and self.explanation.to_dict(),
             "page": str(self.page),
         }

@@ -7,6 +7,7 @@ from nermend.analysis import Example, Kind
 from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.summary import ERROR_KINDS, TITLES
+from nermend.explain.cases import MEANINGS
 from nermend.repair.changes import Outcome
 from nermend.report.result import Report
 
@@ -76,6 +77,10 @@ def _candidates(report: Report) -> Iterator[tuple[Key, str, str, Iterable[int], 
             places(analysis.examples(cause)),
             True,
         )
+    for topic, meaning in MEANINGS.items():
+        cases = report.explanation.examples(topic) if report.explanation else []
+        found, is_error = [case.index for case in cases], not all(c.is_right for c in cases)
+        yield ("why", topic), "Word against context", meaning.capitalize(), found, is_error
     for key in analysis.familiarity:
         found = places(analysis.examples(key))
         yield ("seen", key), "Training text", f"Errors on names: {TITLES[key].lower()}", found, True

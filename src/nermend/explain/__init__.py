@@ -1,0 +1,25 @@
+"""Did the tagger read the name, or the sentence around it?"""
+
+from nermend.explain.cases import Case, Cause, Verdict
+from nermend.explain.corpus import honorific_share, seen_share, sports_share
+from nermend.explain.giveaways import Giveaway, giveaways
+from nermend.explain.job import explain
+from nermend.explain.result import Explanation
+from nermend.explain.tokens import crossed, mean_gauges, oracle, token_confusion
+
+__all__ = [
+    "Case",
+    "Cause",
+    "Explanation",
+    "Giveaway",
+    "Verdict",
+    "crossed",
+    "explain",
+    "giveaways",
+    "honorific_share",
+    "mean_gauges",
+    "oracle",
+    "seen_share",
+    "sports_share",
+    "token_confusion",
+]

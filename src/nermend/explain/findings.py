@@ -1,0 +1,146 @@
+"""What the probes show, in plain sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
+
+from nermend.core.display import counted
+from nermend.explain.cases import Case, Cause
+from nermend.explain.tallies import Swaps, Tally
+from nermend.scoring.counts import ratio
+from nermend.scoring.familiarity import SEEN, UNSEEN
+
+_NEARLY_ALL, _NEARLY_NONE = 0.9, 0.02
+_CLEAR_LEAD = 0.2
+_FEWEST = 10
+"""A smaller group gets no sentence of its own."""
+
+
+class Diagnosis(StrEnum):
+    WORD_ONLY = "word_only"
+    MOSTLY_WORD = "mostly_word"
+    BOTH = "both"
+    MOSTLY_CONTEXT = "mostly_context"
+    CONTEXT_ONLY = "context_only"
+    NOTHING_RIGHT = "nothing_right"
+
+
+_HEADLINES = {
+    Diagnosis.WORD_ONLY: "This tagger reads only the name itself, and not its context.",
+    Diagnosis.MOSTLY_WORD: "This tagger leans on the name more than on its context.",
+    Diagnosis.BOTH: "This tagger leans on the name and its context about equally.",
+    Diagnosis.MOSTLY_CONTEXT: "This tagger leans on the context more than on the name.",
+    Diagnosis.CONTEXT_ONLY: "This tagger reads only the context, and not the name.",
+    Diagnosis.NOTHING_RIGHT: "This tagger gets no name right, so it shows no reason for one.",
+}
+
+
+def diagnose(cases: Sequence[Case], swaps: Swaps) -> Diagnosis:
+    """Judged on the names that the tagger gets right. "Only" must hold in the swaps too."""
+    right = _right(cases)
+    if not right:
+        return Diagnosis.NOTHING_RIGHT
+    word, context = _share(right, "word_suffices"), _share(right, "context_suffices")
+    follows_word = ratio(swaps.followed_word, swaps.other_type)
+    follows_context = ratio(swaps.followed_context, swaps.other_type)
+    if word >= _NEARLY_ALL and max(context, follows_context) <= _NEARLY_NONE:
+        return Diagnosis.WORD_ONLY
+    if context >= _NEARLY_ALL and max(word, follows_word) <= _NEARLY_NONE:
+        return Diagnosis.CONTEXT_ONLY
+    if abs(word - context) < _CLEAR_LEAD:
+        return Diagnosis.BOTH
+    return Diagnosis.MOSTLY_WORD if word > context else Diagnosis.MOSTLY_CONTEXT
+
+
+def findings_of(
+    cases: Sequence[Case],
+    unit: str,
+    overall: Tally,
+    by_type: Mapping[str, Tally],
+    by_familiarity: Mapping[str, Tally],
+) -> list[str]:
+    noun = "name" if unit == "name" else "name token"
+    return [
+        _headline(cases, overall.swaps),
+        *_sufficing(_right(cases), noun),
+        *_swapping(overall.swaps),
+        *_unseen(by_familiarity, noun),
+        *_types(by_type),
+        *_errors(overall),
+    ]
+
+
+def _headline(cases: Sequence[Case], swaps: Swaps) -> str:
+    diagnosis, right = diagnose(cases, swaps), _right(cases)
+    forgets = swaps.unseen and swaps.unseen_right / swaps.unseen <= 1 - _NEARLY_ALL
+    if diagnosis is Diagnosis.WORD_ONLY and forgets:
+        return "This tagger only looks names up. It does not read their context."
+    if diagnosis is Diagnosis.CONTEXT_ONLY:
+        before, after = _share(right, "before_suffices"), _share(right, "after_suffices")
+        if max(before, after) >= _NEARLY_ALL and min(before, after) <= _NEARLY_NONE:
+            side = "previous" if before > after else "next"
+            return f"This tagger reads only the context, and of that only the {side} word."
+    return _HEADLINES[diagnosis]
+
+
+def _sufficing(right: Sequence[Case], noun: str) -> Iterator[str]:
+    if not right:
+        return
+    word, context = _share(right, "word_suffices"), _share(right, "context_suffices")
+    before, after = _share(right, "before_suffices"), _share(right, "after_suffices")
+    near = f" ({before:.0%} from just the previous word, {after:.0%} from just the next)"
+    yield (
+        f"Of the {counted(len(right), noun)} that it gets right, it gets {word:.0%} from the "
+        f"word alone, and {context:.0%} from the context alone{near if before or after else ''}."
+    )
+
+
+def _swapping(swaps: Swaps) -> Iterator[str]:
+    if swaps.unseen:
+        yield (
+            "With an unseen name of the same type in their place, it is still right "
+            f"{swaps.unseen_right / swaps.unseen:.0%} of the time."
+        )
+    if swaps.other_type:
+        yield (
+            "With a name of another type in their place, it follows the name "
+            f"{swaps.followed_word / swaps.other_type:.0%} of the time, and the context "
+            f"{swaps.followed_context / swaps.other_type:.0%}."
+        )
+
+
+def _unseen(groups: Mapping[str, Tally], noun: str) -> Iterator[str]:
+    if SEEN in groups and UNSEEN in groups and groups[SEEN].names and groups[UNSEEN].names:
+        seen, unseen = groups[SEEN].scores, groups[UNSEEN].scores
+        yield (
+            f"It finds {seen['full'].recall:.0%} of the {noun}s seen in training, and "
+            f"{unseen['full'].recall:.0%} of the unseen ones. The context alone gives "
+            f"{unseen['context_only'].recall:.0%} of those."
+        )
+
+
+def _types(groups: Mapping[str, Tally]) -> Iterator[str]:
+    shares = {k: t.scores["context_only"].recall for k, t in groups.items() if t.names >= _FEWEST}
+    if shares and max(shares.values()) - min(shares.values()) >= _CLEAR_LEAD / 2:
+        least, *_, most = sorted(shares, key=shares.__getitem__)
+        yield (
+            f"The context says most about {most} ({shares[most]:.0%} from it alone), and least "
+            f"about {least} ({shares[least]:.0%})."
+        )
+
+
+def _errors(overall: Tally) -> Iterator[str]:
+    if not overall.errors:
+        return
+    word, context = overall.causes[Cause.WORD], overall.causes[Cause.CONTEXT]
+    yield (
+        f"Of its {counted(overall.errors, 'error')}, the word overrode a context that was right "
+        f"in {word:,}, and the context overrode a word that was right in {context:,}."
+    )
+
+
+def _right(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.label and case.is_right]
+
+
+def _share(cases: Sequence[Case], quality: str) -> float:
+    return ratio(sum(getattr(case, quality) for case in cases), len(cases))

@@ -1,0 +1,103 @@
+"""Finding the contexts that give a corpus's names away, as "Mr. ___" and "___ 0 0" do."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from heapq import heapify, heappop, heappush
+from math import sqrt
+from typing import Any
+
+from nermend.core import Document, Span, sentences_of
+from nermend.core.display import joined
+from nermend.core.text import Tokens
+
+Context = tuple[Tokens, Tokens]
+"""The words before a name and the words after it. One side may be empty."""
+
+_START, _END = "⟨start⟩", "⟨end⟩"
+_SIZES = (1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3), (1, 2), (2, 1)
+_WIDEST_GAP = 6
+_FEWEST = 5
+_SURE = 0.6
+"""The least that the lower 90% bound on a context's precision may be."""
+_NUMBER = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Giveaway:
+    context: str
+    """With ___ for the name, and 0 for any number."""
+    label: str
+    names: int
+    share: float
+    """Of the names of its type."""
+    precision: float
+    """The share of its occurrences that have a name of its type."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def giveaways(documents: Sequence[Document], *, most: int = 10) -> tuple[Giveaway, ...]:
+    """Contexts that nearly always hold a name of one type. Each adds the most new names."""
+    sentences = list(sentences_of(documents))
+    texts = [(_START, *(_NUMBER.sub("0", t) for t in s.tokens), _END) for s in sentences]
+    holders: dict[tuple[Context, str], set[tuple[int, Span]]] = defaultdict(set)
+    for index, (sentence, text) in enumerate(zip(sentences, texts, strict=True)):
+        for name in sentence.spans:
+            for context in _around(text, name.start + 1, name.end + 1):
+                holders[context, name.label].add((index, name))
+    common = {key: names for key, names in holders.items() if len(names) >= _FEWEST}
+    occurrences = _occurrences(texts, {context for context, _ in common})
+    totals = Counter(name.label for sentence in sentences for name in sentence.spans)
+    queue = [
+        (-len(names), len(left + right), (left, right), label)
+        for ((left, right), label), names in common.items()
+        if _lower_bound(len(names), occurrences[left, right]) >= _SURE
+    ]
+    heapify(queue)
+    found, covered = list[Giveaway](), set[tuple[int, Span]]()
+    while queue and len(found) < most:
+        was, size, context, label = heappop(queue)
+        names = common[context, label]
+        if (new := len(names - covered)) == -was:
+            covered |= names
+            shown = f"{joined(context[0])} ___ {joined(context[1])}".strip()
+            shares = len(names) / totals[label], len(names) / occurrences[context]
+            found.append(Giveaway(shown, label, len(names), *shares))
+        elif new >= max(_FEWEST, len(names) / 2):
+            heappush(queue, (-new, size, context, label))
+    return tuple(found)
+
+
+def _around(text: Tokens, start: int, end: int) -> Iterator[Context]:
+    for before, after in _SIZES:
+        is_too_wide = before and after and end - start > _WIDEST_GAP
+        if before <= start and end + after <= len(text) and not is_too_wide:
+            yield text[start - before : start], text[end : end + after]
+
+
+def _occurrences(texts: Iterable[Tokens], contexts: set[Context]) -> Counter[Context]:
+    """How often each context stands beside, or around, anything at all."""
+    rights: dict[Tokens, set[Tokens]] = defaultdict(set)
+    for left, right in contexts:
+        rights[left].add(right)
+    counts = Counter[Context]()
+    for text in texts:
+        for start in range(1, len(text) - 1):
+            for before in range(min(3, start) + 1):
+                if wanted := rights.get(left := text[start - before : start]):
+                    ends = range(
+                        start + 1, min(len(text), start + 1 + (_WIDEST_GAP if left else 1))
+                    )
+                    follow = {text[end : end + after] for end in ends for after in range(4)}
+                    counts.update((left, right) for right in follow & wanted)
+    return counts
+
+
+def _lower_bound(hits: int, tries: int) -> float:
+    """Wilson's."""
+    z = 1.28
+    spread = z * sqrt(hits * (tries - hits) / tries + z * z / 4)
+    return (hits + z * z / 2 - spread) / (tries + z * z)

@@ -1,0 +1,165 @@
+"""Running a tagger on each name alone, on its sentence without it, and on other names there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
+from nermend.core.text import paired
+from nermend.explain.cases import Case, Swap
+from nermend.explain.corpus import honorific_share, seen_share, sports_share
+from nermend.explain.donors import Donors
+from nermend.explain.giveaways import giveaways
+from nermend.explain.places import name_cases, sample_of, token_cases
+from nermend.explain.probing import Prober, alone, hidden, narrowed, swapped
+from nermend.explain.result import Explanation
+from nermend.explain.tallies import intervals
+from nermend.explain.tokens import mean_gauges
+from nermend.scoring.familiarity import Familiarity
+from nermend.scoring.pairs import type_notes
+from nermend.taggers import Tagger
+
+MAX_SWAPS = 100
+_BUDGET = 8
+"""By default the probes hold at most this many times the text's tokens, if fewer swaps can help."""
+_FEWEST_SWAPPED = 100
+
+
+def explain(
+    tagger: Tagger,
+    gold: Sequence[Document],
+    *,
+    train: Sequence[Document] | None = None,
+    predicted: Sequence[Document] | None = None,
+    swaps: int | None = None,
+    all_tokens: bool = False,
+    limit: int | None = None,
+    inside: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Explanation:
+    """Find whether a tagger reads each name or its context.
+
+    ``train`` is its training text, and ``predicted`` its output on ``gold`` if that is at hand.
+    """
+    check_choices(swaps, all_tokens, limit)
+    sentences, rng = list(sentences_of(gold)), Random(seed)
+    names = [span for sentence in sentences for span in sentence.spans]
+    if not names:
+        raise InputError("the gold has no names to explain", "Give a file with the right tags")
+    if inside:
+        tagger.gauges([next(s.tokens for s in sentences if s.tokens)], lambda done: None)
+    sample = sample_of(sentences, limit, rng)
+    chosen = [Document(tuple(sentences[index] for index in sample))]
+    tagged = _tagged(tagger, gold, predicted, list(sample), progress)
+    output = [Document(tuple(tagged))]
+    notes = *tagger.notes(output), *type_notes(chosen, output)
+
+    training = None if train is None else Familiarity(train, by_token=all_tokens)
+    cases = [
+        _with_familiarity(case, training)
+        for (index, reach), guess in zip(sample.items(), tagged, strict=True)
+        for case in (token_cases if all_tokens else name_cases)(index, sentences[index], guess)
+        if case.start < reach
+    ]
+    answers = {} if tagger.reads_documents else {s.tokens: s.spans for s in tagged}
+    prober = Prober(tagger, answers, all_tokens, progress)
+    cases = _probed(cases, prober)
+    invented: tuple[str, ...] = ()
+    if not all_tokens and swaps != 0:
+        donors = Donors(sentences, cases, training, rng)
+        swapping = range(len(cases)) if swaps else _affordable(cases, tagged, prober, rng)
+        cases = _swapped(cases, swapping, swaps or 1, donors, prober)
+        invented = tuple(
+            sorted({c.label for c in cases if c.swaps and not donors.are_real(c.label)})
+        )
+
+    shares = {"honorifics": honorific_share(gold), "sports": sports_share(gold)}
+    return Explanation(
+        tuple(cases),
+        "token" if all_tokens else "name",
+        sum(span.end - span.start for span in names) if all_tokens else len(names),
+        {} if limit is None else intervals(cases, seed),
+        invented,
+        shares if train is None else shares | {"seen": seen_share(gold, train)},
+        giveaways(gold),
+        mean_gauges(tagger, chosen, output, progress=progress) if inside else {},
+        notes,
+    )
+
+
+def check_choices(swaps: int | None, all_tokens: bool, limit: int | None) -> None:
+    if swaps is not None and not 0 <= swaps <= MAX_SWAPS:
+        raise InputError(f"--swaps {swaps} is out of range", f"Give 0 to {MAX_SWAPS}")
+    if swaps and all_tokens:
+        raise InputError("--all-tokens hides words, and swaps no names", "Leave out --swaps")
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit {limit} is out of range", "Give 1 or more")
+
+
+def _tagged(
+    tagger: Tagger,
+    gold: Sequence[Document],
+    predicted: Sequence[Document] | None,
+    indices: Sequence[int],
+    progress: Progress,
+) -> list[Sentence]:
+    """The tagger's own reading of these sentences."""
+    if predicted is None and tagger.reads_documents:
+        predicted = tagger.tag(gold, progress=progress)
+    sentences = [guess for _, guess in paired(gold, predicted or gold)]
+    wanted = [sentences[index] for index in indices]
+    if predicted is not None:
+        return wanted
+    distinct = {sentence.tokens: sentence for sentence in wanted}
+    (tagged,) = tagger.tag([Document(tuple(distinct.values()))], progress=progress)
+    answers = dict(zip(distinct, tagged.sentences, strict=True))
+    return [answers[sentence.tokens] for sentence in wanted]
+
+
+def _with_familiarity(case: Case, training: Familiarity | None) -> Case:
+    if training is None or not (label := case.label or case.full.label):
+        return case
+    return replace(case, familiarity=training.of(case.words, label))
+
+
+def _probed(cases: Sequence[Case], prober: Prober) -> list[Case]:
+    words = prober.read("Tagging each word alone", map(alone, cases))
+    probes = [hidden(case, prober.tagger.hidden) for case in cases]
+    contexts = prober.read("Tagging each context alone", probes)
+    probed = [replace(c, word=w, context=x) for c, w, x in zip(cases, words, contexts, strict=True)]
+    enough = [at for at, case in enumerate(probed) if case.label and case.context_suffices]
+    sides = (narrowed(probes[at], *side) for at in enough for side in ((1, 0), (0, 1)))
+    readings = iter(prober.read("Tagging the nearest words", sides))
+    for at in enough:
+        before, after = (reading.is_a(cases[at].label) for reading in islice(readings, 2))
+        probed[at] = replace(probed[at], before_suffices=before, after_suffices=after)
+    return probed
+
+
+def _affordable(
+    cases: Sequence[Case], text: Sequence[Sentence], prober: Prober, rng: Random
+) -> list[int]:
+    """All the names or, in a text that is dense with them, a sample."""
+    size = sum(map(len, {sentence.tokens for sentence in text}))
+    left = (_BUDGET + 1) * size - sum(map(len, prober.answers))
+    order = [at for at, case in enumerate(cases) if case.label]
+    rng.shuffle(order)
+    for taken, at in enumerate(order):
+        left -= 2 * len(swapped(cases[at], cases[at].words).tokens)
+        if left < 0 and taken >= _FEWEST_SWAPPED:
+            return sorted(order[:taken])
+    return sorted(order)
+
+
+def _swapped(
+    cases: Sequence[Case], chosen: Sequence[int], times: int, donors: Donors, prober: Prober
+) -> list[Case]:
+    names = {at: donors.for_case(cases[at], times) for at in chosen if cases[at].label}
+    probes = (swapped(cases[at], words) for at, each in names.items() for words, _ in each)
+    readings = iter(prober.read("Tagging with other names", probes))
+    return [
+        replace(case, swaps=tuple(Swap(*name, next(readings)) for name in names.get(at, ())))
+        for at, case in enumerate(cases)
+    ]

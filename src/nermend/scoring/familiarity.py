@@ -1,0 +1,28 @@
+"""Whether a name was seen in a tagger's training text."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from nermend.core import Document, sentences_of
+from nermend.core.text import Tokens
+
+SEEN, OTHER_TYPE, UNSEEN = FAMILIARITIES = "seen", "seen_other_type", "unseen"
+
+
+class Familiarity:
+    def __init__(self, train: Iterable[Document], *, by_token: bool = False) -> None:
+        """With ``by_token``, each word of a name counts as a name."""
+        self._labels: dict[Tokens, set[str]] = defaultdict(set)
+        for sentence in sentences_of(train):
+            for span in sentence.spans:
+                words = sentence.words(span)
+                for name in zip(words) if by_token else [words]:
+                    self._labels[name].add(span.label)
+
+    def is_new(self, words: Tokens) -> bool:
+        return words not in self._labels
+
+    def of(self, words: Tokens, label: str) -> str:
+        return (
+            UNSEEN if self.is_new(words) else SEEN if label in self._labels[words] else OTHER_TYPE
+        )
