@@ -9,7 +9,6 @@ from nermend.cli.reading import PREDICTION, with_reading
 from nermend.cli.summaries import in_words
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.formats import Reading
-from nermend.languages import Language
 
 
 @with_reading(without=(*PREDICTION, "tag_column", "map"))
@@ -36,14 +35,13 @@ def tag_command(
     ] = "1",
     to: options.To = None,
     exact: options.Exact = False,
-    _language: Annotated[Language | None, Option("--lang", hidden=True)] = None,
+    _language: options.IgnoredLang = None,
     reading: Reading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Run any tagger on a file."""
-    # --lang is accepted and changes nothing: tokens are cut by script, and a tagger keeps its own.
     from nermend.live import tag_file
 
     with showing_progress() as progress:

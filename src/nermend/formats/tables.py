@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from nermend.core.display import printable
-from nermend.formats.files import format_of
+from nermend.core.outputs import write_files
+from nermend.formats.files import encoded, format_of
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    text = "".join(table_text(path, columns, rows))
+    write_files({path: encoded(text, path, table_encoding(path))})
 
 
 def table_text(

@@ -15,7 +15,8 @@ from nermend.repair.storage import STORE, save
 from nermend.repair.system import fit_system
 from nermend.scoring import Align, read_pair
 from nermend.scoring.pairs import read_gold
-from nermend.taggers.systems import check_kind
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import DEFAULTS, checked_kind, sources_of
 
 
 def fit_files(
@@ -24,6 +25,7 @@ def fit_files(
     output: StrPath,
     *,
     system: str | None,
+    recipe: Recipe,
     train: StrPath | None,
     annotations: Sequence[StrPath | None],
     language: Language | None,
@@ -36,16 +38,18 @@ def fit_files(
 ) -> tuple[Fit, list[str]]:
     """Fit and store a repairer. Also returns what a person should know about the files."""
     if system is not None:
-        check_kind(system)
+        checked_kind(system, recipe)
         if predicted is not None:
             raise InputError("there is both a prediction and --system", "Give only one of them")
-    STORE.check(output, [gold, predicted, train, *annotations])
+    elif recipe != DEFAULTS:
+        raise InputError("a choice for training is given without --system", "Leave it out")
+    STORE.check(output, [gold, predicted, train, *annotations, *sources_of(recipe)])
     if system is None:
         pair = read_pair(gold, predicted, align=align, scheme=scheme, **reading)
         job = partial(fit, pair.gold, pair.predicted, scheme=pair.scheme)
     else:
         pair = read_gold(gold, **reading)
-        job = partial(fit_system, system, pair.gold)
+        job = partial(fit_system, system, pair.gold, recipe=recipe)
     training = None if train is None else read(train, **reading)
     annotated, omitted = _read_annotations(annotations, reading.get("encoding", "utf-8"))
     with located(gold, whole=system is not None):

@@ -5,18 +5,22 @@ from typing import Unpack
 
 from nermend.analysis import analyze
 from nermend.core import InputError, Progress, silent
+from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.core.text import labels_of
+from nermend.explain import explain
+from nermend.explain.job import check_choices
 from nermend.formats import Reading, Scheme, read
 from nermend.formats.files import encoded
 from nermend.languages import Language
-from nermend.live import tagged_pair
 from nermend.live.opening import short_name, source_of
+from nermend.live.trials import Trial
 from nermend.repair import fit
 from nermend.report.page import render
 from nermend.report.result import Report
 from nermend.scoring import Align, read_pair
 from nermend.taggers import Tagger
-from nermend.taggers.base import ListSize
+from nermend.taggers.base import ListSize, check_list_size
 
 
 def write_report(
@@ -26,6 +30,7 @@ def write_report(
     output: StrPath,
     tagger: StrPath | Tagger | None = None,
     nbest: ListSize = 30,
+    limit: int | None = 1000,
     exact: bool = False,
     train: StrPath | None = None,
     align: Align | str = Align.TOKENS,
@@ -38,24 +43,32 @@ def write_report(
 ) -> Report:
     """Write one self-contained HTML page about a prediction, and return what it shows.
 
-    The prediction is a file, or what ``tagger`` makes of the gold's text.
+    The prediction is a file, or what ``tagger`` makes of the gold's text. A tagger is also
+    explained, on a sample of ``limit`` names.
     """
     if tagger is not None and predicted is not None:
         raise InputError("there is both a prediction and --tagger", "Give only one of them")
+    check_choices(None, False, limit)
     check_files([output], [gold, predicted, train, None if tagger is None else source_of(tagger)])
     training = None if train is None else read(train, **reading)
+    explanation = None
     if tagger is None:
         pair = read_pair(gold, predicted, align=align, scheme=scheme, strict=strict, **reading)
     else:
-        pair = tagged_pair(
-            gold,
-            tagger,
-            nbest=nbest,
-            strict=strict,
-            exact=exact,
-            progress=progress,
-            **reading,
-        )
+        check_list_size(nbest)
+        trial = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
+        pair = trial.tagged(nbest, progress)
+        if labels_of(pair.gold):
+            with located(gold):
+                explanation = explain(
+                    trial.tagger,
+                    pair.gold,
+                    train=training,
+                    predicted=pair.predicted,
+                    limit=limit,
+                    seed=seed,
+                    progress=progress,
+                )
     fitted = fit(
         pair.gold,
         pair.predicted,
@@ -76,6 +89,7 @@ def write_report(
         analyze(pair.gold, pair.predicted, train=training, language=language),
         fitted,
         analyze(pair.gold, fitted.repaired, language=language),
+        explanation,
     )
     write_files({report.page: encoded(render(report), report.page, "utf-8")})
     return report

@@ -100,7 +100,7 @@ def file_notes(corpus: Corpus, side: str) -> list[str]:
     return [*corpus.notes, *[ill_formed] * bool(names)]
 
 
-def type_notes(by_type: Mapping[str, Counts], path: Path) -> list[str]:
+def type_notes(by_type: Mapping[str, Counts], path: Path | None = None) -> list[str]:
     """Refuses gold and predicted types that never meet."""
     wanted = [label for label, counts in by_type.items() if counts.gold]
     given = [label for label, counts in by_type.items() if counts.predicted]

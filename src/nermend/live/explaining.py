@@ -1,0 +1,55 @@
+"""Explaining a tagger on a file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from nermend.core import Progress, silent
+from nermend.core.errors import located
+from nermend.core.outputs import StrPath, check_files
+from nermend.explain import Explanation, explain
+from nermend.explain.cases import COLUMNS
+from nermend.explain.job import check_choices
+from nermend.formats import Reading, read
+from nermend.formats.tables import write_table
+from nermend.live.opening import source_of
+from nermend.live.trials import Trial
+from nermend.taggers import Tagger
+
+
+def explain_file(
+    tagger: StrPath | Tagger,
+    gold: StrPath,
+    *,
+    output: StrPath | None = None,
+    train: StrPath | None = None,
+    swaps: int | None = None,
+    all_tokens: bool = False,
+    limit: int | None = None,
+    inside: bool = False,
+    exact: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> Explanation:
+    """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
+    check_choices(swaps, all_tokens, limit)
+    check_files([output], [gold, train, source_of(tagger)])
+    training = None if train is None else read(train, **reading)
+    trial = Trial.open(gold, tagger, reading, exact=exact)
+    pair = trial.untagged
+    with located(gold):
+        result = explain(
+            trial.tagger,
+            pair.gold,
+            train=training,
+            swaps=swaps,
+            all_tokens=all_tokens,
+            limit=limit,
+            inside=inside,
+            seed=seed,
+            progress=progress,
+        )
+    if output is not None:
+        write_table(Path(output), COLUMNS, (case.to_dict() for case in result.listed))
+    return replace(result, notes=(*pair.notes, *result.notes))

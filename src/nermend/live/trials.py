@@ -1,0 +1,66 @@
+"""A live tagger, and the labelled file that it is tried on."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+from nermend.core import Progress, silent
+from nermend.core.errors import located
+from nermend.core.outputs import StrPath
+from nermend.formats.corpus import Corpus
+from nermend.formats.source import Reading
+from nermend.live.opening import opened
+from nermend.scoring import Pair, score
+from nermend.scoring.pairs import gold_pair
+from nermend.scoring.sides import type_notes
+from nermend.taggers import Tagger
+from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.renamed import Renamed
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    path: Path
+    untagged: Pair
+    tagger: Tagger
+    """Its types are mapped as the gold's are."""
+
+    @classmethod
+    def open(
+        cls,
+        gold: StrPath,
+        tagger: StrPath | Tagger,
+        reading: Reading,
+        *,
+        strict: bool = False,
+        exact: bool = False,
+    ) -> "Trial":
+        """``labels`` is the gold's if its tags are numbers, and otherwise the model's."""
+        corpus = Corpus(gold, reading, strict=strict)
+        pair = gold_pair(corpus)
+        has_numbers = any(reader.has_numbers for reader in corpus.tags.values())
+        live = opened(tagger, exact, None if has_numbers else reading.get("labels"))
+        return cls(corpus.path, pair, Renamed(live, corpus.types) if reading.get("map") else live)
+
+    def tagged(self, nbest: ListSize, progress: Progress) -> Pair:
+        pair = self.untagged
+        with located(self.path):
+            predicted = self.tagger.tag(pair.predicted, nbest=nbest, progress=progress)
+        notes = self.tagger.notes(predicted)
+        notes += type_notes(score(pair.gold, predicted).by_type, self.path)
+        return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
+
+
+def tagged_pair(
+    gold: StrPath,
+    tagger: StrPath | Tagger,
+    *,
+    nbest: ListSize = 30,
+    strict: bool = False,
+    exact: bool = False,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> Pair:
+    """Read a labelled file, and tag its text."""
+    check_list_size(nbest)
+    return Trial.open(gold, tagger, reading, strict=strict, exact=exact).tagged(nbest, progress)
