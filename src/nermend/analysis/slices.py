@@ -1,0 +1,191 @@
+"""Sorting names by what makes them hard, after Fu, Liu and Neubig (2020).
+
+A name's slices follow from its own words, type and sentence, so gold and predicted names are sorted
+alike, and a correct name is in the same slices on both sides.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core.strings import StringFinder
+from nermend.core.text import Tokens, paired
+from nermend.scoring import Counts
+from nermend.scoring.familiarity import FAMILIARITIES, UNSEEN, Familiarity
+
+
+class Axis(StrEnum):
+    FAMILIARITY = "familiarity"
+    NAME_LENGTH = "name_length"
+    FREQUENCY = "frequency"
+    CONSISTENCY = "consistency"
+    SENTENCE_LENGTH = "sentence_length"
+    CAPITALS = "capitals"
+
+
+class Slice(NamedTuple):
+    axis: Axis
+    key: str
+
+
+class _Bins:
+    """Ranges of whole numbers, from where each begins."""
+
+    def __init__(self, *starts: int) -> None:
+        closed = (str(a) if b == a + 1 else f"{a}-{b - 1}" for a, b in pairwise(starts))
+        self._starts, self.keys = starts, (*closed, f"{starts[-1]}+")
+
+    def of(self, number: int) -> str:
+        return self.keys[bisect_right(self._starts, number) - 1]
+
+
+_NAME_LENGTHS, _SENTENCE_LENGTHS = _Bins(1, 2, 3, 4, 6), _Bins(1, 10, 20, 40, 80)
+_FREQUENCIES = _Bins(0, 1, 2, 5, 20)
+_MOSTLY = 0.8
+
+KEYS: Mapping[Axis, tuple[str, ...]] = {
+    Axis.FAMILIARITY: FAMILIARITIES,
+    Axis.NAME_LENGTH: _NAME_LENGTHS.keys,
+    Axis.FREQUENCY: _FREQUENCIES.keys,
+    Axis.CONSISTENCY: ("one_label", "mostly_one", "mixed", UNSEEN),
+    Axis.SENTENCE_LENGTH: _SENTENCE_LENGTHS.keys,
+    Axis.CAPITALS: ("capitalised", "all_capitals", "headline", "lower_case", "no_case"),
+}
+
+
+class Slicer:
+    """Frequency and consistency are judged by the training text or, without one, by the gold.
+
+    Frequency is how often the string is a name in training, or else how often it occurs in the
+    text. Consistency is the share of the string's occurrences that have its commonest label, of
+    which "no name" is one.
+    """
+
+    def __init__(
+        self,
+        gold: Sequence[Document],
+        predictions: Iterable[Sequence[Document]],
+        train: Sequence[Document] | None = None,
+    ) -> None:
+        """``predictions`` are all the taggings of the gold's text whose names will be sorted."""
+        self._familiarity = None if train is None else Familiarity(train)
+        self._labels = _labels(gold if train is None else train)
+        if train is None:
+            finder = StringFinder(s for side in (gold, *predictions) for s in _strings(side))
+            places = ((s, at) for s in sentences_of(gold) for at in finder.find(s.tokens))
+            self._frequency = Counter(s.tokens[start:end] for s, (start, end) in places)
+        else:
+            self._frequency = Counter(_strings(train))
+        self._last: tuple[Tokens, bool] = (), False
+
+    @property
+    def is_trained(self) -> bool:
+        return self._familiarity is not None
+
+    @property
+    def slices(self) -> list[Slice]:
+        """Every slice that a name could be in, in order. Familiarity takes training text."""
+        axes = (axis for axis in Axis if self.is_trained or axis is not Axis.FAMILIARITY)
+        return [Slice(axis, key) for axis in axes for key in KEYS[axis]]
+
+    def of(self, sentence: Sentence, span: Span) -> tuple[Slice, ...]:
+        """A gold or predicted name's slice on each axis."""
+        words, known = sentence.words(span), self._familiarity
+        keys = {
+            Axis.FAMILIARITY: known and known.of(words, span.label),
+            Axis.NAME_LENGTH: _NAME_LENGTHS.of(len(words)),
+            Axis.FREQUENCY: _FREQUENCIES.of(max(self._frequency[words], not known)),
+            Axis.CONSISTENCY: self._consistency(words),
+            Axis.SENTENCE_LENGTH: _SENTENCE_LENGTHS.of(len(sentence.tokens)),
+            Axis.CAPITALS: self._capitals(words, sentence.tokens),
+        }
+        return tuple(Slice(axis, key) for axis, key in keys.items() if key)
+
+    def counts(
+        self, gold: Sequence[Document], predicted: Sequence[Document]
+    ) -> dict[Slice, Counts]:
+        """The score in each slice that holds a name, in order. Each axis adds up to the whole."""
+        wanted, given, correct = Counter[Slice](), Counter[Slice](), Counter[Slice]()
+        for truth, guess in paired(gold, predicted):
+            left, right = set(truth.names), set(guess.names)
+            for span in left | right:
+                slices = self.of(truth, span)
+                wanted.update(slices * (span in left))
+                given.update(slices * (span in right))
+                correct.update(slices * (span in left and span in right))
+        held = (each for each in self.slices if wanted[each] or given[each])
+        return {each: Counts(wanted[each], given[each], correct[each]) for each in held}
+
+    def _consistency(self, words: Tokens) -> str:
+        if not (labels := self._labels.get(words)):
+            return UNSEEN if self.is_trained else "one_label"
+        share = max(labels.values()) / labels.total()
+        return "one_label" if share == 1 else "mostly_one" if share >= _MOSTLY else "mixed"
+
+    def _capitals(self, words: Tokens, tokens: Tokens) -> str:
+        text = "".join(words)
+        if text.lower() == text.upper():
+            return "no_case"
+        if not text.isupper():
+            return "lower_case" if text.islower() else "capitalised"
+        if self._last[0] is not tokens:  # a long sentence is looked at once, not once for each name
+            self._last = tokens, _is_headline(tokens)
+        return "headline" if self._last[1] else "all_capitals"
+
+
+def axis_title(axis: Axis, is_trained: bool) -> str:
+    return {
+        Axis.FAMILIARITY: "Seen in training",
+        Axis.NAME_LENGTH: "Name length",
+        Axis.FREQUENCY: "Frequency in training" if is_trained else "Frequency in this text",
+        Axis.CONSISTENCY: f"Label consistency in {'training' if is_trained else 'the gold'}",
+        Axis.SENTENCE_LENGTH: "Sentence length",
+        Axis.CAPITALS: "Capitals",
+    }[axis]
+
+
+_TITLES = {
+    "seen_other_type": "seen as another type",
+    "one_label": "always one label",
+    "mostly_one": "mostly one label",
+    "mixed": "mixed labels",
+    "headline": "in an all-capital sentence",
+    "no_case": "no cased letters",
+}
+
+
+def slice_title(each: Slice) -> str:
+    """What a row is called under its axis's title, such as ``mixed labels``."""
+    key = each.key.replace("-", "–")
+    if each.axis is Axis.FREQUENCY:
+        return {"0": "never", "1": "once"}.get(key, f"{key} times")
+    if each.axis in (Axis.NAME_LENGTH, Axis.SENTENCE_LENGTH):
+        return f"{key} token{'s' * (key != '1')}"
+    return _TITLES.get(key, key.replace("_", " "))
+
+
+def _strings(documents: Iterable[Document]) -> Iterator[Tokens]:
+    return (sentence.words(span) for sentence in sentences_of(documents) for span in sentence.names)
+
+
+def _labels(documents: Sequence[Document]) -> dict[Tokens, Counter[str | None]]:
+    """How each string that is ever a name is labelled. Inside another name it does not count."""
+    labels: dict[Tokens, Counter[str | None]] = defaultdict(Counter)
+    finder = StringFinder(_strings(documents))
+    for sentence in sentences_of(documents):
+        cover = sentence.cover()
+        for span in sentence.names:
+            labels[sentence.words(span)][span.label] += 1
+        for start, end in finder.find(sentence.tokens):
+            if not any(cover[start:end]):
+                labels[sentence.tokens[start:end]][None] += 1
+    return labels
+
+
+def _is_headline(tokens: Tokens) -> bool:
+    """All its letters are capitals, so they say nothing about where the names are."""
+    return all(letter.isupper() for token in tokens for letter in token if letter.isalpha())
