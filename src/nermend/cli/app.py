@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import convert, diagnose, mend, run, train, why
+from nermend.cli import convert, diagnose, mend, page, run, train, why
 from nermend.core import InputError
 from nermend.core.display import printable
 from nermend.core.workers import collect_rarely
@@ -27,8 +27,8 @@ app = Typer(
 )
 repair = Typer(no_args_is_help=True, help="Mend a tagger's output without retraining it.")
 
-app.command("demo")(diagnose.demo_command)
-app.command("report")(diagnose.report_command)
+app.command("demo")(page.demo_command)
+app.command("report")(page.report_command)
 app.command("score")(diagnose.score_command)
 app.command("analyze")(diagnose.analyze_command)
 app.command("explain")(why.explain_command)

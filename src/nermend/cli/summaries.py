@@ -16,7 +16,6 @@ from nermend.scoring.tables import HEADINGS, cells, score_rows
 
 if TYPE_CHECKING:
     from nermend.repair import Fit
-    from nermend.report import Report
 
 _MOST_LISTED = 8
 
@@ -81,18 +80,6 @@ def show_fit(fit: Fit) -> None:
         say_table(stage_rows(fit))
         say("")
     say(fit.verdict)
-
-
-def show_report(report: Report) -> None:
-    show_score(report.analysis.score)
-    _show_classes(report.analysis)
-    for n, counts in list(report.analysis.ceiling.items())[-1:]:
-        say(f"The best of each sentence's {n} candidates would score {percent(counts.f1)}.")
-    if report.explanation:
-        say("", *report.explanation.findings)
-    say("")
-    show_fit(report.fit)
-    say(f"The page is at {report.page.absolute()}")
 
 
 def _show_classes(analysis: Analysis) -> None:
