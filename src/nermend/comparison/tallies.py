@@ -1,0 +1,64 @@
+"""Each tagger's counts in each document, overall and in each slice."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nermend.analysis.slices import Slicer, axis_title, slice_title
+from nermend.comparison.significance import Floats
+from nermend.core import Document, sentences_of
+from nermend.core.text import labels_of, regrouped
+from nermend.scoring import Counts
+
+TYPE = "type"
+"""The one axis that is not the slicer's."""
+
+
+class Column(NamedTuple):
+    axis: str
+    key: str
+    title: str
+
+
+class Tallies(NamedTuple):
+    slices: list[Column]
+    counts: NDArray[np.int32]
+    """(document with a name, tagger, the whole and then each slice, gold | predicted | correct)"""
+
+    def terms(self) -> Floats:
+        gold, predicted, correct = np.moveaxis(self.counts, -1, 0)
+        return np.stack([2 * correct, gold + predicted], axis=-1).astype(np.float64)
+
+    def totals(self, tagger: int) -> list[Counts]:
+        return [Counts(*row) for row in self.counts[:, tagger].sum(axis=0).tolist()]
+
+
+def tally(
+    gold: Sequence[Document],
+    predictions: Sequence[Sequence[Document]],
+    train: Sequence[Document] | None,
+) -> Tallies:
+    """By the gold's documents. A slice that holds no name, or every name, is left out."""
+    slicer = Slicer(gold, predictions, train)
+    labels = sorted(set().union(*map(labels_of, (gold, *predictions))))
+    columns = [Column(TYPE, label, f"Type: {label}") for label in labels] + [
+        Column(s.axis.value, s.key, f"{axis_title(s.axis, slicer.is_trained)}: {slice_title(s)}")
+        for s in slicer.slices
+    ]
+    place = {(column.axis, column.key): at for at, column in enumerate(columns, 1)}
+    counts = np.zeros((len(gold), len(predictions), 1 + len(columns), 3), np.int32)
+    sides = (regrouped(sentences_of(each), gold) for each in predictions)
+    for cells, *documents in zip(counts, gold, *sides, strict=True):
+        for truth, *guesses in zip(*(each.sentences for each in documents), strict=True):
+            wanted, given = set(truth.names), [set(guess.names) for guess in guesses]
+            for span in wanted.union(*given):
+                keys = (TYPE, span.label), *slicer.of(truth, span)
+                is_gold = span in wanted
+                marks = [[(is_gold, span in each, is_gold and span in each)] for each in given]
+                cells[:, [0, *(place[key] for key in keys)]] += marks
+    whole, *sizes = counts.sum(axis=(0, 1, 3)).tolist()
+    kept = [at for at, size in enumerate(sizes, 1) if 0 < size < whole]
+    counts = counts[counts.any(axis=(1, 2, 3))]
+    return Tallies([columns[at - 1] for at in kept], counts[:, :, [0, *kept]])
