@@ -56,7 +56,7 @@ STYLES = {
         "entities": keyed("start_offset end_offset label", id=4),
         "relations": [],
     },
-    "Label Studio": task(annotations=[attempt(BY_TOKEN, was_cancelled=True), attempt()]),
+    "Label Studio": task(annotations=[attempt(BY_TOKEN[:1], was_cancelled=True), attempt()]),
     "Label Studio's predictions": task(annotations=[], predictions=[attempt(score=0.5)]),
     "Label Studio's JSON-MIN": {"text": TEXT, "label": regions(), "annotator": 1},
     "pipeline": {"text": TEXT, "entities": keyed("start end entity_group", word="x", score=0.9)},

@@ -4,8 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from nermend import scoring
-from nermend.analysis import Analysis, summary
+from nermend import analysis, scoring
 from nermend.api.lists import Labels, Listed, Names, Words, are_tags, listed, rows_of, span_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
@@ -43,10 +42,10 @@ def analyze(
     document_ids: Iterable[Hashable] | None = None,
     train: Sequence[Document] | None = None,
     language: Language | str | None = None,
-) -> Analysis:
+) -> analysis.Analysis:
     """Errors by class, with what each class costs. ``train`` comes from ``to_documents``."""
     truth, guess = both(tokens, gold, predicted, labels, document_ids)
-    return summary.analyze(truth.documents, guess.documents, train=train, language=language)
+    return analysis.analyze(truth.documents, guess.documents, train=train, language=language)
 
 
 def both(

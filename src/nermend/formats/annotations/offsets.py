@@ -76,8 +76,8 @@ def names_on_text(
     for key, cause in list(misfits.items())[:1]:
         source.notes.append(
             f"{counted(len(misfits), 'name')} with offsets that do not fit, first at "
-            f"{Omission(cause, path or source.path, marks[key].line)}. Each is read by its offsets, "
-            "or left out if they cover no text."
+            f"{Omission(cause, path or source.path, marks[key].line)}. "
+            "Each is read by its offsets, or left out if they cover no text."
         )
     record, stretches = text_record(text.text, list(names.values()), lines_of(text.text))
     return Names(record, text, dict(zip(names, stretches, strict=True)))

@@ -77,7 +77,9 @@ def revised_items(
         if all(name == heir for name, heir in own):
             yield index, item
         elif left:
-            yield index, _with_name(item, describe(left[0]))
+            is_moved = left[0][:2] != own[0][0][:2]
+            values = describe(left[0]) if is_moved else {"label": left[0].label}
+            yield index, _with_name(item, values)
             added += left[1:]
         elif index in needed:
             raise still_needed(record, own[0][0])
