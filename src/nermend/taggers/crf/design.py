@@ -65,4 +65,4 @@ def design_of(kind: Kind, preset: Preset, width: int) -> tuple[Design, Schedule]
         design = Design(sight, scheme, has_moves, learnt, 50, 0, True, 0, 0.1, 0.0, 0.5)
         return design, Schedule(epochs=6, rate=1e-2, batch=512, decay=0.01, fewest_steps=600)
     design = Design(sight, scheme, has_moves, learnt, 50, 64, True, 128, 0.35, 0.3, 0.5)
-    return design, Schedule(epochs=12, rate=6e-3, batch=512, decay=0.05, fewest_steps=600)
+    return design, Schedule(epochs=9, rate=6e-3, batch=512, decay=0.05, fewest_steps=600)

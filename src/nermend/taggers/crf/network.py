@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, embedding, pad
+from torch.nn.functional import embedding, pad
 
 from nermend.taggers.crf.design import Design, Sight
 from nermend.taggers.crf.words import UNKNOWN, Vocabulary, Words
@@ -42,7 +42,7 @@ class Network(nn.Module):
             encoded = (gates[..., None] * parts).sum(dim=-2)
         elif self.lstms:
             encoded = self._context(encoded, mask)
-        scores: Tensor = self.output(dropout(encoded, self.design.output_dropout, self.training))
+        scores: Tensor = self.output(self._dropped(encoded, self.design.output_dropout))
         return scores
 
     def gates(self, words: Words, rows: Tensor, mask: Tensor) -> Tensor:
@@ -60,7 +60,13 @@ class Network(nn.Module):
             letters = self.characters(words.characters)
             triples = torch.cat([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]], dim=-1)
             vectors = torch.cat([vectors, self.filters(triples).max(dim=1).values.tanh()], dim=-1)
-        return dropout(embedding(rows, vectors), self.design.input_dropout, self.training)
+        return self._dropped(embedding(rows, vectors), self.design.input_dropout)
+
+    def _dropped(self, values: Tensor, share: float) -> Tensor:
+        """Dropout. On a CPU, torch's own takes a tenth of the training time."""
+        if not (self.training and share):
+            return values
+        return values * torch.rand_like(values).gt_(share).div_(1 - share)
 
     def _gated(self, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         parts = torch.stack([self.projection(embedded), self._context(embedded, mask)], dim=-2)

@@ -22,6 +22,8 @@ from nermend.taggers.vectors import Vectors
 
 _LONGEST = 256
 """A longer training sentence is cut between names."""
+_SPELLING_LAPSES = 8
+"""A beginning or ending that few words have is forgotten this much more readily than a word."""
 
 
 def train_crf(
@@ -34,6 +36,8 @@ def train_crf(
     words, rows = vocabulary.read(texts, design.any_case, device)
     counts = torch.from_numpy(np.bincount(np.concatenate(rows))).to(device)
     forgotten = design.forgetting / (design.forgetting + counts)
+    lapses = _SPELLING_LAPSES * design.forgetting
+    misread = lapses / (lapses + words.spellings.flatten().bincount())
     labelling = Labelling(lesson.types, design.scheme)
     paths = [labelling.path(sentence) for sentence in sentences]
     bans = torch.tensor(labelling.tag_set.bans, dtype=torch.float32, device=device)
@@ -45,10 +49,12 @@ def train_crf(
 
         def loss(batch: Sequence[int]) -> Tensor:
             places, mask = padded([rows[index] for index in batch], device)
-            distinct, places = places.unique(return_inverse=True)
+            distinct, places = torch.unique(places, return_inverse=True)
             read = words.at(distinct)
             forgets = torch.rand(len(distinct), device=device) < forgotten[distinct]
             read.numbers[forgets] = UNKNOWN
+            chances = misread[read.spellings]
+            read.spellings[torch.rand_like(chances) < chances] = UNKNOWN
             wanted, _ = padded([paths[index] for index in batch], device)
             return -log_likelihood(
                 network(read, places, mask), network.moves + bans, wanted, mask

@@ -1,0 +1,34 @@
+"""What explain costs at its defaults on a Hugging Face model, beside tagging the same text once."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from common import ENGLISH, arguments, print_table
+from nermend.formats import read
+from nermend.formats.rows.writing import as_columns
+from nermend.live import explain_file, load_tagger, tag_file
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--tagger", default="hf:dslim/bert-base-NER")
+    parser.add_argument("--step", type=int, default=1, help="take every Nth document")
+    options = parser.parse_args()
+    documents = read(options.data / ENGLISH[2])[:: options.step]
+    tagger = load_tagger(options.tagger)  # left out of both times, as it would flatter the ratio
+    with TemporaryDirectory() as folder:
+        gold = Path(folder, "gold.conll")
+        gold.write_text(as_columns(documents), "utf-8")
+        start = time.process_time()
+        tag_file(tagger, gold, Path(folder, "tagged.conll"))
+        middle = time.process_time()
+        result = explain_file(tagger, gold, train=options.data / ENGLISH[0])
+        tagging, explaining = middle - start, time.process_time() - middle
+    row = result.total, f"{tagging:.0f}", f"{explaining:.0f}", f"{explaining / tagging:.1f}"
+    print_table(["names", "CPU seconds to tag", "to explain", "ratio"], [row])
+    print(*result.findings, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
