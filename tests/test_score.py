@@ -95,6 +95,15 @@ def test_types_that_never_match_are_refused(cli, tmp_path):
         assert cli("score", "a", option, "--json").json["overall"]["f1"] == 1
 
 
+def test_a_few_names_of_the_wrong_type_score_zero_but_many_are_refused(cli, tmp_path):
+    write(tmp_path / "few", "Ada B-PER B-LOC\n")
+    run = cli("score", "few", "--json")
+    assert (run.json["overall"]["f1"], "--map" in run.err) == (0, True)
+    cli("score", write(tmp_path / "many", "Ada B-A B-B\n" * 5)).assert_refused("--map B=A")
+    write(tmp_path / "usual", "Ada B-PER B-人名\nLeeds B-LOC B-GPE\n")
+    cli("score", "usual").assert_refused("--map GPE=LOC,人名=PER")
+
+
 def test_table_escapes_terminal_controls(cli, tmp_path):
     write(tmp_path / "a", "Ada B-\x1b[2J[red] B-\x1b[2J[red]\n")
     rows = [line.split() for line in cli("score", "a").out.splitlines()]

@@ -24,7 +24,7 @@ EXPLAINED = Kind.MISSING, Kind.SPURIOUS
 def by_cause(
     names: Iterable[Name], language: Language, seen: Set[str] | None
 ) -> dict[str, list[Name]]:
-    """Each missing or spurious name, under the first cause that fits. ``seen`` is training's words."""
+    """Each missing or spurious name under the first cause that fits. Training had ``seen``."""
     table = heads(language)
     parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
     groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES}

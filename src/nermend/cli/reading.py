@@ -51,7 +51,7 @@ def with_reading(*, without: tuple[str, ...] = ()) -> Callable[[Command], Comman
             given = {name: value for name in names if (value := arguments.pop(name)) is not None}
             command(**arguments, reading=_parsed(given))
 
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for old in inspect.signature(command).parameters.values():
             new = (old.replace(name=n, annotation=_OPTIONS[n], default=None) for n in names)
             parameters += new if old.name == "reading" else [old]

@@ -116,7 +116,7 @@ def _cluster(address: str) -> Iterator[Pool]:
 
     remedy = "Check the address, as in tcp://host:8786, and that the scheduler has workers"
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        client: Any = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {quoted(address)}", remedy) from error
     with client:

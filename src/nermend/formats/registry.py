@@ -85,7 +85,8 @@ def reader_of(source: Source) -> Entry:
         return named(layout)
     possible = with_ending(source.path)
     for entry in possible or (entry for entry in ENTRIES if entry.sign):
-        if entry.sign is None or re.search(entry.sign, source.head):
+        head = source.file.head("utf-8-sig") if entry is NBEST else source.head
+        if entry.sign is None or re.search(entry.sign, head):
             return entry
     if possible:
         return possible[-1]  # its reader says what is wrong

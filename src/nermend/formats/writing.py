@@ -94,6 +94,8 @@ class Output:
     def _writer(self, path: Path, file: File) -> tuple[Entry, Writer, bool]:
         """The format to write, its writer, and whether that edits the file that was read."""
         possible = [named(self.to)] if self.to else with_ending(path)
+        if not possible and with_ending(file.path):
+            possible = [COLUMNS]  # from a.jsonl to b.txt; but a.txt to b.txt keeps its format
         own = self.corpus.opened(file)[1] if self.may_edit else None
         is_whole = self.is_folder or not self.corpus.is_folder
         if own and (own in possible or not possible):

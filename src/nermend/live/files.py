@@ -58,7 +58,7 @@ def tag_file(
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> Tagged:
-    """Tag a file in any format, or plain text. Its labels are ignored: ``labels`` is the model's."""
+    """Tag plain text, or any format. Its own labels are ignored: ``labels`` is the model's."""
     corpus, labels, tagged = Corpus(text, reading, Role.TEXT), reading.get("labels"), Tagged()
     target = Output(output, corpus, to, spare=frozenset(Content), may_edit=False)
     target.check([source_of(tagger)])

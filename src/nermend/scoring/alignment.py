@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
 from itertools import accumulate, chain, repeat
-from os.path import commonprefix
 from typing import NamedTuple
 
 from nermend.core import InputError
@@ -124,7 +123,7 @@ def _same_text(
         text = characters("".join(placed.sentence.tokens))
         shared = ahead[done : done + len(text)]
         if not text.startswith(shared):
-            same = len(commonprefix([text, shared]))
+            same = next(at for at, each in enumerate(shared) if each != text[at])
             spots = _Spot.at(placed, same), _Spot.at(taken[leader][-1], done + same)
             raise _differs(*(spots if side else spots[::-1]))
         done += len(shared)

@@ -64,7 +64,7 @@ class _Side:
     def _scans(self, keeps_markers: bool, only: Scheme | None) -> Iterator[Scan]:
         corpus, line, tokens = self._corpus, 1, 0
         source, _ = corpus.opened(corpus.file)
-        keeps = only and partial(is_well_formed, scheme=only)
+        keeps = partial(is_well_formed, scheme=only) if only else None
         setup = partial(Scanner, self.shape, corpus.reading.get("labels"), keeps_markers, keeps)
         pieces = pieces_of(source.file.chunks(source.encoding), self.shape.preamble)
         for scan in self._pool.map(setup, pieces):

@@ -15,10 +15,13 @@ from nermend.formats.files import STANDARD_INPUT
 from nermend.formats.rows.reading import read_rows
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
+from nermend.languages import roles
 from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Counts
+from nermend.scoring.counts import Counts, ratio
 
 _MOST_LISTED = 8
+_FEW_NAMES = 4
+"""So few names can all have the wrong type by chance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,26 +104,39 @@ def file_notes(corpus: Corpus, side: str) -> list[str]:
 
 
 def type_notes(by_type: Mapping[str, Counts], path: Path | None = None) -> list[str]:
-    """Refuses gold and predicted types that never meet."""
+    """Refuses gold and predicted types that never meet, unless a few mistakes explain that."""
     wanted = [label for label, counts in by_type.items() if counts.gold]
     given = [label for label, counts in by_type.items() if counts.predicted]
-    if wanted and given and not {*wanted} & {*given}:
-        alike = (f"{a}={b}" for a in given for b in wanted if a.lower()[:3] == b.lower()[:3])
-        raise InputError(
-            f"the prediction ({_listed(given)}) and the gold ({_listed(wanted)}) have no type in "
-            "common, so no name could match",
-            f"Pair them, as in --map {next(alike, f'{given[0]}={wanted[0]}')}, or use "
-            "score --untyped",
-            path,
-        )
-    strange = [label for label in given if label not in wanted]
-    total = sum(by_type.values(), Counts()).predicted
-    if not wanted or (share := sum(by_type[t].predicted for t in strange) / (total or 1)) < 0.2:
+    total = sum(by_type.values(), Counts())
+    strange = [label for label in given if not by_type[label].gold]
+    if wanted and given and strange == given:
+        rules = _synonyms(given, wanted)
+        if rules or min(total.gold, total.predicted) > _FEW_NAMES:
+            raise InputError(
+                f"the prediction ({_listed(given)}) and the gold ({_listed(wanted)}) have no type "
+                "in common, so no name could match",
+                f"Pair them, as in --map {rules or f'{given[0]}={wanted[0]}'}, or use "
+                "score --untyped",
+                path,
+            )
+    share = ratio(sum(by_type[label].predicted for label in strange), total.predicted)
+    if not wanted or share < 0.2:
         return []
     return [
         f"{share:.0%} of the predicted names have a type that the gold lacks "
         f"({_listed(strange)}), so they cannot match. --map renames or ignores types."
     ]
+
+
+def _synonyms(given: list[str], wanted: list[str]) -> str:
+    """Rules for ``--map`` between the types that seem to be one type spelt in two ways."""
+
+    def meaning(label: str) -> str:
+        return label.casefold()[:3] if (role := roles.role_of(label)) is roles.Role.OTHER else role
+
+    known = {meaning(label): label for label in reversed(wanted)}
+    rules = [f"{label}={known[meaning(label)]}" for label in given if meaning(label) in known]
+    return ",".join(rules[:_MOST_LISTED])
 
 
 def _listed(labels: list[str]) -> str:

@@ -80,7 +80,7 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
     for separator in (each for each in ",;|" if most(each in line for line in filled)):
         found = _sample(source, lines, Delimited(separator))
         has_words = any(most(column) and not are_tags(column) for column in found.columns)
-        is_table = is_csv or found.headings or any(map(are_tags, found.columns))
+        is_table = is_csv or bool(found.headings) or any(map(are_tags, found.columns))
         if found.width > 1 and has_words and is_table:
             return found.cutter
     return Spaced()
