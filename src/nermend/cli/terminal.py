@@ -56,7 +56,7 @@ def showing_progress() -> Iterator[Progress]:
                 bars.start()
             else:
                 print(f"{step}...", file=sys.stderr)
-        bars.update(tasks[step], completed=done, total=total)
+        bars.update(tasks[step], completed=done, total=total, visible=done < total)
 
     try:
         yield show
