@@ -59,7 +59,9 @@ class Panel:
     def texts(self, *kinds: str) -> list[Text]:
         """The gold and these systems' outputs, on the sentences that all of them tagged."""
         step = self.options.masked_step if MASKED in kinds else 1
-        outputs = (self._output(k) if k == MASKED else thinned(self._output(k), step) for k in kinds)
+        outputs = (
+            self._output(k) if k == MASKED else thinned(self._output(k), step) for k in kinds
+        )
         return [thinned(self.test, step), *outputs]
 
     def f1(self, kind: str, *, typed: bool = True) -> str:

@@ -20,7 +20,9 @@ def demo_files(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["analysis.md", "repair.md", "report.md", "taggers.md", "systems.md", "explain.md"])
+@pytest.mark.parametrize(
+    "page", ["analysis.md", "repair.md", "report.md", "taggers.md", "systems.md", "explain.md"]
+)
 def test_commands(page, cli):
     runs = [cli(*shlex.split(line)[1:]) for line in blocks(page, "sh").splitlines()]
     assert {run.status for run in runs} == {0}

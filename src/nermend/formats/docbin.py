@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from nermend.core import InputError, Span
+from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.files import MAX_BYTES
 from nermend.formats.format import Format, Target
 from nermend.formats.passages import Passage
 from nermend.formats.records import Content, Record, Stretch
 from nermend.formats.source import Source
-from nermend.formats.texts import checked_type, in_sentences, unwritable
+from nermend.formats.texts import checked_type, in_sentences, is_gap, with_gaps
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
@@ -50,30 +51,34 @@ class _Raw(NamedTuple):
 def _read(source: Source) -> Iterator[Record]:
     _require_spacy()
     has_names = not source.wants_names
-    for number, (store, doc, extras) in enumerate(_docs(source), start=1):
-        words = sorted(set(range(len(doc))).difference(extras.gaps))
-        raw = _Raw(store, doc, _group(doc, source), words)
-        has_names = has_names or raw.group is not None or doc.has_annotation("ENT_IOB")
-        yield _record(raw, extras, number)
+    try:
+        store = _store(source.file.data())
+        for number, doc in enumerate(_docs(store), start=1):
+            group = _group(doc, source)
+            has_names = has_names or group is not None or doc.has_annotation("ENT_IOB")
+            yield _record(store, doc, group, number)
+    except InputError:
+        raise
+    except Exception as error:  # spaCy checks nothing, and fails in many ways
+        cause = f"this is not a DocBin that can be read ({quoted(str(error), 100)})"
+        raise InputError(cause, "Save it again with DocBin.to_disk, in parts if need be") from error
     if not has_names:
         remedy = "Set doc.ents before saving, or name a span group with --tag-column"
         raise InputError("no Doc in this file has entity annotation", remedy)
 
 
-def _docs(source: Source) -> Iterator[tuple[DocBin, Doc, _Extras]]:
+def _store(data: bytes) -> DocBin:
     from spacy.tokens import DocBin
+
+    if len(zlib.decompressobj().decompress(data, 4 * MAX_BYTES)) == 4 * MAX_BYTES:
+        raise ValueError(f"it unpacks to over {4 * MAX_BYTES // 2**20} MB")
+    return DocBin().from_bytes(data)
+
+
+def _docs(store: DocBin) -> Iterator[Doc]:
     from spacy.vocab import Vocab
 
-    data = source.file.data()
-    try:
-        if len(zlib.decompressobj().decompress(data, 4 * MAX_BYTES)) == 4 * MAX_BYTES:
-            raise ValueError(f"it unpacks to over {4 * MAX_BYTES // 2**20} MB")
-        store = DocBin().from_bytes(data)
-        for doc in store.get_docs(Vocab()):
-            yield store, doc, msgspec.json.decode(doc.user_data.get(_KEY, "{}"), type=_Extras)
-    except Exception as error:  # spaCy checks nothing, and fails in many ways
-        cause = f"this is not a DocBin that can be read ({str(error).splitlines()[0][:100]})"
-        raise InputError(cause, "Save it again with DocBin.to_disk, in parts if need be") from error
+    return store.get_docs(Vocab())
 
 
 def _group(doc: Doc, source: Source) -> str | None:
@@ -92,9 +97,12 @@ def _stretch(span: Any) -> Stretch:
     return Stretch(span.start, span.end, span.label_)
 
 
-def _record(raw: _Raw, extras: _Extras, number: int) -> Record:
+def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     """A Doc's number stands for its line."""
-    doc, words = raw.doc, [raw.doc[at] for at in raw.words]
+    extras = msgspec.json.decode(doc.user_data.get(_KEY, "{}"), type=_Extras)
+    gaps = set(extras.gaps if _KEY in doc.user_data else (w.i for w in doc if is_gap(w.text)))
+    words = [word for word in doc if word.i not in gaps]
+    raw = _Raw(store, doc, group, [word.i for word in words])
     spans = doc.ents if raw.group is None else doc.spans[raw.group]
     names = [
         Span(start, end, checked_type(span.label_, number))
@@ -102,7 +110,7 @@ def _record(raw: _Raw, extras: _Extras, number: int) -> Record:
         for start, end in [(bisect_left(raw.words, span.start), bisect_left(raw.words, span.end))]
         if start < end
     ]
-    starts = [at for at, word in enumerate(words) if word.is_sent_start or not at]
+    starts = sorted({0, *(bisect_left(raw.words, word.i) for word in doc if word.is_sent_start)})
     lengths = (end - start for start, end in pairwise([*starts, len(words)]))
     sentences = in_sentences([word.text for word in words], lengths, names, lambda _: number)
     columns = {
@@ -137,10 +145,13 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
         markers += record.markers
         if not record.sentences:
             continue
-        words, spaces, own = _words(record)
+        text, words = record.text.text, with_gaps(record)
+        own = [at for at, word in enumerate(words) if word.token is not None]
+        nexts = [*(word.start for word in words[1:]), len(text)]
+        spaces = [word.end < start for word, start in zip(words, nexts, strict=True)]
         firsts = {own[at] for at in accumulate(len(s.tokens) for s in record.sentences[:-1])}
         starts: list[bool | int | None] = [at in firsts or not at for at in range(len(words))]
-        doc = Doc(vocab, words, spaces, sent_starts=starts)
+        doc = Doc(vocab, [text[a:b] for a, b, _ in words], spaces, sent_starts=starts)
         columns = {name: list(values) for name, values in record.columns.items()}
         gaps = sorted(set(range(len(words))).difference(own))
         extras = _Extras(markers, dict(record.fields), columns, gaps)
@@ -149,24 +160,6 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
         _set_names(record, _Raw(store, doc, _GROUP if is_nested else None, own), with_ents=True)
         store.add(doc)
     yield store.to_bytes()
-
-
-def _words(record: Record) -> tuple[list[str], list[bool], list[int]]:
-    """spaCy's words, whether a space follows each, and which of them are the record's tokens."""
-    (text, base, offsets), end = record.text, 0
-    words, spaces, own = list[str](), list[bool](), list[int]()
-    for start, stop in (*((a - base, b - base) for a, b in offsets), (len(text), None)):
-        gap = text[end:start]
-        if words and gap.startswith(" "):
-            spaces[-1], gap = True, gap[1:]
-        words += [gap] if gap else []
-        if stop is not None:
-            if start == stop:
-                raise unwritable(record, "an empty token")
-            own.append(len(words))
-            words.append(text[start : (end := stop)])
-        spaces += [False] * (len(words) - len(spaces))
-    return words, spaces, own
 
 
 def _edit(records: Iterable[Record], target: Target) -> Iterator[bytes]:

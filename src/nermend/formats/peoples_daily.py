@@ -20,7 +20,8 @@ _TYPES = {"nr": "PER", "ns": "LOC", "nt": "ORG"}
 _PARTS = {label: part for part, label in _TYPES.items()}
 _ID = re.compile(r"\s*(([0-9]{8}-[0-9]{2}-[0-9]{3})-[0-9]{3})/m(?!\S)")
 _ITEM = re.compile(r"\S+")
-_WORD = re.compile(r"(\[?)(\S+?)/([A-Za-z][A-Za-z0-9]*+)(?:\]/?([A-Za-z]++))?")
+_WORD = re.compile(r"(\[?)(\S+?)/([A-Z]?[a-z][A-Za-z0-9]*+)(?:\]/?([A-Za-z]++))?")
+"""No part of speech is all capitals, so that ``Ada/PERSON`` is not read as having no name."""
 
 
 class _Line(NamedTuple):

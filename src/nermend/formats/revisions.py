@@ -35,7 +35,7 @@ def revised(old: Sequence[Stretch], new: Iterable[Stretch]) -> Revision:
 
 def still_needed(record: Record, name: Stretch) -> InputError:
     return InputError(
-        f"a name of type {name.label} is to go, but a relation, event or note refers to it",
+        f"a name of type {name.label} is to go, but a relation, event or chain refers to it",
         "Write another format, or leave the type as it is (in repair, with --keep)",
         line=record.sentences[0].line,
     )

@@ -31,6 +31,13 @@ class Placed(NamedTuple):
     """Each name that was given, in their order, without any white space at its edges."""
 
 
+class Word(NamedTuple):
+    start: int
+    end: int
+    token: int | None
+    """Its place among the record's tokens; None if it is only spacing."""
+
+
 def text_record(
     text: str,
     names: Sequence[Stretch],
@@ -125,6 +132,25 @@ def on_its_own(record: Record) -> tuple[Passage, list[Stretch]]:
     if any(not TOKEN.search(text, a, b) for a, b, _ in names):
         raise unwritable(record, "a name that is only white space")
     return Passage(text, 0, tuple((a - start, b - start) for a, b in offsets)), names
+
+
+def with_gaps(record: Record) -> list[Word]:
+    """As spaCy does, make a word of any spacing but one space after a token."""
+    (text, base, offsets), words, end = record.text, list[Word](), 0
+    places = [Word(a - base, b - base, at) for at, (a, b) in enumerate(offsets)]
+    for start, stop, at in [*places, Word(len(text), len(text), None)]:
+        end += bool(words) and text[end:start].startswith(" ")
+        words += [Word(end, start, None)] * (end < start)
+        if at is not None:
+            if start == stop:
+                raise unwritable(record, "an empty token")
+            words.append(Word(start, end := stop, at))
+    return words
+
+
+def is_gap(word: str) -> bool:
+    """spaCy and Prodigy make words of line breaks and tabs, which no column file could hold."""
+    return word.isspace() and not {*word}.isdisjoint("\t\r\n")
 
 
 def unwritable(record: Record, what: str) -> InputError:

@@ -73,6 +73,26 @@ def fitted(
     return min(tries, key=lambda tried: len(tried[1]))
 
 
+def by_browser(text: str) -> CountedText:
+    """As doccano counts: a CRLF once, and a character beyond U+FFFF twice."""
+    return CountedText(text, False, _Counting(0, 2, 1))
+
+
+def by_word_edges(text: str, marks: Sequence[Mark], *, is_doccano: bool) -> CountedText | None:
+    """For marks without quotes: a browser's way of counting, if it cuts fewer words."""
+    if "\r\n" not in text and max(text, default="") <= "\uffff":
+        return None
+    tokens = [match.span() for match in TOKEN.finditer(text)]
+    starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
+
+    def cuts(counted: CountedText | None) -> int:
+        placed = (counted.place(*mark[:2]) if counted else mark[:2] for mark in marks)
+        return sum((start not in starts) + (end not in ends) for start, end in placed)
+
+    ways = [None, CountedText(text, False, _Counting(0, 2, None)), by_browser(text)]
+    return min(reversed(ways) if is_doccano else ways, key=cuts)
+
+
 def unescaped(text: str) -> str:
     return ENTITY.sub(lambda match: html.unescape(match[0].lower()), text)
 

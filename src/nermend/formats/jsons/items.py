@@ -1,5 +1,6 @@
 """One name in a JSON list, however its tool spells it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -20,6 +21,7 @@ _SPELLINGS = {
     "token_end": ("token_end",),
 }
 _TRIPLE = ("start", "end", "label")
+_NO_NAMES = "spans that are no names"
 
 Describe = Callable[[Stretch], Object]
 """A name's values, under the keys of ``_SPELLINGS``."""
@@ -27,9 +29,9 @@ Describe = Callable[[Stretch], Object]
 
 def marks_of(item: Any) -> list[Mark]:
     """Label Studio's items may have several types, or be no name at all."""
-    if _is_wrapped(item) and item.get("type") != "labels":
-        return []
     inner = _inner(item)
+    if _is_no_name(item):
+        return []
     found = {role: inner[key] for role, key in _keys(inner).items()}
     start, end, label = map(found.get, _TRIPLE)
     labels: list[Any] = label if isinstance(label, list) else [label]
@@ -38,6 +40,9 @@ def marks_of(item: Any) -> list[Mark]:
             f"{quoted(dumped(item))} is not a name with a start, an end and a type",
             'Write it like {"start": 0, "end": 4, "label": "PER"} or [0, 4, "PER"]',
         )
+    if "word" in inner and any(re.fullmatch("LABEL_[0-9]+", each) for each in labels):
+        cause = f"{quoted(labels[0])} is only the number of a tag, so its type is not known"
+        raise InputError(cause, "Set the model's config.id2label, and run the pipeline again")
     # A pipeline's "word" is rebuilt from its pieces, so it is no quote.
     quote = inner.get("text") if isinstance(inner, dict) else None
     return [
@@ -45,12 +50,19 @@ def marks_of(item: Any) -> list[Mark]:
     ]
 
 
+def are_names(value: object) -> bool:
+    try:
+        return isinstance(value, list) and any(map(marks_of, value))
+    except InputError:
+        return False
+
+
 def further_keys(items: Sequence[Any]) -> tuple[str, ...]:
     """Words for what the items hold besides names and their ids."""
     keys, others = set[str](), set[str]()
     for item in items:
         if not marks_of(item):
-            others.add(f"results of type {item.get('type')}" if _is_wrapped(item) else "spans")
+            others.add(f"results of type {item.get('type')}" if _is_wrapped(item) else _NO_NAMES)
         elif isinstance(inner := _inner(item), dict):
             keys.update(k for k in inner.keys() - {"id", *_keys(inner).values()} if inner[k] != "")
     return (*sorted(others), *(f"the {key} of each name" for key in sorted(keys)))
@@ -111,6 +123,20 @@ def _references(value: object, key: str = "") -> Iterator[object]:
             yield from _references(inner, key)
     elif key.endswith("_id") or key == "clusters":
         yield value
+
+
+def _is_no_name(item: Any) -> bool:
+    if _is_wrapped(item):
+        kind = str(item.get("type")).lower()
+        if kind.endswith("labels") and kind != "labels":
+            cause = f"Label Studio's {quoted(kind)} do not count the characters of a plain text"
+            raise InputError(cause, "Label the text with <Text> and <Labels>")
+        return kind != "labels"
+    return isinstance(item, dict) and (
+        item.get("answer") in ("reject", "ignore")  # Prodigy
+        or item.get("entity_group") == "O"
+        or ("entity_group" in item and item.get("word") in ("", " "))  # SentencePiece's lone space
+    )
 
 
 def _is_wrapped(item: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
+from nermend.formats.jsons.items import are_names
 from nermend.formats.jsons.values import Object
 from nermend.formats.records import Record
 from nermend.formats.source import Role, Source
@@ -21,7 +22,7 @@ _TOKEN_KEYS = ("tokens", "words", "tokenized_text", "token", "sentence", "text",
 _TEXT_KEYS = ("text", "sentence", "content", "data", "inputs")
 _NAME_KEYS = (
     *("ner_tags", "entity_mentions", "ents", "spans", "entities", "ner", "ner_labels"),
-    *("labels", "label", "tags", "annotations"),
+    *("labels", "label", "tags", "annotations", "sc"),
 )
 _PREDICTED = re.compile(
     r"(?:y_|ner_)?(?:preds?|predicted|predictions?)"
@@ -43,6 +44,8 @@ class Spot(NamedTuple):
     rest: Object
     """Its other keys."""
     text_key: str = "text"
+    other: tuple[str, ...] = ()
+    """Words for what else it holds, which can go into no other format."""
 
 
 class Parsed(NamedTuple):
@@ -57,6 +60,9 @@ class Keys:
 
     source: Source
     names: str | None = None
+    has_names: bool = False
+    rival: str | None = None
+    """Another key with names, seen while ``names`` had none."""
     _lists: dict[str, bool] = field(default_factory=dict)
 
     def spot(self, data: Object) -> Spot:
@@ -65,17 +71,23 @@ class Keys:
         text_key = _first(data, _TEXT_KEYS if column is None else [str(column), "text"], str)
         if token_key is None and text_key is None:
             raise unknown_style(data)
-        key = self.choose([k for k in data if k != token_key and _may_be_names(k, data[k])])
-        path: Path = (key or self.names or "spans",)
-        items = data[key] if key else None
-        if isinstance(items, dict):  # spaCy's span groups
-            group = "sc" if "sc" in items else next(iter(items))
-            path, items = (*path, group), items[group]
-        if key and not isinstance(items, list):
-            raise InputError(f"{quoted(key)} holds no list of names", "Mend it")
-        rest = {k: value for k, value in data.items() if k not in (key, token_key, text_key)}
+        groups: Object = data["spans"] if isinstance(data.get("spans"), dict) else {}  # spaCy's
+        lists = {k: v for k, v in (groups | data).items() if isinstance(v, list) and k != token_key}
+        key = self.choose(lists)
+        if key is None and groups and not self.is_chosen:
+            key = self.settle([k for k in groups if k in lists])
+        items = lists.pop(key) if key else None
+        self.has_names = self.has_names or bool(items)
+        if not (self.has_names or self.rival or _PREDICTED.fullmatch(key or "")):
+            self.rival = next(
+                (k for k in lists if are_names(lists[k]) and not _PREDICTED.fullmatch(k)), None
+            )
+        path = ("spans", key) if key and key not in data else (key or self.names or "spans",)
+        used = key, token_key, text_key, "spans" if groups else None
+        rest = {k: value for k, value in data.items() if k not in used}
+        other = ("other span groups",) * any(groups[k] for k in groups if k != key)
         text, tokens = (None if k is None else data[k] for k in (text_key, token_key))
-        return Spot(path, items, text, tokens, rest, text_key or "text")
+        return Spot(path, items, text, tokens, rest, text_key or "text", other)
 
     def choose(self, keys: Collection[str]) -> str | None:
         """A prediction file may have the gold beside the prediction, which then wins."""
@@ -97,6 +109,10 @@ class Keys:
         return found[0] if found else None
 
     @property
+    def is_chosen(self) -> bool:
+        return self.source.reading.get("tag_column") is not None
+
+    @property
     def option(self) -> str:
         return "--pred-column" if self.source.role is Role.PREDICTION else "--tag-column"
 
@@ -115,12 +131,20 @@ def unknown_style(data: object) -> InputError:
     if isinstance(data, dict) and "word" in data and data.keys() & {"entity", "entity_group"}:
         remedy = 'Save {"text": text, "entities": pipeline(text)} for each text'
         return InputError("these names of a Hugging Face pipeline come without their text", remedy)
+    if isinstance(data, dict) and "paragraphs" in data:
+        remedy = "Make a .spacy file of it with python -m spacy convert"
+        return InputError("this is the training format of spaCy 2", remedy)
     has = f"its keys are {quoted(', '.join(data))}" if isinstance(data, dict) else "it is no object"
     return InputError(
         f"this record has neither tokens nor a text: {has}",
         'Give objects with "tokens" and "ner_tags", or "text" and "spans", or name the key of '
         "the words with --token-column",
     )
+
+
+def would_mislead(key: str, value: object) -> bool:
+    """Whether such a field beside a text would be read as its tokens or its names."""
+    return isinstance(value, list) and key in (*_TOKEN_KEYS, *_NAME_KEYS)
 
 
 def with_value(data: Any, path: Path, value: object) -> Any:
@@ -143,7 +167,3 @@ def beyond_names(rest: Object) -> tuple[Object, tuple[str, ...]]:
 
 def _first(data: Object, keys: Sequence[str], kind: type) -> str | None:
     return next((key for key in keys if isinstance(data.get(key), kind)), None)
-
-
-def _may_be_names(key: str, value: object) -> bool:
-    return isinstance(value, list) or (key == "spans" and isinstance(value, dict) and bool(value))

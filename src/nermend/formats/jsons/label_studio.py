@@ -23,12 +23,14 @@ class _Attempt(Struct):
 
 
 def is_task(data: Object) -> bool:
-    return isinstance(data.get("data"), dict)
+    return isinstance(data.get("data"), dict) and not data.keys() & {"text", "tokens"}
 
 
-def was_skipped(task: Object) -> bool:
-    attempts = _attempts(task, "annotations")
-    return bool(attempts) and all(each.was_cancelled for each in attempts)
+def was_skipped(task: Object, keys: Keys) -> bool:
+    """Or is not yet labelled, which is not the same as having no names."""
+    if attempts := _attempts(task, "annotations"):
+        return all(each.was_cancelled for each in attempts)
+    return "annotations" in task and (keys.names == "annotations" or not task.get("predictions"))
 
 
 def task_spot(task: Object, keys: Keys) -> Spot:
@@ -39,12 +41,20 @@ def task_spot(task: Object, keys: Keys) -> Spot:
         cause = f"this task has {len(chosen)} {side} that differ"
         raise InputError(cause, "Mark one as the ground truth, or keep only one")
     text_key = _text_key(task["data"], keys)
-    rest = {key: value for key, value in task.items() if key not in ("data", side)}
+    rest = {key: value for key, value in task.items() if key not in ("data", *_SIDES)}
     rest |= {key: value for key, value in task["data"].items() if key not in (text_key, *rest)}
     rest = {key: value for key, value in rest.items() if value not in (None, [], {})}
     at = next(iter(chosen), len(_attempts(task, side)))
     path = side or keys.names or _SIDES[0], at, "result"
-    return Spot(path, chosen[at].result if chosen else None, task["data"][text_key], None, rest)
+    if chosen and (about := {k: v for k, v in task[path[0]][at].items() if k != "result"}):
+        rest[path[0].removesuffix("s")] = about
+    other = tuple(
+        f"further {each}"
+        for each in _SIDES
+        if isinstance(task.get(each), list) and len(task[each]) > (each == side)
+    )
+    items = chosen[at].result if chosen else None
+    return Spot(path, items, task["data"][text_key], None, rest, other=other)
 
 
 def studio_result(start: int, end: int, text: str, label: str) -> Object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 from nermend.formats.jsons.values import Object
@@ -25,15 +26,22 @@ def joined_pieces(items: Sequence[Object], text: str) -> list[Stretch]:
 def revised_pieces(
     items: Sequence[Object], text: str, old: Sequence[Stretch], new: Sequence[Stretch]
 ) -> list[Object]:
-    """A new or changed name is one piece."""
-    groups = dict(zip(old, _groups(items, text), strict=True))
-    return [
-        piece
-        for name in new
-        for start, end, label in [name]
-        for piece in groups.get(name)
-        or [{"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}]
-    ]
+    """A name whose edges are new is one piece."""
+    groups = {name[:2]: group for name, group in zip(old, _groups(items, text), strict=True)}
+    covered, kept = {at for start, end, _ in new for at in range(start, end)}, set(old)
+    pieces = [item for item in items if _tag(item) == OUTSIDE and item["start"] not in covered]
+    for last, name in zip([None, *new], new, strict=False):
+        start, end, label = name
+        alone = {"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}
+        first, *rest = (_retyped(each, label) for each in groups.get(name[:2], [alone]))
+        is_twin = last and last.label == label and not text[last.end : start].strip()
+        opens = is_twin and not {last, name} <= kept
+        pieces += [first | {"entity": f"B-{label}"} if opens else first, *rest]
+    return sorted(pieces, key=itemgetter("start"))
+
+
+def _retyped(piece: Object, label: str) -> Object:
+    return piece | {"entity": str(piece["entity"]).removesuffix(_tag(piece).label) + label}
 
 
 def _groups(items: Sequence[Object], text: str) -> list[list[Object]]:

@@ -31,12 +31,12 @@ def read_json(source: Source) -> Iterator[Record]:
     keys, ending = Keys(source), format_of(source.path)
     model = cache(lambda: _first_name(source))
     document, first, passed_over = None, None, list[int]()
-    for value in values(source.file.chunks(source.encoding)):
+    for value in values(_chunks(source)):
         try:
             if not value.body or _is_auxiliary(value.data):
                 yield Record((), raw=Raw(value, ending))
                 continue
-            if source.wants_names and _was_turned_down(value.data):
+            if source.wants_names and _was_turned_down(value.data, keys):
                 passed_over.append(value.line)
                 yield Record((), other=("tasks that were not accepted",), raw=Raw(value, ending))
                 continue
@@ -55,11 +55,22 @@ def read_json(source: Source) -> Iterator[Record]:
             f'Put them under "spans" or "entities", or name their key with {keys.option}',
             line=first.line,
         )
+    if keys.rival and not keys.has_names and source.wants_names and not keys.is_chosen:
+        cause = f"{quoted(keys.names or '')} is always empty, and {quoted(keys.rival)} holds names"
+        raise InputError(cause, f"Say which is meant, with {keys.option}")
     if passed_over:
         source.notes.append(
-            f"{source.path}: {counted(len(passed_over), 'task')} rejected, ignored or skipped, "
+            f"{source.path}: {counted(len(passed_over), 'task')} rejected, skipped or unlabelled, "
             f"first on line {passed_over[0]}: passed over."
         )
+
+
+def _chunks(source: Source) -> Iterator[str]:
+    try:
+        yield from source.file.chunks(source.encoding)
+    except InputError as error:
+        remedy = "Save it as UTF-8, as JSON must be" if error.line else error.remedy
+        raise InputError(error.cause, remedy, error.path, error.line) from error
 
 
 def _parsed(value: Value, keys: Keys, model: Callable[[], Any]) -> Parsed:
@@ -89,11 +100,11 @@ def _has_tags(spot: Spot) -> bool:
     return spot.items is None or spot.path[0] in TAG_KEYS
 
 
-def _was_turned_down(data: Any) -> bool:
+def _was_turned_down(data: Any, keys: Keys) -> bool:
     """Prodigy and Label Studio export such tasks too, and their names mean nothing."""
     if not isinstance(data, dict):
         return False
-    return was_skipped(data) if is_task(data) else data.get("answer") in ("reject", "ignore")
+    return was_skipped(data, keys) if is_task(data) else data.get("answer") in ("reject", "ignore")
 
 
 def _is_auxiliary(data: Any) -> bool:
@@ -105,8 +116,8 @@ def _is_auxiliary(data: Any) -> bool:
 def _first_name(source: Source) -> Any:
     """The item after which new names are spelt."""
     keys, spot = Keys(source), None
-    for value in values(source.file.chunks(source.encoding)):
-        if value.body and not _is_auxiliary(value.data) and not _was_turned_down(value.data):
+    for value in values(_chunks(source)):
+        if value.body and not _is_auxiliary(value.data) and not _was_turned_down(value.data, keys):
             spot = _spot(value.data, keys)
             for item in () if _has_tags(spot) else filter(marks_of, spot.items or ()):
                 return item

@@ -33,7 +33,9 @@ def with_rest(record: Record, spot: Spot, keys: Keys) -> Record:
     fields, other = beyond_names(rest)
     columns = keys.columns(fields, len(record.tokens)) if record.sentences else {}
     fields = {key: value for key, value in fields.items() if key not in columns}
-    return replace(record, passage=passage, columns=columns, fields=fields, other=other)
+    return replace(
+        record, passage=passage, columns=columns, fields=fields, other=spot.other + other
+    )
 
 
 def words_of(tokens: Any) -> tuple[str, ...]:

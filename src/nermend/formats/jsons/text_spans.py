@@ -1,6 +1,6 @@
 """Records whose names count characters: spaCy, Prodigy, doccano, Label Studio and pipelines."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct, ValidationError, convert
 
 from nermend.core import InputError
-from nermend.formats.annotations.counting import CountedText, fitted
+from nermend.formats.annotations.counting import CountedText, by_word_edges, fitted
 from nermend.formats.annotations.drafts import Mark
 from nermend.formats.files import BOM
 from nermend.formats.format import Target
@@ -20,10 +20,12 @@ from nermend.formats.jsons.tagged import passage_of, words_of
 from nermend.formats.jsons.values import Object
 from nermend.formats.prose import Offsets
 from nermend.formats.records import Record, Stretch
-from nermend.formats.texts import CHECK_OFFSETS, text_record
+from nermend.formats.texts import CHECK_OFFSETS, is_gap, text_record
 
 TOKEN_KEYS = ("text", "start", "end", "id", "ws")
 """Any other key of a token is a column."""
+DOCCANO_KEY = "Comments"
+"""Only doccano's exports have it."""
 
 
 class _Extent(Struct):
@@ -36,20 +38,23 @@ def read_text_spans(
 ) -> Parsed:
     text, items = spot.text or "", (spot.items or []) if keys.source.wants_names else []
     marks = [mark for item in items for mark in marks_of(item)]
-    counted = _counting(text, marks)
+    counted = _counting(text, marks, spot)
     names = [Stretch(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
     if is_by_piece := are_pieces(items):
         names = joined_pieces(items, text)
     rest = dict(spot.rest)
-    sentences = _sentences(text, spot.tokens, rest, names)
+    if rest.get(DOCCANO_KEY) == []:
+        del rest[DOCCANO_KEY]
+    extents, firsts = _extents(text, spot.tokens or [], rest, names)
+    words = [at for at, each in enumerate(extents) if not is_gap(text[slice(*each)])]
+    sentences = _sentences([extents[at] for at in words], firsts) if extents else None
     record, old = text_record(text, names, lambda _: line, sentences, has_tokens=bool(sentences))
-    offsets = record.text.offsets
-    starts = [start for start, _ in offsets]
+    starts = [start for start, _ in extents or record.text.offsets]
 
     def describe(name: Stretch) -> Object:
         start, end = counted.counted(*name[:2]) if counted else name[:2]
         values = {"start": start, "end": end, "label": name.label, "text": text[slice(*name[:2])]}
-        first, last = bisect_left(starts, name.start), bisect_left(starts, name.end) - 1
+        first, last = bisect_right(starts, name.start) - 1, bisect_left(starts, name.end) - 1
         return values | {"token_start": first, "token_end": last}
 
     def rewrite(record: Record, _: Target) -> Any:
@@ -60,15 +65,19 @@ def read_text_spans(
         return with_value(data, spot.path, [item for _, item in kept])
 
     fields, other = beyond_names(rest)
-    columns = _columns(spot.tokens or [])
-    if columns and len(offsets) != len(spot.tokens or ()):
+    columns = _columns([token for at in words for token in (spot.tokens or [])[at : at + 1]])
+    if columns and len(record.text.offsets) != len(words):
         columns, other = {}, (*other, "attributes of tokens that a name cuts")
-    other += further_keys(items)
+    other += spot.other + further_keys(items)
     return Parsed(replace(record, columns=columns, fields=fields, other=other), rewrite)
 
 
-def _counting(text: str, marks: Sequence[Mark]) -> CountedText | None:
-    """None if the offsets count code points. Quotes may show that they count otherwise."""
+def _counting(text: str, marks: Sequence[Mark], spot: Spot) -> CountedText | None:
+    """None if the offsets count code points. Tools that run in a browser count otherwise."""
+    is_piped = any(isinstance(item, dict) and "word" in item for item in spot.items or ())
+    if not (spot.tokens or is_piped or any(mark.quote for mark in marks)):
+        is_doccano = DOCCANO_KEY in spot.rest and spot.path in (("label",), ("entities",))
+        return by_word_edges(text.replace(BOM, " "), marks, is_doccano=is_doccano)
     if all(mark.quote in ("", text[mark.start : mark.end]) for mark in marks):
         return None
     # Label Studio spells a line break in a quote as two characters.
@@ -81,14 +90,14 @@ def _counting(text: str, marks: Sequence[Mark]) -> CountedText | None:
     return counted
 
 
-def _sentences(
-    text: str, tokens: list[Any] | None, rest: Object, names: Sequence[Stretch]
-) -> list[Sequence[Offsets]] | None:
-    """The file's own tokens, if it has them. This takes spaCy's sentences out of ``rest``."""
+def _extents(
+    text: str, tokens: list[Any], rest: Object, names: Sequence[Stretch]
+) -> tuple[Sequence[Offsets], list[int]]:
+    """The file's own tokens, and where its sentences start, which are taken out of ``rest``."""
     if not tokens:
-        return None
+        return [], []
     if isinstance(tokens[0], str):
-        return [_located(text, words_of(tokens), names)]
+        return _located(text, words_of(tokens), names), []
     try:
         offsets = [(each.start, each.end) for each in convert(tokens, list[_Extent])]
         firsts = [each.start for each in convert(rest.pop("sents", []), list[_Extent])]
@@ -97,6 +106,10 @@ def _sentences(
         raise InputError(cause, 'Give each a "start" and an "end"') from error
     if any(a > b for a, b in pairwise([0, *chain(*offsets), len(text)])):
         raise InputError("the tokens are not in order within the text", CHECK_OFFSETS)
+    return offsets, firsts
+
+
+def _sentences(offsets: Sequence[Offsets], firsts: Sequence[int]) -> list[Sequence[Offsets]]:
     edges = sorted({0, len(offsets), *(bisect_left(offsets, (first,)) for first in firsts)})
     return [offsets[start:end] for start, end in pairwise(edges)]
 

@@ -1,8 +1,9 @@
 """Records whose names count tokens: SpERT, OneIE, WikiEvents, DyGIE++ and GLiNER."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from typing import Any
 
 from nermend.core import InputError, Span
@@ -26,7 +27,9 @@ def read_token_spans(
     is_dygie = spot.tokens is data.get("sentences")
     sentences = [words_of(each) for each in (spot.tokens or () if is_dygie else [spot.tokens])]
     tokens = tuple(chain.from_iterable(sentences))
-    lengths = _wikievents_lengths(spot.rest, len(tokens)) or list(map(len, sentences))
+    if lengths := _wikievents_lengths(spot.rest, len(tokens)):
+        spot = spot._replace(rest={k: v for k, v in spot.rest.items() if k != "sentences"})
+    lengths = lengths or list(map(len, sentences))
     items = (spot.items or []) if keys.source.wants_names else []
     if is_dygie:
         items = [item for row in items for item in (row if isinstance(row, list) else [row])]
@@ -82,8 +85,10 @@ def _is_pair(sentence: object) -> bool:
 
 def _dealt(items: list[Any], lengths: Sequence[int]) -> list[list[Any]]:
     """DyGIE++ lists the names of each sentence apart."""
-    edges = pairwise(accumulate(lengths, initial=0))
-    return [[item for item in items if a <= marks_of(item)[0].start < b] for a, b in edges]
+    ends, rows = list(accumulate(lengths)), [list[Any]() for _ in lengths]
+    for item in items:
+        rows[bisect_right(ends, marks_of(item)[0].start) if marks_of(item) else 0].append(item)
+    return rows
 
 
 def _spert_relations(data: Object) -> list[Object]:

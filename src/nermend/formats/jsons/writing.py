@@ -2,21 +2,22 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 
+from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.files import format_of
+from nermend.formats.annotations.counting import by_browser
+from nermend.formats.files import BOM, format_of
 from nermend.formats.format import Format, Target
-from nermend.formats.jsons.keys import DOCUMENT_KEYS
+from nermend.formats.jsons.keys import DOCUMENT_KEYS, would_mislead
 from nermend.formats.jsons.label_studio import studio_result
 from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.reading import Raw, read_json
-from nermend.formats.jsons.text_spans import TOKEN_KEYS
+from nermend.formats.jsons.text_spans import DOCCANO_KEY, TOKEN_KEYS
 from nermend.formats.jsons.values import Object, dumped
-from nermend.formats.passages import Passage
 from nermend.formats.records import Content, Record
-from nermend.formats.texts import on_its_own, unwritable
+from nermend.formats.texts import on_its_own, with_gaps
 
 _Style = Callable[[Record, Object, Target], Object]
 """One record as an object, with the given fields."""
@@ -32,26 +33,29 @@ def _tags(record: Record, fields: Object, target: Target) -> Object:
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
-    passage, names = on_its_own(record)
+    (text, *_rest), names = on_its_own(record)
     spans = [name._asdict() for name in names]
     if not record.has_tokens:
-        return _merged(record, fields, {"text": passage.text, "spans": spans})
-    starts = [start for start, _ in passage.offsets]
+        return _merged(record, fields, {"text": text, "spans": spans})
+    own = _tokenised(record, TOKEN_KEYS)
+    starts = [token["start"] for token in own["tokens"]]
     for span in spans:
         first, end = (bisect_left(starts, span[edge]) for edge in ("start", "end"))
         span |= {"token_start": first, "token_end": end - 1}
-    return _merged(record, fields, _tokenised(record, passage) | {"spans": spans})
+    return _merged(record, fields, own | {"spans": spans})
 
 
 def _spacy(record: Record, fields: Object, _: Target) -> Object:
-    passage, names = on_its_own(record)
-    entities = [name._asdict() for name in names]
-    return _merged(record, fields, _tokenised(record, passage) | {"ents": entities})
+    entities = [name._asdict() for name in on_its_own(record)[1]]
+    return _merged(record, fields, _tokenised(record, ("id", "start", "end")) | {"ents": entities})
 
 
 def _doccano(record: Record, fields: Object, _: Target) -> Object:
-    passage, names = on_its_own(record)
-    return _merged(record, fields, {"text": passage.text, "label": names})
+    (text, *_rest), names = on_its_own(record)
+    counting = by_browser(text.replace(BOM, " "))
+    shown = [(*counting.counted(start, end), label) for start, end, label in names]
+    sign: Object = {DOCCANO_KEY: []} if shown != names else {}
+    return _merged(record, sign | fields, {"text": text, "label": shown})
 
 
 def _pipeline(record: Record, fields: Object, _: Target) -> Object:
@@ -69,18 +73,22 @@ def _label_studio(record: Record, fields: Object, _: Target) -> Object:
     return {"data": _merged(record, fields, {"text": text}), "annotations": [{"result": result}]}
 
 
-def _tokenised(record: Record, passage: Passage) -> Object:
-    text, _, offsets = passage
-    tokens = [
-        _merged(
-            record,
-            dict(zip(TOKEN_KEYS, (text[a:b], a, b, at, text[b : b + 1].isspace()), strict=True)),
-            {name: values[at] for name, values in record.columns.items()},
-        )
-        for at, (a, b) in enumerate(offsets)
-    ]
+def _tokenised(record: Record, keys: Sequence[str]) -> Object:
+    (text, base, offsets), tokens = record.text, list[Object]()
+    words = with_gaps(record)
+    nexts = [*(word.start for word in words[1:]), len(text)]
+    for number, (a, b, at) in enumerate(words):
+        own = dict(zip(TOKEN_KEYS, (text[a:b], a, b, number, b < nexts[number]), strict=True))
+        more = {
+            name: (number if name == "head" else "") if at is None else values[at]
+            for name, values in record.columns.items()
+        }
+        merged = _merged(record, own, more)
+        tokens.append({key: merged[key] for key in (*keys, *more)})
     edges = accumulate((len(sentence.tokens) for sentence in record.sentences), initial=0)
-    sentences = [{"start": offsets[a][0], "end": offsets[b - 1][1]} for a, b in pairwise(edges)]
+    sentences = [
+        {"start": offsets[a][0] - base, "end": offsets[b - 1][1] - base} for a, b in pairwise(edges)
+    ]
     return {"text": text, "tokens": tokens} | ({"sents": sentences} if sentences[1:] else {})
 
 
@@ -88,9 +96,15 @@ def _merged(record: Record, *parts: Object) -> Object:
     merged: Object = {}
     for key, value in chain.from_iterable(part.items() for part in parts):
         if key in merged:
-            raise unwritable(record, f"a field or column named {quoted(key)} beside its own")
+            raise _in_the_way(record, key)
         merged[key] = value
     return merged
+
+
+def _in_the_way(record: Record, key: str) -> InputError:
+    kind = Content.COLUMNS if key in record.columns else Content.FIELDS
+    cause = f"the output's format has its own use for the key {quoted(key)}"
+    return InputError(cause, f"Add --drop {kind} to go without", line=record.sentences[0].line)
 
 
 def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[str]:
@@ -133,8 +147,12 @@ def _format(style: _Style, *holds: Content) -> Format:
             ids = {key: record.fields[key] for key in DOCUMENT_KEYS if key in record.fields}
             ids = ids or ({"document": document} if target.has_documents else {})
             for part in record.by_sentence() if style is _tags else [record]:
-                if part.sentences:
-                    yield dumped(style(part, ids | dict(part.fields), target))
+                if not part.sentences:
+                    continue
+                for key, value in () if style is _tags else part.fields.items():
+                    if would_mislead(key, value):
+                        raise _in_the_way(part, key)
+                yield dumped(style(part, ids | dict(part.fields), target))
 
     def write(records: Iterable[Record], target: Target) -> Iterator[str]:
         return _framed(bodies(records, target), target, style is _label_studio)
