@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import convert, diagnose, mend, page, run, train, why
+from nermend.cli import compare, convert, diagnose, mend, page, run, study, train, why
 from nermend.core import InputError
 from nermend.core.display import printable
 from nermend.core.workers import collect_rarely
@@ -26,11 +26,14 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 repair = Typer(no_args_is_help=True, help="Mend a tagger's output without retraining it.")
+studies = Typer(no_args_is_help=True, help="Can people tell a name's type from context or word?")
 
 app.command("demo")(page.demo_command)
 app.command("report")(page.report_command)
 app.command("score")(diagnose.score_command)
 app.command("analyze")(diagnose.analyze_command)
+app.command("compare")(compare.compare_command)
+app.command("drop")(compare.drop_command)
 app.command("explain")(why.explain_command)
 app.command("train")(train.train_command)
 app.command("tag")(run.tag_command)
@@ -38,6 +41,9 @@ app.command("convert")(convert.convert_command)
 app.add_typer(repair, name="repair")
 repair.command("fit")(mend.fit_command)
 repair.command("apply")(mend.apply_command)
+app.add_typer(studies, name="study")
+studies.command("make")(study.make_command)
+studies.command("score")(study.score_command)
 
 
 def _show_version(wanted: bool) -> None:

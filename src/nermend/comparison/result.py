@@ -122,6 +122,18 @@ class Comparison:
         """The names behind a difference's ``outcomes``."""
         return changes(self.gold, self.predictions[first], self.predictions[second])
 
+    @property
+    def against_baseline(self) -> tuple[Difference, ...]:
+        return self.differences[: len(self.scores) - 1]
+
+    def examples(self, difference: Difference, most: int) -> dict[Outcome, list[Change]]:
+        """The first changes of each outcome."""
+        found: dict[Outcome, list[Change]] = {outcome: [] for outcome in Outcome}
+        for change in self.changes(difference.first, difference.second) if most else ():
+            if len(found[change.outcome]) < most:
+                found[change.outcome].append(change)
+        return found
+
     def failures(self, *, under: float | None = None, regression: bool = False) -> list[str]:
         """Why a gate should fail. The baseline is judged only if it is alone.
 
@@ -134,21 +146,25 @@ class Comparison:
             for name in others or [baseline]
             if under is not None and round((f1 := self.scores[name].overall.f1) - under, 12) < 0
         ]
-        for each in self.differences if regression else ():
-            if each.first == baseline and each.f1 < 0 and (each.significant or not each.interval):
+        for each in self.against_baseline if regression else ():
+            if each.f1 < 0 and (each.significant or not each.interval):
                 why = f"p = {each.p_adjusted:.2g}"
                 if not each.significant:
                     why = f"with {counted(self.units, 'document')} to test on, any fall counts"
                 found.append(f"{each.second} is worse than {baseline}: {points(each.f1)} ({why}).")
         return found
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, examples: int = 0) -> dict[str, Any]:
+        differences = [each.to_dict() for each in self.differences]
+        for row, each in zip(differences, self.against_baseline if examples else (), strict=False):
+            groups = self.examples(each, examples).values()
+            row["examples"] = [change.to_dict() for group in groups for change in group]
         return {
             "taggers": [
                 {"name": name, **score.to_dict(), "tokens": self.token_scores[name].to_dict()}
                 for name, score in self.scores.items()
             ],
-            "differences": [each.to_dict() for each in self.differences],
+            "differences": differences,
             "oracle": self.oracle.to_dict(),
             "alpha": self.alpha,
             "units": self.units,

@@ -40,7 +40,7 @@ def tally(
     predictions: Sequence[Sequence[Document]],
     train: Sequence[Document] | None,
 ) -> Tallies:
-    """By the gold's documents. A slice that holds no name, or every name, is left out."""
+    """By the gold's documents. A slice is left out if it is empty, or repeats an earlier column."""
     slicer = Slicer(gold, predictions, train)
     labels = sorted(set().union(*map(labels_of, (gold, *predictions))))
     columns = [Column(TYPE, label, f"Type: {label}") for label in labels] + [
@@ -58,7 +58,9 @@ def tally(
                 is_gold = span in wanted
                 marks = [[(is_gold, span in each, is_gold and span in each)] for each in given]
                 cells[:, [0, *(place[key] for key in keys)]] += marks
-    whole, *sizes = counts.sum(axis=(0, 1, 3)).tolist()
-    kept = [at for at, size in enumerate(sizes, 1) if 0 < size < whole]
+    firsts: dict[bytes, int] = {}
+    for at in np.flatnonzero(counts.any(axis=(0, 1, 3))).tolist():
+        firsts.setdefault(counts[:, :, at].tobytes(), at)
+    kept = [at for at in firsts.values() if at]
     counts = counts[counts.any(axis=(1, 2, 3))]
     return Tallies([columns[at - 1] for at in kept], counts[:, :, [0, *kept]])
