@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -78,3 +79,32 @@ def news(tmp_path_factory):
         new=predicted[45:],
         new_file=write(folder / "new.conll", predicted[45:]),
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For a module only: Playwright's event loop would be in the way of Dask's."""
+    api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page in Chromium, and fail if it logs an error or asks for anything but itself."""
+    page, events, opened = browser.new_page(), [], set()
+    page.on("request", lambda request: events.append(request.url))
+    for name in ("pageerror", "console"):
+        page.on(name, lambda event: events.append(event))
+    page.on("dialog", lambda box: box.accept() if box.type == "confirm" else events.append(box))
+
+    def go(path):
+        opened.add(path.as_uri())
+        page.goto(path.as_uri())
+        return page
+
+    yield go
+    page.close()
+    assert set(events) == opened

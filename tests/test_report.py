@@ -1,5 +1,4 @@
 import random
-import shutil
 
 import pytest
 
@@ -10,28 +9,6 @@ from nermend.report import views, write_report
 from nermend.report.sentences import Stack, lay_out
 
 HOSTILE = "</script><img/src=x/onerror=alert(1)>"
-
-
-@pytest.fixture
-def visit():
-    """Open a page in Chromium, and fail if it logs an error or asks for anything but itself."""
-    api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
-    events, opened = [], []
-    with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.on("request", lambda request: events.append(request.url))
-        for name in ("pageerror", "console", "dialog"):
-            page.on(name, lambda event: events.append(event))
-
-        def go(path):
-            opened.append(path.as_uri())
-            page.goto(path.as_uri())
-            return page
-
-        yield go
-    assert events == opened
 
 
 def test_the_demo_page_holds_the_figures_of_its_files(demo, cli):
