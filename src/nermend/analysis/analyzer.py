@@ -1,17 +1,18 @@
 """Sorting a prediction's errors into classes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from nermend.analysis.causes import by_cause, words_in
 from nermend.analysis.classes import Example, Kind, Name, classify
 from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
 from nermend.analysis.summary import INCONSISTENT, Analysis, Group
 from nermend.core import Document, sentences_of
-from nermend.core.text import Tokens, paired
+from nermend.core.text import paired
 from nermend.languages import Language, language_of
 from nermend.scoring import Counts, score
 from nermend.scoring.ceiling import ceiling
+from nermend.scoring.familiarity import FAMILIARITIES, Familiarity
 
 
 def analyze(
@@ -32,11 +33,10 @@ class Analyzer:
     def __init__(self, language: Language, train: Iterable[Document] | None) -> None:
         self._language, self._is_trained = language, train is not None
         self._words: set[str] = set()
-        self._names: dict[Tokens, set[str]] = defaultdict(set)
+        self._names = Familiarity(())
         for sentence in sentences_of(train or ()):
             self._words.update(words_in(sentence.tokens, language))
-            for span in sentence.names:
-                self._names[sentence.words(span)].add(span.label)
+            self._names.add(sentence)
 
     def analysis(
         self,
@@ -110,14 +110,10 @@ def _by_cell(names: Iterable[Name]) -> dict[tuple[str, str], list[Name]]:
     return cells
 
 
-def _by_familiarity(
-    names: Iterable[Name], known: Mapping[Tokens, set[str]]
-) -> dict[str, list[Name]]:
-    groups: dict[str, list[Name]] = {"seen": [], "seen_other_type": [], "unseen": []}
+def _by_familiarity(names: Iterable[Name], known: Familiarity) -> dict[str, list[Name]]:
+    groups: dict[str, list[Name]] = {key: [] for key in FAMILIARITIES}
     for name in names:
-        labels = known.get(name.sentence.words(name.span))
-        key = "unseen" if not labels else "seen" if name.span.label in labels else "seen_other_type"
-        groups[key].append(name)
+        groups[known.of(name.sentence.words(name.span), name.span.label)].append(name)
     return groups
 
 

@@ -54,7 +54,7 @@ def trimmed(analysis: Analysis, shown: Shown) -> Analysis:
     }
     most: int | None = MOST_INCONSISTENT
     if INCONSISTENT in shown.topics:
-        most = shown.examples and max(shown.examples, MOST_INCONSISTENT)
+        most = None if shown.examples is None else max(shown.examples, MOST_INCONSISTENT)
     return replace(analysis, topics=topics, inconsistent=analysis.inconsistent[:most])
 
 

@@ -63,7 +63,7 @@ def _program(
 
 def main(arguments: list[str] | None = None) -> None:
     collect_rarely()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

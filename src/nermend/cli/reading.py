@@ -29,6 +29,7 @@ _OPTIONS = {
     "token_column": _option("--token-column", "COL", "A heading, a JSON key, or a number from 1."),
     "tag_column": _option("--tag-column", "COL", "Likewise; two, as in 3,4, for nested names."),
     "pred_layout": _option("--pred-format", "NAME", "As --format, for PRED."),
+    "pred_encoding": _option("--pred-encoding", "NAME", "If PRED's is not --encoding."),
     "pred_column": _option("--pred-column", "COL", "As --tag-column, for PRED."),
     "labels": _option(
         "--labels", "O,B-PER,...", "The tags, in order, for a file or hf: model that has numbers."
@@ -37,7 +38,7 @@ _OPTIONS = {
         "--map", "OLD=NEW,...", "Rename or merge types; OLD=O ignores one.", list[str] | None
     ),
 }
-PREDICTION = "pred_layout", "pred_column"
+PREDICTION = "pred_layout", "pred_encoding", "pred_column"
 """What a command that reads no prediction goes without."""
 
 

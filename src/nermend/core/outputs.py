@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -26,20 +26,23 @@ def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | No
         taken.append(output)
 
 
-def check_folder(folder: StrPath, names: Collection[str], inputs: Iterable[StrPath | None]) -> None:
-    """Refuse an output folder unless it is new or holds nothing but files called ``names``."""
+def check_folder(
+    folder: StrPath, names: Iterable[StrPath], inputs: Iterable[StrPath | None]
+) -> None:
+    """Refuse an output folder unless it is new or holds nothing but the files ``names``."""
     folder = Path(folder)
     with writing(folder):
         _check_place(folder, [Path(path) for path in inputs if path is not None])
         if folder.exists() and not folder.is_dir():
             raise InputError("this is a file", "Name a folder to write", folder)
-        for entry in sorted(folder.iterdir()) if folder.exists() else ():
-            if not entry.is_file() or (entry.name not in names and entry.name[0] != "."):
-                raise InputError(
-                    f"the folder holds other things, such as {entry.name}",
-                    "Name a new or empty folder",
-                    folder,
-                )
+        files = {folder / name for name in names}
+        homes = {home for file in files for home in file.parents if home.is_relative_to(folder)}
+        found = (entry for home in {folder, *homes} if home.is_dir() for entry in home.iterdir())
+        for entry in sorted(found):
+            is_ours = entry in files or entry.name[0] == "." if entry.is_file() else entry in homes
+            if not is_ours:
+                cause = f"the folder holds other things, such as {entry.relative_to(folder)}"
+                raise InputError(cause, "Name a new or empty folder", folder)
 
 
 def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:

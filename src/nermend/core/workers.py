@@ -112,6 +112,8 @@ def collect_rarely() -> None:
 def _cluster(address: str) -> Iterator[Pool]:
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask", "Install it with pip install 'nermend[dask]'")
+    from importlib.metadata import version
+
     from distributed import Client, KilledWorker
 
     remedy = "Check the address, as in tcp://host:8786, and that the scheduler has workers"
@@ -124,6 +126,10 @@ def _cluster(address: str) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=_PATIENCE)
         except TimeoutError as error:
             raise InputError(f"the scheduler {quoted(address)} has no workers", remedy) from error
+        for found in client.run(version, "nermend", on_error="return").values():
+            if found != (ours := version("nermend")):
+                has = f"nermend {found}" if isinstance(found, str) else "no nermend"
+                raise InputError(f"a Dask worker has {has}", f"Install nermend {ours} on each")
         try:
             yield Pool(client.get_executor(pure=False), sum(client.nthreads().values()))
         except (KilledWorker, CancelledError) as error:

@@ -12,7 +12,7 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.files import format_of
 from nermend.formats.losses import contents
 from nermend.formats.records import Content, Record
-from nermend.formats.rows.editing import is_plain
+from nermend.formats.rows.editing import suits
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.formats.spool import Spool
@@ -45,8 +45,7 @@ def convert(
     """Write a file again, in another format or tag scheme."""
     corpus, ending = Corpus(source, reading), format_of(Path(output))
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
-    is_new_conll = ending == ".conll" != format_of(corpus.path)
-    may_edit = not is_new_conll or is_plain(next(corpus.records()))
+    may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
     target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
     target.check([])
     sizes = Counter[str]()

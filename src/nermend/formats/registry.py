@@ -43,7 +43,7 @@ _PEOPLES_DAILY_SIGN = rf"\A\s*+(?:[0-9]{{8}}-[0-9-]{{10}}/m\s|(?:(?>{_WORD_AND_P
 ENTRIES = (
     COLUMNS,
     Entry("csv", "rows:CSV", (".csv",)),
-    Entry("tsv", "rows:TSV"),
+    Entry("tsv", "rows:TSV", (".tsv",)),
     Entry("conllu", "rows:CONLLU", (".conllu", ".conllup")),
     TEXT,
     NBEST,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypedDict
+from typing import Protocol, TypedDict, cast
 
 from nermend.formats.files import BOM, File
 from nermend.formats.records import Record
@@ -21,9 +21,26 @@ class Reading(TypedDict, total=False):
     token_column: str | int | None
     tag_column: str | int | None
     pred_layout: str | None
+    pred_encoding: str | None
     pred_column: str | int | None
     labels: Sequence[str] | None
     map: Mapping[str, str | None] | None
+
+
+def of_prediction(reading: Reading) -> Reading:
+    """How to read a prediction, where the plain options describe another file."""
+    return reading | Reading(
+        layout=reading.get("pred_layout"),
+        encoding=reading.get("pred_encoding") or reading.get("encoding", "utf-8"),
+        token_column=None,
+        tag_column=reading.get("pred_column"),
+    )
+
+
+def of_lone_prediction(reading: Reading) -> Reading:
+    """How to read a prediction that comes alone, so that either kind of option describes it."""
+    given = {key: value for key, value in of_prediction(reading).items() if value}
+    return reading | cast(Reading, given)
 
 
 class Role(Enum):

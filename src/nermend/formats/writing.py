@@ -16,6 +16,7 @@ from nermend.formats.format import Target, Writer
 from nermend.formats.losses import require_held, without
 from nermend.formats.records import Content, Record
 from nermend.formats.registry import COLUMNS, ENTRIES, Entry, named, with_ending
+from nermend.formats.rows.reading import find_shape, read_rows
 from nermend.formats.schemes import Scheme
 from nermend.formats.spool import Spool
 from nermend.formats.tags import Spelling
@@ -54,8 +55,8 @@ class Output:
         """Refuse what can be refused before any work is done. ``others`` are further outputs."""
         inputs = [self.corpus.path, *inputs]
         if self.is_folder:
-            names = {path.name for file in self.corpus.files() for path in self._names(file)}
-            check_folder(self.path, names, inputs)
+            paths = (path for file in self.corpus.files() for path in self._names(file))
+            check_folder(self.path, (path.relative_to(self.path) for path in paths), inputs)
             check_files(others, [*inputs, self.path])
         else:
             check_files([self.name, *others], inputs)
@@ -94,9 +95,10 @@ class Output:
     def _writer(self, path: Path, file: File) -> tuple[Entry, Writer, bool]:
         """The format to write, its writer, and whether that edits the file that was read."""
         possible = [named(self.to)] if self.to else with_ending(path)
+        is_asked = bool(self.to or (possible and format_of(path) != format_of(file.path)))
+        own = self._own(file, exactly=is_asked) if self.may_edit else None
         if not possible and with_ending(file.path):
             possible = [COLUMNS]  # from a.jsonl to b.txt; but a.txt to b.txt keeps its format
-        own = self.corpus.opened(file)[1] if self.may_edit else None
         is_whole = self.is_folder or not self.corpus.is_folder
         if own and (own in possible or not possible):
             if own.format.edit and is_whole and self.drop <= _IN_PLACE:
@@ -108,6 +110,14 @@ class Output:
         choices = ", ".join(entry.name for entry in ENTRIES if entry.format.write)
         cause = f"nermend cannot write a new file in the format {possible[0].name}"
         raise InputError(cause, f"Choose one of {choices}", path)
+
+    def _own(self, file: File, *, exactly: bool) -> Entry:
+        """One reader reads all files of rows, so only their lines tell which kind they are."""
+        source, entry = self.corpus.opened(file)
+        if exactly and entry.format.read is read_rows:
+            with located(file.path, whole=True):
+                return named(find_shape(source).kind)
+        return entry
 
     def _write(self, records: Iterable[Record], file: File, path: Path, spool: Spool) -> None:
         entry, writer, is_edit = self._writer(path, file)

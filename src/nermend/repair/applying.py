@@ -19,7 +19,7 @@ from nermend.formats.documents import documents_of
 from nermend.formats.losses import contents, has_twins
 from nermend.formats.records import Content, Record
 from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading, Role
+from nermend.formats.source import Reading, Role, of_lone_prediction, of_prediction
 from nermend.formats.spool import Spool
 from nermend.formats.tables import table_encoding, table_text
 from nermend.formats.writing import Output
@@ -76,12 +76,8 @@ def repair_file(
     """
     require_one_standard_input(predicted, text)
     loaded = load(repairer)
-    encoding = reading.get("encoding", "utf-8")
-    words = None if text is None else Corpus(text, Reading(encoding=encoding), Role.TOKENS)
-    own = reading | Reading(
-        layout=reading.get("pred_layout") or reading.get("layout"),
-        tag_column=reading.get("pred_column") or reading.get("tag_column"),
-    )
+    words = None if text is None else Corpus(text, reading, Role.TOKENS)
+    own = of_lone_prediction(reading) if words is None else of_prediction(reading)
     corpus = Corpus(
         predicted, own, Role.PREDICTION, scheme=scheme, usual=loaded.scheme, words=words
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from nermend.core import Document, sentences_of
+from nermend.core import Document, Sentence, sentences_of
 from nermend.core.text import Tokens
 
 SEEN, OTHER_TYPE, UNSEEN = FAMILIARITIES = "seen", "seen_other_type", "unseen"
@@ -13,11 +13,15 @@ class Familiarity:
     def __init__(self, train: Iterable[Document], *, by_token: bool = False) -> None:
         """With ``by_token``, each word of a name counts as a name."""
         self._labels: dict[Tokens, set[str]] = defaultdict(set)
+        self._by_token = by_token
         for sentence in sentences_of(train):
-            for span in sentence.spans:
-                words = sentence.words(span)
-                for name in zip(words) if by_token else [words]:
-                    self._labels[name].add(span.label)
+            self.add(sentence)
+
+    def add(self, sentence: Sentence) -> None:
+        for span in sentence.names:
+            words = sentence.words(span)
+            for name in zip(words) if self._by_token else [words]:
+                self._labels[name].add(span.label)
 
     def is_new(self, words: Tokens) -> bool:
         return words not in self._labels

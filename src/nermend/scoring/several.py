@@ -11,7 +11,7 @@ from nermend.core.text import regrouped
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import Placed
-from nermend.formats.source import Role
+from nermend.formats.predictions import prediction_of
 from nermend.scoring.alignment import Align, Match, aligned
 from nermend.scoring.counts import score
 from nermend.scoring.pairs import Pair
@@ -34,12 +34,9 @@ def read_pairs(
     paths = named(predictions)
     require_one_standard_input(gold, *paths.values())
     truth = Corpus(gold, reading, strict=strict)
-    own = reading | Reading(
-        tag_column=reading.get("pred_column"), layout=reading.get("pred_layout"), token_column=None
-    )
     base, opened, guesses = list(sentences_in(truth)), {}, {}
     for name, path in paths.items():
-        guess = Corpus(path, own, Role.PREDICTION, scheme=scheme, strict=strict, words=truth)
+        guess = prediction_of(truth, path, scheme)
         opened[name] = Sides(truth, guess, Align(align))
         base, guesses[name] = _unzipped(aligned(base, sentences_in(guess), Align(align)))
     # The gold now has every cut and join, so aligning again changes only the predictions.

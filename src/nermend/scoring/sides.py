@@ -12,6 +12,7 @@ from nermend.core.outputs import StrPath
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT, Placed, grouped, placed
 from nermend.formats.files import STANDARD_INPUT
+from nermend.formats.predictions import prediction_of
 from nermend.formats.rows.reading import read_rows
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
@@ -42,16 +43,14 @@ class Sides:
         strict: bool = False,
     ) -> "Sides":
         """Without ``predicted``, the one file holds both."""
-        own = reading | Reading(tag_column=reading.get("pred_column"))
-        if predicted is None:
-            truth = Corpus(gold, reading, Role.GOLD_OF_BOTH, strict=strict)
-            _require_both(truth)
-        else:
+        if predicted is not None:
             require_one_standard_input(gold, predicted)
             truth = Corpus(gold, reading, strict=strict)
-            own |= Reading(layout=reading.get("pred_layout"), token_column=None)
-        place = truth.file if predicted is None else predicted
-        guess = Corpus(place, own, Role.PREDICTION, scheme=scheme, strict=strict, words=truth)
+            return cls(truth, prediction_of(truth, predicted, scheme), Align(align))
+        truth = Corpus(gold, reading, Role.GOLD_OF_BOTH, strict=strict)
+        _require_both(truth)
+        own = reading | Reading(tag_column=reading.get("pred_column"))
+        guess = Corpus(truth.file, own, Role.PREDICTION, scheme=scheme, strict=strict, words=truth)
         return cls(truth, guess, Align(align))
 
     def matches(self) -> Iterator[Match]:

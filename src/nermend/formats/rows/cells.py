@@ -7,7 +7,8 @@ from nermend.formats.schemes import parse_tag
 
 BLANKS = " \t\r\n"
 
-_FORMULA = re.compile(r"'*[=+\-@](?=.*[^\W\d])", re.DOTALL)
+_FORMULA = re.compile(r"'*+(?![+\-][0-9.,]++\Z)(?:=.|[+\-@]\W*+\w)", re.DOTALL)
+"""What a spreadsheet would compute: not a number, nor a dash or other punctuation."""
 
 
 class Spaced:

@@ -16,7 +16,9 @@ NO_TOKEN = re.compile(r"[0-9]+[-.][0-9]+\t")
 
 _DECLARED = re.compile(r"\s*# global\.columns = ([^\r\n]+)")
 _KEYED_TAG = re.compile(r"(?im)[\t|](NER?|name|entity|ner_tags?)=(?:O\b|[BIESLU]-)")
-_FIRST_ROW = re.compile(r"(?m)^1\t(?:[^\t\r\n]*+\t){5}(?:_|[0-9]++)(?:\t[^\t\r\n]*+){3}\r?$")
+_FIRST_ROW = re.compile(
+    r"(?<![^\r\n])1\t(?:[^\t\r\n]*+\t){5}(?:_|[0-9]++)(?:\t[^\t\r\n]*+){3}(?![^\r\n])"
+)
 
 
 def conllu_shape(source: Source) -> Shape | None:

@@ -18,9 +18,13 @@ def edit_rows(records: Iterable[Record], target: Target) -> Iterator[str]:
         yield "".join(_retagged(record, target) if is_new else record.raw.lines)
 
 
-def is_plain(record: Record) -> bool:
-    """Whether it is in a form other than rows, or its rows have the token first and tag last."""
-    return not isinstance(record.raw, Group) or record.raw.shape.is_plain
+def suits(record: Record, ending: str) -> bool:
+    """False for rows that are not laid out as a file with this ending promises."""
+    if not isinstance(group := record.raw, Group):
+        return True
+    if ending == ".tsv":
+        return all("\t" in group.lines[place] for place in group.places)
+    return ending != ".conll" or group.shape.is_plain
 
 
 def _retagged(record: Record, target: Target) -> list[str]:

@@ -81,7 +81,7 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
         found = _sample(source, lines, Delimited(separator))
         has_words = any(most(column) and not are_tags(column) for column in found.columns)
         is_table = is_csv or bool(found.headings) or any(map(are_tags, found.columns))
-        if found.width > 1 and has_words and is_table:
+        if found.width > 1 and (has_words or not found.columns) and is_table:
             return found.cutter
     return Spaced()
 

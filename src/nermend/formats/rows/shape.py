@@ -36,6 +36,13 @@ class Shape:
     """Given if the tag is one of several ``key=value`` in its cell."""
 
     @property
+    def kind(self) -> str:
+        """The name of its format."""
+        if self.is_conllu or isinstance(self.cutter, Spaced):
+            return "conllu" if self.is_conllu else "columns"
+        return "tsv" if self.cutter.separator == "\t" else "csv"
+
+    @property
     def is_plain(self) -> bool:
         """Whether each line has its token first and its tag last."""
         is_spaced = isinstance(self.cutter, Spaced) and self.sentence is None

@@ -55,6 +55,19 @@ def tag_columns(sample: Sample, token: int, source: Source) -> tuple[int, ...]:
     return (last,)
 
 
+def require_no_rival(sample: Sample, chosen: Sequence[int]) -> None:
+    """The gold's column may hold the gold in a prediction's file too, which would score 100."""
+    types = {label for at in chosen for label in _types(sample, at)}
+    for at in range(sample.width):
+        if at not in chosen and types & _types(sample, at):
+            raise InputError(
+                f"columns {chosen[0] + 1} and {at + 1} both hold tags of the same types, so either "
+                "could be the prediction",
+                "Choose one with --pred-column",
+                line=sample.first_line,
+            )
+
+
 def _possible(sample: Sample, rest: Sequence[int]) -> list[int]:
     """The columns that are meant as tags, though perhaps misspelt; at least one."""
     headings = [at for at in rest if sample.headings and TAG_HEADING.fullmatch(sample.headings[at])]
