@@ -37,3 +37,8 @@ def rewritten(path, names, **reading):
         ]
 
     return edited(path, found, **reading)
+
+
+def no_names(sentences):
+    """A tagger."""
+    return [["O"] * len(words) for words in sentences]

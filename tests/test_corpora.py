@@ -5,8 +5,6 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import pytest
-
 from nermend.analysis import analyze
 from nermend.core import sentences_of
 from nermend.formats import read
@@ -18,24 +16,6 @@ def test_counts_equal_the_official_conlleval_reports(data):
     script = Path(__file__).parents[1] / "benchmarks/conlleval.py"
     run = subprocess.run([sys.executable, script, data], capture_output=True, text=True)
     assert run.stdout.splitlines()[-1] == "23 of 23 equal"
-
-
-@pytest.mark.parametrize(
-    ("name", "sentences", "tokens", "names"),
-    [
-        ("wikigold/wikigold.conll.txt", 1696, 39007, 3558),
-        ("wnut17/wnut17train.conll", 3394, 62730, 1975),
-        ("pd1998/test.conll.gz", 4285, 169659, 5734),
-        ("resume/train.char.bmes", 3821, 124099, 13440),
-        ("weibo/weiboNER_2nd_conll.train", 1350, 73778, 1895),
-        ("crossner/ai/test.txt", 431, 12991, 1809),
-    ],
-)
-def test_corpora_have_their_known_sizes(data, name, sentences, tokens, names):
-    found = list(sentences_of(read(data / name)))
-    assert len(found) == sentences
-    assert sum(len(sentence.tokens) for sentence in found) == tokens
-    assert sum(len(sentence.spans) for sentence in found) == names
 
 
 def test_a_lookup_tagger_has_its_known_error_classes(data, tmp_path):

@@ -93,9 +93,8 @@ def test_a_style_is_read_and_written_back(tmp_path, style):
         assert names_in(path) == NAMES * 2
         convert(path, copy)
         assert copy.read_bytes() == path.read_bytes()
-        if "pieces" not in style:  # a changed name becomes one piece
-            convert(path, copy, map={"LOC": "GPE"})
-            assert copy.read_bytes() == path.read_bytes().replace(b"LOC", b"GPE")
+        convert(path, copy, map={"LOC": "GPE"})
+        assert copy.read_bytes() == path.read_bytes().replace(b"LOC", b"GPE")
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -175,6 +174,71 @@ def test_tasks_that_were_turned_down_are_passed_over(saved, cli):
     assert "1 task rejected" in run.err
 
 
+@pytest.mark.parametrize("text", [f"🎉🎉 {TEXT}", f"Hi.\r\n\r\n{TEXT}", "🎉北京市长"])
+def test_doccano_counts_as_a_browser_does(saved, text):
+    name = "Oslo" if "Oslo" in text else "北京"
+    by_python = text.index(name)
+    by_browser = len(text[:by_python].replace("\r\n", "\n").encode("utf-16-le")) // 2
+    for start, more in ((by_python, {}), (by_browser, {"Comments": []})):
+        path = saved({"text": text, "label": [[start, start + len(name), "LOC"]], **more})
+        assert names_in(path) == [(name if name.isascii() else "北 京", "LOC")]
+    convert(path, path.with_name("b.jsonl"), to="prodigy")
+    convert(path.with_name("b.jsonl"), path.with_name("c.jsonl"), to="doccano", drop=["columns"])
+    assert json.loads(path.with_name("b.jsonl").read_text())["spans"][0]["start"] == by_python
+    assert json.loads(path.with_name("c.jsonl").read_text()) == json.loads(path.read_text())
+    if name.isascii():  # the words' edges tell, without doccano's own key
+        path = saved({"text": text, "label": [[by_browser, by_browser + 4, "LOC"]]})
+        assert names_in(path) == [("Oslo", "LOC")]
+
+
+def test_spans_that_are_no_names(saved):
+    piped = [[0, 8, "PER", "Zoë Berg"], [8, 9, "PER", ""], [9, 13, "O", "left"]]
+    assert (
+        names_in(saved({"text": TEXT, "entities": keyed("start end entity_group word", piped)}))
+        == NAMES[:1]
+    )
+    judged = keyed("start end label answer", [[0, 8, "PER", "accept"], [9, 13, "X", "reject"]])
+    assert names_in(saved({"text": TEXT, "spans": judged})) == NAMES[:1]
+
+
+def test_a_task_that_is_not_yet_labelled_is_no_gold(saved):
+    done = task(annotations=[attempt()])
+    path = saved(task(annotations=[]), done, task(annotations=[], predictions=[attempt([])]))
+    assert [len(each.sentences) for each in read(path)] == [1]
+
+
+def test_what_else_a_task_holds_is_kept_or_refused(saved, tmp_path):
+    convert(saved(task(annotations=[attempt(completed_by=3)])), tmp_path / "b.jsonl", to="doccano")
+    assert json.loads((tmp_path / "b.jsonl").read_text())["annotation"] == {"completed_by": 3}
+    both = saved(task(annotations=[attempt()], predictions=[attempt([])]))
+    with pytest.raises(InputError, match=r"further predictions.*--drop other"):
+        convert(both, tmp_path / "b.jsonl", to="doccano")
+
+
+def test_an_empty_key_does_not_hide_the_names(saved):
+    for record, key in (
+        ({"text": TEXT, "spans": [], "entities": BY_CHARACTER}, "entities"),
+        ({"text": TEXT, "ents": [], "spans": {"ruler": keyed("start end label")}}, "ruler"),
+    ):
+        with pytest.raises(InputError, match=f"always empty, and '{key}' holds names"):
+            read(saved(record))
+        assert names_in(saved(record), tag_column=key) == NAMES
+
+
+def test_a_field_that_would_be_read_as_names_is_not_written(saved, tmp_path):
+    path = saved({"tokens": TOKENS, "ner_tags": TAGS, "spans": ["PER: Zoë Berg"]})
+    with pytest.raises(InputError, match=r"'spans'.*--drop fields"):
+        convert(path, tmp_path / "b.jsonl", to="doccano")
+
+
+def test_pieces_keep_their_scores(saved):
+    pieces = [*PIECES, ("O", "left", 9, 13), ("I-LOC", "Oslo", 14, 18)]
+    path = saved({"text": TEXT, "entities": keyed("entity word start end", pieces, score=0.5)})
+    wanted = [("Zoë Berg", "ORG"), ("Oslo", "LOC")]
+    assert rewritten(path, wanted).read_text() == path.read_text().replace("PER", "ORG")
+    assert names_in(rewritten(path, [("left", "LOC"), wanted[1]])) == [("left", "LOC"), wanted[1]]
+
+
 def test_documents_and_fields_are_carried(saved, tmp_path):
     records = [STYLES["data set"] | {"doc_id": key} for key in "aab"]
     assert [len(each.sentences) for each in read(saved(*records))] == [2, 1]
@@ -203,6 +267,16 @@ def test_documents_and_fields_are_carried(saved, tmp_path):
         ({"tokens": TOKENS, "bio": TAGS}, "no tags.*'bio'.*--tag-column"),
         ({"tokens": TOKENS, "entities": BY_TOKEN}, "whether their ends are included"),
         ({"tokens": TOKENS, "entities": keyed("start end type")}, "not among the 5 tokens"),
+        ({"text": TEXT, "spans": {"a": [], "b": []}}, "under 'a' or 'b'"),
+        (
+            {"text": TEXT, "entities": keyed("entity word start end", [["LABEL_1", "Zo", 0, 2]])},
+            "id2label",
+        ),
+        (
+            task(annotations=[{"result": [{"from_name": "a", "type": "hypertextlabels"}]}]),
+            "plain text",
+        ),
+        ({"id": 0, "paragraphs": []}, "spacy convert"),
         ({"body": TEXT}, "neither tokens nor a text.*--token-column"),
         (STYLES["pipeline"]["entities"], "come without their text"),
         (task(annotations=[attempt(), attempt([])]), "2 annotations that differ"),
@@ -232,6 +306,7 @@ def test_spacy_reads_what_is_written_for_it(tmp_path):
     spacy = pytest.importorskip("spacy")
     record = {"text": f" {TEXT}\n\nBye  now", "label": [[1, 9, "PER"]]}
     convert(write(tmp_path / "a.json", json.dumps(record)), tmp_path / "b.jsonl", to="spacy-json")
-    doc = spacy.tokens.Doc(spacy.Vocab()).from_json(json.loads((tmp_path / "b.jsonl").read_text()))
+    written = json.loads((tmp_path / "b.jsonl").read_text())
+    doc = spacy.tokens.Doc(spacy.Vocab()).from_json(written, validate=True)
     assert (doc.text, [name.text for name in doc.ents]) == (record["text"], ["Zoë Berg"])
     assert names_in(write(tmp_path / "c.json", json.dumps(doc.to_json()))) == NAMES[:1]

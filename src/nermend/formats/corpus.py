@@ -100,10 +100,12 @@ class Corpus:
         for file in self.files():
             source, entry = self.opened(file, only)
             with located(file.path, whole=True):
-                for number, record in enumerate(entry.format.read(source)):
+                is_open = False
+                for record in entry.format.read(source):
                     is_empty = is_empty and not record.sentences
                     if self.is_folder:
-                        markers = record.markers or int(number == 0)
+                        markers = record.markers or int(bool(record.sentences) and not is_open)
+                        is_open = is_open or markers > 0
                         record = replace(record, markers=markers, path=file.path)
                     yield self._prepared(record, source)
             readers[file.path] = source.tags

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +20,7 @@ from nermend.formats.format import Format, Target
 from nermend.formats.passages import Passage
 from nermend.formats.records import Content, Record, Stretch
 from nermend.formats.source import Source
-from nermend.formats.texts import checked_type, in_sentences, is_gap, with_gaps
+from nermend.formats.texts import checked_type, in_sentences, is_gap, unwritable, with_gaps
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
@@ -51,20 +52,27 @@ class _Raw(NamedTuple):
 def _read(source: Source) -> Iterator[Record]:
     _require_spacy()
     has_names = not source.wants_names
-    try:
+    with _damage_refused():
         store = _store(source.file.data())
         for number, doc in enumerate(_docs(store), start=1):
             group = _group(doc, source)
             has_names = has_names or group is not None or doc.has_annotation("ENT_IOB")
             yield _record(store, doc, group, number)
+    if not has_names:
+        remedy = "Set doc.ents before saving, or name a span group with --tag-column"
+        raise InputError("no Doc in this file has entity annotation", remedy)
+
+
+@contextmanager
+def _damage_refused(line: int | None = None) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # spaCy checks nothing, and fails in many ways
         cause = f"this is not a DocBin that can be read ({quoted(str(error), 100)})"
-        raise InputError(cause, "Save it again with DocBin.to_disk, in parts if need be") from error
-    if not has_names:
-        remedy = "Set doc.ents before saving, or name a span group with --tag-column"
-        raise InputError("no Doc in this file has entity annotation", remedy)
+        remedy = "Save it again with DocBin.to_disk, in parts if need be"
+        raise InputError(cause, remedy, line=line) from error
 
 
 def _store(data: bytes) -> DocBin:
@@ -166,15 +174,20 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[bytes]:
     from spacy.tokens import DocBin
 
     store = None
-    for record in records:
+    for number, record in enumerate(records, start=1):
         raw: _Raw = record.raw
         if store is None:
             store = DocBin(store_user_data=any(raw.store.user_data))
             store.attrs = raw.store.attrs
         if record.is_edited:
             has_ents = raw.group is None or raw.doc.has_annotation("ENT_IOB")
+            if raw.group is None and any(sentence.nested for sentence in record.sentences):
+                if _GROUP in raw.doc.spans:
+                    raise unwritable(record, f"nested names beside the span group {_GROUP}")
+                raw = raw._replace(group=_GROUP)
             _set_names(record, raw, with_ents=raw.group in (None, _GROUP) and has_ents)
-        store.add(raw.doc)
+        with _damage_refused(number):
+            store.add(raw.doc)
     yield from [] if store is None else [store.to_bytes()]
 
 
