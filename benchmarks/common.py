@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nermend.core.display import points
 from nermend.scoring import Pair, read_pair
@@ -47,15 +48,30 @@ def conll_pair(data: Path, system: Path, split: str) -> Pair:
     return read_pair(data / "conll2003" / split, system / split)
 
 
-def measure(*words: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of one Python process. Linux only."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """At its peak."""
+    printed: str
+
+
+def cost_of(*words: object) -> Cost:
+    """Run one Python process. Linux only."""
     start = time.perf_counter()
     command = [sys.executable, *map(str, words)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    printed = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    cpu = usage.ru_utime + usage.ru_stime
+    return Cost(time.perf_counter() - start, cpu, usage.ru_maxrss / 1024, printed)
+
+
+def measure(*words: object) -> tuple[float, float]:
+    cost = cost_of(*words)
+    return cost.seconds, cost.megabytes
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

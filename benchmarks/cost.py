@@ -6,15 +6,7 @@ from pathlib import Path
 from common import arguments, measure, print_table
 from nermend.formats.rows.writing import as_columns
 from nermend.scoring import read_pair
-
-SEQEVAL = """
-import sys
-from seqeval.metrics import classification_report
-def tags(path):
-    blocks = open(path).read().strip().split("\\n\\n")
-    return [[line.split()[-1] for line in block.splitlines()] for block in blocks]
-print(classification_report(tags(sys.argv[1]), tags(sys.argv[2])))
-"""
+from peers import SEQEVAL
 
 
 def main() -> None:

@@ -98,6 +98,19 @@ def test_processes_and_dask_give_the_same_bytes(cli, cluster, small_batches, tmp
     assert results(cli, tmp_path, "--scheduler", cluster.scheduler_address) == alone
 
 
+def test_a_neural_tagger_gives_the_same_bytes_on_any_cores(cli, small_batches, tmp_path):
+    torch = pytest.importorskip("torch")
+    cli("train", "bilstm-crf", GOLD, "--epochs", "1", "-o", "model")
+    tag, threads = ("tag", "model", GOLD, "--nbest", "30", "-o"), torch.get_num_threads()
+    cli(*tag, "jobs.jsonl", "--jobs", "2")
+    torch.set_num_threads(6)
+    try:
+        cli(*tag, "threads.jsonl")
+    finally:
+        torch.set_num_threads(threads)
+    assert (tmp_path / "jobs.jsonl").read_bytes() == (tmp_path / "threads.jsonl").read_bytes()
+
+
 def with_a_fatal_sentence(folder):
     text = GOLD.read_text("utf-8")
     return write(folder / "text.conll", f"{text}\ndie\tO\n\n{text}")

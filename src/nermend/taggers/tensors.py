@@ -1,6 +1,7 @@
 """What the taggers that run on torch share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
 import torch
@@ -20,3 +21,14 @@ def padded(
     numbers = torch.full(mask.shape, filler)
     numbers[mask] = torch.tensor(list(chain.from_iterable(rows)))
     return numbers.to(device), mask.to(device)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The same sums, so the same scores, on any number of cores and with any ``--jobs``."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -17,7 +17,7 @@ from nermend.taggers.crf.network import Network
 from nermend.taggers.crf.words import Vocabulary, Words
 from nermend.taggers.system import STORE, Summary, System
 from nermend.taggers.tagset import Labelling
-from nermend.taggers.tensors import best_device, padded
+from nermend.taggers.tensors import best_device, one_thread, padded
 from nermend.taggers.vectors import Vectors
 
 _BATCH = 4096
@@ -67,6 +67,7 @@ class Crf(System):
         return STORE.files(self.summary, words, arrays)
 
     @torch.inference_mode()
+    @one_thread()
     def _run(
         self,
         function: Callable[[Words, Tensor, Tensor], Tensor],
