@@ -21,7 +21,17 @@ def demo_files(demo, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", ["analysis.md", "repair.md", "report.md", "taggers.md", "systems.md", "explain.md"]
+    "page",
+    [
+        "analysis.md",
+        "repair.md",
+        "report.md",
+        "taggers.md",
+        "systems.md",
+        "explain.md",
+        "compare.md",
+        "study.md",
+    ],
 )
 def test_commands(page, cli):
     runs = [cli(*shlex.split(line)[1:]) for line in blocks(page, "sh").splitlines()]

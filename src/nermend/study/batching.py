@@ -119,4 +119,5 @@ def _is_prose(tokens: Sequence[str]) -> bool:
     """A sentence that is quick to read, and no headline or row of a table."""
     if not _USUAL_LENGTH // 2 <= len(tokens) <= 3 * _USUAL_LENGTH:
         return False
-    return 3 * sum(token.isalpha() and not token.isupper() for token in tokens) > 2 * len(tokens)
+    plain = (t for t in tokens if t.isalpha() and t == t.lower() and len(t.encode()) > 1)
+    return 2 * sum(1 for _ in plain) > len(tokens)

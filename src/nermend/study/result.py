@@ -84,9 +84,6 @@ class Part(NamedTuple):
         listed = list(facts)
         return cls(sum(listed), len(listed))
 
-    def to_dict(self) -> dict[str, int]:
-        return {"count": self.number, "of": self.of}
-
 
 class Versus(NamedTuple):
     """A tagger beside the people."""
@@ -141,7 +138,7 @@ class Findings:
             "tagger_wrong": self.outcomes(tagger_right=False),
             "agreement": self.agreement and self.agreement._asdict(),
             "taggers": {
-                name: {key: part.to_dict() for key, part in self.versus(name)._asdict().items()}
+                name: {key: part._asdict() for key, part in self.versus(name)._asdict().items()}
                 for name in self.taggers
             },
             "items": [each.to_dict() for each in self.items],

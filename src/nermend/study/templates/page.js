@@ -17,6 +17,7 @@ const answers = () =>
 function tell(sentence, values = {}) {
   const text = sentence.replace(/\{(\w+)\}/g, (_, name) => values[name]);
   if (byId("status").textContent !== text) byId("status").textContent = text;
+  byId("status").classList.toggle("news", sentence !== say.progress);
 }
 
 function tellProgress() {
@@ -54,7 +55,9 @@ function restore() {
 }
 
 function download() {
-  const sheet = { ...header, person: person.value.trim(), answers: answers() };
+  const { format, format_version, study, page } = header;
+  const given = { person: person.value.trim(), answers: answers() };
+  const sheet = { format, format_version, study, page, ...given };
   const open = sheet.answers.findIndex((answer) => !answer.labels.length);
   if (open >= 0) {
     items[open].boxes[0].focus();
@@ -67,7 +70,7 @@ function download() {
   const link = document.createElement("a");
   const who = [...sheet.person.replace(/[^\p{L}\p{N}]+/gu, "_")].slice(0, 30).join("");
   const file = new Blob([JSON.stringify(sheet, null, 1), "\n"], { type: "application/json" });
-  link.download = `answers-${header.study.slice(0, 6)}-${header.page}-${who}.json`;
+  link.download = `answers-${study.slice(0, 6)}-${page}-${who}.json`;
   link.href = URL.createObjectURL(file);
   link.click();
   tell(say.downloaded);
