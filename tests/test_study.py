@@ -209,7 +209,7 @@ def test_other_taggers_are_found_by_their_characters(cli, tmp_path):
     write(tmp_path / "cut", [document("[PER A da Fin ch] left in [ORG Ska rne] again on Mon day")])
     write(tmp_path / "other", [document("[PER Bo Finch] left", *lines[1:])])
     made = cli("study", "make", "gold", "pred", "-o", "s", "--level", "name", "--json")
-    assert (made.json["wrong"], "only 3 items" in made.err) == (3, True)
+    assert (made.json["wrong"], "gives 3 items" in made.err) == (3, True)
     key = msgspec.json.decode((tmp_path / "s/key.json").read_bytes(), type=Key)
     (tmp_path / "a.json").write_bytes(msgspec.json.encode(sheet(key, 1, "A", lambda _: ["PER"])))
 

@@ -104,8 +104,8 @@ class Drop:
             return f"the mix of types: {label} moved most, from {old:.0%} of names to {new:.0%}"
         old, new = (100 * each.spurious / each.overall.gold for each in sides)
         return (
-            "the rest: how the tagger does on the same kind of name, and its spurious names, "
-            f"which went from {old:.1f} to {new:.1f} for every 100 gold names"
+            "the rest: accuracy on the same kinds of name, and spurious names "
+            f"({old:.1f} per 100 gold names, then {new:.1f})"
         )
 
 

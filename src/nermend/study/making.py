@@ -133,7 +133,7 @@ def design(
     study = Study(key, {f"page-{at:0{width}}.html": html for at, html in pages}, ())
     found = ("right", study.right, plan.right), ("wrong", len(items) - study.right, plan.wrong)
     notes = (
-        f"At one for each sentence, the text gives only {counted(got, 'item')} where the tagger "
+        f"At one for each sentence, the text gives {counted(got, 'item')} where the tagger "
         f"is {kind}, not {wanted:,}."
         for kind, got, wanted in found
         if got < wanted
