@@ -31,9 +31,32 @@ FORMATS = {
 TEXT_ONLY = {"hf-pipeline", "doccano", "label-studio", "brat", "apf", "muc", "ieer"}
 """These keep the characters of names, and not the tokens."""
 TYPES = ("PER", "LOC", "ORG")
-WORDS = (
-    "Ada Finch left Oslo the of 北 京 江泽民 Zoë 🎉 1,000 AT&T <b> ; , . \" ' # O 7 _ a/b".split()
-)  # noqa: SIM905
+WORDS = [
+    "Ada",
+    "Finch",
+    "left",
+    "Oslo",
+    "the",
+    "of",
+    "北",
+    "京",
+    "江泽民",
+    "Zoë",
+    "🎉",
+    "1,000",
+    "AT&T",
+    "<b>",
+    ";",
+    ",",
+    ".",
+    '"',
+    "'",
+    "#",
+    "O",
+    "7",
+    "_",
+    "a/b",
+]
 AWKWARD = [
     *("", " ", "\t", "\n", "\r", "a b", " a", "\xa0", "\u3000", "\u2028", "\x85", "\x1c", "\ufeff"),
     *("-DOCSTART-", "B-PER", "&amp;", "[", "[a", "]nt", "=1+1", "'=1", "NA", "\\", "|", "e\u0301"),

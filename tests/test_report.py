@@ -1,14 +1,13 @@
-import random
+"""The report's results and its terminal summary. The page's own tests are in test_page.py."""
 
 import pytest
 
-from helpers import document, random_pair, write
+from helpers import document, write
+from nermend.cli.page import show_report
 from nermend.core import sentences_of
 from nermend.core.display import percent
-from nermend.report import views, write_report
-from nermend.report.sentences import Stack, lay_out
-
-HOSTILE = "</script><img/src=x/onerror=alert(1)>"
+from nermend.report import mending, write_report
+from nermend.report.sampling import sample_of
 
 
 def test_the_demo_page_holds_the_figures_of_its_files(demo, cli):
@@ -21,58 +20,76 @@ def test_the_demo_page_holds_the_figures_of_its_files(demo, cli):
     assert str(demo.page.parent) not in html
 
 
-def test_figures_lead_to_their_sentences(demo, visit):
-    page = visit(demo.page)
-    sentences = list(sentences_of(demo.pair.gold))
-    page.get_by_role("link", name="Spurious").click()
-    lines = {sentences[example.index].line for example in demo.analysis.examples("spurious")}
-    page.wait_for_selector(f"#status:has-text('Showing {len(lines)} ')")
-    shown = page.locator("li:visible .line").all_inner_texts()
-    assert shown == [f"line {line}" for line in sorted(lines)]
-    assert page.locator("li:visible .stack").first.inner_text().count("\n") >= 3
-
-    page.select_option("#view", index=0)
-    page.get_by_role("button", name="Show more").click()
-    assert page.locator("li:visible .line").count() > 50
+def test_the_terminal_opens_with_the_page_s_findings(demo, capsys):
+    show_report(demo)
+    said, html = " ".join(capsys.readouterr().out.split()), demo.page.read_text("utf-8")
+    assert {"repair", "unseen"} < {finding.kind for finding in demo.findings}
+    for finding in demo.findings:
+        for text in (finding.headline, finding.detail, finding.step):
+            assert -1 < said.find(text) < said.index("F1 if mended")
+            assert -1 < html.find(text) < html.index("<table")
 
 
-def test_users_text_stays_text(visit, tmp_path):
-    gold = write(tmp_path / "<b>gold", f"{HOSTILE}\tB-{HOSTILE}\n\x1b{{{{7*7}}}}\tO\n")
-    predicted = write(tmp_path / "<i>pred", "O\nB-<b>\n")
-    page = visit(write_report(gold, predicted, output=tmp_path / "page.html").page)
-    assert page.locator("img, h1 i, .sentence b").count() == 0
-    assert "<i>pred" in page.title()
-    assert HOSTILE in page.locator("mark").first.inner_text()
-    assert "\\x1b{{7*7}}" in page.locator(".sentence").inner_text()
+def test_json_keeps_its_keys(demo):
+    result = demo.to_dict()
+    released = "overall by_type ill_formed errors gain_if_mended identification causes ceiling "
+    released += "classification_accuracy confusion familiarity inconsistent repair page"
+    assert {*released.split(), "findings", "slices", "calibration", "comparison"} <= result.keys()
+    for key, counts in result["slices"]["familiarity"].items():
+        assert counts.items() < result["familiarity"][key].items()
 
 
-def test_a_page_that_holds_a_sample_says_so(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(views, "_MOST_PER_VIEW", 5)
-    sides = ([document(*[line] * 8)] for line in ("[PER Ada] left", "Ada left"))
-    files = [write(tmp_path / str(number), side) for number, side in enumerate(sides)]
-    page = visit(write_report(*files, output=tmp_path / "page.html").page)
-    assert "5 of 8 sentences. This page holds only the first 5" in page.inner_text("#status")
+def test_several_predictions_give_what_compare_gives(cli, tmp_path):
+    lines = "[PER Ada] left", "Ada left", "[PER Ada] [PER left]"
+    for name, line in zip(("gold", "old", "new"), lines, strict=True):
+        write(tmp_path / name, [document(line)] * 8 + [document("[PER Bo] ran")])
+    result = cli("report", "gold", "old", "new", "-o", "page.html", "--json").json
+    theirs = cli("compare", "gold", "old", "new", "--json", "--examples", 0).json
+    assert result["comparison"]["differences"] == theirs["differences"]
+    assert result["overall"] == theirs["taggers"][0]["overall"]
+    assert result["findings"][0]["step"].startswith("Prefer new")
+    assert "new leads old" in cli("report", "gold", "old", "new", "-o", "page.html").out
+    cli("report", "gold", "old", "new", "-o", "new").assert_refused("overwrite")
+
+
+def test_repair_of_a_long_text_is_measured_on_a_sample(news, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(mending, "MOST_NAMES", 330)
+    sides = {"gold": news.gold, "pred": news.predicted, "train": news.train}
+    gold, predicted, train = (write(tmp_path / name, side) for name, side in sides.items())
+    report = write_report(gold, predicted, train=train, output=tmp_path / "page.html")
+    assert report.fit.helps
+    assert 300 < report.fit.gain.before.gold <= 330 < report.analysis.score.overall.gold
+    tagged = list(sentences_of(report.pair.predicted))
+    assert all(tagged[i].tokens == s.tokens for i, s in report.mending.sentences.items())
+    changed = {i for i, s in report.mending.sentences.items() if s.spans != tagged[i].spans}
+    assert changed == report.mending.changes.keys()
+    show_report(report)
+    note = f"a random {len(report.mending.documents)} of its 45 documents"
+    assert note in capsys.readouterr().out
+    assert note in report.page.read_text("utf-8")
+    assert report.to_dict()["repair"]["sampled"]
+
+
+def test_samples_keep_to_their_budget_and_nest():
+    small, large = (sample_of(100, lambda n, k=k: 2 if n == 7 else 1 / k, 3) for k in (16, 64))
+    assert (len(small), len(large)) == (16, 64)
+    assert set(small) < set(large) - {7}
+    assert sample_of(5, lambda number: 0.125, 3) == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["a O O\n", "a B-X B-X\n", "a O B-X\n", "".join(f"a B-T{i} B-T{i // 2}\n" for i in range(20))],
+    ("text", "words"),
+    [
+        ("a O O\n", "The gold has no names"),
+        ("a B-X B-X\n", "makes no errors"),
+        ("a O B-X\n", "The gold has no names"),
+        ("a B-X O\n", "Names that it misses cost 100.0 points"),
+        ("".join(f"a B-T{i} B-T{i // 2}\n" for i in range(20)), "8 rarer types"),
+    ],
 )
-def test_reports_on_tiny_and_odd_files(text, cli, tmp_path):
+def test_reports_on_tiny_and_odd_files(text, words, cli, tmp_path):
     write(tmp_path / "both", text)
     assert cli("report", "both", "-o", "page.html", "--json").json["repair"]["helps"] is False
-    assert "changes nothing" in (tmp_path / "page.html").read_text("utf-8")
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_each_row_of_a_layout_reads_as_its_tagging(seed):
-    (gold,), (predicted,) = random_pair(random.Random(seed))
-    for versions in zip(gold.sentences, predicted.sentences, strict=True):
-        layout = list(lay_out(dict(zip("ab", versions, strict=True))))
-        for row, sentence in enumerate(versions):
-            rows = [x.rows[row].pieces if isinstance(x, Stack) else [x] for x in layout]
-            pieces = [piece for part in rows for piece in part]
-            assert "".join(piece.text for piece in pieces) == " ".join(sentence.tokens)
-            assert [(piece.text, piece.label) for piece in pieces if piece.label] == [
-                (" ".join(sentence.words(span)), span.label) for span in sentence.spans
-            ]
+    html = (tmp_path / "page.html").read_text("utf-8")
+    assert "changes nothing" in html
+    assert words in html

@@ -1,14 +1,17 @@
 """The commands that write the page: report and demo."""
 
+from shutil import get_terminal_size
+from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from nermend.analysis.tables import class_rows
 from nermend.cli import options
 from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit, show_score
-from nermend.cli.terminal import note, say, say_json, showing_progress
-from nermend.core.display import percent
+from nermend.cli.terminal import note, say, say_json, say_table, showing_progress
+from nermend.core.display import counted, percent, printable
 from nermend.formats import Reading
 from nermend.scoring import Align
 
@@ -19,7 +22,13 @@ if TYPE_CHECKING:
 @with_reading()
 def report_command(
     gold: options.Gold,
-    predicted: options.Predicted = None,
+    predicted: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[PRED]...",
+            help="The tagger's output. Others after it are compared with it.",
+        ),
+    ] = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="FILE.html", help="The page.")],
     tagger: Annotated[
@@ -38,7 +47,7 @@ def report_command(
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """One page: what is wrong, and how much repair would mend."""
+    """One page: what is wrong, what to do next, and how much repair would mend."""
     from nermend.report import write_report
 
     with showing_progress() as progress:
@@ -59,7 +68,7 @@ def report_command(
             progress=progress,
             **reading,
         )
-    note(report.pair.notes)
+    note(report.notes)
     if as_json:
         say_json(report.to_dict())
     else:
@@ -85,11 +94,40 @@ def demo_command(
 
 
 def show_report(report: "Report") -> None:
+    from nermend.cli.comparisons import show_comparison
+    from nermend.report.facets import view
+
+    overall, page = report.analysis.score.overall, report.page.absolute()
+    say(
+        f"{report.sources['prediction']}: F1 {percent(overall.f1)} (precision "
+        f"{percent(overall.precision)}, recall {percent(overall.recall)})"
+    )
+    for number, finding in enumerate(report.findings, 1):
+        say("", f"{number}. {finding.headline}")
+        _say_indented(finding.detail, f"Next: {finding.step}")
+        if finding.command:
+            say(f"     {finding.command}")
+        if finding.examples:
+            say(f"   {counted(finding.examples, 'example')}: {page.as_uri()}{view(finding.where)}")
+    say("")
+    if report.comparison:
+        show_comparison(report.comparison, 0)
+        say("", f"The rest is about {report.sources['prediction']}.", "")
     show_score(report.analysis.score)
+    say("")
+    say_table(class_rows(report.analysis), text_columns=(0, 4))
     for n, counts in list(report.analysis.ceiling.items())[-1:]:
         say(f"The best of each sentence's {n} candidates would score {percent(counts.f1)}.")
     if report.explanation:
-        say("", *report.explanation.findings)
+        headline, *details = report.explanation.findings
+        say("", headline)
+        _say_indented(" ".join(details))
     say("")
     show_fit(report.fit)
-    say(f"The page is at {report.page.absolute()}")
+    say(*filter(None, [report.mending.note]), f"The page is at {page}")
+
+
+def _say_indented(*paragraphs: str) -> None:
+    width = max(40, min(100, get_terminal_size().columns)) - 3
+    for text in map(printable, paragraphs):
+        say(*(f"   {line}" for line in wrap(text, width, break_on_hyphens=False)))

@@ -1,31 +1,45 @@
 """The main job: read, analyse, cross-validate a repair, and write the page."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
 from nermend.analysis import analyze
-from nermend.core import InputError, Progress, silent
+from nermend.analysis.calibration import calibration
+from nermend.analysis.marking import spots_of
+from nermend.analysis.slices import Slicer
+from nermend.analysis.spots import REPAIR
+from nermend.comparison import compare
+from nermend.comparison.job import check_choices as check_comparison
+from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.core.text import labels_of
-from nermend.explain import explain
+from nermend.explain import Explanation, explain
 from nermend.explain.job import check_choices
 from nermend.formats import Reading, Scheme, read
 from nermend.formats.files import encoded
-from nermend.languages import Language
+from nermend.languages import Language, language_of
 from nermend.live.opening import short_name, source_of
 from nermend.live.trials import Trial
-from nermend.repair import fit
+from nermend.report.facets import probe_marks, rival_facets
+from nermend.report.headlines import headlines
+from nermend.report.mending import mend
 from nermend.report.page import render
 from nermend.report.result import Report
-from nermend.scoring import Align, read_pair
+from nermend.scoring import Align, Pair, read_pair
+from nermend.scoring.several import read_pairs, short_names
+from nermend.scoring.sides import require_one_standard_input
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
+
+_ALPHA = 0.05
 
 
 def write_report(
     gold: StrPath,
-    predicted: StrPath | None = None,
+    predicted: StrPath | Sequence[StrPath] | None = None,
     *,
     output: StrPath,
     tagger: StrPath | Tagger | None = None,
@@ -44,20 +58,22 @@ def write_report(
     """Write one self-contained HTML page about a prediction, and return what it shows.
 
     The prediction is a file, or what ``tagger`` makes of the gold's text. A tagger is also
-    explained, on a sample of ``limit`` names.
+    explained, on a sample of ``limit`` names. Several files are compared, and the first analysed.
     """
-    if tagger is not None and predicted is not None:
+    paths = [predicted] if isinstance(predicted, str | os.PathLike) else list(predicted or ())
+    if tagger is not None and paths:
         raise InputError("there is both a prediction and --tagger", "Give only one of them")
     check_choices(None, False, limit)
-    check_files([output], [gold, predicted, train, None if tagger is None else source_of(tagger)])
+    check_comparison(len(paths) or 1, _ALPHA)
+    require_one_standard_input(gold, *paths, train)
+    check_files([output], [gold, *paths, train, None if tagger is None else source_of(tagger)])
     training = None if train is None else read(train, **reading)
+    sources = _sources({"gold": gold, "prediction": next(iter(paths), gold), "training": train})
     explanation = None
-    if tagger is None:
-        pair = read_pair(gold, predicted, align=align, scheme=scheme, strict=strict, **reading)
-    else:
+    if tagger is not None:
         check_list_size(nbest)
         trial = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
-        pair = trial.tagged(nbest, progress)
+        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress))}
         if labels_of(pair.gold):
             with located(gold):
                 explanation = explain(
@@ -69,33 +85,62 @@ def write_report(
                     seed=seed,
                     progress=progress,
                 )
-    fitted = fit(
-        pair.gold,
-        pair.predicted,
-        train=training,
-        language=language,
-        scheme=pair.scheme,
-        seed=seed,
-        progress=progress,
-    )
-    inputs = {"gold": gold, "prediction": predicted or gold, "training": train}
-    sources = _short_names({role: Path(path) for role, path in inputs.items() if path is not None})
-    if tagger is not None:
-        sources["prediction"] = short_name(tagger)
-    report = Report(
-        Path(output),
-        sources,
-        pair,
-        analyze(pair.gold, pair.predicted, train=training, language=language),
-        fitted,
-        analyze(pair.gold, fitted.repaired, language=language),
-        explanation,
-    )
-    write_files({report.page: encoded(render(report), report.page, "utf-8")})
+    elif len(paths) > 1:
+        pairs = read_pairs(gold, paths, align=align, scheme=scheme, strict=strict, **reading)
+    else:
+        pair = read_pair(gold, *paths, align=align, scheme=scheme, strict=strict, **reading)
+        pairs = {sources["prediction"]: pair}
+    sources["prediction"] = next(iter(pairs))
+    report = _report(Path(output), sources, pairs, training, explanation, language, seed, progress)
+    write_files({report.page: encoded(render(report, seed), report.page, "utf-8")})
     return report
 
 
-def _short_names(paths: dict[str, Path]) -> dict[str, str]:
-    """File names, with one folder where that is needed to tell them apart. Pages get shared."""
-    distinct = len({path.name for path in paths.values()}) == len(set(paths.values()))
-    return {role: "/".join(path.parts[-1 if distinct else -2 :]) for role, path in paths.items()}
+def _report(
+    page: Path,
+    sources: dict[str, str],
+    pairs: Mapping[str, Pair],
+    train: Sequence[Document] | None,
+    explanation: Explanation | None,
+    language: Language | str | None,
+    seed: int,
+    progress: Progress,
+) -> Report:
+    pair, *_ = pairs.values()
+    gold, predictions = pair.gold, {name: each.predicted for name, each in pairs.items()}
+    language = Language(language) if language else language_of(gold)
+    mending = mend(pair, train, language, seed, progress)
+    comparison = None
+    if len(pairs) > 1:
+        comparison = compare(gold, predictions, train=train, alpha=_ALPHA, seed=seed)
+    analysis = analyze(gold, pair.predicted, train=train, language=language)
+    slicer = Slicer(gold, predictions.values(), train)
+    rivals = {
+        facet: dict(enumerate(sentences_of(predictions[name])))
+        for name, facet in rival_facets(list(pairs)[1:]).items()
+    }
+    others = {REPAIR: mending.sentences, **rivals}
+    spots = spots_of(gold, pair.predicted, analysis, slicer, others, probe_marks(explanation))
+    notes = dict.fromkeys(note for each in pairs.values() for note in each.notes)
+    return Report(
+        page,
+        sources,
+        language,
+        pair,
+        headlines(spots, mending, comparison, train is not None),
+        analysis,
+        slicer.counts(gold, pair.predicted),
+        calibration(gold, pair.predicted),
+        mending,
+        explanation,
+        comparison,
+        spots,
+        (*notes, *(comparison.notes if comparison else ())),
+    )
+
+
+def _sources(inputs: Mapping[str, StrPath | None]) -> dict[str, str]:
+    given = {role: Path(path) for role, path in inputs.items() if path is not None}
+    distinct = list(dict.fromkeys(given.values()))
+    names = dict(zip(distinct, short_names(distinct), strict=True))
+    return {role: names[path] for role, path in given.items()}

@@ -1,8 +1,10 @@
 """Rendering a report as HTML."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from base64 import b64encode
+from collections.abc import Callable
+from hashlib import sha256
+from importlib.resources import files
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -10,20 +12,39 @@ from markupsafe import Markup
 from nermend import __version__
 from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
+from nermend.analysis.phrases import size_of
+from nermend.analysis.slices import axis_title, slice_title
 from nermend.analysis.summary import MEANINGS, TITLES
-from nermend.core import sentences_of
 from nermend.core.display import counted, percent, points, printable
+from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
-from nermend.repair import Change
+from nermend.report.facets import band_title, facets_of, rival_facets, view
+from nermend.report.payload import payload
 from nermend.report.result import Report
-from nermend.report.sentences import Stack, lay_out
-from nermend.report.views import MOST_INCONSISTENT, Key, View, views_of
-
-_LARGEST_GRID = 12
-"""With more types than this, confusions are listed and not drawn as a grid."""
 
 
-def render(report: Report) -> str:
+class Section(NamedTuple):
+    id: str
+    """Its template is sections/ID.html."""
+    title: str
+    is_shown: Callable[[Report], object] = lambda report: True
+
+
+SECTIONS = (
+    Section("findings", "What to do next"),
+    Section("comparison", "Comparison", lambda report: report.comparison),
+    Section("errors", "Errors"),
+    Section("slices", "Hard names", lambda report: report.slices),
+    Section("context", "Word or context", lambda report: report.explanation),
+    Section("repair", "Repair"),
+    Section("confidence", "Confidence", lambda report: report.calibration),
+    Section("names", "Examples"),
+)
+_STYLES = "page.css", "charts.css", "browser.css"
+_SCRIPTS = "data.js", "elements.js", "lists.js", "document.js", "export.js", "browser.js"
+
+
+def render(report: Report, seed: int) -> str:
     environment = Environment(
         loader=PackageLoader("nermend.report"),
         autoescape=True,
@@ -32,49 +53,42 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         finalize=_visible,
     )
-    environment.filters.update(percent=percent, points=points, counted=counted, n="{:,}".format)
-    environment.tests["stack"] = lambda item: isinstance(item, Stack)
-    views = views_of(report)
-    sentences = list(sentences_of(report.pair.gold))
-    return environment.get_template("report.html").render(
+    environment.filters.update(percent=percent, points=points, counted=counted, size=size_of)
+    environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=view)
+    environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
+    is_trained = "training" in report.sources
+    facets = facets_of(report.spots, report.rivals, is_trained)
+    script = f'(() => {{"use strict";\n{_joined("scripts", _SCRIPTS)}}})();'
+    environment.globals.update(
         report=report,
         analysis=report.analysis,
+        overall=report.analysis.score.overall,
         fit=report.fit,
-        views=views,
-        entries=list(_entries(report, views)),
-        sentence_count=len(sentences),
-        token_count=sum(len(sentence.tokens) for sentence in sentences),
+        spots=report.spots,
+        is_trained=is_trained,
         titles=TITLES,
         causes=CAUSES,
         verdicts=VERDICTS,
         meanings=MEANINGS,
         untagged=UNTAGGED,
-        largest_grid=_LARGEST_GRID,
-        most_inconsistent=MOST_INCONSISTENT,
+    )
+    return environment.get_template("report.html").render(
+        sections=[section for section in SECTIONS if section.is_shown(report)],
+        sizes=sizes_of(report.pair.gold),
+        facets=facets,
+        rival_facets=rival_facets(report.rivals),
+        payload=payload(report, facets, seed),
+        style=Markup(_joined("styles", _STYLES)),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         version=__version__,
     )
 
 
+def _joined(folder: str, names: tuple[str, ...]) -> str:
+    home = files("nermend.report").joinpath("templates", folder)
+    return "\n".join(home.joinpath(name).read_text("utf-8") for name in names)
+
+
 def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def _entries(report: Report, views: Mapping[Key, View]) -> Iterator[dict[str, Any]]:
-    sources = {"gold": report.pair.gold, "tagger": report.pair.predicted}
-    if report.fit.helps:
-        sources["repair"] = report.fit.repaired
-    sentences = {source: list(sentences_of(documents)) for source, documents in sources.items()}
-    shown: dict[int, list[str]] = defaultdict(list)
-    for view in views.values():
-        for index in view.sentences:
-            shown[index].append(view.id)
-    changes: dict[int, list[Change]] = defaultdict(list)
-    for change in report.fit.changes:
-        changes[change.index].append(change)
-    for index in sorted(shown):
-        yield {
-            "views": " ".join(shown[index]),
-            "line": sentences["gold"][index].line,
-            "layout": lay_out({source: each[index] for source, each in sentences.items()}),
-            "changes": [change.to_dict() for change in changes[index]],
-        }

@@ -1,13 +1,21 @@
 """Everything that a report shows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nermend.analysis import Analysis
+from nermend.analysis.calibration import Calibration
+from nermend.analysis.findings import Finding
+from nermend.analysis.slices import Slice
+from nermend.analysis.spots import Spots
+from nermend.comparison import Comparison
 from nermend.explain import Explanation
+from nermend.languages import Language
 from nermend.repair import Fit
-from nermend.scoring import Pair
+from nermend.report.mending import Mending
+from nermend.scoring import Counts, Pair
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,19 +23,42 @@ class Report:
     page: Path
     sources: dict[str, str]
     """The name of each input file, under "gold", "prediction" and "training"."""
-    pair: Pair
+    language: Language
+    pair: Pair = field(repr=False)
+    findings: tuple[Finding, ...]
     analysis: Analysis
-    fit: Fit
-    remaining: Analysis
-    """The analysis of the cross-validated repair."""
-    explanation: Explanation | None
+    slices: Mapping[Slice, Counts]
+    calibration: Calibration | None
+    """None without N-best lists."""
+    mending: Mending = field(repr=False)
+    explanation: Explanation | None = field(repr=False)
     """None without a live tagger."""
+    comparison: Comparison | None
+    """None for one prediction. With several, all else here is about the first."""
+    spots: Spots = field(repr=False)
+    notes: tuple[str, ...]
+
+    @property
+    def fit(self) -> Fit:
+        return self.mending.fit
+
+    @property
+    def rivals(self) -> list[str]:
+        """The names of the taggers after the first."""
+        return list(self.comparison.scores)[1:] if self.comparison else []
 
     def to_dict(self) -> dict[str, Any]:
+        slices: dict[str, dict[str, Any]] = {}
+        for (axis, key), counts in self.slices.items():
+            slices.setdefault(axis.value, {})[key] = counts.to_dict()
         return {
             **self.analysis.to_dict(),
             "ill_formed": self.pair.ill_formed,
-            "repair": self.fit.to_dict(),
+            "findings": [finding.to_dict() for finding in self.findings],
+            "slices": slices,
+            "calibration": self.calibration and self.calibration.to_dict(),
+            "repair": {**self.fit.to_dict(), "sampled": self.mending.is_sample},
             "explain": self.explanation and self.explanation.to_dict(),
+            "comparison": self.comparison and self.comparison.to_dict(),
             "page": str(self.page),
         }

@@ -1,0 +1,170 @@
+"""Finding a prediction's spots, and marking them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from nermend.analysis.calibration import DOUBTFUL, band_of, confidences
+from nermend.analysis.classes import Kind, classify
+from nermend.analysis.consistency import UNTAGGED
+from nermend.analysis.slices import Slicer
+from nermend.analysis.spots import ERRORS, Mark, Spot, Spots, Where
+from nermend.analysis.summary import INCONSISTENT, Analysis
+from nermend.core import Document, Sentence, Span, sentences_of
+
+_MOST_REPEATED, _FEWEST_REPEATS = 5, 3
+
+PATTERNS = {
+    "right_elsewhere": "right elsewhere in its document",
+    "repeated": "a string that is often wrong",
+    INCONSISTENT: "tagged in two ways in its document",
+    "too_long": "tagged too long",
+    "too_short": "tagged too short",
+    "split": "split into several names",
+}
+OUTCOMES = {
+    "changed": "differs",
+    "better": "mends an error",
+    "worse": "makes a new error",
+    "fixed": "finds a name",
+    "broke": "loses a name",
+    "spurious_dropped": "drops a spurious name",
+    "spurious_added": "adds a spurious name",
+    "right": "is right",
+    "wrong": "is wrong",
+}
+"""What another tagging does at a spot, against the prediction."""
+
+
+def spots_of(
+    gold: Sequence[Document],
+    predicted: Sequence[Document],
+    analysis: Analysis,
+    slicer: Slicer,
+    rivals: Mapping[str, Mapping[int, Sentence]],
+    extra: Iterable[tuple[Where, Mark]] = (),
+) -> Spots:
+    """``rivals`` are other taggings of any of the sentences, each under the name of its facet."""
+    known: dict[tuple[int, int, int], list[Mark]] = defaultdict(list)
+    for where, mark in chain(_from_analysis(analysis), extra):
+        known[where].append(mark)
+    shared: dict[Mark, Mark] = {}  # one object for each mark, however many spots have it
+    guesses, spots = enumerate(sentences_of(predicted)), list[Spot]()
+    for document in gold:
+        found: list[Spot] = []
+        for truth, (index, guess) in zip(document.sentences, guesses, strict=False):
+            others = [_Rival(f, truth, guess, r[index]) for f, r in rivals.items() if index in r]
+            sure = confidences(guess) if analysis.ceiling else {}
+            for spot in _sentence_spots(index, truth, guess, others):
+                marks = (
+                    *spot.marks,
+                    *_types(spot),
+                    *slicer.of(truth, spot.span),
+                    *_confidence(sure[span] for span in spot.predicted if span in sure),
+                    *known.get((index, spot.span.start, spot.span.end), ()),
+                    *(mark for rival in others for mark in rival.marks(spot)),
+                )
+                found.append(
+                    replace(spot, marks=tuple({shared.setdefault(m, m): 0 for m in marks}))
+                )
+        spots += _with_right_elsewhere(found)
+    return Spots(_with_repeated(spots), analysis.score.overall)
+
+
+class _Rival:
+    """Another tagging of one sentence."""
+
+    def __init__(self, facet: str, gold: Sentence, predicted: Sentence, own: Sentence) -> None:
+        self._facet, self._names = facet, set(own.names)
+        different = self._names.symmetric_difference(predicted.names)
+        self._differs = _positions(different)
+        self._covered = _positions(self._names)
+        taken = _positions((*gold.names, *predicted.names)) if different else set()
+        self.added = {s for s in different if taken.isdisjoint(range(s.start, s.end))}
+        self._gold = _positions(gold.names) if different else set()
+
+    def marks(self, spot: Spot) -> Iterator[Mark]:
+        span, place = spot.span, range(spot.span.start, spot.span.end)
+        if spot.is_gold:
+            is_right = span in self._names
+        elif not spot.predicted:
+            is_right = span not in self._names
+        else:  # one wrong name for another is no better
+            is_right = self._covered.isdisjoint(place) and self._gold.isdisjoint(place)
+        yield self._facet, "right" if is_right else "wrong"
+        if not self._differs.isdisjoint(place) and (spot.is_gold or spot.predicted or not is_right):
+            yield self._facet, "changed"
+        if is_right and spot.is_error:
+            yield self._facet, "better"
+            yield self._facet, "fixed" if spot.is_gold else "spurious_dropped"
+        elif not is_right and not spot.is_error:
+            yield self._facet, "worse"
+            yield self._facet, "broke" if spot.is_gold else "spurious_added"
+
+
+def _positions(spans: Iterable[Span]) -> set[int]:
+    return {at for span in spans for at in range(span.start, span.end)}
+
+
+def _sentence_spots(
+    index: int, gold: Sentence, predicted: Sentence, rivals: Sequence[_Rival]
+) -> list[Spot]:
+    names = list(classify(index, gold, predicted))
+    shown = {span for name in names if name.is_gold for span in name.others}
+    spots = [
+        Spot(index, gold, n.span, n.is_gold, n.predicted, _classes(n.kind, n.span, n.predicted))
+        for n in names
+        if n.is_gold or n.span not in shown
+    ]
+    added = {span for rival in rivals for span in rival.added}
+    spots += (Spot(index, gold, span, False, (), ()) for span in added)
+    return sorted(spots, key=lambda spot: spot.span)
+
+
+def _classes(kind: Kind, span: Span, predicted: Sequence[Span]) -> tuple[Mark, ...]:
+    marks = [("class", kind.value), *(ERRORS.items() if kind is not Kind.CORRECT else ())]
+    if len(predicted) > 1 and kind is Kind.BOUNDARY:
+        marks.append(("pattern", "split"))
+    elif predicted and kind is Kind.BOUNDARY and predicted[0] != span:
+        is_longer = predicted[0].end - predicted[0].start > span.end - span.start
+        marks.append(("pattern", "too_long" if is_longer else "too_short"))
+    return tuple(marks)
+
+
+def _types(spot: Spot) -> Iterator[Mark]:
+    yield "gold", spot.span.label if spot.is_gold else UNTAGGED
+    yield from (("tagged", label) for label in [s.label for s in spot.predicted] or [UNTAGGED])
+    yield from (("type", span.label) for span in (spot.span, *spot.predicted))
+
+
+def _confidence(values: Iterable[float]) -> Iterator[Mark]:
+    for band in map(band_of, values):
+        yield "confidence", band
+        if band in DOUBTFUL:
+            yield "confidence", "doubtful"
+
+
+def _from_analysis(analysis: Analysis) -> Iterator[tuple[Where, Mark]]:
+    for mark in (*(("cause", cause) for cause in analysis.causes), ("pattern", INCONSISTENT)):
+        for example in analysis.examples(mark[1]):
+            yield Where(example.index, example.start, example.end), mark
+
+
+def _with_right_elsewhere(spots: Sequence[Spot]) -> Iterator[Spot]:
+    """The spots of one document."""
+    right = {(spot.text, spot.span.label) for spot in spots if spot.is_gold and not spot.is_error}
+    for spot in spots:
+        is_known = spot.is_gold and spot.is_error and (spot.text, spot.span.label) in right
+        yield _with_pattern(spot, "right_elsewhere") if is_known else spot
+
+
+def _with_repeated(spots: Sequence[Spot]) -> Iterator[Spot]:
+    worst = Counter(spot.text for spot in spots if spot.is_error).most_common(_MOST_REPEATED)
+    strings = {text for text, count in worst if count >= _FEWEST_REPEATS}
+    for spot in spots:
+        yield _with_pattern(spot, "repeated") if spot.is_error and spot.text in strings else spot
+
+
+def _with_pattern(spot: Spot, pattern: str) -> Spot:
+    return replace(spot, marks=(*spot.marks, ("pattern", pattern)))

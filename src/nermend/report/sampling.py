@@ -1,0 +1,31 @@
+"""Samples of whole documents, for a text too long to repair or to show."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from random import Random
+
+from nermend.core import Document
+
+
+def sample_of(documents: int, share_of: Callable[[int], float], seed: int) -> list[int]:
+    """The numbers of random documents whose shares of a budget add up to at most 1, in order.
+
+    With one seed, a smaller sample lies within a larger one, but for documents that alone are
+    over the budget.
+    """
+    order = list(range(documents))
+    Random(seed).shuffle(order)
+    chosen, total = [], 0.0
+    for number in order:
+        if (share := share_of(number)) > 1:
+            continue
+        if (total := total + share) > 1:
+            break
+        chosen.append(number)
+    return sorted(chosen)
+
+
+def sentence_ranges(documents: Sequence[Document]) -> Iterator[range]:
+    """For each document, the indices that its sentences have in the whole text."""
+    ends = accumulate(len(document.sentences) for document in documents)
+    return (range(end - len(d.sentences), end) for d, end in zip(documents, ends, strict=True))
