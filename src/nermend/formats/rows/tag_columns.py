@@ -72,6 +72,8 @@ def _possible(sample: Sample, rest: Sequence[int]) -> list[int]:
     """The columns that are meant as tags, though perhaps misspelt; at least one."""
     headings = [at for at in rest if sample.headings and TAG_HEADING.fullmatch(sample.headings[at])]
     found = [at for at in rest if sample.columns and _could_be_tags(sample.columns[at])]
+    if any(_types(sample, at) and "NP" not in _types(sample, at) for at in found):
+        found = [at for at in found if "NP" not in _types(sample, at)]  # phrases, not names
     is_numbers = bool(sample.columns) and _could_be_numbers(sample.columns[rest[-1]])
     if is_numbers and (not sample.headings or rest[-1] in headings):
         found.append(rest[-1])  # a prediction as numbers must not be passed over for its gold
