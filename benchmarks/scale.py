@@ -90,6 +90,7 @@ def growth(data: Path) -> None:
         cost_of(*NERMEND, "repair", "fit", dev, data / SYSTEM / "eng.testa", "-o", repairer)
         commands = {  # the fewest copies that fill a command's buffers
             "score": (40, ("score", copies.gold, copies.predicted)),
+            "score --table conlleval": (3, ("score", copies.both, "--table", "conlleval")),
             "analyze": (3, ("analyze", copies.gold, copies.predicted)),
             "convert": (3, ("convert", copies.gold, out)),
             "tag": (3, ("tag", hmm, copies.gold, "-o", out)),

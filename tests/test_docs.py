@@ -26,6 +26,7 @@ def demo_files(demo, tmp_path, monkeypatch):
         "analysis.md",
         "repair.md",
         "report.md",
+        "scale.md",
         "taggers.md",
         "systems.md",
         "explain.md",

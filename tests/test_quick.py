@@ -15,7 +15,10 @@ NOISE = ["\n", " ", "\t", "\r", "x", "#", "\ufeff", "\u00a0", "\x0c", "-DOCSTART
 
 def random_files(rng):
     """The texts of a gold and a prediction, or of one file that holds both."""
-    form, gap = rng.choice(["two", "two", "one", "bare", "counted"]), rng.choice([" ", "\t", "  "])
+    form, gap = (
+        rng.choice(["two", "two", "one", "bare", "counted", "pasted"]),
+        rng.choice([" ", "\t", "  "]),
+    )
     prefixes = [rng.choice(["I", "BI", "BIES", "BILU", "BMES"]) for _ in range(2)]
     tags = [["O"] * 6 + [f"{p}-{label}" for p in each for label in LABELS] for each in prefixes]
     gold, predicted, marks_both = [], [], rng.random() < 0.5
@@ -28,12 +31,13 @@ def random_files(rng):
             word, (wanted, given) = rng.choice(WORDS), map(rng.choice, tags)
             given = wanted if wanted in tags[1] and rng.random() < 0.6 else given
             rows = {"one": [word, wanted, given], "counted": [str(at + 1), word, wanted, "NN"]}
+            rows["pasted"] = [word, f"{wanted}\t{given}"]
             gold.append(gap.join(rows.get(form, [word, wanted])))
             predicted.append(given if form == "bare" else f"{word} {given}")
         gold.append("")
         predicted += [""] * rng.randint(1, 2)
     texts = [rng.choice(["\n", "\r\n"]).join(lines) for lines in (gold, predicted)]
-    return texts[: 1 if form == "one" else 2]
+    return texts[: 1 if form in ("one", "pasted") else 2]
 
 
 def mutated(rng, text):

@@ -177,6 +177,15 @@ def test_the_golds_column_is_never_taken_for_a_prediction_beside_it(cli, tmp_pat
     assert cli(*score, "plain").json["overall"]["f1"] == 1
 
 
+@pytest.mark.parametrize("predicted", ["{tag}", "{word} {tag}"])
+def test_two_files_joined_by_paste(predicted, tmp_path):
+    rows = [("Ada", "B-X", "B-X"), ("left", "O", "B-X")]
+    text = "".join(f"{w} NN {g}\t{predicted.format(word=w, tag=p)}\n" for w, g, p in rows)
+    pair = read_pair(write(tmp_path / "a", f"-DOCSTART- -X- O\tO\n\t\n{text}\t\n"))
+    assert pair.gold == (document("[X Ada] left"),)
+    assert pair.predicted == (document("[X Ada] [X left]"),)
+
+
 def test_the_two_files_may_have_different_encodings(cli, tmp_path):
     (tmp_path / "gold").write_bytes("北 B-X\n京 I-X\n".encode("gbk"))
     write(tmp_path / "pred", "北 B-X\n京 I-X\n")

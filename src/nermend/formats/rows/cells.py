@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from nermend.formats.schemes import parse_tag
 
@@ -11,11 +12,15 @@ _FORMULA = re.compile(r"'*+(?![+\-][0-9.,]++\Z)(?:=.|[+\-@]\W*+\w)", re.DOTALL)
 """What a spreadsheet would compute: not a number, nor a dash or other punctuation."""
 
 
+@dataclass(frozen=True, slots=True)
 class Spaced:
     """Cells parted by tabs if the line has one, else by spaces. Quotation marks are text."""
 
+    is_pasted: bool = False
+    """Whether tabs only join files that were parted by spaces, so that both part cells."""
+
     def split(self, line: str) -> list[str]:
-        line = line.strip(BLANKS)
+        line = (line.replace("\t", " ") if self.is_pasted else line).strip(BLANKS)
         if "\t" not in line:
             cells = line.split(" ")
             return [cell for cell in cells if cell] if "" in cells else cells

@@ -7,7 +7,7 @@ from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.format import Target
 from nermend.formats.records import Record
-from nermend.formats.rows.cells import Spaced
+from nermend.formats.rows.cells import Cutter, Spaced
 from nermend.formats.rows.conllu import tag_in, with_tag
 from nermend.formats.rows.groups import Group
 
@@ -37,7 +37,7 @@ def _retagged(record: Record, target: Target) -> list[str]:
         for place, cells, tag in zip(group.places, rows, tags, strict=True):
             if tag == (tag_in(cells[column], shape.tag_key) if shape.is_conllu else cells[column]):
                 continue
-            if " " in tag and isinstance(shape.cutter, Spaced) and "\t" not in lines[place]:
+            if " " in tag and _spaces_part(shape.cutter, lines[place]):
                 cause = f"the tag {quoted(tag)} holds a space, and spaces part this file's columns"
                 raise InputError(cause, "Rename the type with --map", line=group.line)
             cell = with_tag(cells[column], shape.tag_key, tag) if shape.tag_key else tag
@@ -47,3 +47,7 @@ def _retagged(record: Record, target: Target) -> list[str]:
         cause = "the names here now nest more deeply than the file has columns of tags"
         raise InputError(cause, "Write a .jsonl file", line=group.line)
     return lines
+
+
+def _spaces_part(cutter: Cutter, line: str) -> bool:
+    return isinstance(cutter, Spaced) and (cutter.is_pasted or "\t" not in line)

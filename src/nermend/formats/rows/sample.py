@@ -75,7 +75,7 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
         is_saved = tabs.has_quotes and (
             any('""""\t' in line for line in filled) or all(line[0] == '"' for line in filled)
         )
-        return tabs if is_table or is_saved else Spaced()
+        return tabs if is_table or is_saved else Spaced(_is_pasted(filled))
     is_csv = format_of(source.path) == ".csv" or source.reading.get("layout") == "csv"
     for separator in (each for each in ",;|" if most(each in line for line in filled)):
         found = _sample(source, lines, Delimited(separator))
@@ -84,6 +84,12 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
         if found.width > 1 and (has_words or not found.columns) and is_table:
             return found.cutter
     return Spaced()
+
+
+def _is_pasted(lines: Sequence[str]) -> bool:
+    """Whether each has a token and its tag before its first tab, as ``paste gold pred`` gives."""
+    firsts = (line.partition("\t")[0].split() for line in lines)
+    return len(lines) > 1 and all(len(first) > 1 and parse_tag(first[-1]) for first in firsts)
 
 
 def _is_quoted(lines: Iterable[str]) -> bool:

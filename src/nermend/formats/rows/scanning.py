@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from nermend.core import InputError
 from nermend.formats.files import BOM, LINE
+from nermend.formats.rows.cells import Spaced
 from nermend.formats.rows.groups import MAX_ROWS, is_comment
 from nermend.formats.rows.sample import MARKER
 from nermend.formats.rows.shape import Shape
@@ -115,7 +116,8 @@ class Scanner:
             if not (at and is_row[at - 1]):
                 line = cells.line(at)
                 is_row[at] = not is_comment(line, shape.cutter.split(line), shape)
-        if (cells.counts[is_row] != shape.width).any() or cells.mixes_separators(is_row):
+        is_mixed = shape.cutter != Spaced(is_pasted=True) and cells.mixes_separators(is_row)
+        if is_mixed or (cells.counts[is_row] != shape.width).any():
             raise Irregular
         return is_row, is_marker
 
