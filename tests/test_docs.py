@@ -24,6 +24,7 @@ def demo_files(demo, tmp_path, monkeypatch):
     "page",
     [
         "analysis.md",
+        "formats.md",
         "repair.md",
         "report.md",
         "scale.md",

@@ -8,6 +8,7 @@ import zlib
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import accumulate
+from pathlib import Path
 
 import pytest
 
@@ -184,6 +185,15 @@ def test_round_trips_and_edits(tmp_path, name):
 @pytest.mark.parametrize("name", FORMATS)
 def test_an_awkward_token_is_kept_or_refused(tmp_path, name):
     assert any([awkward_round_trip(tmp_path, name, seed) for seed in range(15)])  # noqa: C419
+
+
+def test_the_manual_says_what_each_holds():
+    page = (Path(__file__).parents[1] / "docs/formats.md").read_text("utf-8")
+    shown = Content.NESTED, Content.DOCUMENTS, Content.COLUMNS, Content.FIELDS
+    for name, entry in FORMATS.items():
+        row = re.search(rf"(?m)^\| `{name}` \|.*", page)[0].split("|")[3:-1]
+        held = [name not in TEXT_ONLY, *(each in entry.format.holds for each in shown)]
+        assert [cell.strip() == "yes" for cell in row] == held, name
 
 
 SAVES = {

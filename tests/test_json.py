@@ -1,6 +1,8 @@
 """JSON, in the styles that data sets, taggers and annotation tools write."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +105,13 @@ def test_names_are_changed_in_place(tmp_path, style):
         path = write(tmp_path / name, spelt(STYLES[style]))
         for wanted in ([], [("Berg", "PER"), ("left", "X"), ("Oslo", "LOC")], [("Zoë", "ORG")]):
             assert names_in(rewritten(path, wanted)) == wanted * 2
+
+
+def test_the_manuals_records(tmp_path):
+    page = (Path(__file__).parents[1] / "docs/formats.md").read_text("utf-8")
+    records = re.findall(r'\| `([{[]".*)` \|', page)
+    found = [names_in(write(tmp_path / "a.json", record)) for record in records]
+    assert found == [[("Ada", "PER")]] * 10
 
 
 def test_a_new_name_is_spelt_like_the_others(tmp_path):
