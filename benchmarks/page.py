@@ -4,12 +4,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from resource import RUSAGE_CHILDREN, getrusage
 from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
 
-from common import arguments, conll_pair, measure, print_table
+from common import arguments, conll_pair, cost_of, print_table
 from nermend.formats.rows.writing import as_columns
 
 VIEWS = {
@@ -48,10 +47,6 @@ def timings(page: Page, path: Path) -> Iterator[float]:
         yield median(shown(view + sentence * view.endswith("=")) for _ in range(_RUNS))
 
 
-def children_seconds() -> float:
-    return sum(getrusage(RUSAGE_CHILDREN)[:2])
-
-
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--times", type=int, action="append", help="default: 1 and 10")
@@ -65,10 +60,9 @@ def main() -> None:
         for times in options.times or (1, 10):
             gold.write_text(as_columns(pair.gold * times), "utf-8")
             predicted.write_text(as_columns(pair.predicted * times), "utf-8")
-            start = children_seconds()
-            _, peak = measure("-m", "nermend", "report", gold, predicted, "-o", path)
-            seconds, page = children_seconds() - start, browser.new_page()
-            figures = [f"{each:.0f}" for each in (seconds, peak, *timings(page, path))]
+            cost = cost_of("-m", "nermend", "report", gold, predicted, "-o", path)
+            page = browser.new_page()
+            figures = [f"{x:.0f}" for x in (cost.cpu_seconds, cost.megabytes, *timings(page, path))]
             held = "a sample" if page.locator("#sample").count() else "all"
             rows.append((f"{tokens * times:,}", f"{path.stat().st_size / 1e6:.1f}", held, *figures))
             page.close()

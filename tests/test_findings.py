@@ -98,6 +98,12 @@ def test_names_that_it_has_right_elsewhere_are_a_finding():
     assert (first.kind, first.examples) == ("right_elsewhere", 12)
 
 
+def test_scattered_confusions_make_one_finding():
+    pairs = [(a, b) for a in "ABCD" for b in "ABCD"]
+    first, *_ = findings(*((3, f"[{a} Na{{}}] ran", f"[{b} Na{{}}] ran") for a, b in pairs))
+    assert (first.kind, first.examples) == ("wrong_type", 36)
+
+
 def mixed(template):
     """Errors of three classes, so that only what they have in common explains them."""
     taggings = "[PER {0}]", "{0}", "[ORG {0} X]"

@@ -18,6 +18,8 @@ _CLEAR_Z, _CLEAR_ODDS = 3.0, 2.0
 """How much harder than the other names a slice must be. Many are tried, so the bar is high."""
 _VAGUE = 0.5
 """The weight of a whole class of error, which says less about its cause than a pattern does."""
+_SCATTERED = 0.25
+"""Wrong types are told as one finding if no confusion has this share of them."""
 
 
 class Lead(NamedTuple):
@@ -98,13 +100,16 @@ def _unshared_types(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
         usual = Counter(v for spot in found for own, v in spot.marks if own == other)
         (partner, count), *_ = usual.most_common(1)
         rule = f"{label}={partner if 2 * count > len(found) else UNTAGGED}"
-        lacks = "the tagger never gives" if label in wanted else "the gold never has"
+        step = f"If their sets of types differ, rename or ignore it with --map {shlex.quote(rule)}."
+        lacks = "the gold never has"
+        if label in wanted:
+            lacks, step = "the tagger never gives", f"{step} If not, it needs more examples."
         yield Lead(
             MISMATCH,
             f"{nouns.of(label)}, a type that {lacks},",
             where,
             f"All {len(found):,} count as errors{such_as(found)}.",
-            f"If their sets of types differ, rename or ignore it with --map {shlex.quote(rule)}.",
+            step,
             2.0,
         )
 
@@ -175,6 +180,17 @@ def _confusions(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
             f"The boundaries are right in {counted(count, 'name')}{such_as(spots.where(where))}, "
             f"and the type is not.{detail if count > 1 else ''}",
             step,
+        )
+    if cells and max(cells.values()) < _SCATTERED * len(wrong):
+        first, second = (f"{a} as {b} ({count:,})" for (a, b), count in cells.most_common(2))
+        yield Lead(
+            "wrong_type",
+            "Names given the wrong type",
+            {"class": "wrong_type"},
+            f"It finds {len(wrong):,} names exactly, and then mistakes their type: most often "
+            f"{first} and {second}.",
+            "Label more examples of these types, and merge any that you need not tell apart.",
+            _VAGUE,
         )
 
 

@@ -11,19 +11,20 @@ from nermend.core.display import counted, percent, points
 from nermend.report.facets import rival_facets
 from nermend.report.mending import Mending
 
-_MOST_RIVALS, _MOST_BESIDE_RIVALS = 2, 3
+_MOST_RIVALS, _MOST_BESIDE_RIVALS = 2, 2
 
 
 def headlines(
     spots: Spots, mending: Mending, comparison: Comparison | None, is_trained: bool
 ) -> tuple[Finding, ...]:
     """A comparison comes first, since it is what was asked. Repair is placed by its gain."""
-    own = [*findings_of(spots), *_repair(spots, mending, is_trained)]
+    errors = findings_of(spots)[: _MOST_BESIDE_RIVALS if comparison else None]
+    own = [*errors, *_repair(spots, mending, is_trained)]
     own.sort(key=lambda finding: -finding.stake)
     if comparison is None:
         return tuple(own)
     first, *_ = comparison.scores
-    named = (replace(f, headline=f"{first}: {f.headline}") for f in own[:_MOST_BESIDE_RIVALS])
+    named = (replace(f, headline=f"{first}: {f.headline}") for f in own)
     return *_rivals(spots, comparison), *named
 
 
@@ -51,10 +52,11 @@ def _rivals(spots: Spots, comparison: Comparison) -> Iterator[Finding]:
     first, *others = comparison.scores
     facets = rival_facets(others)
     for each in sorted(comparison.against_baseline, key=lambda each: -each.f1)[:_MOST_RIVALS]:
-        fixed, broke = each.outcomes[Outcome.FIXED], each.outcomes[Outcome.BROKE]
+        fixed, broke, dropped, added = (each.outcomes[outcome] for outcome in Outcome)
         detail = (
             f"{each.second} finds {counted(fixed, 'name')} that {first} has wrong, and loses "
-            f"{broke:,} that it has right."
+            f"{broke:,} that it has right. It drops {counted(dropped, 'spurious name')}, and adds "
+            f"{added:,}."
         )
         # The largest slices only repeat the overall difference, and the smallest are noisy.
         for part in sorted(each.telling_slices, key=lambda s: -(s.f1**2) * s.first.gold)[:1]:

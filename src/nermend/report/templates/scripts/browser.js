@@ -64,7 +64,7 @@ function arrive() {
 }
 
 function follow() {
-  if (!location.hash.startsWith(PREFIX)) draw(drawn === undefined ? OPENING : PREFIX + drawn);
+  if (!location.hash.startsWith(PREFIX)) draw(location.hash && view ? PREFIX + drawn : OPENING);
   else if (draw(location.hash)) arrive();
 }
 
