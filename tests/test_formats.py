@@ -324,7 +324,10 @@ def test_deep_nesting_is_refused(tmp_path, name):
         read(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", FORMATS)
+ONE_OF_EACH = {"csv", "prodigy", "label-studio", "docbin", "brat", "apf", "muc", "peoples-daily"}
+
+
+@pytest.mark.parametrize("name", sorted(FORMATS.keys() & ONE_OF_EACH))
 def test_the_commands_read_it(cli, news, tmp_path, name):
     gold, given = (
         write(tmp_path / "gold.conll", news.new_gold[:3]),

@@ -200,6 +200,19 @@ def test_doccano_counts_as_a_browser_does(saved, text):
         assert names_in(path) == [("Oslo", "LOC")]
 
 
+def test_offsets_as_data_frames_and_forms_save_them(saved):
+    path = saved({"text": TEXT, "spans": [[0.0, 8.0, "PER"], ["14", "18", "LOC"]]})
+    assert names_in(path) == NAMES
+
+
+def test_names_that_cut_words_get_a_note(saved, cli):
+    path = saved(STYLES["doccano"], {"text": TEXT, "label": [[0, 7, "PER"], [14, 17, "LOC"]]})
+    assert (
+        "2 names with an edge inside a word, first 'Zoë Ber' on line 2"
+        in cli("score", path, path).err
+    )
+
+
 def test_spans_that_are_no_names(saved):
     piped = [[0, 8, "PER", "Zoë Berg"], [8, 9, "PER", ""], [9, 13, "O", "left"]]
     assert (

@@ -79,6 +79,12 @@ def test_the_command(cli, tmp_path):
     cli("score", gold, gold, "--table", "csv", "--json").assert_refused("--table", "--json")
 
 
+def test_conllevals_layout_is_its_own(cli, data):
+    sample = data / "system_outputs/conlleval_sample"
+    run = cli("score", sample / "output.txt", "--table", "conlleval")
+    assert run.out == (sample / "result.txt").read_text()
+
+
 def test_an_analysis_in_a_notebook():
     analysis = analyze([document("[PER <script>] & $5")], [document("<script> & $5")])
     example = ["missing", "0", "«<script>» & $5", "[<script>]PER", "no name"]

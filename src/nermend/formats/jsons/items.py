@@ -33,9 +33,9 @@ def marks_of(item: Any) -> list[Mark]:
     if _is_no_name(item):
         return []
     found = {role: inner[key] for role, key in _keys(inner).items()}
-    start, end, label = map(found.get, _TRIPLE)
+    start, end, label = _whole(found.get("start")), _whole(found.get("end")), found.get("label")
     labels: list[Any] = label if isinstance(label, list) else [label]
-    if not (type(start) is type(end) is int and all(isinstance(each, str) for each in labels)):
+    if start is None or end is None or not all(isinstance(each, str) for each in labels):
         raise InputError(
             f"{quoted(dumped(item))} is not a name with a start, an end and a type",
             'Write it like {"start": 0, "end": 4, "label": "PER"} or [0, 4, "PER"]',
@@ -123,6 +123,14 @@ def _references(value: object, key: str = "") -> Iterator[object]:
             yield from _references(inner, key)
     elif key.endswith("_id") or key == "clusters":
         yield value
+
+
+def _whole(offset: object) -> int | None:
+    """Data frames and forms turn 4 into 4.0 and "4"."""
+    if type(offset) is int:
+        return offset
+    found = isinstance(offset, str | float) and re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(offset))
+    return int(found[1]) if found else None
 
 
 def _is_no_name(item: Any) -> bool:

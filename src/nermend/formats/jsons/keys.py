@@ -56,13 +56,16 @@ class Parsed(NamedTuple):
 
 @dataclass(slots=True)
 class Keys:
-    """Chooses keys for one file, in which every record must have its names under the same."""
+    """What one file has shown so far. Every record must have its names under the same key."""
 
     source: Source
     names: str | None = None
     has_names: bool = False
     rival: str | None = None
     """Another key with names, seen while ``names`` had none."""
+    cuts: int = 0
+    """How many names start or end inside a word, with no quote to vouch for them."""
+    first_cut: tuple[str, int] | None = None
     _lists: dict[str, bool] = field(default_factory=dict)
 
     def spot(self, data: Object) -> Spot:

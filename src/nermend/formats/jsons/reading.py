@@ -58,6 +58,12 @@ def read_json(source: Source) -> Iterator[Record]:
     if keys.rival and not keys.has_names and source.wants_names and not keys.is_chosen:
         cause = f"{quoted(keys.names or '')} is always empty, and {quoted(keys.rival)} holds names"
         raise InputError(cause, f"Say which is meant, with {keys.option}")
+    if keys.first_cut:
+        source.notes.append(
+            f"{source.path}: {counted(keys.cuts, 'name')} with an edge inside a word, first "
+            f"{quoted(keys.first_cut[0])} on line {keys.first_cut[1]}. If that is not meant, check "
+            "that the offsets count this text, and that each end is exclusive."
+        )
     if passed_over:
         source.notes.append(
             f"{source.path}: {counted(len(passed_over), 'task')} rejected, skipped or unlabelled, "

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -40,7 +41,8 @@ def read_text_spans(
     marks = [mark for item in items for mark in marks_of(item)]
     counted = _counting(text, marks, spot)
     names = [Stretch(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
-    if is_by_piece := are_pieces(items):
+    if is_by_piece := are_pieces(items) and len(marks) == len(items):
+        items = [i | {"start": m.start, "end": m.end} for i, m in zip(items, marks, strict=True)]
         names = joined_pieces(items, text)
     rest = dict(spot.rest)
     if rest.get(DOCCANO_KEY) == []:
@@ -49,6 +51,12 @@ def read_text_spans(
     words = [at for at, each in enumerate(extents) if not is_gap(text[slice(*each)])]
     sentences = _sentences([extents[at] for at in words], firsts) if extents else None
     record, old = text_record(text, names, lambda _: line, sentences, has_tokens=bool(sentences))
+    if not extents and not any(mark.quote for mark in marks):
+        for name in filter(partial(_cuts_a_word, text), old):
+            keys.cuts, keys.first_cut = (
+                keys.cuts + 1,
+                keys.first_cut or (text[slice(*name[:2])], line),
+            )
     starts = [start for start, _ in extents or record.text.offsets]
 
     def describe(name: Stretch) -> Object:
@@ -88,6 +96,12 @@ def _counting(text: str, marks: Sequence[Mark], spot: Spot) -> CountedText | Non
     for cause in misfits.values():
         raise InputError(cause, CHECK_OFFSETS)
     return counted
+
+
+def _cuts_a_word(text: str, name: Stretch) -> bool:
+    """Scripts without case may join words, so they do not count."""
+    pairs = (text[at - 1 : at + 1] for at in name[:2] if 0 < at < len(text))
+    return any(pair[1].islower() and pair[0].lower().islower() for pair in pairs)
 
 
 def _extents(
