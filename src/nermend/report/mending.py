@@ -50,7 +50,8 @@ def mend(
         return max(sides[0]["tokens"] / MOST_TOKENS, *(s["names"] / MOST_NAMES for s in sides))
 
     total = len(pair.gold)
-    chosen = sample_of(total, lambda number: min(1.0, share_of(number)), seed)
+    # However long a document is, it must not end a sample that has hardly begun.
+    chosen = sample_of(total, lambda number: min(0.5, share_of(number)), seed)
     gold, predicted = ([side[n] for n in chosen] for side in (pair.gold, pair.predicted))
     fitted = fit(
         gold,
