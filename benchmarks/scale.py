@@ -1,6 +1,7 @@
 """Whole processes on copies of eng.testb: against other scorers, and as the input grows."""
 
 import compileall
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +14,15 @@ from nermend.formats.tags import Spelling
 from nermend.scoring import read_pair
 from peers import NERVALUATE, SEQEVAL, SEQSCORE
 
-SYSTEM = "system_outputs/conll2003/florian"
+BEST, WEAK = (f"system_outputs/conll2003/{name}" for name in ("florian", "hendrickx"))
 NERMEND = "-m", "nermend"
 
 
 class Copies:
     """eng.testb and one system's output, with BIO tags, which every peer reads."""
 
-    def __init__(self, data: Path, folder: str) -> None:
-        self._pair = read_pair(data / "conll2003/eng.testb", data / SYSTEM / "eng.testb")
+    def __init__(self, data: Path, system: str, folder: str) -> None:
+        self._pair = read_pair(data / "conll2003/eng.testb", data / system / "eng.testb")
         self.gold, self.predicted, self.both = (Path(folder, n) for n in ("gold", "pred", "both"))
 
     def write(self, times: int, *, markers: bool = True) -> None:
@@ -44,7 +45,7 @@ class Copies:
 def peers(data: Path) -> None:
     """CPU time and peak memory. Once is the best of five runs; 100 times is one run."""
     with TemporaryDirectory() as folder:
-        copies = Copies(data, folder)
+        copies = Copies(data, BEST, folder)
         two = copies.gold, copies.predicted
         scorers = {
             "`score GOLD PRED`": (*NERMEND, "score", *two),
@@ -83,11 +84,13 @@ def _scored(*words: object) -> Cost:
 def growth(data: Path) -> None:
     """Each command on some copies, then on ten times as many, with markers and without."""
     with TemporaryDirectory() as folder:
-        copies = Copies(data, folder)
+        copies = Copies(data, WEAK, folder)
         hmm, repairer, out = (Path(folder, name) for name in ("hmm", "repairer", "out.jsonl"))
         dev = data / "conll2003/eng.testa"
         cost_of(*NERMEND, "train", "hmm", dev, "-o", hmm)
-        cost_of(*NERMEND, "repair", "fit", dev, data / SYSTEM / "eng.testa", "-o", repairer)
+        fit = "repair", "fit", dev, data / WEAK / "eng.testa", "-o", repairer, "--json"
+        if not json.loads(cost_of(*NERMEND, *fit).printed)["helps"]:
+            raise SystemExit("the repairer changes nothing, so timing it would say nothing")
         commands = {  # the fewest copies that fill a command's buffers
             "score": (40, ("score", copies.gold, copies.predicted)),
             "score --table conlleval": (3, ("score", copies.both, "--table", "conlleval")),
