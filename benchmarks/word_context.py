@@ -12,6 +12,17 @@ import paper_figures as paper
 from common import ENGLISH, arguments, print_table
 from nermend.core.display import percent
 from nermend.core.text import sizes_of
+from nermend.explain import (
+    crossed,
+    giveaways,
+    honorific_share,
+    mean_gauges,
+    oracle,
+    seen_share,
+    sports_share,
+    token_confusion,
+)
+from nermend.formats import read
 from nermend.live import load_tagger
 from nermend.scoring import score
 from nermend.taggers.system import Preset

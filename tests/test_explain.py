@@ -122,6 +122,36 @@ def test_running_into_a_neighbour_is_not_blamed_on_the_context():
     assert (case.is_right, case.word_suffices, case.cause) == (False, True, None)
 
 
+def test_a_tagger_that_reads_the_sentences_edge_is_not_credited_with_the_word():
+    after = {"Mr": "B-PER", "in": "B-LOC", "": "B-LOC"}
+    tagger = FunctionTagger(
+        lambda batch: [[after.get(w, "O") for w in ["", *s[:-1]]] for s in batch]
+    )
+    text = document(*(f"[LOC A{n}] met Mr [PER B{n}] late in [LOC C{n}] ." for n in range(12)))
+    result = explain(tagger, [text])
+    assert result.findings[0].endswith("of that only the previous word.")
+    assert result.overall.verdicts["context"] == 36
+
+
+def test_a_function_that_joins_characters_is_given_characters():
+    def tag(batch):
+        return [["B-PER" if c == "王" else "O" for c in "".join(each)] for each in batch]
+
+    assert explain(FunctionTagger(tag), [document("[PER 王] 来 了")]).diagnosis == "word_only"
+
+
+def test_one_long_sentence_costs_no_more_than_short_ones():
+    asked = []
+
+    def tag(batch):
+        asked.extend(batch)
+        return [["O"] * len(each) for each in batch]
+
+    text = document(" ".join(f"[PER A{n}] saw it at {n} a b c d e" for n in range(200)))
+    explain(FunctionTagger(tag), [text])
+    assert sum(map(len, asked)) < 10 * len(text.sentences[0].tokens)
+
+
 def test_the_whole_name_is_hidden_and_no_sentence_is_run_twice():
     log, gold = (
         [],
@@ -131,7 +161,7 @@ def test_the_whole_name_is_hidden_and_no_sentence_is_run_twice():
     asked = [sentence for batch in log for sentence in batch]
     assert ("Mr", "[MASK]", "[MASK]", "met", "Ada", "Finch", "in", "Tarn") in asked
     assert len(asked) == len(set(asked))
-    assert len(log) <= 5
+    assert len(log) <= 6
 
 
 @pytest.mark.parametrize("all_tokens", [False, True])
@@ -241,7 +271,9 @@ def test_a_fault_in_a_probe_names_the_line_that_it_came_from(tmp_path):
 def test_a_repairer_lets_no_probe_learn_from_another():
     tagger = load_tagger(Path(__file__).parent / "stored/repairer-2")
     texts = [sentence.tokens for sentence in sentences_of(sample("test")[:3])]
-    assert tagger.probe(texts, print) == [tagger.probe([text], print)[0] for text in texts]
+    assert tagger.guesses(texts, 1, print) == [
+        tagger.guesses([text], 1, print)[0] for text in texts
+    ]
     gold = sample("test")[:8]
     assert explain(tagger, gold).overall.scores["full"] == score(gold, tagger.tag(gold)).overall
 

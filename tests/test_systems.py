@@ -179,7 +179,9 @@ def test_the_best_epoch_on_dev_is_kept(torch, cli):
 def test_vectors_reach_words_that_training_never_saw_and_travel_with_the_model(torch, cli, kind):
     rng, centres = random.Random(0), {"PER": (3, 0, 0), "LOC": (0, 3, 0), "O": (0, 0, 3)}
     words = {f"w{n}": rng.choice(list(centres)) for n in range(400)}
-    rows = (" ".join([w, *(str(x + rng.random()) for x in centres[t])]) for w, t in words.items())
+    rows = (
+        " ".join([w, *(str(x + rng.random()) for x in centres[t] * 30)]) for w, t in words.items()
+    )
     write(Path("vectors.txt"), "\n".join(rows))
     lines = [
         f"{word} {label if label == 'O' else 'B-' + label}\n\n" for word, label in words.items()
@@ -190,6 +192,15 @@ def test_vectors_reach_words_that_training_never_saw_and_travel_with_the_model(t
     Path("vectors.txt").unlink()
     cli("tag", "m", "test.conll", "-o", "out.conll")
     assert cli("score", "test.conll", "out.conll", "--json").json["overall"]["f1"] > 0.95
+
+
+def test_vectors_of_another_language_and_dev_text_of_other_types_are_refused(torch, cli):
+    write(Path("train.conll"), TEXT)
+    write(Path("v.txt"), "der 1 2\ndie 2 1\n")
+    write(Path("dev.conll"), [document("[X Ada]")])
+    command = "train", "logreg", "train.conll", "-o", "m"
+    assert "only 0% of the training text's tokens" in cli(*command, "--vectors", "v.txt").err
+    cli(*command, "--dev", "dev.conll").assert_refused("dev.conll", "none of its types")
 
 
 def test_chinese_is_learnt_by_character(torch):

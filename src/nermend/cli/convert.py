@@ -1,6 +1,8 @@
 """The command that converts files."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -8,7 +10,9 @@ from nermend.cli import options
 from nermend.cli.reading import PREDICTION, with_reading
 from nermend.cli.summaries import in_words
 from nermend.cli.terminal import note, say, say_json
+from nermend.core import InputError
 from nermend.formats import Reading, Scheme, convert
+from nermend.formats.converting import Converted
 
 
 @with_reading(without=PREDICTION)
@@ -21,11 +25,25 @@ def convert_command(
         Scheme | None, Option(case_sensitive=False, help="The tag scheme to write.")
     ] = None,
     drop: options.Drop = None,
+    augment: Annotated[
+        bool, Option("--augment", help="Add a copy with names swapped and hidden, to train on.")
+    ] = False,
+    hide: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.2.")] = None,
+    swap: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.6.")] = None,
+    seed: options.Seed = 0,
     reading: Reading,
     as_json: options.Json = False,
 ) -> None:
     """Write a file in another format or tag scheme."""
-    result = convert(source, output, to=to, scheme=scheme, drop=options.listed(drop), **reading)
+    job: Callable[..., Converted] = convert
+    shares: dict[str, Any] = {k: v for k, v in (("hide", hide), ("swap", swap)) if v is not None}
+    if augment:
+        from nermend.live.augmenting import augment_file
+
+        job = partial(augment_file, seed=seed, **shares)
+    elif shares:
+        raise InputError(f"--{min(shares)} is for --augment", "Add that, or leave it out")
+    result = job(source, output, to=to, scheme=scheme, drop=options.listed(drop), **reading)
     note(result.notes)
     if as_json:
         say_json({**result.sizes, "output": output})

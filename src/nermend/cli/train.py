@@ -25,6 +25,8 @@ def train_command(
     encoder: options.Encoder = None,
     preset: options.Preset = "best",
     epochs: options.Epochs = None,
+    hide: Annotated[float, Option(metavar="SHARE", help="Of the names, to hide at random.")] = 0.0,
+    swap: Annotated[float, Option(metavar="SHARE", help="Of the names, to swap at random.")] = 0.0,
     language: options.Lang = None,
     monocase: Annotated[bool, Option("--monocase", help="For hmm, ignore capitals.")] = False,
     unrestricted: Annotated[
@@ -49,6 +51,8 @@ def train_command(
             encoder=encoder,
             preset=preset,
             epochs=epochs,
+            hide=hide,
+            swap=swap,
             seed=seed,
             monocase=monocase,
             restricted=not unrestricted,

@@ -8,6 +8,11 @@ MAX_NAME_TOKENS = 40
 """Longer strings are not searched for, which keeps a search linear in the text."""
 
 
+def squeezed(text: str) -> str:
+    """Text without case or spaces, so that a name matches however it was tokenised."""
+    return "".join(text.casefold().split())
+
+
 class StringFinder:
     def __init__(self, strings: Iterable[Tokens]) -> None:
         self._strings = {string for string in strings if len(string) <= MAX_NAME_TOKENS}

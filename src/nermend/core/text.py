@@ -35,6 +35,15 @@ class Candidate(NamedTuple):
     score: float
 
 
+class Opinion(NamedTuple):
+    """What another source, such as a second tagger, makes of ``tokens[start:end]``."""
+
+    source: str
+    start: int
+    end: int
+    candidates: tuple[Candidate, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """Tokens and their names, which are in order and do not overlap.
@@ -51,6 +60,8 @@ class Sentence:
     """Whether its file has a line for each sentence, and not for each token."""
     nested: tuple[Span, ...] = ()
     """Further names, in order, each inside or across one of ``spans``."""
+    opinions: tuple[Opinion, ...] = field(default=(), compare=False, repr=False)
+    """Evidence for repair. No file holds it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
@@ -73,7 +84,7 @@ class Sentence:
         return replace(self, spans=spans, nested=nested)
 
     def untagged(self) -> "Sentence":
-        return replace(self, spans=(), nested=(), candidates=())
+        return replace(self, spans=(), nested=(), candidates=(), opinions=())
 
     @property
     def margin(self) -> float | None:

@@ -95,6 +95,8 @@ class Case:
     familiarity: str | None = None
     word: Reading = _NOTHING
     context: Reading = _NOTHING
+    is_forced: bool = False
+    """Whether the tagger gives its type to any word that stands alone."""
     before_suffices: bool = False
     """Whether the context is right, and so is the one word before the hidden name."""
     after_suffices: bool = False
@@ -110,7 +112,7 @@ class Case:
 
     @property
     def word_suffices(self) -> bool:
-        return self.word.is_a(self.label)
+        return self.word.is_a(self.label) and not self.is_forced
 
     @property
     def context_suffices(self) -> bool:

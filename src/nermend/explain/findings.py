@@ -35,7 +35,7 @@ _HEADLINES = {
 
 
 def diagnose(cases: Sequence[Case], swaps: Swaps) -> Diagnosis:
-    """Judged on the names that the tagger gets right. "Only" must hold in the swaps too."""
+    """Judged on the names that the tagger gets right. The swaps count as much as the probes."""
     right = _right(cases)
     if not right:
         return Diagnosis.NOTHING_RIGHT
@@ -46,9 +46,12 @@ def diagnose(cases: Sequence[Case], swaps: Swaps) -> Diagnosis:
         return Diagnosis.WORD_ONLY
     if context >= _NEARLY_ALL and max(word, follows_word) <= _NEARLY_NONE:
         return Diagnosis.CONTEXT_ONLY
-    if abs(word - context) < _CLEAR_LEAD:
+    lead = word - context
+    if swaps.other_type:
+        lead = (lead + follows_word - follows_context) / 2
+    if abs(lead) < _CLEAR_LEAD:
         return Diagnosis.BOTH
-    return Diagnosis.MOSTLY_WORD if word > context else Diagnosis.MOSTLY_CONTEXT
+    return Diagnosis.MOSTLY_WORD if lead > 0 else Diagnosis.MOSTLY_CONTEXT
 
 
 def findings_of(
@@ -59,8 +62,10 @@ def findings_of(
     by_familiarity: Mapping[str, Tally],
 ) -> list[str]:
     noun = "name" if unit == "name" else "name token"
+    right = len(_right(cases))
     return [
         _headline(cases, overall.swaps),
+        *[f"That rests on only {counted(right, noun)}."] * (0 < right < _FEWEST),
         *_sufficing(_right(cases), noun),
         *_swapping(overall.swaps),
         *_unseen(by_familiarity, noun),

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from random import Random
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
 from nermend.core.text import paired
-from nermend.explain.cases import Case, Swap
+from nermend.explain.cases import NO_NAME, Case, Reading, Swap
 from nermend.explain.corpus import honorific_share, seen_share, sports_share
 from nermend.explain.donors import Donors
 from nermend.explain.giveaways import giveaways
@@ -20,11 +19,14 @@ from nermend.scoring import score
 from nermend.scoring.familiarity import Familiarity
 from nermend.scoring.sides import type_notes
 from nermend.taggers import Tagger
+from nermend.taggers.base import REACH
 
 MAX_SWAPS = 100
 _BUDGET = 8
 """By default the probes hold at most this many times the text's tokens, if fewer swaps can help."""
-_FEWEST_SWAPPED = 100
+_FEWEST_SWAPPED = 30
+_CONTEXT_BUDGET, _SHORTEST_REACH = 5, 8
+_NEARLY_ALL = 0.9
 
 
 def explain(
@@ -65,7 +67,9 @@ def explain(
         if case.start < reach
     ]
     answers = {} if tagger.reads_documents else {s.tokens: s.spans for s in tagged}
-    prober = Prober(tagger, answers, all_tokens, progress)
+    prober = Prober(
+        tagger, answers, all_tokens, REACH if all_tokens else _reach(cases, tagged), progress
+    )
     cases = _probed(cases, prober)
     invented: tuple[str, ...] = ()
     if not all_tokens and swaps != 0:
@@ -125,16 +129,51 @@ def _with_familiarity(case: Case, training: Familiarity | None) -> Case:
     return replace(case, familiarity=training.of(case.words, label))
 
 
+def _reach(cases: Sequence[Case], text: Sequence[Sentence]) -> int:
+    """Each name needs a copy of its sentence, so a very long one must be cut shorter."""
+    size, reach = sum(len(sentence.tokens) for sentence in text), REACH
+    while reach > _SHORTEST_REACH:
+        if sum(len(swapped(c, c.words, reach).tokens) for c in cases) <= _CONTEXT_BUDGET * size:
+            break
+        reach //= 2
+    return reach
+
+
+def _forced(cases: Sequence[Case], readings: Sequence[Reading]) -> set[str]:
+    """The types that these probes give to nearly every name of another type too."""
+    forced = set()
+    for label in {reading.label for reading in readings} - {NO_NAME}:
+        pairs = zip(cases, readings, strict=True)
+        others = [each.label == label for case, each in pairs if case.label not in (label, NO_NAME)]
+        if others and sum(others) >= _NEARLY_ALL * len(others):
+            forced.add(label)
+    return forced
+
+
 def _probed(cases: Sequence[Case], prober: Prober) -> list[Case]:
     words = prober.read("Tagging each word alone", map(alone, cases))
-    probes = [hidden(case, prober.tagger.hidden) for case in cases]
+    probes = [hidden(case, prober.tagger.hidden, prober.reach) for case in cases]
     contexts = prober.read("Tagging each context alone", probes)
-    probed = [replace(c, word=w, context=x) for c, w, x in zip(cases, words, contexts, strict=True)]
+    # A word alone still stands at a sentence's edges. Blanks show if that is what gave its type.
+    blanks = prober.read("Tagging blanks", (narrowed(probe, 0, 0) for probe in probes))
+    forced = _forced(cases, words)
+    probed = [
+        replace(
+            case,
+            word=word,
+            context=context,
+            is_forced=case.label in forced and blank.is_a(case.label),
+        )
+        for case, word, context, blank in zip(cases, words, contexts, blanks, strict=True)
+    ]
     enough = [at for at, case in enumerate(probed) if case.label and case.context_suffices]
     sides = (narrowed(probes[at], *side) for at in enough for side in ((1, 0), (0, 1)))
-    readings = iter(prober.read("Tagging the nearest words", sides))
-    for at in enough:
-        before, after = (reading.is_a(cases[at].label) for reading in islice(readings, 2))
+    readings = prober.read("Tagging the nearest words", sides)
+    by_side = readings[::2], readings[1::2]
+    edges = [forced & _forced([cases[at] for at in enough], side) for side in by_side]
+    for at, *pair in zip(enough, *by_side, strict=True):
+        label = cases[at].label
+        before, after = (r.is_a(label) and label not in e for r, e in zip(pair, edges, strict=True))
         probed[at] = replace(probed[at], before_suffices=before, after_suffices=after)
     return probed
 
@@ -148,7 +187,7 @@ def _affordable(
     order = [at for at, case in enumerate(cases) if case.label]
     rng.shuffle(order)
     for taken, at in enumerate(order):
-        left -= 2 * len(swapped(cases[at], cases[at].words).tokens)
+        left -= 2 * len(swapped(cases[at], cases[at].words, prober.reach).tokens)
         if left < 0 and taken >= _FEWEST_SWAPPED:
             return sorted(order[:taken])
     return sorted(order)
@@ -158,7 +197,9 @@ def _swapped(
     cases: Sequence[Case], chosen: Sequence[int], times: int, donors: Donors, prober: Prober
 ) -> list[Case]:
     names = {at: donors.for_case(cases[at], times) for at in chosen if cases[at].label}
-    probes = (swapped(cases[at], words) for at, each in names.items() for words, _ in each)
+    probes = (
+        swapped(cases[at], words, prober.reach) for at, each in names.items() for words, _ in each
+    )
     readings = iter(prober.read("Tagging with other names", probes))
     return [
         replace(case, swaps=tuple(Swap(*name, next(readings)) for name in names.get(at, ())))

@@ -8,7 +8,7 @@ from nermend.core import InputError, Progress, Span
 from nermend.core.text import Tokens
 from nermend.explain.cases import Case, Reading
 from nermend.taggers import Tagger
-from nermend.taggers.base import SentenceError, altered
+from nermend.taggers.base import SentenceError, altered, stand_in
 
 _CHUNK = 20_000
 
@@ -25,14 +25,15 @@ def alone(case: Case) -> Probe:
     return Probe(case.words, 0, len(case.words), case.sentence.line)
 
 
-def swapped(case: Case, words: Tokens) -> Probe:
-    tokens, start = altered(case.sentence.tokens, case.start, case.end, words)
+def swapped(case: Case, words: Tokens, reach: int) -> Probe:
+    tokens, start = altered(case.sentence.tokens, case.start, case.end, words, reach)
     return Probe(tokens, start, start + len(words), case.sentence.line)
 
 
-def hidden(case: Case, stand_in: str) -> Probe:
+def hidden(case: Case, token: str, reach: int) -> Probe:
     """Each token is replaced, so a tagger that ignores the words answers as it did before."""
-    return swapped(case, (stand_in,) * len(case.words))._replace(is_hidden=True)
+    blanks = (stand_in(token, case.sentence.tokens),) * len(case.words)
+    return swapped(case, blanks, reach)._replace(is_hidden=True)
 
 
 def narrowed(probe: Probe, before: int, after: int) -> Probe:
@@ -47,6 +48,8 @@ class Prober:
     tagger: Tagger
     answers: dict[Tokens, tuple[Span, ...]]
     by_token: bool
+    reach: int
+    """How many tokens a probe keeps on each side."""
     progress: Progress
 
     def read(self, step: str, probes: Iterable[Probe]) -> list[Reading]:
@@ -60,10 +63,11 @@ class Prober:
                 self.progress(step, before + done, len(new))
 
             try:
-                self.answers.update(zip(chunk, self.tagger.probe(chunk, advance), strict=True))
+                found = self.tagger.guesses(chunk, 1, advance)
             except SentenceError as error:
                 cause = f"{error.cause}, which is an altered copy of this sentence"
                 raise InputError(cause, error.remedy, line=lines[chunk[error.index]]) from error
+            self.answers.update(zip(chunk, (each.spans for each in found), strict=True))
         return [self._reading(probe) for probe in probes]
 
     def _reading(self, probe: Probe) -> Reading:

@@ -1,7 +1,7 @@
 """A file, a folder or standard input, streamed as records, whatever its format."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
 from pathlib import Path
@@ -82,6 +82,11 @@ class Corpus:
     def spelling(self, path: Path, scheme: Scheme | None = None) -> Spelling:
         """How one of its files writes tags, or would in another scheme."""
         return self._readers()[path].spelling(scheme or self.scheme())
+
+    def labels_for_model(self) -> Sequence[str] | None:
+        """``labels`` is the file's if its tags are numbers, and otherwise a model's."""
+        has_numbers = any(reader.has_numbers for reader in self._readers().values())
+        return None if has_numbers else self.reading.get("labels")
 
     def ill_formed(self) -> tuple[int, Path, int]:
         """How many names break the scheme, and the file and line of the first."""

@@ -34,9 +34,9 @@ class TypeMap:
     def sentence(self, sentence: Sentence) -> Sentence:
         best: dict[tuple[Span, ...], float] = {}
         for spans, score in sentence.candidates:
-            best.setdefault(self.spans(spans), score)
+            best.setdefault(self._spans(spans), score)
         candidates = tuple(map(Candidate._make, best.items()))
-        return replace(sentence, candidates=candidates).with_names(self.spans(sentence.names))
+        return replace(sentence, candidates=candidates).with_names(self._spans(sentence.names))
 
-    def spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+    def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple(Span(s.start, s.end, new) for s in spans if (new := self.label(s.label)))

@@ -24,6 +24,11 @@ def sentence_case(tokens: Sequence[str]) -> str:
     return "mixed"
 
 
+def is_headline(tokens: Sequence[str]) -> bool:
+    """Whether every word has a capital. An acronym in Chinese text does not make one."""
+    return sentence_case(tokens) in ("upper", "title") and not any(map(HAN.match, tokens))
+
+
 def _kind(character: str) -> str:
     if character.isupper():
         return "X"

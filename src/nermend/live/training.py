@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from nermend.core import Progress, silent
+from nermend.core import InputError, Progress, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
-from nermend.core.text import sizes_of
+from nermend.core.text import labels_of, sizes_of
 from nermend.formats import Reading, read
 from nermend.languages import Language
 from nermend.scoring import Score, score
@@ -43,6 +43,8 @@ def train_file(
     encoder: StrPath | None = None,
     preset: Preset | str = Preset.BEST,
     epochs: int | None = None,
+    hide: float = 0.0,
+    swap: float = 0.0,
     monocase: bool = False,
     restricted: bool = True,
     seed: int = 0,
@@ -58,6 +60,8 @@ def train_file(
         encoder=encoder,
         preset=preset,
         epochs=epochs,
+        hide=hide,
+        swap=swap,
         monocase=monocase,
         restricted=restricted,
         seed=seed,
@@ -66,6 +70,14 @@ def train_file(
     STORE.check(output, [train, dev, *sources_of(recipe)])
     text = read(train, **reading)
     gold = None if dev is None else read(dev, **reading)
+    if (
+        gold
+        and (theirs := labels_of(gold))
+        and labels_of(text).isdisjoint(theirs)
+        and labels_of(text)
+    ):
+        cause = f"none of its types ({', '.join(sorted(theirs)[:8])}) is in the training text"
+        raise InputError(cause, "Give --dev text that is labelled alike, or use --map", dev)
     with located(train, whole=True):
         system = train_system(
             kind, text, dev=gold, language=language, recipe=recipe, progress=progress

@@ -35,11 +35,9 @@ class Trial:
         strict: bool = False,
         exact: bool = False,
     ) -> "Trial":
-        """``labels`` is the gold's if its tags are numbers, and otherwise the model's."""
         corpus = Corpus(gold, reading, strict=strict)
         pair = gold_pair(corpus)
-        has_numbers = any(reader.has_numbers for reader in corpus.tags.values())
-        live = opened(tagger, exact, None if has_numbers else reading.get("labels"))
+        live = opened(tagger, exact, corpus.labels_for_model())
         return cls(corpus.path, pair, Renamed(live, corpus.types) if reading.get("map") else live)
 
     def tagged(self, nbest: ListSize, progress: Progress) -> Pair:

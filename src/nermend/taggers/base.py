@@ -15,6 +15,7 @@ from nermend.core import (
     sentences_of,
     silent,
 )
+from nermend.core.display import is_unspaced
 from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
 from nermend.learning.arrays import Floats
 
@@ -26,6 +27,7 @@ Gauges = dict[str, list[Floats]]
 
 HIDDEN = "\0hidden"
 """The token that stands for a hidden word, to taggers that can treat one specially."""
+_HIDDEN_CHARACTER = "□"
 REACH = 128
 """How many tokens an altered copy of a sentence keeps on each side of the change."""
 
@@ -63,9 +65,9 @@ class Tagger(ABC):
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
 
-    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
-        """The names in made-up sentences, none of which should bear on another."""
-        return [answer.spans for answer in self.answers(sentences, 1, advance)]
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        """Quick answers for made-up sentences, none of which should bear on another."""
+        return self.answers(sentences, n, advance)
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         """How much weight it puts on each word and on that word's context."""
@@ -115,10 +117,18 @@ def check_list_size(nbest: ListSize) -> None:
         )
 
 
-def altered(tokens: Tokens, start: int, end: int, new: Tokens) -> tuple[Tokens, int]:
+def stand_in(hidden: str, tokens: Tokens) -> str:
+    """A tagger's ``hidden`` token, or in text that is cut by character, one character."""
+    is_by_character = all(len(token) == 1 for token in tokens) and is_unspaced("".join(tokens))
+    return _HIDDEN_CHARACTER if is_by_character and hidden != HIDDEN else hidden
+
+
+def altered(
+    tokens: Tokens, start: int, end: int, new: Tokens, reach: int = REACH
+) -> tuple[Tokens, int]:
     """The sentence with ``new`` in place of ``tokens[start:end]``, and where that now starts."""
-    before = tokens[max(0, start - REACH) : start]
-    return (*before, *new, *tokens[end : end + REACH]), len(before)
+    before = tokens[max(0, start - reach) : start]
+    return (*before, *new, *tokens[end : end + reach]), len(before)
 
 
 def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
+from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.text import Tokens, regrouped
 from nermend.formats.mapping import TypeMap
 from nermend.taggers.base import Advance, Answer, Gauges, ListSize, Tagger
@@ -15,12 +15,10 @@ class Renamed(Tagger):
         self.hidden, self.batch_tokens = inner.hidden, inner.batch_tokens
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
-        answers = zip(sentences, self.inner.answers(sentences, n, advance), strict=True)
-        renamed = (self.types.sentence(Sentence(tokens, **a._asdict())) for tokens, a in answers)
-        return [Answer(sentence.spans, sentence.candidates) for sentence in renamed]
+        return self._renamed(sentences, self.inner.answers(sentences, n, advance))
 
-    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
-        return list(map(self.types.spans, self.inner.probe(sentences, advance)))
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        return self._renamed(sentences, self.inner.guesses(sentences, n, advance))
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         return self.inner.gauges(sentences, advance)
@@ -33,3 +31,8 @@ class Renamed(Tagger):
     ) -> tuple[Document, ...]:
         tagged = self.inner.tag(documents, nbest=nbest, progress=progress)
         return regrouped(map(self.types.sentence, sentences_of(tagged)), tagged)
+
+    def _renamed(self, sentences: Sequence[Tokens], answers: Sequence[Answer]) -> list[Answer]:
+        pairs = zip(sentences, answers, strict=True)
+        renamed = (self.types.sentence(Sentence(tokens, **a._asdict())) for tokens, a in pairs)
+        return [Answer(sentence.spans, sentence.candidates) for sentence in renamed]

@@ -48,6 +48,8 @@ class Recipe:
     encoder: StrPath | None = None
     preset: Preset | str = Preset.BEST
     epochs: int | None = None
+    hide: float = 0.0
+    swap: float = 0.0
     monocase: bool = False
     restricted: bool = True
     seed: int = 0

@@ -11,6 +11,7 @@ from nermend.core.errors import quoted
 from nermend.core.outputs import StrPath
 from nermend.languages import Language
 from nermend.taggers import lookup
+from nermend.taggers.augmenting import check_shares
 from nermend.taggers.extras import require_extra
 from nermend.taggers.hmm import load_hmm, train_hmm
 from nermend.taggers.hmm.storage import STORE as HMM_STORE
@@ -21,9 +22,13 @@ DEFAULTS = Recipe()
 
 _TRANSFORMERS = Kind.TRANSFORMER, Kind.TRANSFORMER_WORD
 _NEURAL = tuple(kind for kind in Kind if kind not in (Kind.HMM, Kind.LOOKUP))
+_BLIND = Kind.LOGREG, Kind.CRF_FIXED, Kind.CRF_TUNED, Kind.TRANSFORMER_WORD
+"""These read no context."""
 _OPTIONS = {
+    **{f: (f"--{f}", [kind for kind in _NEURAL if kind not in _BLIND]) for f in ("hide", "swap")},
     "vectors": ("--vectors", [kind for kind in _NEURAL if kind not in _TRANSFORMERS]),
     "encoder": ("--encoder", _TRANSFORMERS),
+    "preset": ("--preset", _NEURAL),
     "epochs": ("--epochs", _NEURAL),
     "monocase": ("--monocase", [Kind.HMM]),
     "restricted": ("--no-restrictions", [Kind.HMM]),
@@ -41,6 +46,7 @@ def checked_kind(name: str, recipe: Recipe = DEFAULTS) -> Kind:
             raise InputError(f"{option} is not for {kind}", f"It is for {', '.join(kinds)}")
     if recipe.epochs is not None and recipe.epochs < 1:
         raise InputError(f"--epochs {recipe.epochs} is out of range", "Give 1 or more")
+    check_shares(recipe.hide, recipe.swap)
     _require_libraries(kind)
     return kind
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.core import InputError, Progress, silent
+from nermend.core import InputError, Progress, Sentence, silent
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
@@ -26,6 +26,7 @@ MAX_LINE = 2**17
 MAX_NUMBERS = 2**31
 _SPREAD = 0.4
 """Every set is scaled to this root mean square, so that one learning rate suits them all."""
+_LEAST_COVERED = 0.1
 _CHUNK = 10_000
 _ENDS_IN_A_NUMBER = re.compile(rb"\s-?\d[-+.\deE]*$")
 _FORMS = (
@@ -51,6 +52,18 @@ class Vectors:
     @cached_property
     def _rows(self) -> dict[str, int]:
         return dict(zip(reversed(self.words), self.rows[::-1].tolist(), strict=True))
+
+    @cached_property
+    def is_lower_case(self) -> bool:
+        return bool(self.words) and all(word == word.lower() for word in self.words)
+
+    def require_covered(self, sentences: Iterable[Sentence], *, any_case: bool) -> None:
+        found = [self._row(word, any_case) >= 0 for each in sentences for word in each.tokens]
+        if self.width and sum(found) < _LEAST_COVERED * len(found):
+            raise InputError(
+                f"only {sum(found) / len(found):.0%} of the training text's tokens have a vector",
+                "Give --vectors for this language and these tokens, or leave it out",
+            )
 
     def of(self, words: Iterable[str], *, any_case: bool) -> Singles:
         """(words, width). With ``any_case``, a word that has none borrows another case's."""

@@ -60,7 +60,9 @@ def design_of(kind: Kind, preset: Preset, width: int) -> tuple[Design, Schedule]
         dropout = 0.5 if has_moves else 0.0
         design = Design(sight, Scheme.IO, has_moves, learnt, 0, 0, False, 100, dropout, 0.0, 0.0)
         return design, Schedule(epochs=10, rate=0.01, batch=320, decay=1e-4, is_sgd=True)
-    scheme = Scheme.BIOES if has_moves else Scheme.IO
+    # The next word's scores see this word, and richer tags would carry far more of that back.
+    is_blind = sight in (Sight.BEFORE, Sight.AFTER, Sight.AROUND)
+    scheme = Scheme.BIOES if has_moves and not is_blind else Scheme.IO
     if sight is Sight.WORD:
         design = Design(sight, scheme, has_moves, learnt, 50, 0, True, 0, 0.1, 0.0, 0.5)
         return design, Schedule(epochs=6, rate=1e-2, batch=512, decay=0.01, fewest_steps=600)

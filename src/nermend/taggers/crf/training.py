@@ -1,19 +1,20 @@
 """Training a vector system."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from nermend.core import Progress, Sentence, Span
+from nermend.taggers.augmenting import Augmenter
 from nermend.taggers.crf.design import design_of
 from nermend.taggers.crf.likelihood import log_likelihood
 from nermend.taggers.crf.network import Network
 from nermend.taggers.crf.tagger import Crf
-from nermend.taggers.crf.words import UNKNOWN, Vocabulary
+from nermend.taggers.crf.words import UNKNOWN, Vocabulary, outline
 from nermend.taggers.epochs import run_epochs, seeded, token_f1
 from nermend.taggers.system import Kind, Lesson, Preset, Recipe, Summary
 from nermend.taggers.tagset import Labelling
@@ -30,11 +31,22 @@ def train_crf(
     kind: Kind, lesson: Lesson, vectors: Vectors, recipe: Recipe, progress: Progress
 ) -> Crf:
     design, schedule = design_of(kind, Preset(recipe.preset), vectors.width)
+    design = replace(design, any_case=design.any_case or vectors.is_lower_case)
+    vectors.require_covered(lesson.sentences, any_case=design.any_case)
     sentences = [part for sentence in lesson.sentences for part in _parts(sentence)]
     texts, device = [sentence.tokens for sentence in sentences], best_device()
     vocabulary = Vocabulary.of(chain.from_iterable(texts), vectors)
-    words, rows = vocabulary.read(texts, design.any_case, device)
-    counts = torch.from_numpy(np.bincount(np.concatenate(rows))).to(device)
+    tally = Counter(chain.from_iterable(texts))
+    tally.update(dict.fromkeys(map(outline, list(tally) if recipe.hide else ()), 1))
+    words, _ = vocabulary.read([tuple(tally)], design.any_case, device)
+    row_of, counts = dict(zip(tally, count())), torch.tensor(list(tally.values()), device=device)
+    alter = Augmenter(
+        sentences,
+        hide=recipe.hide,
+        swap=recipe.swap,
+        stand_in=lambda word, _: outline(word),
+        seed=recipe.seed,
+    )
     forgotten = design.forgetting / (design.forgetting + counts)
     lapses = _SPELLING_LAPSES * design.forgetting
     misread = lapses / (lapses + words.spellings.flatten().bincount())
@@ -48,7 +60,8 @@ def train_crf(
         tagger = Crf(summary, vocabulary, network)
 
         def loss(batch: Sequence[int]) -> Tensor:
-            places, mask = padded([rows[index] for index in batch], device)
+            rows = [[row_of[word] for word in alter(sentences[at]).tokens] for at in batch]
+            places, mask = padded(rows, device)
             distinct, places = torch.unique(places, return_inverse=True)
             read = words.at(distinct)
             forgets = torch.rand(len(distinct), device=device) < forgotten[distinct]

@@ -64,10 +64,15 @@ class Vocabulary:
         return Words(*(torch.from_numpy(column).to(device) for column in columns)), numbered
 
 
+def outline(word: str) -> str:
+    """A word that has this one's shape, and nothing else."""
+    return HIDDEN + shape(word)
+
+
 def _spelling(word: str) -> tuple[str, ...]:
     """Stored models hold these by name: never change what one means."""
-    if word == HIDDEN:
-        return ("",) * _SPELLINGS
+    if word.startswith(HIDDEN):
+        return f"s {word.removeprefix(HIDDEN)}" * (word != HIDDEN), *[""] * (_SPELLINGS - 1)
     small = word.lower()
     return (
         f"s {shape(word)}",
@@ -80,5 +85,5 @@ def _spelling(word: str) -> tuple[str, ...]:
 
 def _ends(word: str) -> list[str]:
     """Its characters between two marks, padded, or without the middle if there are too many."""
-    marked, half = ["<<", *word, ">>"] if word != HIDDEN else [], _CHARACTERS // 2
+    marked, half = ["<<", *word, ">>"] if not word.startswith(HIDDEN) else [], _CHARACTERS // 2
     return [*marked[:half], *marked[half:][-half:], *[""] * (_CHARACTERS - len(marked))]

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from nermend.core import Document, InputError, Span
+from nermend.core import Document, InputError
 from nermend.core.text import Tokens
 from nermend.learning.store import Files
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
@@ -34,8 +34,8 @@ class Transformer(System):
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         return self.reading.answers(sentences, n, advance)
 
-    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
-        return self.reading.probe(sentences, advance)
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        return self.reading.guesses(sentences, n, advance)
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         return self.reading.gauges(sentences, advance)

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from nermend.core import Document, Span, sentences_of
+from nermend.core import Document, sentences_of
 from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag
 from nermend.learning.arrays import Floats
@@ -49,10 +49,10 @@ class ModelTagger(Tagger):
         scores, tags = self.scores(self.splitter.windows(sentences), advance)
         return [Answer.best_of(each) for each in tags.candidates(scores, n)]
 
-    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         """Close calls are not tried again: made-up sentences are full of them."""
         scores = self._fastest.scores(self.splitter.windows(sentences), advance)
-        return [best.spans for (best,) in self._tag_set(scores).candidates(scores, 1)]
+        return list(map(Answer.best_of, self._tag_set(scores).candidates(scores, n)))
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         return attention(self._fastest, self.splitter, sentences, advance)

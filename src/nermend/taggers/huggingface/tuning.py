@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from math import ceil
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nermend.core import Progress
+from nermend.core import Progress, Sentence
 from nermend.formats.schemes import Scheme, spelt
 from nermend.languages import Language
 from nermend.learning.arrays import Floats
+from nermend.taggers.augmenting import Augmenter
+from nermend.taggers.base import HIDDEN
 from nermend.taggers.epochs import Schedule, run_epochs, seeded, token_f1
 from nermend.taggers.huggingface.loading import limit_of, read_encoder
 from nermend.taggers.huggingface.network import Network
@@ -70,6 +73,8 @@ class _Example(NamedTuple):
     window: Window
     targets: Floats
     """(words, tags): how many times each word had each tag."""
+    sentence: Sentence | None = None
+    """If the window holds all of one."""
 
 
 def fine_tune(kind: Kind, lesson: Lesson, recipe: Recipe, progress: Progress) -> Transformer:
@@ -86,15 +91,22 @@ def fine_tune(kind: Kind, lesson: Lesson, recipe: Recipe, progress: Progress) ->
         if by_word:
             examples = _words(lesson, labelling, splitter, settings.heaviest)
         else:
-            examples = _sentences(lesson, labelling, splitter)
+            examples = _sentences(lesson.sentences, labelling, splitter)
+        shares = {"hide": recipe.hide, "swap": recipe.swap}
+        alter = Augmenter(lesson.sentences, **shares, stand_in=lambda *_: HIDDEN, seed=recipe.seed)
 
         def loss(batch: Sequence[int]) -> Tensor:
+            taken = [examples[index] for index in batch]
+            if recipe.hide or recipe.swap:
+                altered = [alter(each.sentence) for each in taken if each.sentence]
+                taken = [each for each in taken if not each.sentence]
+                taken += _sentences(altered, labelling, splitter)
             with _mixed_precision(device):
-                logits = network.run([examples[index].window for index in batch]).logits
-            firsts = [examples[index].window.firsts for index in batch]
+                logits = network.run([each.window for each in taken]).logits
+            firsts = [each.window.firsts for each in taken]
             rows = [row for row, each in enumerate(firsts) for _ in each]
             chances = logits[rows, np.concatenate(firsts)].float().log_softmax(dim=-1)
-            targets = np.concatenate([examples[index].targets for index in batch], dtype=np.float32)
+            targets = np.concatenate([each.targets for each in taken], dtype=np.float32)
             total: Tensor = -(chances * torch.from_numpy(targets).to(device)).sum()
             return total / settings.schedule.batch
 
@@ -122,13 +134,15 @@ def _scaled(schedule: Schedule, width: int) -> Schedule:
     return replace(schedule, rate=schedule.rate * _BASE_WIDTH / width)
 
 
-def _sentences(lesson: Lesson, labelling: Labelling, splitter: Splitter) -> list[_Example]:
+def _sentences(
+    sentences: Sequence[Sentence], labelling: Labelling, splitter: Splitter
+) -> list[_Example]:
     examples, one_hot = list[_Example](), np.eye(len(labelling.tag_set.tags))
-    cut = splitter.windows([sentence.tokens for sentence in lesson.sentences])
-    for sentence, windows in zip(lesson.sentences, cut, strict=True):
+    cut = splitter.windows([sentence.tokens for sentence in sentences])
+    for sentence, windows in zip(sentences, cut, strict=True):
         ends = np.cumsum([len(window.firsts) for window in windows])
         targets = np.split(one_hot[labelling.path(sentence)], ends[:-1])
-        examples += map(_Example, windows, targets)
+        examples += map(_Example, windows, targets, repeat(sentence if len(windows) == 1 else None))
     return examples
 
 

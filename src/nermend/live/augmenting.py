@@ -1,0 +1,62 @@
+"""Writing training text with an altered copy, for people who train elsewhere."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Unpack
+
+from nermend.core import Document, InputError
+from nermend.core.outputs import StrPath
+from nermend.core.text import sizes_of
+from nermend.formats import Reading, Scheme
+from nermend.formats.converting import Converted
+from nermend.formats.corpus import Corpus
+from nermend.formats.losses import contents
+from nermend.formats.records import Content, Record
+from nermend.formats.spool import Spool
+from nermend.formats.writing import Output
+from nermend.taggers import Tagger
+from nermend.taggers.augmenting import Augmenter, check_shares
+from nermend.taggers.base import stand_in
+
+HIDE, SWAP = 0.2, 0.6
+
+
+def augment_file(
+    source: StrPath,
+    output: StrPath,
+    *,
+    hide: float = HIDE,
+    swap: float = SWAP,
+    seed: int = 0,
+    to: str | None = None,
+    scheme: Scheme | str | None = None,
+    drop: Iterable[Content | str] = (),
+    **reading: Unpack[Reading],
+) -> Converted:
+    """Write the tokens and names, and then a copy with those shares of names hidden and swapped."""
+    check_shares(hide, swap)
+    corpus, chosen = Corpus(source, reading), Scheme(scheme.lower()) if scheme else None
+    target = Output(output, corpus, to, chosen, contents(drop), may_edit=False)
+    if target.is_folder:
+        raise InputError("--augment writes one file", "Give OUT an ending, such as .conll", output)
+    target.check([])
+    sentences = (sentence for record in corpus.records() for sentence in record.sentences)
+    alter = Augmenter(
+        sentences,
+        hide=hide,
+        swap=swap,
+        stand_in=lambda _, tokens: stand_in(Tagger.hidden, tokens),
+        seed=seed,
+    )
+    sizes = Counter[str]()
+
+    def records() -> Iterator[Record]:
+        for is_copy in (False, True):
+            for record in corpus.records():
+                written = tuple(map(alter, record.sentences)) if is_copy else record.sentences
+                sizes.update(sizes_of([Document(written)]))
+                yield Record(written, markers=record.markers)
+
+    with Spool(target.path) as spool:
+        target.write(records(), spool)
+    return Converted(dict(sizes), tuple(corpus.notes))

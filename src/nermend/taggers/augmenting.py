@@ -1,0 +1,63 @@
+"""Teaching a tagger to read context: training text with words hidden and names swapped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from random import Random
+
+from nermend.core import InputError, Sentence, Span
+from nermend.core.text import Tokens
+
+_OUTSIDE = 0.25
+"""Words outside names are hidden too, this much as often, or hiding would give names away."""
+
+
+def check_shares(hide: float, swap: float) -> None:
+    for option, share in (("--hide", hide), ("--swap", swap)):
+        if not 0 <= share <= 1:
+            raise InputError(f"{option} {share} is out of range", "Give a share from 0 to 1")
+
+
+class Augmenter:
+    """Every name keeps its type and its number of tokens, so the tags stay as they are."""
+
+    def __init__(
+        self,
+        sentences: Iterable[Sentence],
+        *,
+        hide: float,
+        swap: float,
+        stand_in: Callable[[str, Tokens], str],
+        seed: int,
+    ) -> None:
+        self._hide, self._swap, self._stand_in, self._rng = hide, swap, stand_in, Random(seed)
+        alike: dict[Hashable, dict[Tokens, None]] = defaultdict(dict)
+        for sentence in sentences if swap else ():
+            for span in sentence.spans:
+                alike[_look(sentence, span)][sentence.words(span)] = None
+        # Each distinct name is as likely as another, so the rare ones are met more often.
+        self._alike = {look: list(names) for look, names in alike.items()}
+
+    def __call__(self, sentence: Sentence) -> Sentence:
+        if not (self._hide or self._swap):
+            return sentence
+        rng, tokens = self._rng, list(sentence.tokens)
+
+        def hidden(word: str) -> str:
+            return self._stand_in(word, sentence.tokens)
+
+        for span in sentence.spans:
+            holds_others = any(n.start < span.end and span.start < n.end for n in sentence.nested)
+            if rng.random() < self._swap and not holds_others:
+                tokens[span.start : span.end] = rng.choice(self._alike[_look(sentence, span)])
+            if rng.random() < self._hide:
+                tokens[span.start : span.end] = map(hidden, tokens[span.start : span.end])
+        for at, name in enumerate(sentence.cover()):
+            if not name and rng.random() < _OUTSIDE * self._hide:
+                tokens[at] = hidden(tokens[at])
+        return replace(sentence, tokens=tuple(tokens), candidates=())
+
+
+def _look(sentence: Sentence, span: Span) -> Hashable:
+    text = "".join(sentence.words(span))
+    return span.label, span.end - span.start, text.isupper(), text.islower()
