@@ -282,9 +282,10 @@ def test_odd_text_comes_back_whole(system, line):
     assert result.tokens == tuple(line.split())
 
 
-def test_a_repairer_stored_in_format_2_still_tags_and_repairs(tmp_path):
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_repairer_still_tags_and_repairs(tmp_path, version):
     """Never regenerate these files: they stand for the repairers that users have stored."""
-    folder = shutil.copytree(STORED / "repairer-2", tmp_path / "r")
-    assert json.loads((folder / "repairer.json").read_text())["format_version"] == 2
+    folder = shutil.copytree(STORED / f"repairer-{version}", tmp_path / "r")
+    assert json.loads((folder / "repairer.json").read_text())["format_version"] == version
     tagged = load_tagger(folder).tag(read(STORED / "input.conll"))
-    assert first_choices(tagged) == read(STORED / "output-2.conll")
+    assert first_choices(tagged) == read(STORED / f"output-{version}.conll")

@@ -12,7 +12,7 @@ from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
 from nermend.formats.losses import has_twins
 from nermend.languages import Language
-from nermend.repair import Fit, Repaired, Repairer, fit, load
+from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -49,7 +49,7 @@ def fit_repairer(
 
 
 def repair_tags(
-    repairer: Repairer | StrPath,
+    repairer: Repairer | StrPath | None,
     tokens: Words,
     predicted: Names,
     *,
@@ -60,8 +60,10 @@ def repair_tags(
     per_document: bool = False,
     progress: Progress = silent,
 ) -> RepairedTags:
-    """Repair a tagger's new output, with a repairer or the folder of one."""
-    if isinstance(repairer, str | os.PathLike):
+    """Repair a tagger's new output, with a repairer, the folder of one, or the built-in one."""
+    if repairer is None:
+        repairer = built_in()
+    elif isinstance(repairer, str | os.PathLike):
         repairer = load(repairer)
     words, rows = rows_of(tokens, "tokens"), rows_of(predicted, "predicted")
     given = listed(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)

@@ -1,5 +1,6 @@
 """The commands that repair a prediction: repair fit and repair apply."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,6 +9,7 @@ from nermend.cli import options
 from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit
 from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.formats import Reading
 from nermend.scoring import Align
@@ -18,12 +20,29 @@ _ANNOTATED = "Text annotated with these: a file or folder of ACE APF, brat or JS
 @with_reading()
 def fit_command(
     gold: options.Gold,
-    predicted: options.Predicted = None,
+    predictions: Annotated[
+        list[str] | None,
+        Argument(metavar="[PRED...]", help="The tagger's output; or several, the best first."),
+    ] = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
     system: Annotated[
         str | None,
         Option(metavar="KIND", help="In place of PRED, train this system and store it too."),
+    ] = None,
+    tagger: Annotated[
+        str | None,
+        Option(
+            "--tagger", metavar="TAGGER", help="In place of PRED, a tagger to run and question."
+        ),
+    ] = None,
+    exact: options.Exact = False,
+    gazetteer: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Names, a line each, and any kind after a tab. May repeat."),
+    ] = None,
+    background: Annotated[
+        str | None, Option(metavar="PATH", help="Related text without labels, for --tagger.")
     ] = None,
     vectors: options.Vectors = None,
     encoder: options.Encoder = None,
@@ -48,9 +67,13 @@ def fit_command(
     with showing_progress() as progress:
         result, notes = fit_files(
             gold,
-            predicted,
+            predictions or (),
             output,
             system=system,
+            tagger=tagger,
+            exact=exact,
+            gazetteers=gazetteer or (),
+            background=background,
             recipe=Recipe(vectors=vectors, encoder=encoder, preset=preset, epochs=epochs),
             train=train,
             annotations=(relations, events, coreference),
@@ -72,8 +95,14 @@ def fit_command(
 
 @with_reading()
 def apply_command(
-    repairer: Annotated[str, Argument(metavar="DIR", help="A folder from repair fit.")],
-    predicted: Annotated[str, Argument(metavar="PRED", help="New output of the same tagger.")],
+    places: Annotated[
+        list[str],
+        Argument(
+            metavar="[DIR] PRED...",
+            help="A folder from repair fit, and new output of the same taggers in the same order. "
+            "A PRED alone gets the built-in repairer, which needs no labelled text.",
+        ),
+    ],
     *,
     output: Annotated[
         str, Option("--output", "-o", metavar="OUT", help="PRED again, with repaired tags.")
@@ -107,12 +136,20 @@ def apply_command(
 ) -> None:
     """Repair new output. Only its tags change."""
     from nermend.repair import repair_file
+    from nermend.taggers.opening import holds_repairer
 
+    if len(places) == 1 and holds_repairer(places[0]):
+        raise InputError("there is a repairer, and no prediction", "Name the prediction after it")
+    if places[1:] and os.path.isfile(places[0]):  # noqa: PTH113
+        cause = "pooling several predictions takes a repairer"
+        raise InputError(cause, "Make one with nermend repair fit, and name its folder first")
+    repairer, (predicted, *others) = (places[0], places[1:]) if places[1:] else (None, places)
     with showing_progress() as progress:
         result = repair_file(
             repairer,
             predicted,
             output,
+            others=others,
             changes=changes,
             text=text,
             to=to,

@@ -23,8 +23,10 @@ from nermend.formats.source import Reading, Role, of_lone_prediction, of_predict
 from nermend.formats.spool import Spool
 from nermend.formats.tables import table_encoding, table_text
 from nermend.formats.writing import Output
+from nermend.repair.builtin import built_in
 from nermend.repair.changes import COLUMNS, Change, changed
 from nermend.repair.places import WINDOW_TOKENS
+from nermend.repair.pooling import pooled_stream
 from nermend.repair.repairer import Findings, Mended, Repairer
 from nermend.repair.storage import load
 from nermend.scoring import Align
@@ -51,10 +53,11 @@ class RepairedFile:
 
 
 def repair_file(
-    repairer: StrPath,
+    repairer: StrPath | None,
     predicted: StrPath,
     output: StrPath,
     *,
+    others: Sequence[StrPath] = (),
     changes: StrPath | None = None,
     text: StrPath | None = None,
     to: str | None = None,
@@ -71,18 +74,24 @@ def repair_file(
 ) -> RepairedFile:
     """Write ``predicted`` again with repaired names and nothing else changed.
 
-    ``repairer`` is a saved repairer's folder. ``text`` gives the tokens of a file that holds only
-    tags. ``changes`` names a file in which to list the changes.
+    ``repairer`` is a saved repairer's folder, or None for the built-in one. ``others`` are the
+    further predictions that it pools. ``text`` gives the tokens of a file that holds only tags.
+    ``changes`` names a file in which to list the changes.
     """
-    require_one_standard_input(predicted, text)
-    loaded = load(repairer)
+    require_one_standard_input(predicted, text, *others)
+    loaded = _opened(repairer)
+    with located(repairer, whole=True):
+        loaded.witnesses.require(1 + len(others))
     words = None if text is None else Corpus(text, reading, Role.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
     corpus = Corpus(
         predicted, own, Role.PREDICTION, scheme=scheme, usual=loaded.scheme, words=words
     )
+    members = [
+        Corpus(each, own, Role.PREDICTION, scheme=scheme, words=words or corpus) for each in others
+    ]
     target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
-    target.check([repairer, text], [changes])
+    target.check([repairer, text, *others], [changes])
     options = min_confidence, [keep] if isinstance(keep, str) else list(keep), per_document
 
     with scratch_file(target.path) as scratch, Spool(target.path) as spool:
@@ -97,6 +106,8 @@ def repair_file(
                 _job, loaded if here else repairer, *options, advance if here else silent
             )
             documents = log.watching(_documents(corpus, words, Align(align)))
+            if members:
+                documents = pooled_stream(documents, corpus, members, Align(align))
             for mended in pool.map(setup, batches(documents, token_count, WINDOW_TOKENS)):
                 log.add(mended)
         # Only now is the file's scheme known, and whether it can hold the repaired names.
@@ -107,8 +118,12 @@ def repair_file(
             listed = table_text(Path(changes), COLUMNS, log.rows())
             spool.add(Path(changes), listed, table_encoding(Path(changes)))
     drift, notes = loaded.judged(log.findings)
-    notes = (*file_notes(corpus, "predicted"), *notes)
+    notes = (*(n for each in (corpus, *members) for n in file_notes(each, "predicted")), *notes)
     return RepairedFile(dict(log.kinds.most_common()), log.findings.held_back, drift, notes)
+
+
+def _opened(folder: StrPath | None) -> Repairer:
+    return built_in() if folder is None else load(folder)
 
 
 def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
@@ -119,13 +134,13 @@ def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[D
 
 
 def _job(
-    repairer: StrPath | Repairer,
+    repairer: StrPath | Repairer | None,
     min_confidence: float,
     keep: Sequence[str],
     per_document: bool,
     progress: Progress,
 ) -> Callable[[Sequence[Document]], Mended]:
-    loaded = repairer if isinstance(repairer, Repairer) else load(repairer)
+    loaded = repairer if isinstance(repairer, Repairer) else _opened(repairer)
     return lambda window: loaded.mend(window, min_confidence, keep, per_document, progress)
 
 

@@ -40,7 +40,7 @@ _DISPUTES, _VARIANCES = (15_000, 40_000), (0.1, 0.2)
 """The more disputes there are to learn from, the looser the prior."""
 _ADDED_VARIANCE = 0.01
 _SETTLING = (0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999)
-_NEVER = 2.0
+NEVER = 2.0
 _SETTLED_ERRORS = 0.003
 """A stage settles disputes from the lowest confidence at which it errs this rarely, held out."""
 
@@ -64,7 +64,7 @@ class Ranker:
 
 def rerank(state: State, ranker: Ranker, wariness: Floats) -> State:
     """``wariness`` is each sentence's."""
-    features = _features(state, ranker.stage, ranker.vocabulary, grow=False)
+    features = features_of(state, ranker.stage, ranker.vocabulary, grow=False)
     scores = _base(state, ranker.stage) + features @ ranker.weights
     if ranker.wary is not None and wariness.any():
         shares = wariness[state.disputes.places[state.disputes.homes]]
@@ -90,15 +90,9 @@ def fit_stage(
     step, numbers = f"Fitting the {stage} stage", np.unique(folds)
     progress(step, 0, len(numbers) + 1)
     disputes, vocabulary = state.disputes, Vocabulary()
-    features = _features(state, None if blank else stage, vocabulary, grow=True)
+    features = features_of(state, None if blank else stage, vocabulary, grow=True)
 
-    # A sample pairs a dispute's best reading with a worse one. Pairs of two wrong readings are
-    # left out: they blur the probabilities, and lower F1.
-    quality = disputes.names @ np.where(right, 1.0, -1.0)
-    best = disputes.best(np.where(state.alive, quality, -np.inf))
-    worse = np.flatnonzero(state.open_readings & (quality < quality[best][disputes.owner]))
-    pairs = disputes.names[best[disputes.owner[worse]]] - disputes.names[worse]
-
+    quality, best, worse, pairs = samples(state, right)
     pair_places = disputes.places[disputes.owner[worse]]
     proposal_folds = folds[[proposal.place.document for proposal in disputes.proposals]]
     evidence, base = np.zeros(len(right)), _base(state, stage)
@@ -127,7 +121,21 @@ def fit_stage(
     return Ranker(stage, vocabulary, weights, settles_at, wary), held_out.narrowed(settles_at)
 
 
-def _features(state: State, stage: str | None, vocabulary: Vocabulary, *, grow: bool) -> csr_array:
+def samples(state: State, right: Mask) -> tuple[Floats, Ints, Ints, csr_array]:
+    """Each reading's quality, each dispute's best, the readings that are worse, and their pairs.
+
+    Pairs of two wrong readings are left out: they blur the probabilities, and lower F1.
+    """
+    disputes = state.disputes
+    quality = disputes.names @ np.where(right, 1.0, -1.0)
+    best = disputes.best(np.where(state.alive, quality, -np.inf))
+    worse = np.flatnonzero(state.open_readings & (quality < quality[best][disputes.owner]))
+    return quality, best, worse, disputes.names[best[disputes.owner[worse]]] - disputes.names[worse]
+
+
+def features_of(
+    state: State, stage: str | None, vocabulary: Vocabulary, *, grow: bool
+) -> csr_array:
     rows = state.rivals.indices
     sheet = Sheet(len(rows), vocabulary, grow=grow)
     if len(rows):
@@ -154,4 +162,4 @@ def _settling_point(confidence: Floats, wrong: Mask) -> float:
         # The extra error keeps a handful of lucky disputes from passing for proof.
         if settled.sum() + 1 <= _SETTLED_ERRORS * len(settled):
             return point
-    return _NEVER
+    return NEVER

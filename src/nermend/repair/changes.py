@@ -22,6 +22,7 @@ COLUMNS = (
     *("confidence", "stage", "evidence", "context"),
 )
 """The keys of a listed change."""
+_SURE_DROP = 0.9
 
 
 class Outcome(StrEnum):
@@ -58,6 +59,12 @@ class Change:
             return "added" if self.added else "dropped"
         extents = {(span.start, span.end) for span in self.removed + self.added}
         return "retyped" if len(extents) == 1 else "resized"
+
+    def is_sure(self, caution: float) -> bool:
+        """With any caution, a drop must be very sure: a weak tagger needs its doubtful names."""
+        return self.confidence >= (
+            caution if self.added or not caution else max(caution, _SURE_DROP)
+        )
 
     def outcome(self, gold: Sentence) -> Outcome:
         """Whether the sentence has fewer missed and false names after this change, or more."""

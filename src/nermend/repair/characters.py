@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of
-from nermend.core.text import regrouped
+from nermend.core.text import Opinion, regrouped
 from nermend.repair.changes import Change
 
 
@@ -40,10 +40,15 @@ def _split(sentence: Sentence) -> Sentence:
     def moved(spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple(Span(starts[span.start], starts[span.end], span.label) for span in spans)
 
+    def listed(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
+        return tuple(Candidate(moved(spans), score) for spans, score in candidates)
+
+    opinions = sentence.opinions
     return replace(
         sentence,
         tokens=tuple(character for token in sentence.tokens for character in token or [""]),
         spans=moved(sentence.spans),
-        candidates=tuple(Candidate(moved(spans), score) for spans, score in sentence.candidates),
+        candidates=listed(sentence.candidates),
+        opinions=tuple(Opinion(s, starts[a], starts[b], listed(c)) for s, a, b, c in opinions),
         line=sentence.line if sentence.on_one_line else None,  # a row is no longer a token
     )

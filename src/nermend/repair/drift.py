@@ -9,9 +9,10 @@ from nermend.core import Document
 from nermend.languages import HAN
 from nermend.repair.changes import Change
 from nermend.repair.knowledge import Knowledge
+from nermend.repair.pooling import others_of
 
 _STANDARD_ERRORS = 4
-_TYPE = "type "
+_TYPE, _SHARED, _LISTED = "type ", "shared ", "listed "
 
 # What each share means, and by what factor its odds must move to matter. Ordinary changes of
 # topic move the mix of types and the share of familiar names a long way.
@@ -23,7 +24,11 @@ _MEASURES = {
     "known": ("of names are known from the labelled text", 2.5),
     "changed": ("of names are doubted by repair", 3.0),
 }
-_TYPE_FACTOR = 3.0
+_FAMILIES = {
+    _TYPE: ("of names are {}", 3.0),
+    _SHARED: ("of names are also given by {} (are the predictions in order?)", 2.0),
+    _LISTED: ("of sentences have candidates from {}", 10.0),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +69,14 @@ def profile_of(
         labels = Counter(label for _, label in names)
         for label in types:
             rows[_TYPE + label].append((labels[label], len(names)))
+        shared, listed = Counter[str](), Counter[str]()
+        for sentence in document.sentences:
+            for source, _, _, candidates in others_of(sentence):
+                shared[source] += len({*sentence.spans} & {*candidates[0].spans})
+                listed[source] += len(candidates) > 1
+        for source in shared:
+            rows[_SHARED + source].append((shared[source], len(names)))
+            rows[_LISTED + source].append((listed[source], len(document.sentences)))
         last = first + len(document.sentences)
         if knowledge:
             known = sum(bool(knowledge[number].lexicon.in_any_case(words)) for words, _ in names)
@@ -88,15 +101,15 @@ def differences(fitted: Profile, new: Profile) -> Iterator[str]:
         now = new.get(key)
         if now is None or not now.whole or not old.whole:
             continue
-        default = f"of names are {key.removeprefix(_TYPE)}", _TYPE_FACTOR
-        meaning, factor = _MEASURES.get(key, default)
+        family, space, member = key.partition(" ")
+        meaning, factor = _MEASURES.get(key) or _FAMILIES[family + space]
         was, is_now = old.part / old.whole, now.part / now.whole
         both = (old.part + now.part) / (old.whole + now.whole)
         error = sqrt(old.clumping * both * (1 - both) * (1 / old.whole + 1 / now.whole))
         if abs(is_now - was) > _STANDARD_ERRORS * error and (
             abs(now.log_odds - old.log_odds) > log(factor)
         ):
-            yield f"{is_now:.1%} {meaning}, against {was:.1%}"
+            yield f"{is_now:.1%} {meaning.format(member)}, against {was:.1%}"
 
 
 def _share(counts: Sequence[tuple[int, int]]) -> Share:

@@ -15,6 +15,7 @@ from nermend.extraction.cues import list_cues
 from nermend.extraction.lexicon import NO_NAME, words_at
 from nermend.repair.coreference_stage import name_links
 from nermend.repair.knowledge import Knowledge
+from nermend.repair.opinions import supporting
 from nermend.repair.proposals import Proposal
 from nermend.repair.settings import Settings, quote, something_else, well_formed
 from nermend.repair.state import State
@@ -76,6 +77,7 @@ class Facts:
                 *map(self._settings.nominals, added),
             ),
             "structure": chain(
+                supporting(removed, added),
                 *map(_record, added),
                 _second_thoughts(removed, added),
                 *(_against(name, added) for name in reshaped),
@@ -92,6 +94,8 @@ class Facts:
             first = [f"a close call, which no single fact of the {stage} stage decided"]
         facts = chain(first, *by_stage.values())
         best = list(islice(dict.fromkeys(facts), _MOST_FACTS)) or [_NO_FACT]
+        if not (*added, *removed)[0].place.knowledge.labels:
+            return tuple(best)
         opinions = ", ".join(_opinion(name) for name in (*added, *removed))
         return *best, f"judged by spelling and neighbouring words alone: {opinions}"
 

@@ -1,31 +1,43 @@
 """Fitting a repairer on files."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from nermend.core import InputError, Progress
+from nermend.core import Document, InputError, Progress
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.extraction.extractors import Annotations
 from nermend.formats import Reading, Scheme, read
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import documents_of
+from nermend.formats.gazetteers import read_gazetteers
+from nermend.formats.source import Role
 from nermend.languages import Language
-from nermend.repair.fitting import Fit, fit
+from nermend.repair.fitting import Fit, Fitting, fit
+from nermend.repair.live import fit_tagger
 from nermend.repair.storage import STORE, save
 from nermend.repair.system import fit_system
 from nermend.scoring import Align, read_pair
-from nermend.scoring.pairs import read_gold
+from nermend.scoring.pairs import gold_pair
+from nermend.scoring.several import read_pairs
+from nermend.scoring.sides import require_one_standard_input, sentences_in
+from nermend.taggers.named import Named
+from nermend.taggers.opening import source_of
 from nermend.taggers.system import Recipe
 from nermend.taggers.systems import DEFAULTS, checked_kind, sources_of
 
 
 def fit_files(
     gold: StrPath,
-    predicted: StrPath | None,
+    predictions: Sequence[StrPath],
     output: StrPath,
     *,
     system: str | None,
     recipe: Recipe,
+    tagger: str | None,
+    exact: bool,
+    gazetteers: Sequence[StrPath],
+    background: StrPath | None,
     train: StrPath | None,
     annotations: Sequence[StrPath | None],
     language: Language | None,
@@ -37,32 +49,67 @@ def fit_files(
     progress: Progress,
 ) -> tuple[Fit, list[str]]:
     """Fit and store a repairer. Also returns what a person should know about the files."""
-    if system is not None:
-        checked_kind(system, recipe)
-        if predicted is not None:
-            raise InputError("there is both a prediction and --system", "Give only one of them")
-    elif recipe != DEFAULTS:
-        raise InputError("a choice for training is given without --system", "Leave it out")
-    STORE.check(output, [gold, predicted, train, *annotations, *sources_of(recipe)])
-    if system is None:
-        pair = read_pair(gold, predicted, align=align, scheme=scheme, **reading)
-        job = partial(fit, pair.gold, pair.predicted, scheme=pair.scheme)
+    _check_choices(predictions, system, recipe, tagger, background)
+    inputs = gold, *predictions, train, background, *gazetteers
+    require_one_standard_input(*inputs)
+    sources = None if tagger is None else source_of(tagger), *sources_of(recipe)
+    STORE.check(output, [*inputs, *annotations, *sources])
+    encoding = reading.get("encoding", "utf-8")
+    if len(predictions) > 1:
+        pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
+    elif system is None and tagger is None:
+        pairs = [read_pair(gold, *predictions, align=align, scheme=scheme, **reading)]
     else:
-        pair = read_gold(gold, **reading)
-        job = partial(fit_system, system, pair.gold, recipe=recipe)
-    training = None if train is None else read(train, **reading)
-    annotated, omitted = _read_annotations(annotations, reading.get("encoding", "utf-8"))
-    with located(gold, whole=system is not None):
-        result = job(
-            train=training,
+        corpus = Corpus(gold, reading)
+        pairs = [gold_pair(corpus)]
+    annotated, omitted = _read_annotations(annotations, encoding)
+    truth, options = (
+        pairs[0].gold,
+        Fitting(
+            train=None if train is None else read(train, **reading),
+            gazetteer=read_gazetteers(gazetteers, encoding),
             annotations=annotated,
             language=language,
             per_document=per_document,
             seed=seed,
-            progress=progress,
-        )
+        ),
+    )
+    with located(gold, whole=system is not None):
+        if system is not None:
+            result = fit_system(system, truth, recipe=recipe, progress=progress, **options)
+        elif tagger is not None:
+            named = Named.of(tagger, corpus.labels_for_model(), dict(reading.get("map") or {}))
+            related = () if background is None else _text(background, encoding)
+            result = fit_tagger(
+                named, truth, background=related, exact=exact, progress=progress, **options
+            )
+        else:
+            outputs = (pair.predicted for pair in pairs)
+            result = fit(truth, *outputs, scheme=pairs[0].scheme, progress=progress, **options)
     save(result.repairer, output)
-    return result, [*pair.notes, *omitted]
+    return result, [*dict.fromkeys(note for pair in pairs for note in pair.notes), *omitted]
+
+
+def _check_choices(
+    predictions: Sequence[StrPath],
+    system: str | None,
+    recipe: Recipe,
+    tagger: str | None,
+    background: StrPath | None,
+) -> None:
+    ways = {"a prediction": predictions or None, "--system": system, "--tagger": tagger}
+    if len(given := [way for way, value in ways.items() if value is not None]) > 1:
+        raise InputError(f"there is both {given[0]} and {given[1]}", "Give only one of them")
+    if system is not None:
+        checked_kind(system, recipe)
+    elif recipe != DEFAULTS:
+        raise InputError("a choice for training is given without --system", "Leave it out")
+    if background is not None and tagger is None:
+        raise InputError("--background needs a tagger to read it", "Add --tagger, or leave it out")
+
+
+def _text(path: StrPath, encoding: str) -> list[Document]:
+    return list(documents_of(sentences_in(Corpus(path, Reading(encoding=encoding), Role.TEXT))))
 
 
 def _read_annotations(

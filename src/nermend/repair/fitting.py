@@ -1,10 +1,8 @@
 """Fitting a repairer, and measuring its gain by cross-validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
+from typing import Any, TypedDict
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted, points
@@ -25,15 +23,31 @@ from nermend.repair.changes import (
 from nermend.repair.drift import profile_of
 from nermend.repair.folds import MIN_DOCUMENTS, fold_groups, fold_numbers, units_of
 from nermend.repair.knowledge import learn
+from nermend.repair.name_lists import background_lists, gazetteer_lists
 from nermend.repair.places import places_of
+from nermend.repair.pooling import pooled
 from nermend.repair.repairer import Cascade, Repairer
-from nermend.repair.state import State, opening
+from nermend.repair.state import Readings, State, opening
 from nermend.repair.tables import fit_html
 from nermend.repair.wariness import deference
+from nermend.repair.witnesses import Witnesses
 from nermend.scoring import Counts, score
 from nermend.scoring.interval import Gain, paired_gain
+from nermend.taggers import Tagger
 
 MAX_TYPES = 200
+
+
+class Fitting(TypedDict, total=False):
+    """The options of ``fit`` that hold wherever the output comes from."""
+
+    train: Sequence[Document] | None
+    gazetteer: Mapping[str, Iterable[str]] | None
+    annotations: Annotations
+    language: Language | str | None
+    per_document: bool
+    controls: bool
+    seed: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +65,8 @@ class Fit:
     outcomes: tuple[Outcome, ...]
     """What each of those changes did."""
     repaired: tuple[Document, ...]
+    readings: Readings
+    """What it believed of each fold, whether or not that was a gain."""
     controls: tuple[Ranker, ...] = ()
 
     @property
@@ -81,8 +97,11 @@ class Fit:
 def fit(
     gold: Sequence[Document],
     predicted: Sequence[Document],
-    *,
+    *others: Sequence[Document],
     train: Sequence[Document] | None = None,
+    gazetteer: Mapping[str, Iterable[str]] | None = None,
+    background: Sequence[Document] = (),
+    tagger: Tagger | None = None,
     annotations: Annotations = NO_ANNOTATIONS,
     language: Language | str | None = None,
     scheme: Scheme | None = None,
@@ -95,24 +114,33 @@ def fit(
 
     ``train`` is the tagger's training text, and ``scheme`` the way that it writes tags. The
     repairer changes nothing unless the whole interval of its cross-validated gain is above zero.
-    ``controls`` also fits each stage with its evidence blanked, to measure against.
+    ``others`` are further taggers' outputs to pool, ``gazetteer`` has names by their kind, and
+    ``background`` is the tagger's output on related text. The ``tagger`` itself is asked again
+    about doubtful names. ``controls`` also fits each stage with its evidence blanked.
     """
     truths = [truth for truth, _ in paired(gold, predicted)]
     as_given, gold = predicted, units_of(gold)
-    predicted = regrouped(sentences_of(predicted), gold)
+    predicted = regrouped(sentences_of(pooled(predicted, others)), gold)
     labels = _labels(gold, train or ())
-    types = tuple(sorted({*labels, *labels_of(predicted)}))
+    types = tuple(
+        sorted({*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))})
+    )
     language = Language(language) if language else language_of(gold)
-    idle = Repairer(language, types, scheme, per_document, profile_of(predicted, types), None)
+    lists = *gazetteer_lists(gazetteer or {}), *background_lists(background)
+    witnesses = Witnesses(1 + len(others), lists, probes=tagger is not None)
+    profile = profile_of(predicted, types)
+    idle = Repairer(language, types, scheme, per_document, profile, None, tagger, witnesses)
+    readings: Readings = {}
     before = score(gold, predicted).overall
 
     def no_repair(reason: str, gain: Gain, stages: Mapping[str, Counts]) -> Fit:
         verdict = f"No gain: {reason}. The repairer changes nothing."
-        return Fit(idle, gain, verdict, len(gold), stages, (), (), tuple(as_given))
+        return Fit(idle, gain, verdict, len(gold), stages, (), (), tuple(as_given), readings)
 
     if reason := _nothing_to_learn(before, len(gold)):
         return no_repair(reason, Gain(before, before, 0.0, 0.0), {})
 
+    predicted = witnesses.heard(predicted, tagger, per_document, progress)
     folds, groups = fold_numbers(gold), fold_groups(gold)
     *held_out, knowledge = learn(
         groups,
@@ -127,10 +155,8 @@ def fit(
     allowed = [held_out[fold] for fold in folds]
     list_size = longest if (longest := longest_list(predicted)) > 1 else 0
     places = places_of(predicted, allowed, per_document=per_document, list_size=list_size)
-    answers = {(index, span) for index, truth in enumerate(truths) for span in truth.spans}
     state = opening(places, progress)
-    proposals = state.disputes.proposals
-    right = np.array([(name.place.index, name.span) in answers for name in proposals], dtype=bool)
+    right = state.right(truths)
     rankers, blanks, states = list[Ranker](), [], {}
     for stage in STAGES:
         if controls:
@@ -140,12 +166,14 @@ def fit(
         states[stage] = state.without_features()
 
     *_, last = states.values()
+    readings = last.readings()
     eagerness = eagerness_for(_counts(last, right, before, 0.0).f1)
     stages = {name: _counts(state, right, before, eagerness) for name, state in states.items()}
     changes = find_changes(states, eagerness)
     gain = paired_gain(gold, predicted, with_changes(predicted, changes), seed=seed)
     measured = (
         f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
+        f"{'against the first prediction, ' * bool(others)}"
         f"cross-validated over {counted(len(gold), 'document')}"
     )
     if gain.low <= 0:
@@ -160,7 +188,7 @@ def fit(
     repaired = with_changes(as_given, changes)
     verdict = f"Repair gains {measured}."
     outcomes = tuple(change.outcome(truths[change.index]) for change in changes)
-    measures = gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired
+    measures = gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired, readings
     return Fit(repairer, *measures, controls=tuple(blanks))
 
 

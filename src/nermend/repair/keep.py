@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from nermend.core import Sentence
+from nermend.core.strings import squeezed
 from nermend.repair.changes import Change
 
 
@@ -10,21 +11,21 @@ class Keep:
     """A kept type neither loses nor gains a name. A kept name's words keep their tags."""
 
     def __init__(self, values: Iterable[str], types: Collection[str]) -> None:
-        known = {_key(label) for label in types}
+        known = {squeezed(label) for label in types}
         self._types: set[str] = set()
         self._names: dict[str, str] = {}
         for value in values:
             parts = value.split(",")  # a list if it has a type; else a name such as "Acme, Inc."
-            for part in parts if any(_key(part) in known for part in parts) else [value]:
-                if _key(part) in known:
-                    self._types.add(_key(part))
-                elif _key(part):
-                    self._names[_key(part)] = part.strip()
+            for part in parts if any(squeezed(part) in known for part in parts) else [value]:
+                if squeezed(part) in known:
+                    self._types.add(squeezed(part))
+                elif squeezed(part):
+                    self._names[squeezed(part)] = part.strip()
         self._prefixes = {key[:end] for key in self._names for end in range(1, len(key) + 1)}
         self._longest = max(map(len, self._names), default=0)
 
     def forbids(self, change: Change) -> bool:
-        if any(_key(span.label) in self._types for span in change.removed + change.added):
+        if any(squeezed(span.label) in self._types for span in change.removed + change.added):
             return True
         starts = range(max(0, change.start - self._longest), change.end)
         return any(end > change.start for _, end in self._found(change.sentence.tokens, starts))
@@ -43,13 +44,8 @@ class Keep:
         for start in starts:
             key = ""
             for at in range(start, len(tokens)):
-                key += _key(tokens[at])
+                key += squeezed(tokens[at])
                 if key not in self._prefixes:
                     break
                 if key in self._names:
                     yield key, at + 1
-
-
-def _key(text: str) -> str:
-    """Text without case or spaces, so that a name matches however it was tokenised."""
-    return "".join(text.casefold().split())

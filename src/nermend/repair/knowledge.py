@@ -13,6 +13,8 @@ from nermend.extraction.lexicon import Lexicon, build_lexicon
 from nermend.extraction.parse import Parse, lower_case_words, parse
 from nermend.extraction.structure import StructureModel, StructureTrainer
 from nermend.languages import Language, WordClasses, word_classes
+from nermend.learning.features import Vocabulary
+from nermend.learning.maxent import Classifier
 from nermend.repair.listing import Listing, near_names
 
 
@@ -27,6 +29,13 @@ class Knowledge:
     structure: StructureModel
     extractors: Extractors | None
     """None in a repairer of format version 1."""
+
+
+_NO_MODEL = Classifier(np.zeros(0, np.int32), np.zeros((0, 1), np.float32), np.zeros(1, np.float32))
+NO_KNOWLEDGE = Knowledge(
+    (), {}, frozenset(), build_lexicon(()), StructureModel(Vocabulary(), _NO_MODEL, {}), None
+)
+"""The built-in repairer's."""
 
 
 def learn(

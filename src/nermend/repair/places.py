@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise, starmap
+from itertools import accumulate, chain, groupby, pairwise, starmap
 from operator import attrgetter
 
 from nermend.core import Document, Sentence, Span
@@ -15,6 +15,7 @@ from nermend.extraction.nominals import Nominal
 from nermend.extraction.parse import MARGIN, Parse, lower_case_words, parse
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.listing import Listing
+from nermend.repair.testimony import Testimony
 
 WINDOW_TOKENS = 200_000
 
@@ -36,6 +37,20 @@ class Place:
     knowledge: Knowledge
     listing: Listing | None
     """None without an N-best list."""
+
+    def heard(self, start: int, end: int) -> Iterator[Testimony]:
+        """The second opinions on any of these tokens."""
+        if not self.sentence.opinions:
+            return iter(())
+        return iter(dict.fromkeys(chain.from_iterable(self._by_token[start:end])))
+
+    @cached_property
+    def _by_token(self) -> list[list[Testimony]]:
+        by_token: list[list[Testimony]] = [[] for _ in self.lower]
+        for each in map(Testimony, self.sentence.opinions):
+            for at in range(each.start, each.end):
+                by_token[at].append(each)
+        return by_token
 
     @cached_property
     def nominals(self) -> list[Nominal]:

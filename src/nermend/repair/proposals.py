@@ -19,6 +19,7 @@ from nermend.extraction.structure import VIEWS
 from nermend.learning.arrays import Floats, Mask
 from nermend.repair.listing import near_names
 from nermend.repair.places import Place
+from nermend.repair.testimony import add_names
 
 _FLOOR = log(0.005)
 """A rival whose structure is less likely than this is not proposed."""
@@ -46,6 +47,7 @@ class Proposal(NamedTuple):
     old: str
     """The tagger's type there."""
     familiarity: str
+    """Known or unknown. With no labelled text it marks headlines, whose capitals mislead."""
     name_odds: float
     """The log-odds that its words are a whole name."""
     type_chances: Sequence[float]
@@ -74,7 +76,7 @@ def propose(places: Sequence[Place], progress: Progress) -> list[Proposal]:
     proposals: list[Proposal] = []
     for _, stretches in groupby(_stretches(places), key=lambda item: id(item.place.knowledge)):
         while batch := list(islice(stretches, _BATCH)):
-            proposals += _judged(batch)
+            proposals += (_judged if batch[0].place.knowledge.labels else _unjudged)(batch)
             progress("Proposing rival names", batch[-1].place.index, len(places))
     progress("Proposing rival names", len(places), len(places))
     return proposals
@@ -89,6 +91,7 @@ def _stretches(places: Sequence[Place]) -> Iterator[_Stretch]:
         finder = StringFinder(echoes)
         for place in window:
             lower, listed = place.lower, near_names(place.listing) if place.listing else {}
+            add_names(listed, place.heard(0, len(lower)))
             own = {(span.start, span.end): span for span in place.sentence.spans}
             known = place.knowledge.lexicon.finder.find(lower)
             extents = {*own, *listed, *_resized(place), *finder.find(lower), *known}
@@ -164,6 +167,26 @@ def _judged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
         yield Proposal(
             place, span(start, end, labels[column]), words, string, edit, old, known, *opinion
         )
+
+
+def _unjudged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
+    """With no labelled text: what the tagger has said somewhere, and its touching names joined."""
+    no_chances = [0.0] * len(VIEWS)
+    for place, start, end, own, echoed, leads in batch:
+        rivals = dict.fromkeys(echoed, -2.0) | {label: lead / 2 for label, lead in leads.items()}
+        cover = place.cover[start:end]
+        if (first := cover[0]) and (last := cover[-1]) and first is not last and all(cover):
+            is_whole = (first.start, last.end) == (start, end)
+            rivals = dict.fromkeys((first.label, last.label) * is_whole, -2.0) | rivals
+        if own:
+            rivals[own.label] = 2.0
+        words, string = place.sentence.tokens[start:end], place.lower[start:end]
+        setting = "headline" if place.parse.case in ("upper", "title") else "unknown"
+        for label in sorted(rivals):
+            how, old = _edit(place, start, end)
+            how, span = "own" if own and own.label == label else how, Span(start, end, label)
+            opinion = 0.0, no_chances, min(2.0, 1 + rivals[label])
+            yield Proposal(place, span, words, string, how, old, setting, *opinion)
 
 
 def _shortlist(

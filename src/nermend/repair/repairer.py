@@ -17,10 +17,14 @@ from nermend.repair.drift import Profile, differences, pooled, profile_of
 from nermend.repair.keep import Keep
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.places import places_of, windows
+from nermend.repair.pooling import others_of
+from nermend.repair.pooling import pooled as pooled_output
 from nermend.repair.state import opening
 from nermend.repair.tables import repaired_html
 from nermend.repair.wariness import wariness
-from nermend.taggers.system import System
+from nermend.repair.witnesses import NO_WITNESSES, Witnesses
+from nermend.taggers import Tagger
+from nermend.taggers.named import Named
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,8 @@ class Cascade:
     eagerness: float
     list_size: int
     """How many of each sentence's candidates it weighs; 0 if it was fitted without lists."""
+    caution: float = 0.0
+    """The least confidence at which it makes a change."""
 
     def changes(
         self, documents: Sequence[Document], *, known: float, per_document: bool, progress: Progress
@@ -53,7 +59,7 @@ class Cascade:
             state, states, wary = opening(places, advance), {}, wariness(places, known)
             for ranker in self.rankers:
                 states[ranker.stage] = state = rerank(state, ranker, wary)
-            found = find_changes(states, self.eagerness)
+            found = [c for c in find_changes(states, self.eagerness) if c.is_sure(self.caution)]
             changes += [replace(change, index=first + change.index) for change in found]
             first += len(places)
         progress("Repairing", total, total)
@@ -112,21 +118,28 @@ class Repairer:
     profile: Profile
     cascade: Cascade | None
     """None in a repairer that found no gain, and so changes nothing."""
-    tagger: System | None = None
-    """The tagger that was trained along with it, if any."""
+    tagger: Tagger | None = None
+    """The tagger that was trained along with it, or that it questions, if any."""
+    witnesses: Witnesses = NO_WITNESSES
+    named: Named | None = None
+    """How to open that tagger again, if it is not stored with the repairer."""
 
     def apply(
         self,
         predicted: Sequence[Document],
-        *,
+        *others: Sequence[Document],
         min_confidence: float = 0.0,
         keep: Iterable[str] = (),
         per_document: bool = False,
         progress: Progress = silent,
     ) -> Repaired:
-        """Repair a tagger's output. ``keep`` lists types and names that must not change."""
+        """Repair a tagger's output. ``keep`` lists types and names that must not change.
+
+        ``others`` are the outputs of the further taggers that it was fitted on, in the same order.
+        """
         values = [keep] if isinstance(keep, str) else list(keep)
-        _, changes, findings = self.mend(predicted, min_confidence, values, per_document, progress)
+        joint = pooled_output(predicted, others)
+        _, changes, findings = self.mend(joint, min_confidence, values, per_document, progress)
         documents = with_changes(predicted, changes)
         return Repaired(documents, changes, findings.held_back, *self.judged(findings))
 
@@ -144,13 +157,14 @@ class Repairer:
                 f"a confidence of {min_confidence} is out of range", "Give a number from 0 to 1"
             )
         self._check_types(predicted)
-        listed = self._with_lists(predicted, progress)
+        listed, alone = self._with_lists(predicted, progress), per_document or self.per_document
+        if self.cascade:
+            listed = self.witnesses.heard(listed, self.tagger, alone, progress)
         if by_character := self._reads_characters():
             listed = in_characters(listed)
         found: list[Change] = []
         knowledge = []
         if self.cascade:
-            alone = per_document or self.per_document
             share = self.profile.get("known")
             known = share.part / share.whole if share and share.whole else 0.0
             found = self.cascade.changes(listed, known=known, per_document=alone, progress=progress)
@@ -165,8 +179,9 @@ class Repairer:
 
     def judged(self, findings: Findings) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """How the whole output has drifted, and the notes on it."""
+        listed = f" ({', '.join(self.types)})" if self.types else ""
         notes = [
-            f"--keep {quoted(value)} is neither a type ({', '.join(self.types)}) nor in the text."
+            f"--keep {quoted(value)} is neither a type{listed} nor in the text."
             for value in findings.unmatched or ()
         ]
         if not self.cascade:
@@ -205,7 +220,8 @@ class Repairer:
     def _check_types(self, predicted: Sequence[Document]) -> None:
         known = set(self.types)
         for sentence in sentences_of(predicted):
-            for span in sentence.spans:
+            others = (span for each in others_of(sentence) for span in each.candidates[0].spans)
+            for span in (*sentence.spans, *others):
                 if span.label not in known:
                     raise InputError(
                         f"the repairer does not know the type {quoted(span.label)}; "

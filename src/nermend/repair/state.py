@@ -1,18 +1,22 @@
 """Where the disputes stand between two stages of the cascade."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nermend.core import Progress
+from nermend.core import Progress, Sentence, Span
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.repair.disputes import Disputes, find_disputes
 from nermend.repair.places import Place
 from nermend.repair.proposals import propose
 from nermend.repair.rivals import Rivals
+
+Readings = Mapping[int, Sequence[Mapping[tuple[Span, ...], float]]]
+"""For each sentence, its disputes; for each of those, the probability of each set of names."""
 
 _TRUST = 2.0
 """With no evidence, the log-odds for the tagger's names and against their rivals."""
@@ -67,6 +71,24 @@ class State:
     def leaders(self) -> Ints:
         """The proposals of the likeliest readings."""
         return np.asarray(self.disputes.names[self.disputes.best(self.totals)].indices)
+
+    def right(self, gold: Sequence[Sentence]) -> Mask:
+        """Which proposals are gold names."""
+        answers = {(index, span) for index, truth in enumerate(gold) for span in truth.spans}
+        names = self.disputes.proposals
+        return np.array([(name.place.index, name.span) in answers for name in names], dtype=bool)
+
+    def readings(self) -> Readings:
+        disputes, found = self.disputes, dict[int, list[dict[tuple[Span, ...], float]]]()
+        chances, bounds = self.probabilities.tolist(), disputes.bounds.tolist()
+        for place, (low, high) in zip(disputes.places.tolist(), pairwise(bounds), strict=True):
+            likely = {
+                tuple(sorted(disputes.proposals[at].span for at in disputes.reading(index))): chance
+                for index in range(low, high)
+                if (chance := chances[index])
+            }
+            found.setdefault(place, []).append(likely)
+        return found
 
     def rescored(self, features: csr_array, scores: Floats) -> "State":
         scores = np.where(self.open_proposals, scores, self.scores)

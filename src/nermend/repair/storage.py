@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from numpy.typing import NDArray
 
+from nermend.core import InputError
+from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.extraction.extractors import Extractors
 from nermend.extraction.lexicon import Lexicon
@@ -18,8 +20,11 @@ from nermend.repair.cascade import STAGES, Ranker
 from nermend.repair.drift import Share
 from nermend.repair.knowledge import Knowledge
 from nermend.repair.repairer import Cascade, Repairer
+from nermend.repair.witnesses import NO_WITNESSES, Witnesses
+from nermend.taggers import Tagger
 from nermend.taggers.hmm import Hmm
 from nermend.taggers.hmm import storage as hmm_storage
+from nermend.taggers.named import Named
 from nermend.taggers.system import System
 from nermend.taggers.systems import load_system
 
@@ -37,6 +42,7 @@ class _Summary(msgspec.Struct):
     profile: dict[str, Share]
     has_system: bool = False
     """Whether a tagger's own files are attached."""
+    named: Named | None = None
     tagger: hmm_storage.Settings | None = None
     """Version 2 kept an HMM inside the repairer's files."""
 
@@ -63,22 +69,29 @@ class _Words(msgspec.Struct):
 
 class _Parts(msgspec.Struct):
     cascade: _Words | None
+    witnesses: Witnesses = NO_WITNESSES
     tagger: hmm_storage.Words | None = None
 
 
 def save(repairer: Repairer, folder: StrPath) -> None:
     """Store a repairer in a new or empty folder, or over another repairer."""
+    if repairer.cascade and not repairer.cascade.knowledge.labels:
+        raise InputError("the built-in repairer is not for storing", "Use it as it is")
+    system = None if repairer.named else repairer.tagger
+    if system and not isinstance(system, System):
+        raise InputError("this repairer's tagger has no name to store", "Give fit_tagger its name")
     summary = _Summary(
         repairer.language,
         repairer.types,
         repairer.scheme,
         repairer.per_document,
         dict(repairer.profile),
-        has_system=repairer.tagger is not None,
+        has_system=system is not None,
+        named=repairer.named,
     )
     words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
-    attached = repairer.tagger.files() if repairer.tagger else None
-    STORE.save(folder, STORE.files(summary, _Parts(words), arrays, attached))
+    attached = system.files() if isinstance(system, System) else None
+    STORE.save(folder, STORE.files(summary, _Parts(words, repairer.witnesses), arrays, attached))
 
 
 def load(folder: StrPath, *, exact: bool = False) -> Repairer:
@@ -90,11 +103,14 @@ def load(folder: StrPath, *, exact: bool = False) -> Repairer:
         else:  # version 1
             parts = _Parts(msgspec.json.decode(text, type=_Words | None))
         cascade = _unpacked(parts.cascade, arrays) if parts.cascade else None
-        tagger: System | None = load_system(folder, exact=exact) if summary.has_system else None
+        tagger: Tagger | None = load_system(folder, exact=exact) if summary.has_system else None
         if summary.tagger and parts.tagger:
             names = [name for name in arrays if name.startswith(_HMM)]
             counts = {name.removeprefix(_HMM): arrays[name] for name in names}
             tagger = Hmm(*hmm_storage.unpacked(summary.tagger, parts.tagger, counts))
+    if summary.named:
+        with located(folder, whole=True):
+            tagger = summary.named.open(exact=exact)
     return Repairer(
         summary.language,
         summary.types,
@@ -103,6 +119,8 @@ def load(folder: StrPath, *, exact: bool = False) -> Repairer:
         summary.profile,
         cascade,
         tagger,
+        parts.witnesses,
+        summary.named,
     )
 
 

@@ -12,6 +12,7 @@ from nermend.languages import WordClasses, entry_key
 from nermend.learning.arrays import numbered, sums_by_key
 from nermend.learning.features import Sheet
 from nermend.repair.name_rules import mark_name_rules
+from nermend.repair.opinions import mark_opinions
 from nermend.repair.rivals import CEILING, Rivals
 from nermend.repair.state import State
 
@@ -24,6 +25,7 @@ def structure_properties(state: State, sheet: Sheet) -> None:
     _record(sheet, rivals)
     _standing(sheet, rivals)
     mark_name_rules(sheet, rivals)
+    mark_opinions(sheet, rivals)
 
 
 def _habits(sheet: Sheet, rivals: Rivals, extents: list[str]) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Unpack
 
-from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
+from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.text import Tokens, labels_of, regrouped, without
-from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.languages import Language, language_of
-from nermend.repair.fitting import Fit, fit
+from nermend.repair.fitting import Fit, Fitting, fit
 from nermend.repair.folds import fold_groups, units_of
 from nermend.repair.places import WINDOW_TOKENS
 from nermend.repair.repairer import Repairer
@@ -23,23 +23,18 @@ def fit_system(
     kind: str,
     gold: Sequence[Document],
     *,
-    train: Sequence[Document] | None = None,
     recipe: Recipe = DEFAULTS,
-    annotations: Annotations = NO_ANNOTATIONS,
-    language: Language | str | None = None,
-    per_document: bool = False,
-    controls: bool = False,
-    seed: int = 0,
     progress: Progress = silent,
+    **options: Unpack[Fitting],
 ) -> Fit:
     """Train a tagger on ``gold`` and ``train``, and learn to repair it from out-of-fold output.
 
     The folds are the repairer's own, so nothing that judges a sentence has seen its answer.
     """
     kind = checked_kind(kind, recipe)
-    recipe = with_vectors_read(replace(recipe, seed=seed), progress)
-    everything = [*(train or ()), *gold]
-    language = Language(language) if language else language_of(gold)
+    recipe = with_vectors_read(replace(recipe, seed=options.get("seed", 0)), progress)
+    everything = [*(options.get("train") or ()), *gold]
+    language = Language(options.get("language") or language_of(gold))
     tagger = train_system(kind, everything, language=language, recipe=recipe, progress=progress)
     groups, tagged = fold_groups(units_of(gold)), list[Sentence]()
     for done, group in enumerate(groups):
@@ -51,17 +46,7 @@ def fit_system(
         else:
             tagged += (replace(sentence, spans=()) for sentence in sentences_of(group))
     progress("Tagging each fold from the others", len(groups), len(groups))
-    fitted = fit(
-        gold,
-        regrouped(tagged, gold),
-        train=train,
-        annotations=annotations,
-        language=language,
-        per_document=per_document,
-        controls=controls,
-        seed=seed,
-        progress=progress,
-    )
+    fitted = fit(gold, regrouped(tagged, gold), progress=progress, **options)
     return replace(fitted, repairer=replace(fitted.repairer, tagger=tagger))
 
 
@@ -78,7 +63,7 @@ class RepairedTagger(Tagger):
 
     batch_tokens = WINDOW_TOKENS
 
-    tagger: System
+    tagger: Tagger
     repairer: Repairer
     _notes: tuple[str, ...] = ()
     """The repairer's, on the text last tagged."""
@@ -107,10 +92,10 @@ class RepairedTagger(Tagger):
         (document,) = self.tag([Document(tuple(map(Sentence, sentences)))], nbest=n)
         return [Answer(sentence.spans, sentence.candidates) for sentence in document.sentences]
 
-    def probe(self, sentences: Sequence[Tokens], advance: Advance) -> list[tuple[Span, ...]]:
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         tagged = self.tagger.tag([Document((Sentence(each),)) for each in sentences], nbest=LONGEST)
         repaired = self.repairer.apply(tagged, per_document=True).documents
-        return [sentence.spans for sentence in sentences_of(repaired)]
+        return [Answer(sentence.spans) for sentence in sentences_of(repaired)]
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         return self.tagger.gauges(sentences, advance)

@@ -1,0 +1,41 @@
+"""Fitting a repairer with a live tagger, which it may question again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from nermend.core import Document, Progress, silent
+from nermend.core.outputs import StrPath
+from nermend.repair.fitting import Fit, Fitting, fit
+from nermend.scoring import score
+from nermend.scoring.sides import type_notes
+from nermend.taggers import Tagger
+from nermend.taggers.hmm.margins import LONGEST
+from nermend.taggers.named import Named
+from nermend.taggers.system import System
+
+
+def fit_tagger(
+    tagger: StrPath | Named | Tagger,
+    gold: Sequence[Document],
+    *,
+    background: Sequence[Document] = (),
+    exact: bool = False,
+    progress: Progress = silent,
+    **options: Unpack[Fitting],
+) -> Fit:
+    """Tag ``gold``, ask again about the doubtful names, and learn to repair from both.
+
+    ``background`` is related text, which is tagged too. Only a repairer of one of our systems, or
+    of a tagger that was given by name, can be saved.
+    """
+    named = None
+    if not isinstance(tagger, Tagger):
+        named = tagger if isinstance(tagger, Named) else Named.of(tagger, None, {})
+        tagger = named.open(exact=exact, is_given=True)
+    predicted = tagger.tag(gold, nbest=LONGEST, progress=progress)
+    type_notes(score(gold, predicted).by_type)
+    related = tagger.tag(background, progress=progress) if background else ()
+    fitted = fit(gold, predicted, background=related, tagger=tagger, progress=progress, **options)
+    named = None if isinstance(tagger, System) else named
+    return replace(fitted, repairer=replace(fitted.repairer, named=named))
