@@ -31,6 +31,7 @@ def demo_files(demo, tmp_path, monkeypatch):
         "taggers.md",
         "systems.md",
         "explain.md",
+        "audit.md",
         "compare.md",
         "study.md",
     ],
@@ -45,6 +46,11 @@ def test_extractors():
     exec(blocks("extractors.md", "python"), names)
     assert [relation[1:] for relation in names["relations"]] == [(0, 1)]
     assert [link.kind for link in names["links"]] == ["apposition"]
+
+
+def test_explain(capsys):
+    exec(blocks("explain.md", "python"), {})
+    assert capsys.readouterr().out.startswith("This tagger only looks names up.")
 
 
 def test_python():

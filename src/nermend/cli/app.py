@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import compare, convert, diagnose, mend, page, run, study, train, why
+from nermend.cli import audit, compare, convert, diagnose, mend, page, run, study, train, why
 from nermend.core import InputError
 from nermend.core.display import printable
 from nermend.core.workers import collect_rarely
@@ -35,6 +35,7 @@ app.command("analyze")(diagnose.analyze_command)
 app.command("compare")(compare.compare_command)
 app.command("drop")(compare.drop_command)
 app.command("explain")(why.explain_command)
+app.command("audit")(audit.audit_command)
 app.command("train")(train.train_command)
 app.command("tag")(run.tag_command)
 app.command("convert")(convert.convert_command)

@@ -15,11 +15,14 @@ _MOST_RIVALS, _MOST_BESIDE_RIVALS = 2, 2
 
 
 def headlines(
-    spots: Spots, mending: Mending, comparison: Comparison | None, is_trained: bool
+    spots: Spots, mending: Mending, comparison: Comparison | None, inputs: str
 ) -> tuple[Finding, ...]:
-    """A comparison comes first, since it is what was asked. Repair is placed by its gain."""
+    """A comparison comes first, since it is what was asked. Repair is placed by its gain.
+
+    ``inputs`` is how ``repair fit`` would be given what the report was.
+    """
     errors = findings_of(spots)[: _MOST_BESIDE_RIVALS if comparison else None]
-    own = [*errors, *_repair(spots, mending, is_trained)]
+    own = [*errors, *_repair(spots, mending, inputs)]
     own.sort(key=lambda finding: -finding.stake)
     if comparison is None:
         return tuple(own)
@@ -28,7 +31,7 @@ def headlines(
     return *_rivals(spots, comparison), *named
 
 
-def _repair(spots: Spots, mending: Mending, is_trained: bool) -> Iterator[Finding]:
+def _repair(spots: Spots, mending: Mending, inputs: str) -> Iterator[Finding]:
     if not mending.fit.helps:
         return
     gain, where = mending.fit.gain, {REPAIR: "changed"}
@@ -43,7 +46,7 @@ def _repair(spots: Spots, mending: Mending, is_trained: bool) -> Iterator[Findin
         "Fit a repairer on the tagger’s output, then apply it to new text.",
         where,
         spots.count(where),
-        f"nermend repair fit GOLD PRED {'--train TRAIN ' * is_trained}-o repairer",
+        f"nermend repair fit GOLD {inputs} -o repairer",
     )
 
 

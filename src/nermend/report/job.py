@@ -109,7 +109,7 @@ def _report(
     pair, *_ = pairs.values()
     gold, predictions = pair.gold, {name: each.predicted for name, each in pairs.items()}
     language = Language(language) if language else language_of(gold)
-    mending = mend(pair, train, language, seed, progress)
+    mending = mend(list(pairs.values()), train, language, seed, progress)
     comparison = None
     if len(pairs) > 1:
         comparison = compare(gold, predictions, train=train, alpha=_ALPHA, seed=seed)
@@ -122,12 +122,13 @@ def _report(
     others = {REPAIR: mending.sentences, **rivals}
     spots = spots_of(gold, pair.predicted, analysis, slicer, others, probe_marks(explanation))
     notes = dict.fromkeys(note for each in pairs.values() for note in each.notes)
+    inputs = ("--tagger TAGGER" if explanation else "PRED") + " --train TRAIN" * (train is not None)
     return Report(
         page,
         sources,
         language,
         pair,
-        headlines(spots, mending, comparison, train is not None),
+        headlines(spots, mending, comparison, inputs),
         analysis,
         slicer.counts(gold, pair.predicted),
         calibration(gold, pair.predicted),

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nermend.analysis import Analysis, analyze
+from nermend.audit import Suspect, suspects_of
 from nermend.core import Document, Progress, Sentence, sentences_of
 from nermend.core.display import counted
 from nermend.core.text import sizes_of
@@ -15,6 +16,7 @@ from nermend.scoring import Pair
 
 MOST_NAMES, MOST_TOKENS = 10_000, 250_000
 """Fitting takes time and memory in step with the text, and this much measures a gain closely."""
+_MOST_SUSPECTS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,8 @@ class Mending:
     sentences: Mapping[int, Sentence]
     """As repaired, by their index in the whole text. Empty if repair does not help."""
     changes: Mapping[int, Sequence[Change]]
+    suspects: tuple[Suspect, ...]
+    """The gold labels of those documents that are likeliest to be wrong."""
 
     @property
     def is_sample(self) -> bool:
@@ -43,8 +47,15 @@ class Mending:
 
 
 def mend(
-    pair: Pair, train: Sequence[Document] | None, language: Language, seed: int, progress: Progress
+    pairs: Sequence[Pair],
+    train: Sequence[Document] | None,
+    language: Language,
+    seed: int,
+    progress: Progress,
 ) -> Mending:
+    """The first prediction is repaired. All of them bear on the suspects."""
+    pair = pairs[0]
+
     def share_of(number: int) -> float:
         sides = [sizes_of([side[number]]) for side in (pair.gold, pair.predicted)]
         return max(sides[0]["tokens"] / MOST_TOKENS, *(s["names"] / MOST_NAMES for s in sides))
@@ -70,4 +81,7 @@ def mend(
         changes[indices[change.index]].append(change)
     remaining = analyze(gold, fitted.repaired, language=language)
     sentences = dict(repaired) if fitted.helps else {}
-    return Mending(fitted, tuple(chosen), total, remaining, sentences, dict(changes))
+    outputs = [[each.predicted[number] for number in chosen] for each in pairs]
+    first = suspects_of(gold, outputs, fitted)[:_MOST_SUSPECTS]
+    suspects = tuple(replace(each, index=indices[each.index]) for each in first)
+    return Mending(fitted, tuple(chosen), total, remaining, sentences, dict(changes), suspects)

@@ -38,6 +38,7 @@ SECTIONS = (
     Section("context", "Word or context", lambda report: report.explanation),
     Section("repair", "Repair"),
     Section("confidence", "Confidence", lambda report: report.calibration),
+    Section("audit", "Doubtful gold", lambda report: report.mending.suspects),
     Section("names", "Examples"),
 )
 _STYLES = "page.css", "charts.css", "browser.css"

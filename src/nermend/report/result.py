@@ -60,5 +60,6 @@ class Report:
             "repair": {**self.fit.to_dict(), "sampled": self.mending.is_sample},
             "explain": self.explanation and self.explanation.to_dict(),
             "comparison": self.comparison and self.comparison.to_dict(),
+            "suspects": [suspect.to_dict() for suspect in self.mending.suspects],
             "page": str(self.page),
         }
