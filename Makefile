@@ -7,7 +7,7 @@ demo: $(VENV)/.base
 	@$(VENV)/bin/nermend demo
 
 test: $(VENV)/.test
-	$(VENV)/bin/pytest -q
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
