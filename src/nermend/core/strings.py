@@ -1,6 +1,7 @@
 """Finding known strings of tokens in text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import normalize
 
 from nermend.core.text import Tokens
 
@@ -10,7 +11,7 @@ MAX_NAME_TOKENS = 40
 
 def squeezed(text: str) -> str:
     """Text without case or spaces, so that a name matches however it was tokenised."""
-    return "".join(text.casefold().split())
+    return "".join(normalize("NFC", text).casefold().split())
 
 
 class StringFinder:

@@ -1,16 +1,20 @@
 """Lists of names."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 from nermend.core import InputError
+from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.formats.files import BOM, File, format_of
 
 MAX_KINDS = 200
-_HEADINGS = frozenset({"name", "entity", "text", "type", "kind", "label", "category", "class"})
+_NAMES = frozenset({"name", "entity", "text"})
+_KINDS = frozenset({"type", "kind", "label", "category", "class"})
 _FORM = "Write a name on each line, either alone or with its kind after a tab (a comma in .csv)"
 
 
@@ -22,7 +26,9 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
             rows = _rows(File(path), encoding)
             for line, (name, *kind) in rows:
                 if len(kind) > 1 or len(kind) != len(rows[0][1]) - 1:
-                    raise InputError(f"this line has {len(kind) + 1} columns", _FORM, line=line)
+                    raise InputError(
+                        f"this line has {counted(len(kind) + 1, 'column')}", _FORM, line=line
+                    )
                 found.setdefault(kind[0] if kind else Path(path).stem, []).append(name)
                 if len(found) > MAX_KINDS:
                     raise InputError(f"there are over {MAX_KINDS} kinds", _FORM, line=line)
@@ -30,18 +36,21 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
 
 
 def _rows(file: File, encoding: str) -> list[tuple[int, list[str]]]:
-    lines = (line.removeprefix(BOM) for line in file.lines(encoding))
-    is_csv = format_of(file.path) == ".csv"
-    reader = csv.reader(lines) if is_csv else csv.reader(lines, "excel-tab", quoting=csv.QUOTE_NONE)
-    try:
-        cells = (
-            (reader.line_num, [cell.strip() for cell in row if cell.strip()]) for row in reader
-        )
-        rows = [(line, row) for line, row in cells if row]
-    except csv.Error as error:
-        raise InputError(f"cannot read this line ({error})", _FORM, line=reader.line_num) from error
-    if rows and _HEADINGS.issuperset(map(str.casefold, rows[0][1])):
-        del rows[0]
+    lines = [line.removeprefix(BOM) for line in file.lines(encoding)]
+    first = re.sub(r'"[^"]*"', "", next(filter(str.strip, lines), ""))
+    marks = "\t;," if format_of(file.path) in (".csv", ".tsv") else ""
+    delimiter, rows = next((mark for mark in marks if mark in first), "\t"), []
+    for number, line in enumerate(lines, start=1):
+        try:
+            cells = next(
+                csv.reader([line], delimiter=delimiter)
+            )  # a stray quote ends with its line
+        except csv.Error as error:
+            raise InputError(f"cannot read this line ({error})", _FORM, line=number) from error
+        if row := [normalize("NFC", cell.strip()) for cell in cells if cell.strip()]:
+            rows.append((number, row))
+    if rows and (_NAMES | _KINDS).issuperset(headings := [cell.casefold() for cell in rows[0][1]]):
+        rows = [(line, row[::-1] if headings[0] in _KINDS else row) for line, row in rows[1:]]
     if not rows:
         raise InputError("the file is empty: it has no names", "Check the path")
     return rows
