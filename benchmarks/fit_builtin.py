@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 from scipy.sparse import block_diag, csr_array, vstack
 
-from common import conll_pair, conll_systems, print_table
+from common import CHINESE, conll_pair, conll_systems, print_table
 from nermend.core import Candidate, Sentence, Span, sentences_of, silent
 from nermend.core.display import percent, points
 from nermend.core.text import regrouped
@@ -76,6 +76,8 @@ def listed_pairs(bench: Bench) -> Iterator[tuple[str, Pair]]:
         yield f"{kind}, IE-ER", bench.listed(bench.work / "CoNLL" / kind, "ieer", map=IEER_TYPES)
     for train, dev in HMM_CORPORA.items():
         yield f"hmm, {Path(dev).parent}", bench.listed(bench.hmm(train), dev)
+    news = bench.listed(bench.hmm(CHINESE[0]), CHINESE[1])
+    yield "hmm, pd1998", replace(news, gold=news.gold[:150], predicted=news.predicted[:150])
 
 
 def opened(pair: Pair) -> State:
@@ -90,10 +92,10 @@ def fitted(pairs: dict[str, Pair], margin: int) -> Weights:
     for stage in STAGES:
         vocabulary, before = Vocabulary(), states[0].features.shape[1]
         matrices = [features_of(state, stage, vocabulary, grow=True) for state in states]
-        # A property must be common in most of the texts, or it says something of one of them.
+        # A property must be common in three of the texts, or it says something of one of them.
         common = Counter(c for m in matrices for c in np.flatnonzero(np.bincount(m.indices) >= 5))
         names = vocabulary.names
-        own = [n for n, name in enumerate(names) if NEUTRAL.match(name) and common[before + n] > 3]
+        own = [n for n, name in enumerate(names) if NEUTRAL.match(name) and common[before + n] > 2]
         for matrix in matrices:
             matrix.resize((matrix.shape[0], before + len(names)))
         matrices = [m[:, [*range(before), *(before + n for n in own)]] for m in matrices]

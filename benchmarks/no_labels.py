@@ -62,16 +62,15 @@ def published(bench: Bench) -> None:
 
 
 def languages(bench: Bench) -> None:
-    """The HMM's 30 candidates, on People's Daily and on the second half of GermEval's dev set."""
-    pair, german = (
-        bench.listed(bench.hmm(CHINESE[0]), CHINESE[2]),
-        next(bench.data.glob("germeval*/*.tsv")),
-    )
-    text = read(german, tag_column=3)
-    train, test = text[: len(text) // 2], text[len(text) // 2 :]
+    """The HMM's 30 candidates, on Chinese news and on the second half of GermEval's dev set."""
+    rows = []
+    for text in (CHINESE[2], next(bench.data.glob("msra/*"))):
+        pair = bench.listed(bench.hmm(CHINESE[0]), text)
+        rows.append([Path(text).parent.name, *gain(pair.gold, pair.predicted)])
+    german = read(bench.data / "germeval2014/NER-de-dev.tsv", tag_column=3)
+    train, test = german[: len(german) // 2], german[len(german) // 2 :]
     tagged = train_system("hmm", train, language="other").tag(test, nbest=30)
-    rows = ["Chinese", *gain(pair.gold, pair.predicted)], ["German", *gain(test, tagged)]
-    print_table(["language", "F1", "repaired", "gain"], rows)
+    print_table(["text", "F1", "repaired", "gain"], [*rows, ["germeval2014", *gain(test, tagged)]])
 
 
 if __name__ == "__main__":

@@ -110,6 +110,8 @@ def test_gazetteers_as_people_save_them(cli):
         "towns": ["Port Ellery", "St. Ives, Cornwall", "Skarne"],
         "firms": ["Acme, Inc."],
     }
+    for text in ('Type;Name\ntowns;"Ås, Viken"\n', '"A\u030as, Viken"\t"towns"\n'):
+        assert read_gazetteers([write(Path("saved.csv"), text)]) == {"towns": ["Ås, Viken"]}
     gold, bad = write(Path("gold"), corpus(0)), write(Path("bad.tsv"), "a\tX\nb\n")
     cli("repair", "fit", gold, gold, "--gazetteer", bad, "-o", "r").assert_refused("bad.tsv:2")
 
@@ -240,10 +242,10 @@ def test_with_no_labels_the_demos_tagger_gains_under_any_type_names(news):
 
 def test_apply_without_a_repairer(cli):
     lines = ["Then [hero Ada Finch] sailed home ."] * 6
-    write(Path("pred"), [document(*lines, "They met [ship Ada Finch] there .")])
+    write(Path("pred"), [document(*lines, "They met [ship Finch] there .")])
     run = cli("repair", "apply", "pred", "-o", "out", "--changes", "c.json", "--json")
     (change,) = json.loads(Path("c.json").read_text())
-    assert (run.json["changes"], change["after"]) == (1, "[Ada Finch]hero")
+    assert (run.json["changes"], change["after"]) == (1, "[Finch]hero")
     assert "is tagged hero in this document" in change["evidence"][0]
     assert (
         cli("repair", "apply", "pred", "-o", "out", "--keep", "ship", "--json").json["changes"] == 0

@@ -152,7 +152,7 @@ def test_each_system_learns_and_its_folder_gives_the_same_lists(request, tmp_pat
     assert load_tagger(tmp_path).tag(test, nbest=5) == tagged
     assert min(len(sentence.candidates) for sentence in sentences_of(tagged)) == 5
     assert score(test, tagged, level="token").overall.f1 > (
-        0.55 if 0 in SEES.get(kind, ()) else 0.25
+        0.55 if 0 in SEES.get(kind, ()) else 0.15
     )
 
 

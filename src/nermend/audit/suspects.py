@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
     """1 if the suggestion is no name at all. Taggers miss far more names than people make up."""
 
 
-WEIGHTS, BIAS = Evidence(0.58, 2.71, 0.25, 1.08, -0.67, -1.67), -4.1
+WEIGHTS, BIAS = Evidence(0.59, 2.59, 0.27, 1.07, -0.63, -1.68), -4.02
 """From ``benchmarks/audit.py --only tune``."""
 
 

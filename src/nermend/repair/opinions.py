@@ -61,6 +61,12 @@ def mark_opinions(sheet: Sheet, rivals: Rivals) -> None:
         sheet.measure(amounts, asked, names={"said {0} {name}": 1.0}, rows=at)
 
 
+def other_votes(name: Proposal) -> list[bool]:
+    """Whether each pooled tagger after the first has the name."""
+    heard = name.place.heard(name.span.start, name.span.end)
+    return [each.on(name.span)[0] == SAME for each in heard if each.source.startswith(MEMBER)]
+
+
 def supporting(removed: Sequence[Proposal], added: Sequence[Proposal]) -> Iterator[str]:
     """The sources that read this stretch as the change does."""
     spans = [name.span for name in (*removed, *added)]

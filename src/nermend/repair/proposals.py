@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from nermend.core import Progress, Sentence, Span
+from nermend.core.display import is_unspaced
 from nermend.core.strings import MAX_NAME_TOKENS, StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.extents import Extent, resized, to_suffixes
@@ -47,7 +48,7 @@ class Proposal(NamedTuple):
     old: str
     """The tagger's type there."""
     familiarity: str
-    """Known or unknown. With no labelled text it marks headlines, whose capitals mislead."""
+    """Known or unknown. With no labelled text it marks headlines and unspaced scripts."""
     name_odds: float
     """The log-odds that its words are a whole name."""
     type_chances: Sequence[float]
@@ -181,7 +182,8 @@ def _unjudged(batch: Sequence[_Stretch]) -> Iterator[Proposal]:
         if own:
             rivals[own.label] = 2.0
         words, string = place.sentence.tokens[start:end], place.lower[start:end]
-        setting = "headline" if place.parse.case in ("upper", "title") else "unknown"
+        is_headline = place.parse.case in ("upper", "title")
+        setting = "unspaced" if is_unspaced(words[0]) else "headline" if is_headline else "unknown"
         for label in sorted(rivals):
             how, old = _edit(place, start, end)
             how, span = "own" if own and own.label == label else how, Span(start, end, label)

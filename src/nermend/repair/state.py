@@ -11,14 +11,15 @@ from scipy.sparse import csr_array
 from nermend.core import Progress, Sentence, Span
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.repair.disputes import Disputes, find_disputes
+from nermend.repair.opinions import other_votes
 from nermend.repair.places import Place
-from nermend.repair.proposals import propose
+from nermend.repair.proposals import Proposal, propose
 from nermend.repair.rivals import Rivals
 
 Readings = Mapping[int, Sequence[Mapping[tuple[Span, ...], float]]]
 """For each sentence, its disputes; for each of those, the probability of each set of names."""
 
-_TRUST = 2.0
+_TRUST, _POOLED_TRUST = 2.0, 3.0
 """With no evidence, the log-odds for the tagger's names and against their rivals."""
 _HOPELESS = 0.0005
 """A reading less probable than this does not go on to the next stage."""
@@ -106,10 +107,17 @@ class State:
         return replace(self, alive=alive, settled=self.settled | confident)
 
 
+def _prior(name: Proposal) -> float:
+    """Pooled taggers start from their vote, so that their order matters little."""
+    if not (others := other_votes(name)):
+        return _TRUST if name.is_own else -_TRUST
+    return _POOLED_TRUST * (2 * (name.is_own + sum(others)) / (1 + len(others)) - 1)
+
+
 def opening(places: Sequence[Place], progress: Progress) -> State:
     """Every dispute, before any stage has run."""
     disputes = find_disputes(propose(places, progress))
-    prior = np.array([_TRUST if proposal.is_own else -_TRUST for proposal in disputes.proposals])
+    prior = np.array([_prior(proposal) for proposal in disputes.proposals])
     alive = np.ones(len(disputes.owner), dtype=bool)
     settled = np.zeros(len(disputes.places), dtype=bool)
     return State(places, disputes, prior, csr_array((len(prior), 0)), prior, alive, settled)
