@@ -1,4 +1,4 @@
-"""Time and peak memory of whole commands, beside seqeval scoring the same output. Linux only."""
+"""Time and peak memory of repair and the HMM, beside seqeval on the same output. Linux only."""
 
 import tempfile
 from pathlib import Path
@@ -15,15 +15,11 @@ def main() -> None:
     dev, test = ((corpus / split, system / split) for split in ("eng.testa", "eng.testb"))
     train = "--train", corpus / "eng.train"
     with tempfile.TemporaryDirectory() as scratch:
-        page, folder, out = (Path(scratch, name) for name in ("page.html", "repairer", "out.txt"))
+        folder, out = (Path(scratch, name) for name in ("repairer", "out.txt"))
         both, lists, more = (Path(scratch, name) for name in ("hmm", "lists.jsonl", "more.conll"))
         tagged = as_columns(read_pair(*test).predicted)
         more.write_text(tagged * 10, "utf-8")
         jobs = {
-            "score": ("score", *test),
-            "analyze --train": ("analyze", *test, *train),
-            "report": ("report", *test, "-o", page),
-            "report --train": ("report", *test, *train, "-o", page),
             "repair fit --train": ("repair", "fit", *dev, *train, "-o", folder),
             "repair apply": ("repair", "apply", folder, test[1], "--text", test[0], "-o", out),
             "repair apply, ten times the text": ("repair", "apply", folder, more, "-o", out),

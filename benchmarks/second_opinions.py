@@ -6,7 +6,6 @@ from pathlib import Path
 from common import conll_pair, conll_systems, print_table, with_interval
 from nermend.core import silent
 from nermend.core.display import percent
-from nermend.explain import oracle
 from nermend.formats import read
 from nermend.live import load_tagger
 from nermend.repair import fit
@@ -66,14 +65,9 @@ def apart(bench: Bench) -> None:
         gold = read(bench.data / text)
         repaired = (each.apply(*outputs(text, *k)).documents for k, each in repairers.items())
         scored = (*outputs(text, "bilstm-crf"), *repaired)
-        counts = (
-            oracle(gold, outputs(text, *APART)),
-            *(score(gold, s, level="token").overall for s in scored),
-        )
+        counts = (score(gold, each, level="token").overall for each in scored)
         rows.append([Path(text).name, *(percent(each.f1) for each in counts)])
-    print_table(
-        ["text", "their oracle", "bilstm-crf", "the three, pooled", "bilstm-crf, repaired"], rows
-    )
+    print_table(["text", "bilstm-crf", "the three, pooled", "bilstm-crf, repaired"], rows)
 
 
 if __name__ == "__main__":
