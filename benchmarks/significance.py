@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from common import print_table
-from nermend.comparison.significance import holm, swap_tests
+from nermend.scoring.significance import holm, swap_tests
 
 TRIALS, ALPHA = 2000, 0.05
 RECALL, SPURIOUS = 0.85, 0.10

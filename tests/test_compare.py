@@ -8,10 +8,10 @@ from scipy.stats import permutation_test
 
 from helpers import document, random_pair, write
 from nermend.comparison import Outcome, compare, read_pairs
-from nermend.comparison.significance import holm, swap_tests
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.scoring import Counts, score
 from nermend.scoring.several import short_names
+from nermend.scoring.significance import holm, swap_tests
 
 RIGHT, WRONG = "[PER Ada] left [LOC Skarne]", "[PER Ada] left Skarne"
 

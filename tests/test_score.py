@@ -127,6 +127,16 @@ def test_interval_covers_no_difference_between_equal_taggers():
     assert misses <= 7
 
 
+def test_a_gain_in_five_documents_of_twelve_could_be_luck():
+    """Five heads in a row come once in 32 throws, and six once in 64."""
+    right, wrong = document("[PER Ada] left"), document("[LOC Ada] left")
+    five, six = (
+        paired_gain([right] * 12, [wrong] * 12, [right] * n + [wrong] * (12 - n), seed=0)
+        for n in (5, 6)
+    )
+    assert five.low <= 0 < six.low
+
+
 def test_scoring_loads_no_numeric_library():
     code = "import sys, nermend.cli.app; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -204,6 +204,20 @@ def test_a_live_tagger_is_asked_again_and_runs_only_where_it_is_trusted(cli, mon
     assert cli("tag", "r", new, "-o", "x.conll").status == 0
 
 
+def test_a_live_taggers_strange_types_get_a_note(cli):
+    write(Path("strange_tagger.py"), TAGGER.replace('"D"', '"Z"'))
+    run = cli(
+        "repair",
+        "fit",
+        write(Path("dev"), corpus(0)),
+        "--tagger",
+        "py:strange_tagger:tag",
+        "-o",
+        "r",
+    )
+    assert "have a type that the gold lacks" in run.err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

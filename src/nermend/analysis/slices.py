@@ -133,7 +133,7 @@ class Slicer:
         if not text.isupper():
             return "lower_case" if text.islower() else "capitalised"
         if self._last[0] is not tokens:  # a long sentence is looked at once, not once for each name
-            self._last = tokens, _is_headline(tokens)
+            self._last = tokens, _is_in_capitals(tokens)
         return "headline" if self._last[1] else "all_capitals"
 
 
@@ -186,6 +186,6 @@ def _labels(documents: Sequence[Document]) -> dict[Tokens, Counter[str | None]]:
     return labels
 
 
-def _is_headline(tokens: Tokens) -> bool:
+def _is_in_capitals(tokens: Tokens) -> bool:
     """All its letters are capitals, so they say nothing about where the names are."""
     return all(letter.isupper() for token in tokens for letter in token if letter.isalpha())

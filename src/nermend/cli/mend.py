@@ -65,7 +65,7 @@ def fit_command(
     from nermend.taggers.system import Recipe
 
     with showing_progress() as progress:
-        result, notes = fit_files(
+        result = fit_files(
             gold,
             predictions or (),
             output,
@@ -85,7 +85,7 @@ def fit_command(
             seed=seed,
             progress=progress,
         )
-    note(notes)
+    note(result.notes)
     if as_json:
         say_json({**result.to_dict(), "repairer": output})
     else:

@@ -9,13 +9,13 @@ from scipy.stats import false_discovery_control
 
 from nermend.comparison.changes import Outcome, changes
 from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference
-from nermend.comparison.significance import fewest_documents, holm, swap_tests
 from nermend.comparison.tallies import Tallies, tally
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.display import counted
 from nermend.core.text import RUN_LENGTH, in_runs
 from nermend.explain.tokens import oracle
 from nermend.scoring import Counts, Level, score
+from nermend.scoring.significance import fewest_documents, holm, swap_tests
 
 MOST_TAGGERS = 20
 _FEWEST_RUNS = 12

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nermend.analysis.slices import Slicer, axis_title, slice_title
-from nermend.comparison.significance import Floats
 from nermend.core import Document, sentences_of
 from nermend.core.text import labels_of, regrouped
 from nermend.scoring import Counts
+from nermend.scoring.significance import Floats
 
 TYPE = "type"
 """The one axis that is not the slicer's."""

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nermend.core import InputError, Progress, Span
+from nermend.core import Progress, Span
 from nermend.core.text import Tokens
 from nermend.explain.cases import Case, Reading
 from nermend.taggers import Tagger
-from nermend.taggers.base import SentenceError, altered, stand_in
-
-_CHUNK = 20_000
+from nermend.taggers.base import altered, guessed, stand_in
 
 
 class Probe(NamedTuple):
@@ -55,19 +53,8 @@ class Prober:
     def read(self, step: str, probes: Iterable[Probe]) -> list[Reading]:
         probes = list(probes)
         lines = {probe.tokens: probe.line for probe in probes if probe.tokens not in self.answers}
-        new = list(lines)
-        for start in range(0, len(new), _CHUNK):
-            chunk = new[start : start + _CHUNK]
-
-            def advance(done: int, before: int = start) -> None:
-                self.progress(step, before + done, len(new))
-
-            try:
-                found = self.tagger.guesses(chunk, 1, advance)
-            except SentenceError as error:
-                cause = f"{error.cause}, which is an altered copy of this sentence"
-                raise InputError(cause, error.remedy, line=lines[chunk[error.index]]) from error
-            self.answers.update(zip(chunk, (each.spans for each in found), strict=True))
+        found = guessed(self.tagger, lines, 1, step, self.progress)
+        self.answers.update((tokens, answer.spans) for tokens, answer in found)
         return [self._reading(probe) for probe in probes]
 
     def _reading(self, probe: Probe) -> Reading:

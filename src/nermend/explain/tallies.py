@@ -12,8 +12,8 @@ import numpy as np
 from nermend.explain.cases import Case, Cause, Reading, Verdict
 from nermend.scoring import Counts
 from nermend.scoring.counts import ratio
-from nermend.scoring.interval import RESAMPLES
 
+_RESAMPLES = 2000
 READINGS: dict[str, Callable[[Case], Reading]] = {
     "full": attrgetter("full"),
     "word_only": attrgetter("word"),
@@ -91,7 +91,7 @@ def intervals(cases: Sequence[Case], seed: int) -> dict[str, Interval]:
         ]
     )
     rng, size = np.random.default_rng(seed), len(terms)
-    totals = np.array([terms[rng.integers(size, size=size)].sum(axis=0) for _ in range(RESAMPLES)])
+    totals = np.array([terms[rng.integers(size, size=size)].sum(axis=0) for _ in range(_RESAMPLES)])
     low, high = np.quantile(totals[..., 0] / np.maximum(totals[..., 1], 1), [0.025, 0.975], axis=0)
     bounds = zip(low.tolist(), high.tolist(), strict=True)
     return dict(zip((*READINGS, *Verdict), bounds, strict=True))

@@ -12,9 +12,9 @@ from nermend.explain.cases import COLUMNS
 from nermend.explain.job import check_choices
 from nermend.formats import Reading, read
 from nermend.formats.tables import write_table
-from nermend.live.opening import source_of
 from nermend.live.trials import Trial
 from nermend.taggers import Tagger
+from nermend.taggers.opening import source_of
 
 
 def explain_file(

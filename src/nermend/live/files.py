@@ -17,9 +17,10 @@ from nermend.formats.records import Content, Record
 from nermend.formats.source import Reading, Role
 from nermend.formats.spool import Spool
 from nermend.formats.writing import Output
-from nermend.live.opening import opened, source_of
+from nermend.live.opening import opened
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.opening import source_of
 
 
 class _Batch(NamedTuple):

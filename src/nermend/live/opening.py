@@ -7,9 +7,7 @@ from pathlib import Path
 from nermend.core import InputError
 from nermend.core.outputs import StrPath
 from nermend.taggers import Tagger
-from nermend.taggers.opening import holds_repairer, open_tagger, short_name, source_of
-
-__all__ = ["load_tagger", "opened", "short_name", "source_of"]
+from nermend.taggers.opening import holds_repairer, open_tagger
 
 
 def load_tagger(

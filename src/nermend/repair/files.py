@@ -1,6 +1,7 @@
 """Fitting a repairer on files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nermend.core import Document, InputError, Progress
 from nermend.core.display import counted
@@ -47,8 +48,8 @@ def fit_files(
     reading: Reading,
     seed: int,
     progress: Progress,
-) -> tuple[Fit, list[str]]:
-    """Fit and store a repairer. Also returns what a person should know about the files."""
+) -> Fit:
+    """Fit and store a repairer."""
     _check_choices(predictions, system, recipe, tagger, background)
     inputs = gold, *predictions, train, background, *gazetteers
     require_one_standard_input(*inputs)
@@ -87,7 +88,8 @@ def fit_files(
             outputs = (pair.predicted for pair in pairs)
             result = fit(truth, *outputs, scheme=pairs[0].scheme, progress=progress, **options)
     save(result.repairer, output)
-    return result, [*dict.fromkeys(note for pair in pairs for note in pair.notes), *omitted]
+    notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
+    return replace(result, notes=(*notes, *result.notes, *omitted))
 
 
 def _check_choices(

@@ -68,6 +68,8 @@ class Fit:
     readings: Readings
     """What it believed of each fold, whether or not that was a gain."""
     controls: tuple[Ranker, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What a person should know about the files, or about how the text suits the tagger."""
 
     @property
     def helps(self) -> bool:

@@ -11,7 +11,7 @@ from nermend.learning.arrays import Ints
 
 FOLDS = 5
 MIN_DOCUMENTS = 10
-"""Fewer documents than this are cut into runs of sentences, to have enough to resample."""
+"""Fewer documents than this are cut into runs of sentences, to have enough to test."""
 
 
 def units_of(documents: Sequence[Document]) -> Sequence[Document]:

@@ -34,8 +34,8 @@ def fit_tagger(
         named = tagger if isinstance(tagger, Named) else Named.of(tagger, None, {})
         tagger = named.open(exact=exact, is_given=True)
     predicted = tagger.tag(gold, nbest=LONGEST, progress=progress)
-    type_notes(score(gold, predicted).by_type)
+    notes = *tagger.notes(predicted), *type_notes(score(gold, predicted).by_type)
     related = tagger.tag(background, progress=progress) if background else ()
     fitted = fit(gold, predicted, background=related, tagger=tagger, progress=progress, **options)
     named = None if isinstance(tagger, System) else named
-    return replace(fitted, repairer=replace(fitted.repairer, named=named))
+    return replace(fitted, repairer=replace(fitted.repairer, named=named), notes=notes)

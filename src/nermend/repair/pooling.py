@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, tee
+from itertools import tee
 
-from nermend.core import Candidate, Document, InputError, Sentence, Span, sentences_of
+from nermend.core import Candidate, Document, Sentence, sentences_of
 from nermend.core.text import Opinion, paired, regrouped
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import Placed
 from nermend.repair.opinions import MEMBER
 from nermend.scoring.alignment import Align, aligned
-from nermend.scoring.recutting import characters
+from nermend.scoring.recutting import on_tokens_of
 from nermend.scoring.sides import sentences_in
 
 
@@ -38,27 +38,9 @@ def _beside(
 ) -> Iterator[Sentence]:
     ours, wanted = tee(Placed(s, 0, first.path) for s in sentences_of(documents))
     for match, base in zip(aligned(ours, sentences_in(other), align), wanted, strict=False):
-        theirs, tokens = match.predicted.sentence, base.sentence.tokens
-        if len(theirs.tokens) != len(tokens):
-            ours_at, theirs_at = _offsets(tokens), _offsets(theirs.tokens)
-            if ours_at[-1] != theirs_at[-1]:
-                cause = f"a name here crosses a sentence break of {first.path}"
-                remedy = "Give the predictions the same sentences"
-                raise InputError(cause, remedy, match.predicted.path, theirs.line)
-            token_at = {offset: at for at, offset in enumerate(ours_at)}
-            ends = (
-                (token_at.get(theirs_at[s.start]), token_at.get(theirs_at[s.end]), s.label)
-                for s in theirs.spans
-            )
-            # A name that cuts one of the first's tokens could not be written.
-            theirs = Sentence(
-                tokens, tuple(Span(a, b, t) for a, b, t in ends if a is not None and b and a < b)
-            )
-        yield theirs
-
-
-def _offsets(tokens: Sequence[str]) -> list[int]:
-    return [0, *accumulate(len(characters(token)) for token in tokens)]
+        theirs = match.predicted
+        is_recut = len(theirs.sentence.tokens) != len(base.sentence.tokens)
+        yield on_tokens_of(base, theirs) if is_recut else theirs.sentence
 
 
 def _joined(first: Sentence, others: Sequence[Sentence]) -> Sentence:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from nermend.core import Candidate, Document, InputError, Progress, Sentence, Span, sentences_of
+from nermend.core import Candidate, Document, Progress, Sentence, Span, sentences_of
 from nermend.core.text import Opinion, Tokens, regrouped, token_count
 from nermend.extraction.lexicon import folded
 from nermend.languages.shapes import is_headline
 from nermend.repair.listing import Listing
 from nermend.repair.opinions import ALONE, CASE, CONTEXT, ELSEWHERE, NEIGHBOURS
 from nermend.repair.places import windows
-from nermend.taggers.base import Answer, SentenceError, Tagger, stand_in
+from nermend.taggers.base import Answer, Tagger, guessed, stand_in
 
 _BUDGET, _LEAST = 2.4, 100
 """The probes hold this many times the text's tokens, or so many. The most doubtful go first."""
@@ -103,17 +103,8 @@ def with_probes(
     asked = list(chain.from_iterable(_chosen(group, tagger.hidden) for group in groups))
     sentences = list(sentences_of(documents))
     lines = {p.tokens: s.line for s, probes in zip(sentences, asked, strict=True) for p in probes}
-    texts = list(lines)
-
-    def advance(done: int) -> None:
-        progress("Asking again about doubtful names", done, len(texts))
-
-    try:
-        found = tagger.guesses(texts, _CANDIDATES, advance) if texts else []
-    except SentenceError as error:
-        cause = f"{error.cause}, which is an altered copy of this sentence"
-        raise InputError(cause, error.remedy, line=lines[texts[error.index]]) from error
-    answers = dict(zip(texts, found, strict=True))
+    step = "Asking again about doubtful names"
+    answers = dict(guessed(tagger, lines, _CANDIDATES, step, progress))
     probed = (
         replace(s, opinions=(*s.opinions, *(_opinion(p, answers[p.tokens]) for p in probes)))
         for s, probes in zip(sentences, asked, strict=True)

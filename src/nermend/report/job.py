@@ -21,7 +21,6 @@ from nermend.explain.job import check_choices
 from nermend.formats import Reading, Scheme, read
 from nermend.formats.files import encoded
 from nermend.languages import Language, language_of
-from nermend.live.opening import short_name, source_of
 from nermend.live.trials import Trial
 from nermend.report.facets import probe_marks, rival_facets
 from nermend.report.headlines import headlines
@@ -33,6 +32,7 @@ from nermend.scoring.several import read_pairs, short_names
 from nermend.scoring.sides import require_one_standard_input
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.opening import short_name, source_of
 
 _ALPHA = 0.05
 

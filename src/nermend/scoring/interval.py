@@ -7,8 +7,9 @@ import numpy as np
 
 from nermend.core import Document
 from nermend.scoring.counts import Counts, score
+from nermend.scoring.significance import swap_tests
 
-RESAMPLES = 2000
+_ALPHA = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,18 +37,12 @@ class Gain:
 def paired_gain(
     gold: Sequence[Document], before: Sequence[Document], after: Sequence[Document], *, seed: int
 ) -> Gain:
-    """A paired percentile bootstrap that resamples whole documents."""
+    """The interval is that of a permutation test which swaps whole documents."""
     counts = [
-        [score([truth], [guess]).overall for truth, guess in zip(gold, side, strict=True)]
-        for side in (before, after)
+        [score([truth], [guess]).overall for guess in guesses]
+        for truth, *guesses in zip(gold, before, after, strict=True)
     ]
-    # (side, document, the numerator and the denominator of F1)
-    terms = np.array([[(2 * c.correct, c.gold + c.predicted) for c in side] for side in counts])
-    rng = np.random.default_rng(seed)
-    gains = []
-    for _ in range(RESAMPLES):
-        totals = terms[:, rng.integers(len(gold), size=len(gold))].sum(axis=1)
-        old, new = totals[:, 0] / np.maximum(totals[:, 1], 1)
-        gains.append(new - old)
-    low, high = np.quantile(gains, [0.025, 0.975])
-    return Gain(sum(counts[0], Counts()), sum(counts[1], Counts()), float(low), float(high))
+    terms = np.array([[[(2 * c.correct, c.gold + c.predicted)] for c in row] for row in counts])
+    (tested,) = swap_tests(terms, [(0, 1)], alpha=_ALPHA, seed=seed)
+    old, new = (sum(side, Counts()) for side in zip(*counts, strict=True))
+    return Gain(old, new, *tested.interval(_ALPHA))

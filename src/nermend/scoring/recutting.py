@@ -83,6 +83,19 @@ def recut(base: Sequence[Placed], other: Sequence[Placed]) -> Iterator[tuple[Pla
     return zip(left, right, strict=True)
 
 
+def on_tokens_of(base: Placed, other: Placed) -> Sentence:
+    """``other`` without the names, and the candidates, that would cut a token of ``base``."""
+    ours, theirs = _Side([base]), _Side([other])
+    if ours.offsets[-1] != theirs.offsets[-1]:
+        cause = f"a name here crosses a sentence break of {base.path}"
+        remedy = "Give the predictions the same sentences"
+        raise InputError(cause, remedy, other.path, other.sentence.line)
+    grid = _Grid(ours, ())
+    names = (name for name in theirs.stretches(0, other.sentence.spans) if name.start < name.end)
+    spans = tuple(filter(None, map(grid.span, names)))
+    return Sentence(base.sentence.tokens, spans, candidates=tuple(_candidates(theirs, 0, grid, 0)))
+
+
 def _spans(side: _Side, grid: _Grid) -> Iterator[Span]:
     for name in side.names:
         if not (span := grid.span(name)):

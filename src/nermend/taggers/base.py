@@ -1,7 +1,7 @@
 """What every tagger offers: documents in, and the same documents with candidates out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -28,6 +28,7 @@ Gauges = dict[str, list[Floats]]
 HIDDEN = "\0hidden"
 """The token that stands for a hidden word, to taggers that can treat one specially."""
 _HIDDEN_CHARACTER = "□"
+_CHUNK = 20_000
 REACH = 128
 """How many tokens an altered copy of a sentence keeps on each side of the change."""
 
@@ -107,6 +108,24 @@ class Tagger(ABC):
             for key, sentence in zip(keys, sentences, strict=True)
         )
         return regrouped(tagged, documents)
+
+
+def guessed(
+    tagger: Tagger, lines: Mapping[Tokens, int | None], n: int, step: str, progress: Progress
+) -> Iterator[tuple[Tokens, Answer]]:
+    """Its answers to altered sentences, each given with the line of its original."""
+    texts = list(lines)
+    for start in range(0, len(texts), _CHUNK):
+        chunk = texts[start : start + _CHUNK]
+
+        def advance(done: int, before: int = start) -> None:
+            progress(step, before + done, len(texts))
+
+        try:
+            yield from zip(chunk, tagger.guesses(chunk, n, advance), strict=True)
+        except SentenceError as error:
+            cause = f"{error.cause}, which is an altered copy of this sentence"
+            raise InputError(cause, error.remedy, line=lines[chunk[error.index]]) from error
 
 
 def check_list_size(nbest: ListSize) -> None:
