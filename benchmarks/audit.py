@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from common import conll_pair, conll_systems, print_table
+from common import CHINESE, conll_pair, conll_systems, print_table
 from nermend.audit import Suspect, audit, audit_files
 from nermend.audit.suspects import Evidence
 from nermend.core import Document, Sentence, Span, sentences_of
@@ -93,8 +93,19 @@ def tune(bench: Bench) -> None:
     model = LogisticRegression().fit(evidence, found)
     weights = *model.coef_[0], model.intercept_[0]
     print_table([*Evidence._fields, "bias"], [[f"{weight:.2f}" for weight in weights]])
-    ranked = np.array(found)[np.argsort(-model.decision_function(evidence))]
-    print_table([f"hits in {top}" for top in TOPS], [[ranked[:top].sum() for top in TOPS]])
+    _print_hits([found[at] for at in np.argsort(-model.decision_function(evidence))])
+
+
+def chinese(bench: Bench) -> None:
+    """Errors planted in pd1998 test, given one HMM. Nothing is tuned on Chinese."""
+    pair = bench.listed(bench.hmm(CHINESE[0]), CHINESE[2])
+    noisy = planted(pair.gold, Random(0))
+    _print_hits(hits(audit(noisy, [pair.predicted]).suspects, noisy, pair.gold))
+
+
+def _print_hits(found: Sequence[bool]) -> None:
+    headings = [*(f"hits in {top}" for top in TOPS), "suspects"]
+    print_table(headings, [[*(sum(found[:top]) for top in TOPS), len(found)]])
 
 
 def corrections(bench: Bench) -> None:
@@ -105,11 +116,8 @@ def corrections(bench: Bench) -> None:
     found = hits(
         audit_files(gold, outputs).suspects, read(gold), read(data / "conllpp/conllpp_test.txt")
     )
-    print_table(
-        [*(f"hits in {top}" for top in TOPS), "suspects"],
-        [[*(sum(found[:top]) for top in TOPS), len(found)]],
-    )
+    _print_hits(found)
 
 
 if __name__ == "__main__":
-    run_bench(__doc__, tune, corrections)
+    run_bench(__doc__, tune, chinese, corrections)

@@ -52,5 +52,18 @@ def test_a_text_too_small_to_learn_from(cli):
     )
     assert not any("repair" in reason for reason in first["reasons"])
     assert "2 suspects in a gold of 4 names" in cli("audit", gold, pred).out
-    assert cli("audit", gold, gold, "--json").json["suspects"] == []
+    same = write(Path("same"), gold.read_text("utf-8"))
+    assert cli("audit", gold, same, "--json").json["suspects"] == []
+    cli("audit", gold, pred, gold).assert_refused("twice")
+    cli("audit", gold, pred, "-o", "s.xlsx").assert_refused("CSV")
     cli("audit", gold, pred, "-o", gold).assert_refused("gold")
+
+
+def test_a_short_names_record_says_nothing_against_a_long_one(cli):
+    usual = ["[LOC 中 国] 很 大"] * 4
+    gold = write(Path("gold"), [document(*usual, "[ORG 中 国 银 行] 好", "[ORG 中 国] 好")])
+    pred = write(Path("pred"), [document(*usual, "[LOC 中 国] 银 行 好", "[LOC 中 国] 好")])
+    slip, bank = cli("audit", gold, pred, "--json").json["suspects"]
+    assert (slip["text"], bank["text"]) == ("中国", "中国银行")
+    assert "the gold has “中国” as LOC 4 times elsewhere in this document" in slip["reasons"]
+    assert bank["reasons"] == ["the tagger reads it so"]

@@ -35,6 +35,12 @@ def test_convert_adds_a_copy_with_the_same_tags(cli):
     assert Path("again.conll").read_bytes() == Path("out.conll").read_bytes()
 
 
+def test_the_copy_keeps_the_tag_scheme(cli):
+    write(Path("in.bmes"), "北 B-LOC\n京 M-LOC\n市 E-LOC\n好 O\n")
+    cli("convert", "in.bmes", "out.bmes", "--augment")
+    assert Path("out.bmes").read_text("utf-8").split()[1::2] == ["B-LOC", "M-LOC", "E-LOC", "O"] * 2
+
+
 def test_hiding_teaches_a_tagger_the_context():
     """The names alone decide the training text, and so does the one word before them."""
     pytest.importorskip("torch")

@@ -172,6 +172,12 @@ def test_a_stored_model_keeps_its_language_and_lists(tmp_path):
     assert "--lang zh" in loaded.notes([document("Ada left")])[0]
 
 
+def test_tokens_that_are_written_otherwise_than_in_training_get_a_note():
+    with_positions = train_hmm([document("[PER 王0 明1] 到0 了0 [LOC 北0 京1]")] * 3)
+    assert "only 0% of these" in with_positions.notes([document("王 明 到 了 北 京")] * 9)[0]
+    assert with_positions.notes([document("李0 明1 到0 南0 京1")] * 9) == []
+
+
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_a_model_stored_in_format_1_still_gives_its_lists(language):
     """Never regenerate these files: they stand for the models and lists that users have stored."""

@@ -17,6 +17,7 @@ from nermend.formats.gazetteers import read_gazetteers
 from nermend.repair import built_in
 from nermend.repair.name_lists import background_lists, gazetteer_lists
 from nermend.repair.probes import with_probes
+from nermend.repair.recasing import Speller
 from nermend.scoring import score
 from nermend.taggers.function import FunctionTagger
 
@@ -65,13 +66,19 @@ def test_pooling_learns_whom_to_trust(cli):
     assert cli("repair", "apply", "r", *names, "-o", "out", "--changes", "c.json").status == 0
     assert f1(gold, names[0]) < 0.7 < 0.93 < f1(gold, "out")
     changes = json.loads(Path("c.json").read_text())
-    assert changes[0]["evidence"][0] == "1 of the 4 taggers read it so (number 4)"
+    assert changes[0]["evidence"][0] == "1 of the 4 taggers read it so (prediction 4)"
     cli("repair", "apply", "r", *names[:2], "-o", "x").assert_refused("4 predictions", "are 2")
     assert (
         "are the predictions in order?"
         in cli("repair", "apply", "r", *names[:1], *names[:0:-1], "-o", "out").err
     )
-    cli("repair", "apply", *names, "-o", "x").assert_refused("takes a repairer")
+    cli("repair", "apply", *names, "-o", "x").assert_refused("takes one")
+    cli("repair", "apply", names[0], "r", "-o", "x").assert_refused("folder first")
+    cli("repair", "apply", "s", *names, "-o", "x").assert_refused("no such folder")
+    cli("repair", "apply", "r", *names[:3], f"./{names[0]}", "-o", "x").assert_refused("twice")
+    cli("repair", "apply", "r", *names, "-o", "x", "--changes", "c.xlsx").assert_refused("c.xlsx")
+    cli("repair", "fit", "new.gold", *names, "new.gold", "-o", "x").assert_refused("twice")
+    cli("repair", "fit", "new.gold", "r", "-o", "x").assert_refused("stored tagger or repairer")
     write(Path(names[2]), Path(names[2]).read_text().replace("B-A", "B-Z"))
     cli("repair", "apply", "r", *names, "-o", "x").assert_refused("type 'Z'")
     write(Path(names[2]), corpus(7))
@@ -82,7 +89,8 @@ def test_pooling_learns_whom_to_trust(cli):
 def test_a_pool_of_words_and_characters(cli):
     words = write(Path("w.conll"), [document("[A 北京大学] 来 了", "[B 王明] 走")])
     characters = write(Path("c.conll"), [document("[B 北 京] 大 学 来 了", "[B 王 明] 走")])
-    assert cli("repair", "fit", words, words, characters, "-o", "r").status == 0
+    gold = write(Path("gold"), words.read_text("utf-8"))
+    assert cli("repair", "fit", gold, words, characters, "-o", "r").status == 0
     assert cli("repair", "apply", "r", words, characters, "-o", "out.conll").status == 0
     assert Path("out.conll").read_bytes() == words.read_bytes()
 
@@ -95,7 +103,11 @@ def test_a_gazetteer_reaches_names_that_no_labelled_text_has(cli):
     )
     write(Path("names.tsv"), "\ufeff" + "".join(rows))
     files = write(Path("gold"), dev), write(Path("pred"), noisy(dev, 0, 0.3))
-    assert cli("repair", "fit", *files, "--gazetteer", "names.tsv", "-o", "r").status == 0
+    lists = "--gazetteer", "names.tsv", "--gazetteer", write(Path("misread.txt"), "we saw,X\n")
+    noted = " ".join(cli("repair", "fit", *files, *lists, "-o", "r").err.split())
+    towns = sum(s.spans[0].label == "B" for s in sentences_of(dev))
+    assert re.search(rf"'towns' has \d+ names and {towns} mentions in the gold", noted)
+    assert "'misread' has 1 name and 0 mentions" in noted
     Path("names.tsv").unlink()
     write(Path("new"), noisy(new, 1, 0.3))
     cli("repair", "apply", "r", "new", "-o", "out", "--changes", "c.tsv")
@@ -110,10 +122,15 @@ def test_gazetteers_as_people_save_them(cli):
         "towns": ["Port Ellery", "St. Ives, Cornwall", "Skarne"],
         "firms": ["Acme, Inc."],
     }
-    for text in ('Type;Name\ntowns;"Ås, Viken"\n', '"A\u030as, Viken"\t"towns"\n'):
+    for text in (
+        '类型,名称\ntowns,"Ås, Viken"',
+        'Type;Name\ntowns;"Ås, Viken"\n',
+        '"A\u030as, Viken"\t"towns"\n',
+    ):
         assert read_gazetteers([write(Path("saved.csv"), text)]) == {"towns": ["Ås, Viken"]}
     gold, bad = write(Path("gold"), corpus(0)), write(Path("bad.tsv"), "a\tX\nb\n")
     cli("repair", "fit", gold, gold, "--gazetteer", bad, "-o", "r").assert_refused("bad.tsv:2")
+    cli("repair", "fit", gold, gold, "--gazetteer", "a.xlsx", "-o", "r").assert_refused("CSV")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -151,24 +168,59 @@ def test_each_probe_is_what_it_says_and_is_placed_back():
     (probed,) = with_probes(text, FunctionTagger(tag), per_document=False, progress=silent)
     assert asked == [
         "Tarn sails",
-        "TARN SAILS Mr Tarn sails . It rained . so Tarn left",
         "Mr Tarn sails . so Tarn left",
         "Tarn",
         "so [MASK] left",
+        "Tarn sails Mr Tarn sails . It rained . so Tarn left",
     ]
     heard = [[o.candidates[0].spans for o in s.opinions] for s in probed.sentences]
     assert heard == [[(Span(0, 1, "X"),)], [], [], [(Span(1, 2, "X"),)] * 4]
 
 
 def test_probes_keep_to_their_budget():
-    text, asked = corpus(0, 200), []
+    """Every name is in doubt, and has other mentions to be shown."""
+    lines = [" ".join(f"w{n}-{k}" for k in range(6)) + " [A Tarn] x y z" for n in range(300)]
+    text, asked = [document(*lines)], []
 
     def tag(sentences):
         asked.extend(sentences)
         return [["O"] * len(words) for words in sentences]
 
     with_probes(text, FunctionTagger(tag), per_document=False, progress=silent)
-    assert 1 < sum(map(len, asked)) / sum(map(token_count, text)) < 2.5
+    assert 2 < sum(map(len, asked)) / sum(map(token_count, text)) < 2.5
+
+
+def test_close_sentences_share_a_passage_and_each_gets_its_own_answer():
+    asked = []
+
+    def tag(sentences):
+        asked.extend(sentences)
+        return [[f"B-{w.upper()}" if w.istitle() else "O" for w in words] for words in sentences]
+
+    text = [document("far away"), document("so [X Tarn] left", "it rained", "[X Vane] came")]
+    probed = with_probes(text, FunctionTagger(tag), per_document=True, progress=silent)
+    assert sum("rained" in words for words in asked) == 1
+    assert [
+        [o.candidates[0].spans for o in s.opinions if o.source == "neighbours"]
+        for s in sentences_of(probed)
+    ] == [[], [(Span(1, 2, "TARN"),)], [], [(Span(0, 1, "VANE"),)]]
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("[ORG NEW YORK] LOSES NEW PLAN", "New York loses new plan"),
+        ("[ORG Bristol City] 4 [ORG New York] 0", "Bristol City 4 New York 0"),
+        ("[ORG BRISTOL CITY] 4 , [ORG NATO] 0", "Bristol City 4 , NATO 0"),
+        ("[PER MCENROE] MEETS [LOC NEW] YORK", "McEnroe Meets New York"),
+        ("[ORG The City Loses Its New Plan]", "The city loses its new plan"),
+        ("[ORG IBM] 来 了", "IBM 来 了"),
+    ],
+)
+def test_headlines_are_spelt_as_the_text_spells_their_words(line, wanted):
+    prose = "The city loses its new plan , a new blow to [LOC New York] , [ORG NATO] and McEnroe"
+    text = document(line, prose)
+    assert " ".join(Speller([text]).recased(text.sentences[0])) == wanted
 
 
 def headlines(seed):

@@ -12,12 +12,13 @@ from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files
 from nermend.core.text import paired, regrouped, sizes_of
 from nermend.formats import Reading, Scheme, read
+from nermend.formats.files import require_supported
 from nermend.formats.tables import write_table
 from nermend.languages import Language
 from nermend.repair import fit
 from nermend.scoring import Align
 from nermend.scoring.several import read_pairs
-from nermend.scoring.sides import require_one_standard_input
+from nermend.scoring.sides import require_different, require_one_standard_input
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +64,10 @@ def audit_files(
     **reading: Unpack[Reading],
 ) -> Audit:
     """``output`` names a table of the suspects."""
+    require_supported(output)
     check_files([output], [gold, train, *predictions])
     require_one_standard_input(gold, train, *predictions)
+    require_different(gold, *predictions)
     pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
     training = None if train is None else read(train, **reading)
     with located(gold):

@@ -16,7 +16,7 @@ from nermend.scoring import Align
 def audit_command(
     gold: Annotated[str, Argument(metavar="GOLD", help=f"The labels to check. {options.PLACES}")],
     predictions: Annotated[
-        list[str], Argument(metavar="PRED...", help="Outputs of taggers not trained on GOLD.")
+        list[str], Argument(metavar="PRED", help="Outputs of taggers not trained on GOLD.")
     ],
     *,
     train: options.Train = None,

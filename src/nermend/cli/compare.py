@@ -21,7 +21,7 @@ def compare_command(
     gold: Annotated[str, Argument(metavar="GOLD", help=f"The right names. {options.PLACES}")],
     predictions: Annotated[
         list[str],
-        Argument(metavar="PRED...", help="Taggers' outputs, in any formats; the baseline first."),
+        Argument(metavar="PRED", help="Taggers' outputs, in any formats; the baseline first."),
     ],
     *,
     train: options.Train = None,

@@ -22,7 +22,7 @@ def fit_command(
     gold: options.Gold,
     predictions: Annotated[
         list[str] | None,
-        Argument(metavar="[PRED...]", help="The tagger's output; or several, the best first."),
+        Argument(metavar="PRED", help="The tagger's output; or several, the best first."),
     ] = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
@@ -98,7 +98,7 @@ def apply_command(
     places: Annotated[
         list[str],
         Argument(
-            metavar="[DIR] PRED...",
+            metavar="[DIR] PRED",
             help="A folder from repair fit, and new output of the same taggers in the same order. "
             "A PRED alone gets the built-in repairer, which needs no labelled text.",
         ),
@@ -141,8 +141,11 @@ def apply_command(
     if len(places) == 1 and holds_repairer(places[0]):
         raise InputError("there is a repairer, and no prediction", "Name the prediction after it")
     if places[1:] and os.path.isfile(places[0]):  # noqa: PTH113
-        cause = "pooling several predictions takes a repairer"
-        raise InputError(cause, "Make one with nermend repair fit, and name its folder first")
+        remedy = (
+            "Name the repairer's folder first; pooling several predictions takes one, from nermend "
+            "repair fit. With no repairer, give one prediction and no gold"
+        )
+        raise InputError("this is a file, and not a repairer", remedy, places[0])
     repairer, (predicted, *others) = (places[0], places[1:]) if places[1:] else (None, places)
     with showing_progress() as progress:
         result = repair_file(

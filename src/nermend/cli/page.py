@@ -25,7 +25,7 @@ def report_command(
     predicted: Annotated[
         list[str] | None,
         Argument(
-            metavar="[PRED]...",
+            metavar="PRED",
             help="The tagger's output. Others after it are compared with it.",
         ),
     ] = None,

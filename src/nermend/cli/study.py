@@ -85,7 +85,7 @@ def make_command(
 def score_command(
     study: Annotated[str, Argument(metavar="DIR", help="The folder from study make, or its key.")],
     answers: Annotated[
-        list[str], Argument(metavar="ANSWERS...", help="Downloaded files, or folders of them.")
+        list[str], Argument(metavar="ANSWERS", help="Downloaded files, or folders of them.")
     ],
     *,
     predictions: Annotated[

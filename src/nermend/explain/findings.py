@@ -118,8 +118,8 @@ def _unseen(groups: Mapping[str, Tally], noun: str) -> Iterator[str]:
         seen, unseen = groups[SEEN].scores, groups[UNSEEN].scores
         yield (
             f"It finds {seen['full'].recall:.0%} of the {noun}s seen in training, and "
-            f"{unseen['full'].recall:.0%} of the unseen ones. The context alone gives "
-            f"{unseen['context_only'].recall:.0%} of those."
+            f"{unseen['full'].recall:.0%} of the unseen ones. From the context alone it finds "
+            f"{unseen['context_only'].recall:.0%} of the unseen ones."
         )
 
 

@@ -28,7 +28,11 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 BOM = "\ufeff"
 
 _BLOCK = 2**18
-_NAME_THE_ENCODING = "Name its encoding with --encoding (such as gbk, cp1252 or utf-16)"
+_NAME_THE_ENCODING = (
+    "Save it as UTF-8 or, if all the inputs share an encoding, name that with --encoding "
+    "(such as gbk, cp1252 or utf-16)"
+)
+_UNSUPPORTED = frozenset({".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".docx", ".pdf", ".zip"})
 
 
 class File:
@@ -111,14 +115,14 @@ class File:
             data, at = (error.object, error.start) if is_placed else (block, 0)  # type: ignore[attr-defined]
             raise InputError(
                 f"the file is not {encoding.upper()} text (byte 0x{data[at]:02x})",
-                f"{_NAME_THE_ENCODING}, or save it as UTF-8; a gzipped file's name must end in .gz",
+                f"{_NAME_THE_ENCODING}; a gzipped file's name must end in .gz",
                 self.path,
                 line + _line_ends(before + data[:at].decode(encoding, "replace")),
             ) from error
         if "\0" in text and decoder.errors == "strict":
             raise InputError(
                 f"the file holds NUL bytes, so it is not {encoding.upper()} text",
-                f"{_NAME_THE_ENCODING}, or save it as UTF-8",
+                _NAME_THE_ENCODING,
                 self.path,
                 line + _line_ends(before + text[: text.index("\0")]),
             )
@@ -190,6 +194,13 @@ def encoding_for(path: Path, encoding: str) -> Iterator[None]:
 def format_of(path: Path) -> str:
     """The ending that names a file's format, such as ``.csv`` for ``a.CSV.gz``."""
     return (path.with_suffix("") if is_zipped(path) else path).suffix.lower()
+
+
+def require_supported(*paths: StrPath | None) -> None:
+    """Refuse a name that promises a spreadsheet, an archive or the like."""
+    for path in filter(None, paths):
+        if (ending := format_of(Path(path))) in _UNSUPPORTED:
+            raise InputError(f"{ending} files are not supported", "Use CSV, in UTF-8", path)
 
 
 def is_zipped(path: Path) -> bool:

@@ -11,12 +11,16 @@ _NOT_DATA = re.compile(
     r"(?i)[.~].*|__MACOSX|(readme|licen[cs]e|copying|notice|attribution)(\..*)?|thumbs\.db"
     r"|.*(\.(md|conf|dtd|ini|bak|cfg|py|sh)|~)"
 )
+_MODELS = frozenset(f"{kind}-weights.npz" for kind in ("hmm", "tagger", "repairer"))
 
 
 def files_in(folder: Path) -> list[Path]:
     """Its files and those of its folders, in the order of their names, with 2 before 10."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=_refuse):
+        if _MODELS.intersection(names):
+            remedy = "Check the order of the arguments; a tagger may need --tagger before it"
+            raise InputError("this is a stored tagger or repairer, and not text", remedy, parent)
         folders[:] = [name for name in folders if not _NOT_DATA.fullmatch(name)]
         taken = {name for each in names for name in _companions(each)}
         found += (Path(parent, n) for n in names if n not in taken and not _NOT_DATA.fullmatch(n))

@@ -10,11 +10,11 @@ from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
-from nermend.formats.files import BOM, File, format_of
+from nermend.formats.files import BOM, File, format_of, require_supported
 
 MAX_KINDS = 200
-_NAMES = frozenset({"name", "entity", "text"})
-_KINDS = frozenset({"type", "kind", "label", "category", "class"})
+_NAMES = frozenset({"name", "entity", "text", "名称", "名字", "实体"})
+_KINDS = frozenset({"type", "kind", "label", "category", "class", "类型", "类别", "标签"})
 _FORM = "Write a name on each line, either alone or with its kind after a tab (a comma in .csv)"
 
 
@@ -22,6 +22,7 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
     """The names of each kind. Where a file gives no kinds, its own name is the kind."""
     found: dict[str, list[str]] = {}
     for path in paths:
+        require_supported(path)
         with located(path, whole=True):
             rows = _rows(File(path), encoding)
             for line, (name, *kind) in rows:

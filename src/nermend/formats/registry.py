@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.files import format_of
+from nermend.formats.files import format_of, require_supported
 from nermend.formats.format import Format
 from nermend.formats.source import Role, Source
 
@@ -62,7 +62,6 @@ ENTRIES = (
     Entry("ieer", "sgml:IEER", (".sgm", ".sgml"), f"(?i){_IEER_SIGN}"),
     Entry("peoples-daily", "peoples_daily:PEOPLES_DAILY", (), _PEOPLES_DAILY_SIGN),
 )
-_UNSUPPORTED = frozenset({".xlsx", ".xls", ".ods", ".parquet", ".arrow", ".docx", ".pdf", ".zip"})
 
 
 def named(name: str) -> Entry:
@@ -75,9 +74,8 @@ def named(name: str) -> Entry:
 
 def with_ending(path: Path) -> list[Entry]:
     """The formats that a file's name could mean."""
-    if (ending := format_of(path)) in _UNSUPPORTED:
-        raise InputError(f"{ending} files are not supported", "Use CSV or JSON Lines", path)
-    return [entry for entry in ENTRIES if ending in entry.endings]
+    require_supported(path)
+    return [entry for entry in ENTRIES if format_of(path) in entry.endings]
 
 
 def reader_of(source: Source) -> Entry:

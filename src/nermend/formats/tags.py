@@ -140,6 +140,7 @@ def _unknown(text: str, line: int) -> InputError:
     return InputError(
         f"unknown tag {quoted(text)}",
         "A tag is O, or a prefix (B, I, E, S, L, U or M), a hyphen and a type, as in B-PER; "
-        "if the tags are in another column, name it with --tag-column or --pred-column",
+        "if the tags are in another column, name it with --tag-column or --pred-column; "
+        "text with no tags is for nermend tag",
         line=line,
     )

@@ -86,8 +86,9 @@ class Store:
         manifest_name, words_name, weights_name = _names(self.kind)
         try:
             if not Path(folder, manifest_name).is_file():
+                lacking = f"{manifest_name} in it" if Path(folder).is_dir() else "such folder"
                 raise InputError(
-                    f"this is not a {self.kind}: there is no {manifest_name} in it",
+                    f"this is not a {self.kind}: there is no {lacking}",
                     f"Name the folder that the {self.kind} was saved in",
                     folder,
                 )

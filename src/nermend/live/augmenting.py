@@ -35,7 +35,8 @@ def augment_file(
 ) -> Converted:
     """Write the tokens and names, and then a copy with those shares of names hidden and swapped."""
     check_shares(hide, swap)
-    corpus, chosen = Corpus(source, reading), Scheme(scheme.lower()) if scheme else None
+    corpus = Corpus(source, reading)
+    chosen = Scheme(scheme.lower()) if scheme else corpus.scheme()
     target = Output(output, corpus, to, chosen, contents(drop), may_edit=False)
     if target.is_folder:
         raise InputError("--augment writes one file", "Give OUT an ending, such as .conll", output)

@@ -16,6 +16,7 @@ from nermend.core.text import batches, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
+from nermend.formats.files import require_supported
 from nermend.formats.losses import contents, has_twins
 from nermend.formats.records import Content, Record
 from nermend.formats.schemes import Scheme
@@ -34,6 +35,7 @@ from nermend.scoring.alignment import aligned
 from nermend.scoring.sides import (
     file_notes,
     paired_documents,
+    require_different,
     require_one_standard_input,
     sentences_in,
 )
@@ -79,6 +81,8 @@ def repair_file(
     ``changes`` names a file in which to list the changes.
     """
     require_one_standard_input(predicted, text, *others)
+    require_different(predicted, *others)
+    require_supported(changes)
     loaded = _opened(repairer)
     with located(repairer, whole=True):
         loaded.witnesses.require(1 + len(others))

@@ -91,7 +91,7 @@ class Facts:
         }
         first = list(islice(by_stage[stage], 1))
         if not first and stage != "structure":
-            first = [f"a close call, which no single fact of the {stage} stage decided"]
+            first = [f"the {stage} stage decided it by weak cues, and no single fact"]
         facts = chain(first, *by_stage.values())
         best = list(islice(dict.fromkeys(facts), _MOST_FACTS)) or [_NO_FACT]
         if not (*added, *removed)[0].place.knowledge.labels:

@@ -21,7 +21,7 @@ from nermend.repair.system import fit_system
 from nermend.scoring import Align, read_pair
 from nermend.scoring.pairs import gold_pair
 from nermend.scoring.several import read_pairs
-from nermend.scoring.sides import require_one_standard_input, sentences_in
+from nermend.scoring.sides import require_different, require_one_standard_input, sentences_in
 from nermend.taggers.named import Named
 from nermend.taggers.opening import source_of
 from nermend.taggers.system import Recipe
@@ -57,6 +57,7 @@ def fit_files(
     STORE.check(output, [*inputs, *annotations, *sources])
     encoding = reading.get("encoding", "utf-8")
     if len(predictions) > 1:
+        require_different(gold, *predictions)
         pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
     elif system is None and tagger is None:
         pairs = [read_pair(gold, *predictions, align=align, scheme=scheme, **reading)]

@@ -23,7 +23,7 @@ from nermend.repair.changes import (
 from nermend.repair.drift import profile_of
 from nermend.repair.folds import MIN_DOCUMENTS, fold_groups, fold_numbers, units_of
 from nermend.repair.knowledge import learn
-from nermend.repair.name_lists import background_lists, gazetteer_lists
+from nermend.repair.name_lists import background_lists, gazetteer_lists, match_notes
 from nermend.repair.places import places_of
 from nermend.repair.pooling import pooled
 from nermend.repair.repairer import Cascade, Repairer
@@ -36,6 +36,10 @@ from nermend.scoring.interval import Gain, paired_gain
 from nermend.taggers import Tagger
 
 MAX_TYPES = 200
+_NO_GAIN = (
+    "A gain shows only on text that the tagger was not trained on. If this is such text, more of "
+    "it, --train, or the tagger's candidates may show one."
+)
 
 
 class Fitting(TypedDict, total=False):
@@ -128,7 +132,8 @@ def fit(
         sorted({*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))})
     )
     language = Language(language) if language else language_of(gold)
-    lists = *gazetteer_lists(gazetteer or {}), *background_lists(background)
+    given = gazetteer_lists(gazetteer or {})
+    lists, notes = (*given, *background_lists(background)), match_notes(gold, given)
     witnesses = Witnesses(1 + len(others), lists, probes=tagger is not None)
     profile = profile_of(predicted, types)
     idle = Repairer(language, types, scheme, per_document, profile, None, tagger, witnesses)
@@ -137,7 +142,8 @@ def fit(
 
     def no_repair(reason: str, gain: Gain, stages: Mapping[str, Counts]) -> Fit:
         verdict = f"No gain: {reason}. The repairer changes nothing."
-        return Fit(idle, gain, verdict, len(gold), stages, (), (), tuple(as_given), readings)
+        measures = gain, verdict, len(gold), stages, (), (), tuple(as_given), readings
+        return Fit(idle, *measures, notes=(*notes, _NO_GAIN))
 
     if reason := _nothing_to_learn(before, len(gold)):
         return no_repair(reason, Gain(before, before, 0.0, 0.0), {})
@@ -191,7 +197,7 @@ def fit(
     verdict = f"Repair gains {measured}."
     outcomes = tuple(change.outcome(truths[change.index]) for change in changes)
     measures = gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired, readings
-    return Fit(repairer, *measures, controls=tuple(blanks))
+    return Fit(repairer, *measures, controls=tuple(blanks), notes=notes)
 
 
 def _labels(gold: Sequence[Document], train: Sequence[Document]) -> tuple[str, ...]:

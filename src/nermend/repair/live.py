@@ -38,4 +38,6 @@ def fit_tagger(
     related = tagger.tag(background, progress=progress) if background else ()
     fitted = fit(gold, predicted, background=related, tagger=tagger, progress=progress, **options)
     named = None if isinstance(tagger, System) else named
-    return replace(fitted, repairer=replace(fitted.repairer, named=named), notes=notes)
+    return replace(
+        fitted, repairer=replace(fitted.repairer, named=named), notes=(*notes, *fitted.notes)
+    )

@@ -1,17 +1,21 @@
 """The user's lists of names, and the names of background text, as second opinions."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of
+from nermend.core.display import counted
+from nermend.core.errors import quoted
 from nermend.core.strings import MAX_NAME_TOKENS, squeezed
 from nermend.core.text import Opinion, regrouped
 from nermend.extraction.lexicon import NO_NAME, build_lexicon
 from nermend.repair.opinions import BACKGROUND, LIST
 
 _MOSTLY = 0.6
+_MOST_NOTED = 6
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,22 @@ def background_lists(tagged: Sequence[Document]) -> list[NameList]:
         if label != NO_NAME and counts[label] >= _MOSTLY * sum(counts.values()):
             by_type.setdefault(label, []).append("".join(words))
     return [_listed(BACKGROUND, label, by_type[label]) for label in sorted(by_type)]
+
+
+def match_notes(documents: Sequence[Document], lists: Sequence[NameList]) -> tuple[str, ...]:
+    """How each kind of the user's was read, which shows a list that is misread or of no use."""
+    if not lists:
+        return ()
+    sentences = (_matched(each, lists) for each in sentences_of(documents))
+    found = Counter(opinion.source for each in sentences for opinion in each.opinions)
+    kinds = [
+        f"{quoted(each.label)} has {counted(len(each.keys), 'name')} and "
+        f"{counted(found[each.source], 'mention')} in the gold"
+        for each in lists[:_MOST_NOTED]
+    ]
+    more = [f"and {len(lists) - _MOST_NOTED} more"] * (len(lists) > _MOST_NOTED)
+    unused = " A kind with no mention gets no weight." * (len(found) < len(lists))
+    return (f"In your lists, {'; '.join(kinds + more)}.{unused}",)
 
 
 def with_matches(documents: Sequence[Document], lists: Sequence[NameList]) -> Sequence[Document]:

@@ -17,7 +17,7 @@ ALONE, CONTEXT, NEIGHBOURS, CASE, ELSEWHERE = "alone", "context", "neighbours", 
 
 _ASKED = {
     CASE: "in normal case",
-    ELSEWHERE: "after its clearest other mention",
+    ELSEWHERE: "after its clearest other mentions",
     NEIGHBOURS: "with the neighbouring sentences",
     ALONE: "on the name alone",
     CONTEXT: "with the name hidden",
@@ -76,13 +76,14 @@ def supporting(removed: Sequence[Proposal], added: Sequence[Proposal]) -> Iterat
     agreeing = list(dict.fromkeys(e.source for e in heard if e.over(start, end) == wanted))
     if numbers := [s.removeprefix(MEMBER) for s in agreeing if s.startswith(MEMBER)]:
         total = 1 + sum(each.source.startswith(MEMBER) for each in heard)
-        yield f"{len(numbers)} of the {total} taggers read it so (number {', '.join(numbers)})"
+        which = f"prediction{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
+        yield f"{len(numbers)} of the {total} taggers read it so ({which})"
     if asked := [how for source, how in _ASKED.items() if source in agreeing]:
         yield f"the tagger reads it so when asked again {', and '.join(asked)}"
     for name in added:
         for each in heard:
             stance, label = each.on(name.span)
             if each.source == BACKGROUND and stance == SAME:
-                yield f"“{joined(name.words)}” is mostly tagged {label} in the background text"
+                yield f"“{joined(name.words)}” is tagged {label} in the background text"
             elif each.source.startswith(LIST) and stance in (SAME, "retyped"):
                 yield f"“{joined(name.words)}” is in your list of {label}"

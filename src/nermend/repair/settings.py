@@ -87,5 +87,5 @@ def _selective(
             counts = tables.get(filled.key) or tables.get(general_key(filled.slot), {})
             part, whole = counts.get(label, 0), sum(counts.values())
             if whole > 2 and (4 * part < whole if name.is_own else 2 * part > whole):
-                share = f"{'only ' * name.is_own}{part:,} of {whole:,} names"
+                share = f"{'only ' * (name.is_own and part > 0)}{part:,} of {whole:,} names"
                 yield name, filled, f"where {share} counted in labelled text are {label}"

@@ -93,6 +93,15 @@ def require_one_standard_input(*paths: StrPath | None) -> None:
         raise InputError("standard input is named twice", "Give one of the two as a file")
 
 
+def require_different(*paths: StrPath) -> None:
+    """For files that vote: one given twice would count twice, and the gold would always win."""
+    seen = set()
+    for path in paths:
+        if (real := os.path.realpath(path)) in seen:
+            raise InputError("this file is named twice", "Name each file once", path)
+        seen.add(real)
+
+
 def file_notes(corpus: Corpus, side: str) -> list[str]:
     names, path, line = corpus.ill_formed()
     ill_formed = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from nermend.taggers.system import Summary, System
 # In moves: units times the square of the states.
 _BATCH = 2_000_000
 _LONGEST_SENTENCE = 50_000_000
+_SAMPLE, _FEW, _FEWEST_KNOWN = 200, 20, 0.1
+"""So many sentences are looked at, and so many unknown tokens are no sign of anything."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ class Hmm(System):
 
     def details(self) -> dict[str, Any]:
         return {"margins": [asdict(band) for band in self.margins]}
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        sample = islice((s.tokens for s in sentences_of(documents) if s.tokens), _SAMPLE)
+        words = [word for tokens in sample for word in self.reader.units(tokens).words]
+        known = sum(map(set(self.model.numbering.words).__contains__, words))
+        if (notes := super().notes(documents)) or known >= _FEWEST_KNOWN * (len(words) - _FEW):
+            return notes
+        return [
+            f"This tagger has seen only {known / len(words):.0%} of these tokens, so its names "
+            "mean little. Are they written, and cut, as in its training text?"
+        ]
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         layout = self.model.layout
