@@ -20,17 +20,16 @@ def test_convert_adds_a_copy_with_the_same_tags(cli):
     written = read(Path("out.conll"))
     assert list(written[: len(text)]) == list(text)
     known = {(s.words(span), span.label) for s in sentences_of(text) for span in s.spans}
-    hidden = changed = total = 0
+    hidden = words = changed = total = 0
     for old, new in zip(sentences_of(text), sentences_of(written[len(text) :]), strict=True):
         assert new.spans == old.spans
         for a, b, name in zip(old.tokens, new.tokens, old.cover(), strict=True):
-            assert name or b in (a, "[MASK]")
+            assert name or b == a
+            hidden, words = hidden + (b == "[MASK]"), words + bool(name)
         for span in new.spans:
-            is_hidden = set(new.words(span)) == {"[MASK]"}
-            assert is_hidden or (new.words(span), span.label) in known
-            hidden, total = hidden + is_hidden, total + 1
-            changed += new.words(span) != old.words(span)
-    assert 0.2 < hidden / total < 0.3 < 0.8 < changed / total
+            assert "[MASK]" in new.words(span) or (new.words(span), span.label) in known
+            changed, total = changed + (new.words(span) != old.words(span)), total + 1
+    assert 0.2 < hidden / words < 0.3 < 0.8 < changed / total
     cli("convert", "in.conll", "again.conll", *options)
     assert Path("again.conll").read_bytes() == Path("out.conll").read_bytes()
 

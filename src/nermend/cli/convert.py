@@ -28,8 +28,8 @@ def convert_command(
     augment: Annotated[
         bool, Option("--augment", help="Add a copy with names swapped and hidden, to train on.")
     ] = False,
-    hide: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.2.")] = None,
-    swap: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.6.")] = None,
+    hide: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.3.")] = None,
+    swap: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.4.")] = None,
     seed: options.Seed = 0,
     reading: Reading,
     as_json: options.Json = False,

@@ -25,7 +25,9 @@ def train_command(
     encoder: options.Encoder = None,
     preset: options.Preset = "best",
     epochs: options.Epochs = None,
-    hide: Annotated[float, Option(metavar="SHARE", help="Of the names, to hide at random.")] = 0.0,
+    hide: Annotated[
+        float, Option(metavar="SHARE", help="Of names' words, to hide; try 0.15.")
+    ] = 0.0,
     swap: Annotated[float, Option(metavar="SHARE", help="Of the names, to swap at random.")] = 0.0,
     language: options.Lang = None,
     monocase: Annotated[bool, Option("--monocase", help="For hmm, ignore capitals.")] = False,

@@ -18,7 +18,8 @@ from nermend.taggers import Tagger
 from nermend.taggers.augmenting import Augmenter, check_shares
 from nermend.taggers.base import stand_in
 
-HIDE, SWAP = 0.2, 0.6
+HIDE, SWAP = 0.3, 0.4
+"""Only the copy is altered, so the whole file has half of each share."""
 
 
 def augment_file(
@@ -33,7 +34,7 @@ def augment_file(
     drop: Iterable[Content | str] = (),
     **reading: Unpack[Reading],
 ) -> Converted:
-    """Write the tokens and names, and then a copy with those shares of names hidden and swapped."""
+    """Write the tokens and names, and then a copy with some names swapped and some hidden."""
     check_shares(hide, swap)
     corpus = Corpus(source, reading)
     chosen = Scheme(scheme.lower()) if scheme else corpus.scheme()

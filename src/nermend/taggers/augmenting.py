@@ -8,9 +8,6 @@ from random import Random
 from nermend.core import InputError, Sentence, Span
 from nermend.core.text import Tokens
 
-_OUTSIDE = 0.25
-"""Words outside names are hidden too, this much as often, or hiding would give names away."""
-
 
 def check_shares(hide: float, swap: float) -> None:
     for option, share in (("--hide", hide), ("--swap", swap)):
@@ -42,19 +39,13 @@ class Augmenter:
         if not (self._hide or self._swap):
             return sentence
         rng, tokens = self._rng, list(sentence.tokens)
-
-        def hidden(word: str) -> str:
-            return self._stand_in(word, sentence.tokens)
-
         for span in sentence.spans:
             holds_others = any(n.start < span.end and span.start < n.end for n in sentence.nested)
             if rng.random() < self._swap and not holds_others:
                 tokens[span.start : span.end] = rng.choice(self._alike[_look(sentence, span)])
-            if rng.random() < self._hide:
-                tokens[span.start : span.end] = map(hidden, tokens[span.start : span.end])
-        for at, name in enumerate(sentence.cover()):
-            if not name and rng.random() < _OUTSIDE * self._hide:
-                tokens[at] = hidden(tokens[at])
+            for at in range(span.start, span.end):
+                if rng.random() < self._hide:
+                    tokens[at] = self._stand_in(tokens[at], sentence.tokens)
         return replace(sentence, tokens=tuple(tokens), candidates=())
 
 
