@@ -117,7 +117,7 @@ def test_a_gazetteer_reaches_names_that_no_labelled_text_has(cli):
 
 def test_gazetteers_as_people_save_them(cli):
     write(Path("towns.txt"), "Port Ellery \r\n\r\nSt. Ives, Cornwall\r\n")
-    write(Path("more.csv"), '\ufeffName,Type\n"Acme, Inc.",firms\n,\nSkarne,towns\n')
+    write(Path("more.csv"), '\ufeffName,Type\n"Acme, Inc.",firms\n,\nSkarne,Towns\n')
     assert read_gazetteers(["towns.txt", "more.csv"]) == {
         "towns": ["Port Ellery", "St. Ives, Cornwall", "Skarne"],
         "firms": ["Acme, Inc."],
@@ -130,6 +130,10 @@ def test_gazetteers_as_people_save_them(cli):
         assert read_gazetteers([write(Path("saved.csv"), text)]) == {"towns": ["Ås, Viken"]}
     gold, bad = write(Path("gold"), corpus(0)), write(Path("bad.tsv"), "a\tX\nb\n")
     cli("repair", "fit", gold, gold, "--gazetteer", bad, "-o", "r").assert_refused("bad.tsv:2")
+    titled = write(Path("titled.csv"), "Exported today\na,X\nb,X\n")
+    cli("repair", "fit", gold, gold, "--gazetteer", titled, "-o", "r").assert_refused(
+        "titled.csv:2"
+    )
     cli("repair", "fit", gold, gold, "--gazetteer", "a.xlsx", "-o", "r").assert_refused("CSV")
 
 

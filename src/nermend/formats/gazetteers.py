@@ -21,6 +21,7 @@ _FORM = "Write a name on each line, either alone or with its kind after a tab (a
 def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[str, list[str]]:
     """The names of each kind. Where a file gives no kinds, its own name is the kind."""
     found: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for path in paths:
         require_supported(path)
         with located(path, whole=True):
@@ -30,7 +31,9 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
                     raise InputError(
                         f"this line has {counted(len(kind) + 1, 'column')}", _FORM, line=line
                     )
-                found.setdefault(kind[0] if kind else Path(path).stem, []).append(name)
+                written = kind[0] if kind else Path(path).stem
+                first = spellings.setdefault(normalize("NFKC", written).casefold(), written)
+                found.setdefault(first, []).append(name)
                 if len(found) > MAX_KINDS:
                     raise InputError(f"there are over {MAX_KINDS} kinds", _FORM, line=line)
     return found
@@ -38,14 +41,14 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
 
 def _rows(file: File, encoding: str) -> list[tuple[int, list[str]]]:
     lines = [line.removeprefix(BOM) for line in file.lines(encoding)]
-    first = re.sub(r'"[^"]*"', "", next(filter(str.strip, lines), ""))
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
     marks = "\t;," if format_of(file.path) in (".csv", ".tsv") else ""
-    delimiter, rows = next((mark for mark in marks if mark in first), "\t"), []
+    usual = (mark for mark in marks if 2 * sum(mark in line for line in bare) >= len(bare))
+    delimiter, rows = next(usual, "\t"), []
     for number, line in enumerate(lines, start=1):
         try:
-            cells = next(
-                csv.reader([line], delimiter=delimiter)
-            )  # a stray quote ends with its line
+            # Each line is read alone, so that a stray quote ends with it.
+            cells = next(csv.reader([line], delimiter=delimiter))
         except csv.Error as error:
             raise InputError(f"cannot read this line ({error})", _FORM, line=number) from error
         if row := [normalize("NFC", cell.strip()) for cell in cells if cell.strip()]:
