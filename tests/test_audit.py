@@ -67,3 +67,9 @@ def test_a_short_names_record_says_nothing_against_a_long_one(cli):
     assert (slip["text"], bank["text"]) == ("中国", "中国银行")
     assert "the gold has “中国” as LOC 4 times elsewhere in this document" in slip["reasons"]
     assert bank["reasons"] == ["the tagger reads it so"]
+
+
+def test_gold_and_prediction_in_one_file(cli):
+    both = write(Path("both"), "Ada B-PER B-LOC\nleft O O\n")
+    run = cli("audit", both, both, "--tag-column", "2", "--pred-column", "3", "--json")
+    assert [(s["gold"], s["suggested"]) for s in run.json["suspects"]] == [("PER", "LOC")]

@@ -13,12 +13,14 @@ from helpers import document, write
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of, silent
 from nermend.core.text import regrouped, token_count
 from nermend.formats import read
+from nermend.formats.documents import Placed
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.repair import built_in
 from nermend.repair.name_lists import background_lists, gazetteer_lists
 from nermend.repair.probes import with_probes
 from nermend.repair.recasing import Speller
 from nermend.scoring import score
+from nermend.scoring.recutting import on_tokens_of
 from nermend.taggers.function import FunctionTagger
 
 TYPES = "A", "B", "C"
@@ -93,6 +95,23 @@ def test_a_pool_of_words_and_characters(cli):
     assert cli("repair", "fit", gold, words, characters, "-o", "r").status == 0
     assert cli("repair", "apply", "r", words, characters, "-o", "out.conll").status == 0
     assert Path("out.conll").read_bytes() == words.read_bytes()
+
+
+def test_a_name_that_cuts_a_token_leaves_the_rest_of_its_candidate():
+    (words,) = document("北京大学 见 王明").sentences
+    lines = (
+        "[L 北 京] 大 学 见 [P 王 明]",
+        "[O 北 京 大 学] 见 [P 王 明]",
+        "[L 北 京] 大 学 见 王 明",
+    )
+    readings = document(*lines).sentences
+    listed = replace(
+        readings[0], candidates=[Candidate(s.spans, -n) for n, s in enumerate(readings)]
+    )
+    moved = on_tokens_of(*(Placed(each, 0, Path("f")) for each in (words, listed)))
+    school, person = Span(0, 1, "O"), Span(2, 3, "P")
+    assert moved.spans == (person,)
+    assert moved.candidates == (((person,), 0), ((school, person), -1), ((), -2))
 
 
 def test_a_gazetteer_reaches_names_that_no_labelled_text_has(cli):
@@ -218,12 +237,14 @@ def test_close_sentences_share_a_passage_and_each_gets_its_own_answer():
         ("[ORG BRISTOL CITY] 4 , [ORG NATO] 0", "Bristol City 4 , NATO 0"),
         ("[PER MCENROE] MEETS [LOC NEW] YORK", "McEnroe Meets New York"),
         ("[ORG The City Loses Its New Plan]", "The city loses its new plan"),
+        ("[PER DE BOER] LOSES A PLAN OF THE CITY", "De Boer loses a plan of the city"),
         ("[ORG IBM] 来 了", "IBM 来 了"),
     ],
 )
 def test_headlines_are_spelt_as_the_text_spells_their_words(line, wanted):
     prose = "The city loses its new plan , a new blow to [LOC New York] , [ORG NATO] and McEnroe"
-    text = document(line, prose)
+    more = "so one of the [ORG Friends Of The Earth] of the [PER de Boer] of the city"
+    text = document(line, prose, more)
     assert " ".join(Speller([text]).recased(text.sentences[0])) == wanted
 
 

@@ -67,7 +67,7 @@ def audit_files(
     require_supported(output)
     check_files([output], [gold, train, *predictions])
     require_one_standard_input(gold, train, *predictions)
-    require_different(gold, *predictions)
+    require_different(None if reading.get("pred_column") else gold, *predictions)
     pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
     training = None if train is None else read(train, **reading)
     with located(gold):

@@ -196,11 +196,10 @@ def format_of(path: Path) -> str:
     return (path.with_suffix("") if is_zipped(path) else path).suffix.lower()
 
 
-def require_supported(*paths: StrPath | None) -> None:
+def require_supported(path: StrPath | None, remedy: str = "Use CSV or JSON Lines") -> None:
     """Refuse a name that promises a spreadsheet, an archive or the like."""
-    for path in filter(None, paths):
-        if (ending := format_of(Path(path))) in _UNSUPPORTED:
-            raise InputError(f"{ending} files are not supported", "Use CSV, in UTF-8", path)
+    if path and (ending := format_of(Path(path))) in _UNSUPPORTED:
+        raise InputError(f"{ending} files are not supported", remedy, path)
 
 
 def is_zipped(path: Path) -> bool:

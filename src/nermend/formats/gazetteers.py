@@ -23,7 +23,7 @@ def read_gazetteers(paths: Iterable[StrPath], encoding: str = "utf-8") -> dict[s
     found: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     for path in paths:
-        require_supported(path)
+        require_supported(path, "Save it as CSV, in UTF-8")
         with located(path, whole=True):
             rows = _rows(File(path), encoding)
             for line, (name, *kind) in rows:

@@ -1,12 +1,12 @@
 """Writing training text with an altered copy, for people who train elsewhere."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Unpack
 
 from nermend.core import Document, InputError
 from nermend.core.outputs import StrPath
-from nermend.core.text import sizes_of
+from nermend.core.text import Tokens, sizes_of
 from nermend.formats import Reading, Scheme
 from nermend.formats.converting import Converted
 from nermend.formats.corpus import Corpus
@@ -47,7 +47,7 @@ def augment_file(
         sentences,
         hide=hide,
         swap=swap,
-        stand_in=lambda _, tokens: stand_in(Tagger.hidden, tokens),
+        stand_in=_blank,
         seed=seed,
     )
     sizes = Counter[str]()
@@ -62,3 +62,8 @@ def augment_file(
     with Spool(target.path) as spool:
         target.write(records(), spool)
     return Converted(dict(sizes), tuple(corpus.notes))
+
+
+def _blank(tokens: Tokens) -> Callable[[str], str]:
+    blank = stand_in(Tagger.hidden, tokens)
+    return lambda _: blank

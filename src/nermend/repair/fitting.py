@@ -36,10 +36,7 @@ from nermend.scoring.interval import Gain, paired_gain
 from nermend.taggers import Tagger
 
 MAX_TYPES = 200
-_NO_GAIN = (
-    "A gain shows only on text that the tagger was not trained on. If this is such text, more of "
-    "it, --train, or the tagger's candidates may show one."
-)
+_NO_GAIN = "Repair learns from errors: give it more text that the tagger was not trained on."
 
 
 class Fitting(TypedDict, total=False):
@@ -143,7 +140,7 @@ def fit(
     def no_repair(reason: str, gain: Gain, stages: Mapping[str, Counts]) -> Fit:
         verdict = f"No gain: {reason}. The repairer changes nothing."
         measures = gain, verdict, len(gold), stages, (), (), tuple(as_given), readings
-        return Fit(idle, *measures, notes=(*notes, _NO_GAIN))
+        return Fit(idle, *measures, notes=(*notes, _NO_GAIN) if before.gold else notes)
 
     if reason := _nothing_to_learn(before, len(gold)):
         return no_repair(reason, Gain(before, before, 0.0, 0.0), {})

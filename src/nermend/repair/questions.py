@@ -68,6 +68,8 @@ class Questions:
                     self._clearest[key].append(_Mention(leads.get(span, 0.0), at, span))
         for mentions in self._clearest.values():
             mentions.sort(key=lambda mention: (-mention.lead, mention.sentence))
+            firsts = {mention.sentence: mention for mention in reversed(mentions)}
+            mentions[:] = [each for each in mentions if firsts[each.sentence] is each]
 
     def probes(self, hidden: str) -> Iterator[tuple[float, Probe]]:
         """Each with the least lead that it asks about."""

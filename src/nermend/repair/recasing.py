@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from nermend.core import Document, Sentence, sentences_of
 from nermend.core.text import Tokens
 from nermend.extraction.lexicon import folded
-from nermend.languages.shapes import is_headline
+from nermend.languages.shapes import is_headline, sentence_case
 
 _TITLE_WORDS = 5
 """A shorter line of capitalised words, or one with figures, is a row of names and not a title."""
@@ -15,12 +15,16 @@ _TITLE_WORDS = 5
 
 class Speller:
     def __init__(self, documents: Sequence[Document]) -> None:
-        sentences = list(sentences_of(documents))
+        sentences = [s for s in sentences_of(documents) if not _is_title(s.tokens)]
         prose = [s.tokens[1:] for s in sentences if any(map(str.islower, s.tokens))]
         self._words = _commonest((word,) for tokens in prose for word in tokens)
-        names = (s.words(span) for s in sentences for span in s.spans if not _is_title(s.tokens))
-        pairs = (pair for words in names for pair in pairwise(words))
-        self._pairs = _commonest(pair for pair in pairs if not any(map(_is_shouted, pair)))
+        inside = (pair for s in sentences for span in s.spans for pair in pairwise(s.words(span)))
+        in_names = [pair for pair in inside if not any(map(_is_shouted, pair))]
+        wanted = set(map(folded, in_names))
+        plain = (
+            pair for tokens in prose for pair in pairwise(tokens) if all(map(str.islower, pair))
+        )
+        self._pairs = _commonest(chain(in_names, filter(wanted.__contains__, plain)))
 
     def recased(self, sentence: Sentence) -> Tokens:
         """A word that the text never spells, or that is part of a longer name, keeps a capital."""
@@ -28,17 +32,17 @@ class Speller:
         if not is_headline(tokens):
             return tokens
         lower, is_title, words = folded(tokens), _is_title(tokens), list(tokens)
+        is_whole = is_title or sentence_case(tokens) == "upper"
         for at, (word, name) in enumerate(zip(tokens, cover, strict=True)):
-            if _is_shouted(word) or is_title:
+            if is_whole or _is_shouted(word):
                 capital = word.title() if word.isupper() else word
-                (words[at],) = self._words.get(lower[at : at + 1], (capital,))
+                (spelt,) = self._words.get(lower[at : at + 1], (capital,))
                 is_part = name and name.end - name.start > 1 and not is_title
-                if words[at].islower() and (is_part or not at):
-                    words[at] = capital
+                words[at] = capital if is_part and spelt.islower() else spelt
         for at, pair in enumerate(pairwise(lower)):
             if pair in self._pairs and words[at : at + 2] != list(tokens[at : at + 2]):
                 words[at : at + 2] = self._pairs[pair]
-        return tuple(words)
+        return words[0][:1].upper() + words[0][1:], *words[1:]
 
 
 def _commonest(spellings: Iterable[Tokens]) -> dict[Tokens, Tokens]:

@@ -84,16 +84,20 @@ def recut(base: Sequence[Placed], other: Sequence[Placed]) -> Iterator[tuple[Pla
 
 
 def on_tokens_of(base: Placed, other: Placed) -> Sentence:
-    """``other`` without the names, and the candidates, that would cut a token of ``base``."""
+    """``other`` without the names that would cut a token of ``base``."""
     ours, theirs = _Side([base]), _Side([other])
     if ours.offsets[-1] != theirs.offsets[-1]:
         cause = f"a name here crosses a sentence break of {base.path}"
         remedy = "Give the predictions the same sentences"
         raise InputError(cause, remedy, other.path, other.sentence.line)
     grid = _Grid(ours, ())
-    names = (name for name in theirs.stretches(0, other.sentence.spans) if name.start < name.end)
-    spans = tuple(filter(None, map(grid.span, names)))
-    return Sentence(base.sentence.tokens, spans, candidates=tuple(_candidates(theirs, 0, grid, 0)))
+
+    def whole(spans: Iterable[Span]) -> tuple[Span, ...]:
+        names = (name for name in theirs.stretches(0, spans) if name.start < name.end)
+        return tuple(filter(None, map(grid.span, names)))
+
+    listed = (Candidate(whole(spans), score) for spans, score in other.sentence.candidates)
+    return Sentence(base.sentence.tokens, whole(other.sentence.spans), candidates=tuple(listed))
 
 
 def _spans(side: _Side, grid: _Grid) -> Iterator[Span]:

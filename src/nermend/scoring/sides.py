@@ -93,10 +93,10 @@ def require_one_standard_input(*paths: StrPath | None) -> None:
         raise InputError("standard input is named twice", "Give one of the two as a file")
 
 
-def require_different(*paths: StrPath) -> None:
+def require_different(*paths: StrPath | None) -> None:
     """For files that vote: one given twice would count twice, and the gold would always win."""
     seen = set()
-    for path in paths:
+    for path in filter(None, paths):
         if (real := os.path.realpath(path)) in seen:
             raise InputError("this file is named twice", "Name each file once", path)
         seen.add(real)

@@ -24,9 +24,10 @@ class Augmenter:
         *,
         hide: float,
         swap: float,
-        stand_in: Callable[[str, Tokens], str],
+        stand_in: Callable[[Tokens], Callable[[str], str]],
         seed: int,
     ) -> None:
+        """``stand_in`` takes a sentence, and gives what hides each of its words."""
         self._hide, self._swap, self._stand_in, self._rng = hide, swap, stand_in, Random(seed)
         alike: dict[Hashable, dict[Tokens, None]] = defaultdict(dict)
         for sentence in sentences if swap else ():
@@ -38,14 +39,14 @@ class Augmenter:
     def __call__(self, sentence: Sentence) -> Sentence:
         if not (self._hide or self._swap):
             return sentence
-        rng, tokens = self._rng, list(sentence.tokens)
+        rng, tokens, hidden = self._rng, list(sentence.tokens), self._stand_in(sentence.tokens)
         for span in sentence.spans:
             holds_others = any(n.start < span.end and span.start < n.end for n in sentence.nested)
             if rng.random() < self._swap and not holds_others:
                 tokens[span.start : span.end] = rng.choice(self._alike[_look(sentence, span)])
             for at in range(span.start, span.end):
                 if rng.random() < self._hide:
-                    tokens[at] = self._stand_in(tokens[at], sentence.tokens)
+                    tokens[at] = hidden(tokens[at])
         return replace(sentence, tokens=tuple(tokens), candidates=())
 
 

@@ -44,7 +44,7 @@ def train_crf(
         sentences,
         hide=recipe.hide,
         swap=recipe.swap,
-        stand_in=lambda word, _: outline(word),
+        stand_in=lambda _: outline,
         seed=recipe.seed,
     )
     forgotten = design.forgetting / (design.forgetting + counts)

@@ -93,7 +93,9 @@ def fine_tune(kind: Kind, lesson: Lesson, recipe: Recipe, progress: Progress) ->
         else:
             examples = _sentences(lesson.sentences, labelling, splitter)
         shares = {"hide": recipe.hide, "swap": recipe.swap}
-        alter = Augmenter(lesson.sentences, **shares, stand_in=lambda *_: HIDDEN, seed=recipe.seed)
+        alter = Augmenter(
+            lesson.sentences, **shares, stand_in=lambda _: lambda _: HIDDEN, seed=recipe.seed
+        )
 
         def loss(batch: Sequence[int]) -> Tensor:
             taken = [examples[index] for index in batch]
