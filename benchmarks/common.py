@@ -37,6 +37,8 @@ def run_parts(description: str | None, *parts: Callable[[Path], None]) -> None:
 
 
 def with_interval(gain: Gain) -> str:
+    if gain.high - gain.low >= 2:
+        return f"{points(gain.f1)} (too few documents)"
     return f"{points(gain.f1)} ({points(gain.low)} to {points(gain.high)})"
 
 
