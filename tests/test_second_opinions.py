@@ -123,7 +123,9 @@ def test_a_gazetteer_reaches_names_that_no_labelled_text_has(cli):
     write(Path("names.tsv"), "\ufeff" + "".join(rows))
     files = write(Path("gold"), dev), write(Path("pred"), noisy(dev, 0, 0.3))
     lists = "--gazetteer", "names.tsv", "--gazetteer", write(Path("misread.txt"), "we saw,X\n")
-    noted = " ".join(cli("repair", "fit", *files, *lists, "-o", "r").err.split())
+    run = cli("repair", "fit", *files, *lists, "-o", "r")
+    assert run.status == 0
+    noted = " ".join(run.err.split())
     towns = sum(s.spans[0].label == "B" for s in sentences_of(dev))
     assert re.search(rf"'towns' has \d+ names and {towns} mentions in the gold", noted)
     assert "'misread' has 1 name and 0 mentions" in noted

@@ -9,11 +9,10 @@ from typing import Any, Unpack
 from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
 from nermend.core import Document, InputError, Progress, Sentence, Span, silent
 from nermend.core.errors import located
-from nermend.core.outputs import StrPath, check_files
+from nermend.core.outputs import StrPath
 from nermend.core.text import paired, regrouped, sizes_of
 from nermend.formats import Reading, Scheme, read
-from nermend.formats.files import require_supported
-from nermend.formats.tables import write_table
+from nermend.formats.tables import check_table, write_table
 from nermend.languages import Language
 from nermend.repair import fit
 from nermend.scoring import Align
@@ -64,10 +63,9 @@ def audit_files(
     **reading: Unpack[Reading],
 ) -> Audit:
     """``output`` names a table of the suspects."""
-    require_supported(output)
-    check_files([output], [gold, train, *predictions])
+    check_table(output, [gold, train, *predictions])
     require_one_standard_input(gold, train, *predictions)
-    require_different(None if reading.get("pred_column") else gold, *predictions)
+    require_different(gold, predictions, reading)
     pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
     training = None if train is None else read(train, **reading)
     with located(gold):

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from nermend.audit.edits import Edit, Names, edits_of, within
-from nermend.audit.usage import Usage, counted_from
+from nermend.audit.usage import Usage
 from nermend.core import Document, Sentence, sentences_of
 from nermend.core.display import counted, described, excerpt, text_of
+from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.extraction.lexicon import folded
 from nermend.repair import Fit

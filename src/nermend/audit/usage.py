@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from nermend.audit.edits import Names
-from nermend.core import Document, Span
-from nermend.core.overlaps import overlapping
+from nermend.core import Document
+from nermend.core.overlaps import counted_from, overlapping
 from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
 from nermend.extraction.lexicon import folded
@@ -38,7 +38,3 @@ class Usage:
         near, everywhere = (self._counts.get((s, string), Counter()) for s in (document, None))
         own = self._own.get((index, start, end))
         return near - Counter([] if own is None else [own]), everywhere - near
-
-
-def counted_from(start: int, names: Names) -> Names:
-    return tuple(Span(name.start - start, name.end - start, name.label) for name in names)

@@ -25,3 +25,8 @@ def chains(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator[list[T]
         end = max(end, span_of(item).end)
     if chain:
         yield chain
+
+
+def counted_from(first: int, spans: Iterable[Span]) -> tuple[Span, ...]:
+    """The same names, in a stretch that starts at the token ``first``."""
+    return tuple(Span(span.start - first, span.end - first, span.label) for span in spans)

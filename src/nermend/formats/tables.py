@@ -9,8 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from nermend.core.display import printable
-from nermend.core.outputs import write_files
-from nermend.formats.files import encoded, format_of
+from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.formats.files import encoded, format_of, require_supported
+
+
+def check_table(path: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse, before any work is done, a table that could not or should not be written."""
+    require_supported(path)
+    check_files([path], inputs)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:

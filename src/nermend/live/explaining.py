@@ -6,13 +6,12 @@ from typing import Unpack
 
 from nermend.core import Progress, silent
 from nermend.core.errors import located
-from nermend.core.outputs import StrPath, check_files
+from nermend.core.outputs import StrPath
 from nermend.explain import Explanation, explain
 from nermend.explain.cases import COLUMNS
 from nermend.explain.job import check_choices
 from nermend.formats import Reading, read
-from nermend.formats.files import require_supported
-from nermend.formats.tables import write_table
+from nermend.formats.tables import check_table, write_table
 from nermend.live.trials import Trial
 from nermend.taggers import Tagger
 from nermend.taggers.opening import source_of
@@ -35,8 +34,7 @@ def explain_file(
 ) -> Explanation:
     """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
     check_choices(swaps, all_tokens, limit)
-    require_supported(output)
-    check_files([output], [gold, train, source_of(tagger)])
+    check_table(output, [gold, train, source_of(tagger)])
     training = None if train is None else read(train, **reading)
     trial = Trial.open(gold, tagger, reading, exact=exact)
     pair = trial.untagged

@@ -81,7 +81,7 @@ def repair_file(
     ``changes`` names a file in which to list the changes.
     """
     require_one_standard_input(predicted, text, *others)
-    require_different(predicted, *others)
+    require_different(None, [predicted, *others], reading)
     require_supported(changes)
     loaded = _opened(repairer)
     with located(repairer, whole=True):

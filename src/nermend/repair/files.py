@@ -57,7 +57,7 @@ def fit_files(
     STORE.check(output, [*inputs, *annotations, *sources])
     encoding = reading.get("encoding", "utf-8")
     if len(predictions) > 1:
-        require_different(None if reading.get("pred_column") else gold, *predictions)
+        require_different(gold, predictions, reading)
         pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
     elif system is None and tagger is None:
         pairs = [read_pair(gold, *predictions, align=align, scheme=scheme, **reading)]

@@ -28,12 +28,12 @@ class Speller:
 
     def recased(self, sentence: Sentence) -> Tokens:
         """A word that the text never spells, or that is part of a longer name, keeps a capital."""
-        tokens, cover = sentence.tokens, sentence.cover()
+        tokens = sentence.tokens
         if not is_headline(tokens):
             return tokens
         lower, is_title, words = folded(tokens), _is_title(tokens), list(tokens)
         is_whole = is_title or sentence_case(tokens) == "upper"
-        for at, (word, name) in enumerate(zip(tokens, cover, strict=True)):
+        for at, (word, name) in enumerate(zip(tokens, sentence.cover(), strict=True)):
             if is_whole or _is_shouted(word):
                 capital = word.title() if word.isupper() else word
                 (spelt,) = self._words.get(lower[at : at + 1], (capital,))
@@ -54,5 +54,7 @@ def _is_shouted(word: str) -> bool:
 
 
 def _is_title(tokens: Tokens) -> bool:
+    if not is_headline(tokens):
+        return False
     has_figures = any(word[:1].isdigit() for word in tokens)
-    return is_headline(tokens) and not has_figures and sum(map(str.istitle, tokens)) >= _TITLE_WORDS
+    return not has_figures and sum(map(str.istitle, tokens)) >= _TITLE_WORDS

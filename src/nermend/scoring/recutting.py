@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from unicodedata import normalize
 
 from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
 from nermend.formats.records import Stretch
@@ -132,7 +133,7 @@ def _sentences(
         )
         spans = names[bisect_left(starts, start) : bisect_left(starts, end)]
         markers = sum(each.markers for each in side.sentences[done : number + 1])
-        yield Placed(sentence.with_names(_moved(spans, start)), markers, own.path)
+        yield Placed(sentence.with_names(counted_from(start, spans)), markers, own.path)
         done = number + 1
 
 
@@ -141,11 +142,7 @@ def _candidates(side: _Side, number: int, grid: _Grid, first: int) -> Iterator[C
     for spans, score in side.sentences[number].sentence.candidates:
         placed = [grid.span(name) for name in side.stretches(number, spans) if name[0] < name[1]]
         if len(found := list(filter(None, placed))) == len(spans):
-            yield Candidate(_moved(found, first), score)
-
-
-def _moved(spans: Iterable[Span], first: int) -> tuple[Span, ...]:
-    return tuple(Span(span.start - first, span.end - first, span.label) for span in spans)
+            yield Candidate(counted_from(first, found), score)
 
 
 def _pieces(token: str, cuts: set[int]) -> Tokens:

@@ -1,7 +1,7 @@
 """A gold and a prediction, opened together and streamed."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -93,8 +93,11 @@ def require_one_standard_input(*paths: StrPath | None) -> None:
         raise InputError("standard input is named twice", "Give one of the two as a file")
 
 
-def require_different(*paths: StrPath | None) -> None:
+def require_different(
+    gold: StrPath | None, predictions: Iterable[StrPath], reading: Reading
+) -> None:
     """For files that vote: one given twice would count twice, and the gold would always win."""
+    paths = None if reading.get("pred_column") else gold, *predictions
     seen = set()
     for path in filter(None, paths):
         if (real := os.path.realpath(path)) in seen:

@@ -9,10 +9,9 @@ from typing import Any, Unpack
 
 from nermend.core import Document, InputError
 from nermend.core.errors import located, quoted
-from nermend.core.outputs import StrPath, check_files
+from nermend.core.outputs import StrPath
 from nermend.formats import Reading, Scheme
-from nermend.formats.files import require_supported
-from nermend.formats.tables import write_table
+from nermend.formats.tables import check_table, write_table
 from nermend.scoring import Align
 from nermend.scoring.recutting import characters
 from nermend.scoring.several import named, read_pairs
@@ -45,8 +44,7 @@ def score_study(
     if bool(predictions) != (gold is not None):
         raise InputError("--pred and --gold go together", "Give both, or neither")
     path = Path(study, KEY_FILE) if os.path.isdir(study) else Path(study)  # noqa: PTH112
-    require_supported(output)
-    check_files([output], [path, *answers, gold, *named(predictions).values()])
+    check_table(output, [path, *answers, gold, *named(predictions).values()])
     key = load(Key, path, "Name the folder that study make wrote")
     sheets, pairs = read_sheets(key, answers), {}
     if gold is not None:

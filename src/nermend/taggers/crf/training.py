@@ -8,7 +8,8 @@ from itertools import chain, count
 import torch
 from torch import Tensor
 
-from nermend.core import Progress, Sentence, Span
+from nermend.core import Progress, Sentence
+from nermend.core.overlaps import counted_from
 from nermend.taggers.augmenting import Augmenter
 from nermend.taggers.crf.design import design_of
 from nermend.taggers.crf.likelihood import log_likelihood
@@ -96,6 +97,5 @@ def _parts(sentence: Sentence) -> Iterator[Sentence]:
         if (name := cover[end]) and name.start < end:
             end = name.end
         names = filter(None, dict.fromkeys(cover[start:end]))
-        spans = (Span(name.start - start, name.end - start, name.label) for name in names)
-        yield Sentence(sentence.tokens[start:end], tuple(spans))
+        yield Sentence(sentence.tokens[start:end], counted_from(start, names))
         start = end

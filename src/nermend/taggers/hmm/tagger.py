@@ -50,11 +50,13 @@ class Hmm(System):
         return {"margins": [asdict(band) for band in self.margins]}
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
+        if notes := super().notes(documents):
+            return notes
         sample = islice((s.tokens for s in sentences_of(documents) if s.tokens), _SAMPLE)
         words = [word for tokens in sample for word in self.reader.units(tokens).words]
         known = sum(map(set(self.model.numbering.words).__contains__, words))
-        if (notes := super().notes(documents)) or known >= _FEWEST_KNOWN * (len(words) - _FEW):
-            return notes
+        if known >= _FEWEST_KNOWN * (len(words) - _FEW):
+            return []
         return [
             f"This tagger has seen only {known / len(words):.0%} of these tokens, so its names "
             "mean little. Are they written, and cut, as in its training text?"
