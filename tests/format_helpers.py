@@ -3,6 +3,7 @@
 from nermend.core import Span, sentences_of
 from nermend.formats import read
 from nermend.formats.corpus import Corpus
+from nermend.formats.source import Role
 from nermend.formats.spool import Spool
 from nermend.formats.writing import Output
 
@@ -14,7 +15,10 @@ def names_in(path, **reading):
 
 def edited(path, change, **reading):
     """Write a file back, as repair does, with ``change(sentence)`` as each sentence's names."""
-    corpus, output = Corpus(path, reading), path.with_name(f"new-{path.name}")
+    corpus, output = (
+        Corpus(path, reading, Role.ANY, keeps_repeats=True),
+        path.with_name(f"new-{path.name}"),
+    )
     records = (
         record.with_sentences(each.with_names(change(each)) for each in record.sentences)
         for record in corpus.records()
@@ -42,3 +46,8 @@ def rewritten(path, names, **reading):
 def no_names(sentences):
     """A tagger."""
     return [["O"] * len(words) for words in sentences]
+
+
+def capitals(sentences):
+    """A tagger."""
+    return [["B-X" if word.istitle() else "O" for word in words] for words in sentences]

@@ -12,7 +12,7 @@ def test_case(path, cli, monkeypatch):
     case = json.loads(path.read_text("utf-8"))
     monkeypatch.chdir(path.parent)
     run = cli("score", *case["args"], "--json")
-    if "expect" in case:
+    if "expect" in case and (run.status == 0 or "refuse" not in case):
         assert {key: run.json["overall"][key] for key in case["expect"]} == case["expect"]
     else:
         run.assert_refused()

@@ -19,6 +19,7 @@ from nermend.formats import Reading, convert, read
 from nermend.formats.corpus import Corpus
 from nermend.formats.records import Content
 from nermend.formats.registry import ENTRIES
+from nermend.formats.source import Role
 from nermend.scoring import score_files
 from test_annotations import ANN, ENTITIES, LINKS_2005, SGM, TEXT, apf
 from test_json import STYLES
@@ -29,7 +30,17 @@ FORMATS = {
     for entry in ENTRIES
     if entry.format.write and (entry.name != "docbin" or find_spec("spacy"))
 }
-TEXT_ONLY = {"hf-pipeline", "doccano", "label-studio", "brat", "apf", "muc", "ieer"}
+TEXT_ONLY = {
+    "table",
+    "label-studio-predictions",
+    "hf-pipeline",
+    "doccano",
+    "label-studio",
+    "brat",
+    "apf",
+    "muc",
+    "ieer",
+}
 """These keep the characters of names, and not the tokens."""
 TYPES = ("PER", "LOC", "ORG")
 WORDS = [
@@ -116,7 +127,7 @@ def by_character(path):
 
 
 def values_in(path):
-    records = [each for each in Corpus(path, Reading()).records() if each.sentences]
+    records = [each for each in Corpus(path, Reading(), Role.ANY).records() if each.sentences]
     columns = [[list(values) for values in each.columns.values()] for each in records]
     return columns, [each.fields.get("source") for each in records]
 

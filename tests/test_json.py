@@ -158,13 +158,10 @@ def test_a_prediction_beside_its_gold(saved):
         task(annotations=[attempt()], predictions=[attempt(BY_CHARACTER[1:])]),
     ):
         path = saved(record)
-        pairs = [read_pair(path, pred_column="predictions")]
-        pairs += [read_pair(path, path)] if "tokens" in record else []
-        for pair in pairs:
+        named = read_pair(path, pred_column="predictions")
+        for pair in (named, read_pair(path), read_pair(path, path)):
             counts = score(pair.gold, pair.predicted).overall
             assert (counts.gold, counts.predicted) == (2, 1)
-    with pytest.raises(InputError, match=r"'annotations' or 'predictions'.*--pred-column"):
-        read_pair(path, path)
 
 
 def test_offsets_that_javascript_counted(saved):
@@ -242,7 +239,7 @@ def test_an_empty_key_does_not_hide_the_names(saved):
         ({"text": TEXT, "spans": [], "entities": BY_CHARACTER}, "entities"),
         ({"text": TEXT, "ents": [], "spans": {"ruler": keyed("start end label")}}, "ruler"),
     ):
-        with pytest.raises(InputError, match=f"always empty, and '{key}' holds names"):
+        with pytest.raises(InputError, match=f"{key}', either could be the gold"):
             read(saved(record))
         assert names_in(saved(record), tag_column=key) == NAMES
 
@@ -282,14 +279,14 @@ def test_documents_and_fields_are_carried(saved, tmp_path):
         ({"text": TEXT, "spans": keyed("start end label", text="Oslo")}, "'Zoë Berg', not 'Oslo'"),
         ({"text": TEXT, "tokens": TOKENS, "spans": BY_TOKEN}, "inside a token"),
         ({"text": TEXT, "tokens": WORDS[::-1], "spans": []}, "not in order"),
-        ({"text": TEXT, "mentions": BY_CHARACTER}, "no record has a list of names.*--tag-column"),
+        ({"text": TEXT, "topic": "news"}, "no tags or entities, only 'topic'.*--tag-column"),
         ({"tokens": TOKENS, "ner_tags": TAGS[1:]}, "5 tokens and 4 tags"),
         ({"tokens": TOKENS, "ner_tags": [True] * 5}, "'true' is not a tag"),
         ({"tokens": [None], "ner_tags": ["O"]}, "where a token should"),
-        ({"tokens": TOKENS, "bio": TAGS}, "no tags.*'bio'.*--tag-column"),
+        ({"tokens": TOKENS, "pos": ["X"] * 5}, "no tags.*'pos'.*--tag-column"),
         ({"tokens": TOKENS, "entities": BY_TOKEN}, "whether their ends are included"),
         ({"tokens": TOKENS, "entities": keyed("start end type")}, "not among the 5 tokens"),
-        ({"text": TEXT, "spans": {"a": [], "b": []}}, "under 'a' or 'b'"),
+        ({"text": TEXT, "spans": {"a": [], "b": []}}, "'spans.a' and 'spans.b'"),
         (
             {"text": TEXT, "entities": keyed("entity word start end", [["LABEL_1", "Zo", 0, 2]])},
             "id2label",

@@ -52,7 +52,7 @@ def test_a_file_as_windows_saves_it_is_the_same(lists, tmp_path):
     [
         ({"format_version": 2}, "Upgrade"),
         ({"format_version": None}, "no format_version"),
-        ({"tokens": []}, "tokens"),
+        ({"tokens": []}, "past the last token"),
         ({"offsets": [[0, 1]]}, "1 offsets"),
         ({"start": 500}, "offsets are not in order within its text"),
         ({"text": "a"}, "offsets are not in order within its text"),

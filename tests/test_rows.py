@@ -12,8 +12,8 @@ from format_helpers import names_in, rewritten
 from helpers import document, write
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.formats import convert, read
-from nermend.formats.corpus import MAX_DEPTH
 from nermend.formats.rows import groups
+from nermend.formats.tags import MAX_DEPTH
 from nermend.scoring import read_pair
 
 WANTED = (document("[PER Zoë Finch] said , NA", '" [LOC Leeds]'),)
@@ -241,7 +241,7 @@ def test_other_columns_comments_and_ids_go_through_other_formats(tmp_path):
     assert [x.rsplit("\t", 1)[0] for x in again] == [
         x.rsplit("\t", 1)[0] for x in text.splitlines()
     ]
-    assert again[-2].endswith("\tGloss=x|NER=B-LOC")
+    assert again[-2].endswith("\tGloss=x|NE=B-LOC")
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,10 @@ class Analyzed:
     analysis: Analysis
     ill_formed: dict[str, int]
     notes: tuple[str, ...]
+    layers: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.analysis.to_dict(), "ill_formed": self.ill_formed}
+        return {**self.analysis.to_dict(), "ill_formed": self.ill_formed, "layers": self.layers}
 
 
 class _Part(NamedTuple):
@@ -64,12 +65,14 @@ def analyze_files(
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     shown, parts = Shown(frozenset(show), examples), _parts(sides.documents())
     first = next(parts)
-    training = None if train is None else documents_of(sentences_in(Corpus(train, reading)))
+    known = None if train is None else Corpus(train, reading)
+    training = documents_of(sentences_in(known)) if known else None
     analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
     with pool_of(jobs, scheduler) as pool:
         results = pool.map(partial(_job, analyzer, shown), chain([first], parts))
         analysis = reduce(lambda a, b: trimmed(merged(a, b), shown), results)
-    return Analyzed(analysis, sides.ill_formed(), sides.notes(analysis.score.by_type))
+    notes = sides.notes(analysis.score, [known.types] if known else [])
+    return Analyzed(analysis, sides.ill_formed(), notes, sides.layers())
 
 
 def _parts(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Part]:

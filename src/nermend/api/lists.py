@@ -131,7 +131,8 @@ def _sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> S
         if len(row) != len(tokens):
             cause = f"it has {len(row)} tags where {len(tokens)} are expected"
             raise InputError(cause, "Give one tag for each token")
-        return Sentence(tuple(tokens), reader.spans(row, 0, 0))
+        words, found = tuple(tokens), reader.spans(row, 0, 0)
+        return Sentence(words).with_names(found) if reader.stacker else Sentence(words, found)
     spans = list(map(span_of, row))
     if (end := max((span.end for span in spans), default=0)) > len(tokens):
         cause = f"a name ends at {end}, and there are {len(tokens)} tokens"

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from nermend.cli import options
 from nermend.cli.reading import PREDICTION, with_reading
 from nermend.cli.summaries import in_words, show_score
-from nermend.cli.terminal import say, say_json, showing_progress
+from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core.display import percent
 from nermend.formats import Reading
 
@@ -61,6 +61,7 @@ def train_command(
             progress=progress,
             **reading,
         )
+    note(trained.notes)
     if as_json:
         say_json({**trained.to_dict(), "tagger": output})
         return

@@ -1,6 +1,6 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 
@@ -38,3 +38,11 @@ def located(path: str | PathLike[str] | None, *, whole: bool = False) -> Iterato
 def quoted(text: str, limit: int = 60) -> str:
     """Quote a user's text for a message, cut to a readable length."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def listed(parts: Sequence[str], last: str = "and", most: int = 8) -> str:
+    """``a, b and c``, cut to a readable length."""
+    *first, final = (
+        [*parts[:most], f"{len(parts) - most:,} more"] if parts[most:] else parts or [""]
+    )
+    return f"{', '.join(first)} {last} {final}" if first else final

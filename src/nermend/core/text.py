@@ -62,6 +62,8 @@ class Sentence:
     """Further names, in order, each inside or across one of ``spans``."""
     opinions: tuple[Opinion, ...] = field(default=(), compare=False, repr=False)
     """Evidence for repair. No file holds it."""
+    unlabelled: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
+    """The tokens that its file marks as not annotated, where no prediction is right or wrong."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
@@ -84,7 +86,9 @@ class Sentence:
         return replace(self, spans=spans, nested=nested)
 
     def untagged(self) -> "Sentence":
-        return replace(self, spans=(), nested=(), candidates=(), opinions=())
+        return replace(
+            self, spans=(), nested=(), candidates=(), opinions=(), unlabelled=frozenset()
+        )
 
     @property
     def margin(self) -> float | None:

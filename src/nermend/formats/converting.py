@@ -11,10 +11,11 @@ from nermend.core.text import sizes_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.files import format_of
 from nermend.formats.losses import contents
+from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
 from nermend.formats.rows.editing import suits
 from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading
+from nermend.formats.source import Reading, Role
 from nermend.formats.spool import Spool
 from nermend.formats.writing import Output
 
@@ -43,7 +44,7 @@ def convert(
     **reading: Unpack[Reading],
 ) -> Converted:
     """Write a file again, in another format or tag scheme."""
-    corpus, ending = Corpus(source, reading), format_of(Path(output))
+    corpus, ending = Corpus(source, reading, Role.ANY, keeps_repeats=True), format_of(Path(output))
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
     may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
     target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
@@ -52,9 +53,10 @@ def convert(
 
     def counted() -> Iterator[Record]:
         for record in corpus.records():
-            sizes.update(sizes_of([Document(record.sentences)]))
+            sizes.update(sizes_of([Document(record.passed_over().sentences)]))
             yield record
 
     with Spool(target.path) as spool:
         target.write(counted(), spool)
-    return Converted(dict(sizes), tuple(corpus.notes))
+    notes = *corpus.layer_notes("entities"), *unused_rule_notes(corpus.types)
+    return Converted(dict(sizes), (*corpus.notes, *notes))

@@ -1,25 +1,28 @@
 """A file, a folder or standard input, streamed as records, whatever its format."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from heapq import heappop, heappush
 from pathlib import Path
 
 from nermend.core import InputError, Sentence
-from nermend.core.errors import located
+from nermend.core.display import counted
+from nermend.core.errors import listed, located
 from nermend.core.outputs import StrPath
 from nermend.formats.files import File
-from nermend.formats.folders import files_in
+from nermend.formats.folders import Listing, list_folder
+from nermend.formats.layers import Evidence, Layer
 from nermend.formats.mapping import TypeMap
-from nermend.formats.records import Record
+from nermend.formats.records import Record, Skipped
 from nermend.formats.registry import Entry, reader_of
+from nermend.formats.roles import choose_layer
 from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading, Role, Source, Words
-from nermend.formats.tags import Forms, Spelling, TagReader
+from nermend.formats.source import Choice, Reading, Role, Source, Words
+from nermend.formats.tags import MAX_DEPTH, Forms, Spelling, TagReader, too_deep
 
-MAX_DEPTH = 100
-"""How many names may cover one token."""
 _MOST_NOTES = 5
 
 
@@ -28,6 +31,7 @@ class Corpus:
 
     ``scheme`` is that of its tags; without it, ``usual`` wins where they fit several. ``strict``
     leaves out ill-formed names. ``words`` gives the tokens of a file that holds only tags.
+    ``keeps_repeats`` is for writing it back: a task that comes again then has its sentences too.
     """
 
     def __init__(
@@ -40,6 +44,7 @@ class Corpus:
         usual: Scheme | None = None,
         strict: bool = False,
         words: Words | None = None,
+        keeps_repeats: bool = False,
     ) -> None:
         if unknown := reading.keys() - Reading.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -53,11 +58,17 @@ class Corpus:
         """What its readers say that a person should know."""
         self.tags: dict[Path, TagReader] = {}
         """What the last whole reading found in each file; empty before there has been one."""
+        self.choices: dict[Path, Choice] = {}
+        """The layer that was read in each file whose format has layers."""
         self._scheme = Scheme(scheme.lower()) if scheme else None
-        self._usual, self._words = usual, words
+        self._usual, self._words, self._keeps_repeats = usual, words, keeps_repeats
 
     def files(self) -> list[File]:
-        return list(map(File, files_in(self.path))) if self.is_folder else [self.file]
+        return list(map(File, self._listing.files)) if self.is_folder else [self.file]
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return list_folder(self.path, has_prose=self.role is Role.TEXT)
 
     def opened(self, file: File, only: Scheme | None = None) -> tuple[Source, Entry]:
         """One of its files, and that file's format."""
@@ -67,6 +78,8 @@ class Corpus:
         source = Source(file, self.reading, self.role, encoding, tags, words=words)
         with located(file.path, whole=True):
             entry = reader_of(source)
+            if self.role.holds_both and not entry.format.has_layers:
+                choose_layer([Layer("entities", (None,), Evidence.CONTENT)], source)
         return replace(source, encoding=entry.format.encoding or encoding), entry
 
     def records(self) -> Iterator[Record]:
@@ -82,6 +95,17 @@ class Corpus:
     def spelling(self, path: Path, scheme: Scheme | None = None) -> Spelling:
         """How one of its files writes tags, or would in another scheme."""
         return self._readers()[path].spelling(scheme or self.scheme())
+
+    def layer_names(self) -> str | None:
+        """What was read, if there was a choice."""
+        names = dict.fromkeys(each.layer.name for each in self.choices.values() if each.others)
+        return ", ".join(names) or None
+
+    def layer_notes(self, side: str) -> list[str]:
+        for layer, others, _ in filter(lambda each: each.others, self.choices.values()):
+            rest = listed([other.shown for other in others], "or")
+            return [f"{self.path}: read {layer.shown} as the {side}, not {rest}."]
+        return []
 
     def labels_for_model(self) -> Sequence[str] | None:
         """``labels`` is the file's if its tags are numbers, and otherwise a model's."""
@@ -101,12 +125,18 @@ class Corpus:
         return self.tags
 
     def _records(self, only: Scheme | None) -> Iterator[Record]:
-        readers, notes, is_empty = {}, list[str](), True
+        readers, notes, is_empty, skips = {}, list[str](), True, _Skips()
         for file in self.files():
             source, entry = self.opened(file, only)
             with located(file.path, whole=True):
                 is_open = False
                 for record in entry.format.read(source):
+                    if source.choice:
+                        self.choices[file.path] = source.choice
+                    if record.skipped:
+                        skips.add(record.skipped, file.path)
+                        if not self._keeps_repeats:
+                            record = record.passed_over()
                     is_empty = is_empty and not record.sentences
                     if self.is_folder:
                         markers = record.markers or int(bool(record.sentences) and not is_open)
@@ -116,9 +146,15 @@ class Corpus:
             readers[file.path] = source.tags
             self.companions.update(source.companions)
             notes += source.notes
+        _require_one_layer(self.choices)
+        if is_empty and skips.counts:
+            reasons = listed([f"{count:,} {reason}" for reason, count in skips.counts.items()])
+            cause = f"no task here has labels that count ({reasons})"
+            raise InputError(cause, "Label some of them, or give another file", self.path)
         if is_empty:
             cause = f"the {'folder' if self.is_folder else 'file'} is empty: it has no tokens"
             raise InputError(cause, "Check the path", self.path)
+        notes = [*(self._listing.notes() if self.is_folder else ()), *skips.notes(), *notes]
         more = [f"There are {len(notes) - _MOST_NOTES:,} more notes like these."]
         self.tags, self.notes = readers, notes[:_MOST_NOTES] + more * (len(notes) > _MOST_NOTES)
 
@@ -133,6 +169,30 @@ class Corpus:
         return self.types.record(record)
 
 
+class _Skips:
+    def __init__(self) -> None:
+        self.counts, self._firsts = Counter[str](), dict[str, tuple[Path, int]]()
+
+    def add(self, skipped: Skipped, path: Path) -> None:
+        self.counts[skipped.reason] += 1
+        self._firsts.setdefault(skipped.reason, (path, skipped.line))
+
+    def notes(self) -> Iterator[str]:
+        for reason, (path, line) in self._firsts.items():
+            tasks = counted(self.counts[reason], "task")
+            yield f"{path}: {tasks} {reason}, first on line {line}: passed over."
+
+
+def _require_one_layer(choices: Mapping[Path, Choice]) -> None:
+    """A file that lacks the prediction must not give its copy of the gold instead."""
+    unread = {e.name: (path, c.layer) for path, c in choices.items() for e in c.others}
+    for path, (layer, _, _) in choices.items():
+        if layer.name in unread and not layer.is_positional:
+            other, wanted = unread[layer.name]
+            cause = f"this file has {layer.shown}, and lacks {wanted.shown}, which {other} has"
+            raise InputError(cause, "Give every file of the folder the same layers", path)
+
+
 def _check_depth(sentence: Sentence) -> None:
     ends: list[int] = []
     for span in sentence.names:
@@ -140,5 +200,4 @@ def _check_depth(sentence: Sentence) -> None:
             heappop(ends)
         heappush(ends, span.end)
         if len(ends) > MAX_DEPTH:
-            cause = f"names nest more than {MAX_DEPTH} deep"
-            raise InputError(cause, "Keep fewer of them", line=sentence.line_of(span.start))
+            raise too_deep(sentence.line_of(span.start))

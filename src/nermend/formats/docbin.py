@@ -6,19 +6,22 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from nermend.core import InputError, Span
+from nermend.core import InputError, Sentence, Span
 from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.files import MAX_BYTES
 from nermend.formats.format import Format, Target
+from nermend.formats.layers import Claim, Evidence, Layer, claim_of
 from nermend.formats.passages import Passage
-from nermend.formats.records import Content, Record, Stretch
+from nermend.formats.records import Content, Record, Skipped, Stretch
+from nermend.formats.roles import choose_layer
 from nermend.formats.source import Source
 from nermend.formats.texts import checked_type, in_sentences, is_gap, unwritable, with_gaps
 
@@ -51,14 +54,23 @@ class _Raw(NamedTuple):
 
 def _read(source: Source) -> Iterator[Record]:
     _require_spacy()
-    has_names = not source.wants_names
     with _damage_refused():
         store = _store(source.file.data())
+        places = choose_layer(_layers(store), source).places if source.wants_names else (None,)
+        if len([place for place in places if place is not None]) > 1:
+            raise InputError("several span groups are named", "Name one")
+        is_any = False
         for number, doc in enumerate(_docs(store), start=1):
-            group = _group(doc, source)
-            has_names = has_names or group is not None or doc.has_annotation("ENT_IOB")
-            yield _record(store, doc, group, number)
-    if not has_names:
+            group = next((place for place in places if place in doc.spans), places[-1])
+            record = _record(store, doc, group, number)
+            is_annotated = doc.has_annotation("ENT_IOB") if group is None else group in doc.spans
+            is_any = is_any or (is_annotated and len(doc) > 0)
+            if not (is_annotated or source.role.is_prediction) and source.wants_names:
+                skipped = Skipped(doc.text, number, "without annotations")
+                other = ("Docs without annotations",)
+                record = Record((), record.markers, other=other, raw=record.raw, skipped=skipped)
+            yield record
+    if source.wants_names and not is_any:
         remedy = "Set doc.ents before saving, or name a span group with --tag-column"
         raise InputError("no Doc in this file has entity annotation", remedy)
 
@@ -89,16 +101,31 @@ def _docs(store: DocBin) -> Iterator[Doc]:
     return store.get_docs(Vocab())
 
 
-def _group(doc: Doc, source: Source) -> str | None:
-    column = source.reading.get("tag_column")
-    if column is not None and column != "ents":
-        if str(column) not in doc.spans:
-            raise InputError(f"a Doc has no span group {column}", "Name one that each has, or ents")
-        return str(column)
-    is_whole = _GROUP in doc.spans and {*map(_stretch, doc.ents)} <= {
-        *map(_stretch, doc.spans[_GROUP])
-    }
-    return _GROUP if is_whole and column is None else None
+def _layers(store: DocBin) -> list[Layer]:
+    """The group ``sc`` and ``doc.ents`` are one layer if it has them all, and nested ones too."""
+    found: dict[str | None, list[frozenset[Stretch]]] = {None: []}
+    has_ents, is_whole = not any(map(msgspec.msgpack.decode, filter(None, store.span_groups))), True
+    for doc in () if has_ents else _docs(store):
+        has_ents = has_ents or (len(doc) > 0 and doc.has_annotation("ENT_IOB"))
+        own = {key: frozenset(map(_stretch, doc.spans[key])) for key in doc.spans}
+        ents = frozenset(map(_stretch, doc.ents))
+        is_whole = is_whole and ents <= own.get(_GROUP, ents)
+        for key, names in (own | {None: ents}).items():
+            found.setdefault(key, []).extend([names] * bool(names))
+    layers = {}
+    for key, samples in found.items():
+        name = key or "ents"
+        is_meant = has_ents if key is None else bool(samples) or claim_of(name) is not Claim.NOTHING
+        evidence = Evidence.CONTENT if is_meant else Evidence.POSSIBLE if key else Evidence.NONE
+        is_empty, sample = not samples, hash(tuple(samples))
+        layers[key] = Layer(
+            name, (key,), evidence, claim_of(name), is_empty=is_empty, sample=sample
+        )
+    if not (_GROUP in layers and is_whole):
+        return list(layers.values())
+    whole = Layer(f"{_GROUP},ents", (_GROUP, None), Evidence.CONTENT, Claim.ENTITIES)
+    parts = (replace(layers.pop(key), evidence=Evidence.NONE) for key in whole.places)
+    return [replace(whole, sample=hash(tuple(found[_GROUP]))), *parts, *layers.values()]
 
 
 def _stretch(span: Any) -> Stretch:
@@ -111,7 +138,7 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     gaps = set(extras.gaps if _KEY in doc.user_data else (w.i for w in doc if is_gap(w.text)))
     words = [word for word in doc if word.i not in gaps]
     raw = _Raw(store, doc, group, [word.i for word in words])
-    spans = doc.ents if raw.group is None else doc.spans[raw.group]
+    spans = doc.ents if group is None else doc.spans.get(group, ())
     names = [
         Span(start, end, checked_type(span.label_, number))
         for span in spans
@@ -121,6 +148,9 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     starts = sorted({0, *(bisect_left(raw.words, word.i) for word in doc if word.is_sent_start)})
     lengths = (end - start for start, end in pairwise([*starts, len(words)]))
     sentences = in_sentences([word.text for word in words], lengths, names, lambda _: number)
+    is_partial = group is None and doc.has_annotation("ENT_IOB")
+    if unlabelled := [at for at, word in enumerate(words) if is_partial and not word.ent_iob]:
+        sentences = _with_unlabelled(sentences, set(unlabelled))
     columns = {
         name.lower(): [str(getattr(word, attribute)) for word in words]
         for name, attribute in _ATTRIBUTES.items()
@@ -130,6 +160,7 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
         "dependency heads": "dep" in columns,
         "other span groups": any(doc.spans[key] for key in doc.spans if key != raw.group),
         "knowledge-base ids": any(span.kb_id for span in spans),
+        "tokens without annotations": bool(unlabelled),
         "user data": any(key != _KEY for key in doc.user_data),
     }
     return Record(
@@ -143,6 +174,16 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     )
 
 
+def _with_unlabelled(sentences: Sequence[Sentence], places: set[int]) -> tuple[Sentence, ...]:
+    firsts = accumulate((len(sentence.tokens) for sentence in sentences), initial=0)
+    return tuple(
+        replace(
+            each, unlabelled=frozenset(at for at in range(len(each.tokens)) if first + at in places)
+        )
+        for each, first in zip(sentences, firsts, strict=False)
+    )
+
+
 def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
     _require_spacy()
     from spacy.tokens import Doc, DocBin
@@ -151,7 +192,7 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
     store, vocab, markers = DocBin(store_user_data=True), Vocab(), 0
     for record in records:
         markers += record.markers
-        if not record.sentences:
+        if not (record.sentences or record.is_blank):
             continue
         text, words = record.text.text, with_gaps(record)
         own = [at for at, word in enumerate(words) if word.token is not None]
@@ -165,7 +206,12 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
         extras = _Extras(markers, dict(record.fields), columns, gaps)
         doc.user_data[_KEY], markers = msgspec.json.encode(extras).decode(), 0
         is_nested = any(sentence.nested for sentence in record.sentences)
-        _set_names(record, _Raw(store, doc, _GROUP if is_nested else None, own), with_ents=True)
+        _set_names(
+            record,
+            _Raw(store, doc, _GROUP if is_nested else None, own),
+            with_ents=True,
+            keeps_gaps=False,
+        )
         store.add(doc)
     yield store.to_bytes()
 
@@ -191,8 +237,8 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[bytes]:
     yield from [] if store is None else [store.to_bytes()]
 
 
-def _set_names(record: Record, raw: _Raw, *, with_ents: bool) -> None:
-    """A name that stays keeps its ids."""
+def _set_names(record: Record, raw: _Raw, *, with_ents: bool, keeps_gaps: bool = True) -> None:
+    """A name that stays keeps its ids, and a token that was not annotated stays so."""
     from spacy.tokens import Span as Entity
 
     doc, words = raw.doc, raw.words
@@ -205,7 +251,10 @@ def _set_names(record: Record, raw: _Raw, *, with_ents: bool) -> None:
     if raw.group is not None:
         doc.spans[raw.group] = entities(record.names)
     if with_ents:
-        doc.set_ents(entities(layered(record.names)[0]))
+        ents = entities(layered(record.names)[0])
+        covered = {at for span in ents for at in range(span.start, span.end)}
+        unknown = (word.i for word in doc if keeps_gaps and not word.ent_iob)
+        doc.set_ents(ents, missing=[doc[at : at + 1] for at in unknown if at not in covered])
 
 
 def _require_spacy() -> None:
@@ -214,4 +263,6 @@ def _require_spacy() -> None:
         raise InputError(cause, "Run pip install 'nermend[spacy]'")
 
 
-DOCBIN = Format(_read, _write, _edit, frozenset(Content) - {Content.CANDIDATES, Content.OTHER})
+DOCBIN = Format(
+    _read, _write, _edit, frozenset(Content) - {Content.CANDIDATES, Content.OTHER}, has_layers=True
+)

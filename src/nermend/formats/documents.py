@@ -10,7 +10,7 @@ from nermend.core.outputs import StrPath
 from nermend.core.text import RUN_LENGTH
 from nermend.formats.corpus import Corpus
 from nermend.formats.records import Record
-from nermend.formats.source import Reading
+from nermend.formats.source import Reading, Role
 
 T = TypeVar("T")
 
@@ -26,18 +26,29 @@ class Placed(NamedTuple):
     path: Path
     has_tokens: bool = True
     tags: Sequence[str] | None = None
+    skipped: str = ""
+    """Why its record is passed over, if it is. Its one token is then the record's whole text."""
 
 
 def read(path: StrPath, **reading: Unpack[Reading]) -> tuple[Document, ...]:
-    """Read a labelled file or folder, in any format."""
-    corpus = Corpus(path, reading)
+    """Read a labelled file or folder, in any format: its gold or, without one, its prediction."""
+    return read_corpus(Corpus(path, reading, Role.ANY))
+
+
+def read_corpus(corpus: Corpus) -> tuple[Document, ...]:
     return tuple(documents_of(placed(corpus.records(), corpus.path)))
 
 
-def placed(records: Iterable[Record], path: Path) -> Iterator[Placed]:
+def placed(
+    records: Iterable[Record], path: Path, *, with_skipped: bool = False
+) -> Iterator[Placed]:
     markers = 0
     for record in records:
         markers += record.markers
+        if with_skipped and record.skipped:
+            text, line, reason = record.skipped
+            whole = Sentence((text,), line=line, on_one_line=True)
+            yield Placed(whole, 0, record.path or path, skipped=reason)
         for sentence in record.sentences:
             yield Placed(sentence, markers, record.path or path, record.has_tokens, record.tags)
             markers = 0

@@ -20,6 +20,10 @@ class Target:
     spelling: Spelling
     has_documents: bool
     """Whether the first thousands of records mark any."""
+    is_prediction: bool = False
+    """Whether the names are a tagger's."""
+    keeps_records: bool = False
+    """Whether the output must have a record for each of the input's, to be joined to it."""
 
 
 Writer = Callable[[Iterable[Record], Target], Iterator[Piece]]
@@ -38,5 +42,7 @@ class Format:
     """What ``write`` keeps. It is never given anything else."""
     has_tags: bool = False
     """Whether ``write`` spells names as tags, so that the scheme matters."""
+    has_layers: bool = False
+    """Whether ``read`` chooses among layers. Otherwise a file holds just one."""
     encoding: str | None = None
     """Given if the format has its own, whatever ``--encoding`` says."""

@@ -58,7 +58,7 @@ def _found(record: Record) -> Iterator[tuple[Content, str, int | None]]:
             yield Content.ADJACENT, "two names of one type side by side", sentence.line
         if len(sentence.candidates) > 1:
             yield Content.CANDIDATES, "candidates", sentence.line
-    line = record.sentences[0].line if record.sentences else None
+    line = record.line
     if record.columns:
         yield Content.COLUMNS, f"further columns ({', '.join(record.columns)})", line
     if record.fields:

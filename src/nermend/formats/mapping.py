@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from nermend.core import Candidate, InputError, Sentence, Span
-from nermend.core.errors import quoted
+from nermend.core.errors import listed, quoted
 from nermend.formats.records import Record
 from nermend.formats.schemes import is_label
 
@@ -16,12 +16,14 @@ class TypeMap:
 
     def __init__(self, types: Mapping[str, str | None] | None) -> None:
         self._types = {old: None if new in _IGNORED else new for old, new in (types or {}).items()}
+        self._met: set[str] = set()
         for new in self._types.values():
             if new is not None and not is_label(new):
                 raise InputError(f"{quoted(new)} cannot be a type", "Give --map another")
 
     def label(self, old: str) -> str | None:
         """None if the type is ignored."""
+        self._met.add(old)
         return self._types.get(old, old)
 
     def record(self, record: Record) -> Record:
@@ -40,3 +42,12 @@ class TypeMap:
 
     def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple(Span(s.start, s.end, new) for s in spans if (new := self.label(s.label)))
+
+
+def unused_rule_notes(first: TypeMap, *others: TypeMap) -> list[str]:
+    """For the maps of all that a command has read, which have the same rules."""
+    met = first._met.union(*(each._met for each in others))
+    if not (unused := [old for old in first._types if old not in met]):
+        return []
+    found = f"the types read are {listed(sorted(met), most=20)}" if met else "no entity was read"
+    return [f"--map names {listed(list(map(quoted, unused)))}, which no entity has: {found}."]

@@ -12,8 +12,12 @@ from nermend.core.errors import quoted
 from nermend.core.text import MAX_CANDIDATES, layered
 from nermend.formats.files import BOM
 from nermend.formats.format import Format, Target
+from nermend.formats.jsons.keys import Body
+from nermend.formats.jsons.layers import Survey
+from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.passages import Passage
 from nermend.formats.records import Content, Record
+from nermend.formats.roles import choose_layer
 from nermend.formats.schemes import is_label
 from nermend.formats.source import Source
 
@@ -36,7 +40,7 @@ class _Candidate(msgspec.Struct):
 
 
 class _Record(msgspec.Struct):
-    tokens: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    tokens: tuple[str, ...]
     entities: list[_Entity]
     document: int | str | None = None
     text: str | None = None
@@ -50,7 +54,7 @@ _Object = dict[str, msgspec.Raw]
 
 
 def _read(source: Source) -> Iterator[Record]:
-    document = None
+    document, is_checked = None, False
     for number, line in enumerate(source.lines(), start=1):
         if not (body := line.removeprefix(BOM).strip()):
             yield Record((), raw=line)
@@ -72,17 +76,36 @@ def _read(source: Source) -> Iterator[Record]:
         columns = fields.pop("columns") if _are_columns(fields.get("columns"), sentence) else {}
         fields |= fields.pop("fields") if isinstance(fields.get("fields"), dict) else {}
         markers, document = int(record.document != document), record.document
-        yield Record((sentence,), markers, passage, columns=columns, fields=fields, raw=line)
+        if not is_checked and source.wants_names:
+            is_checked = _check_layers(source, record, columns | fields, number)
+        sentences = (sentence,) if sentence.tokens else ()
+        yield Record(sentences, markers, passage, columns=columns, fields=fields, raw=line)
+
+
+def _check_layers(source: Source, record: _Record, more: dict[str, Any], line: int) -> bool:
+    """Whether the line has other layers, which must not be passed over for its own entities."""
+    if not any(isinstance(value, list | dict) for value in more.values()):
+        return False
+    survey = Survey()
+    survey.add(Body(record.text, list(record.tokens), more))
+    layers = [
+        e for e in survey.layers(source.reading.get("labels")) if e.evidence is Evidence.CONTENT
+    ]
+    own = Layer("entities", ("entities",), Evidence.CONTENT, Claim.ENTITIES)
+    if layers and (chosen := choose_layer([own, *layers], source, line)) != own:
+        cause = f"of an N-best file only 'entities' can be read, and not {chosen.shown}"
+        raise InputError(cause, "Convert it with --to json, and give that file", line=line)
+    return bool(layers)
 
 
 def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
     document, is_opened = -1, False
-    for record in (each for whole in records for each in whole.by_sentence()):
+    for record in (each for whole in records for each in whole.by_sentence(repeat_fields=True)):
         is_opened |= bool(record.markers)
-        if record.fields and not record.sentences:
+        if record.fields and not (record.sentences or record.is_blank):
             cause = "an N-best file has no place for fields or comments that go with no sentence"
             raise InputError(cause, "Add --drop fields")
-        for sentence in record.sentences:
+        for sentence in [Sentence(())] if record.is_blank else record.sentences:
             document, is_opened = document + (is_opened or document < 0), False
             passage, margin = record.text, sentence.margin
             line = {
@@ -169,6 +192,8 @@ def _span(start: int, end: int, label: str) -> Span:
 
 
 def _passage(record: _Record) -> Passage | None:
+    if not record.tokens:
+        return Passage(record.text or "", record.start, ())
     if record.text is None or not record.offsets:
         return None
     if len(record.offsets) != len(record.tokens):

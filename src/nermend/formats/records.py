@@ -33,6 +33,15 @@ class Stretch(NamedTuple):
     label: str
 
 
+class Skipped(NamedTuple):
+    """The text of a record whose entities mean nothing, such as a task that nobody labelled."""
+
+    text: str
+    line: int
+    reason: str
+    """Words that follow "task" or "Doc"."""
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """What a file keeps together: the rows of a sentence, a line of JSON, a brat document."""
@@ -59,6 +68,19 @@ class Record:
     """Its tags as the file spells them, for conlleval's accuracy."""
     path: Path | None = None
     """Its file, if that is one of a folder."""
+    skipped: Skipped | None = None
+    """Given if it is passed over. It then has no sentences, unless it repeats an earlier one."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is a record like the others, but for a text without tokens."""
+        return not self.sentences and self.passage is not None
+
+    @property
+    def line(self) -> int | None:
+        if self.sentences:
+            return self.sentences[0].line
+        return self.skipped.line if self.skipped else None
 
     @property
     def tokens(self) -> Tokens:
@@ -90,7 +112,13 @@ class Record:
         differs = any(a.names != b.names for a, b in zip(self.sentences, new, strict=True))
         return replace(self, sentences=new, is_edited=self.is_edited or differs)
 
-    def by_sentence(self) -> Iterator["Record"]:
+    def passed_over(self) -> "Record":
+        """Only what writes it back, if it repeats an earlier record."""
+        if not (self.skipped and self.sentences):
+            return self
+        return Record((), raw=self.raw, path=self.path, skipped=self.skipped)
+
+    def by_sentence(self, *, repeat_fields: bool = False) -> Iterator["Record"]:
         """A record for each sentence. The first takes the markers and the fields."""
         if len(self.sentences) <= 1:
             yield self
@@ -103,7 +131,7 @@ class Record:
                 self.passage and self.passage.around(own),
                 self.has_tokens,
                 {name: values[own] for name, values in self.columns.items()},
-                {} if first else self.fields,
+                self.fields if repeat_fields or not first else {},
             )
 
     def _placed(self) -> Iterator[tuple[int, Sentence]]:

@@ -32,6 +32,7 @@ class Entry(NamedTuple):
 
 COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
 COLUMNS = Entry("columns", "rows:COLUMNS", COLUMN_ENDINGS)
+TABLE = Entry("table", "text_tables:TABLE", (".csv", ".tsv"))
 TEXT = Entry("text", "prose:TEXT")
 NBEST = Entry("nbest", "nbest:NBEST", (".jsonl",), r'\A\s*+\{[^\r\n]*"format_version"\s*+:')
 _JSON_SIGN = r'\A[\s\[]*+(?:"(?:[^"\\\n]|\\.)*+",\s*+)?\{\s*+"[^"\n]*+"\s*+:'
@@ -45,6 +46,7 @@ ENTRIES = (
     Entry("csv", "rows:CSV", (".csv",)),
     Entry("tsv", "rows:TSV", (".tsv",)),
     Entry("conllu", "rows:CONLLU", (".conllu", ".conllup")),
+    TABLE,
     TEXT,
     NBEST,
     Entry("baleen", "jsons.baleen:BALEEN", (".json",), _BALEEN_SIGN),
@@ -55,6 +57,7 @@ ENTRIES = (
     Entry("doccano", "jsons.writing:DOCCANO", (".jsonl",)),
     Entry("spacy-json", "jsons.writing:SPACY", (".jsonl",)),
     Entry("label-studio", "jsons.writing:LABEL_STUDIO", (".json",)),
+    Entry("label-studio-predictions", "jsons.writing:LABEL_STUDIO_PREDICTIONS", (".json",)),
     Entry("docbin", "docbin:DOCBIN", (".spacy",)),
     Entry("brat", "brat:BRAT", (".ann",), companions=(".txt",)),
     Entry("apf", "apf:APF", (".apf.xml", ".xml"), companions=(".sgm", ".ag.xml", ".tab")),
@@ -79,8 +82,17 @@ def with_ending(path: Path) -> list[Entry]:
 
 
 def reader_of(source: Source) -> Entry:
-    if layout := source.reading.get("layout"):
-        return named(layout)
+    """Only its rows tell whether a table has one for each token or for each text."""
+    layout = source.reading.get("layout")
+    entry = named(layout) if layout else _by_name_and_sign(source)
+    if entry.name in ("csv", "tsv") or (entry is COLUMNS and not layout):
+        from nermend.formats.text_tables import holds_texts
+
+        return TABLE if holds_texts(source) else entry
+    return entry
+
+
+def _by_name_and_sign(source: Source) -> Entry:
     possible = with_ending(source.path)
     for entry in possible or (entry for entry in ENTRIES if entry.sign):
         head = source.file.head("utf-8-sig") if entry is NBEST else source.head
@@ -91,5 +103,5 @@ def reader_of(source: Source) -> Entry:
     if source.role is Role.TEXT:
         from nermend.formats.rows.sniffing import is_columns
 
-        return COLUMNS if is_columns(source) else TEXT
+        return COLUMNS if source.reading.get("token_column") or is_columns(source) else TEXT
     return COLUMNS

@@ -14,6 +14,11 @@ UNTYPED = "ENTITY"
 _PREFIXED = re.compile(r"([BIESLUM])(?:-(\S(?:.*\S)?))?")
 # A type with no prefix. B_PER and PER_B are prefixed tags misspelt, and must not pass as types.
 _BARE = re.compile(r"(?![BIESLUM]_)[^\W\d]\w+(?<!_[BIESLUM])")
+_TAG_NEXT = r"(?=[BIESLUM]-\S|O(?:\Z|[|+#;, ]))"
+STACKER = re.compile(rf"[|+#;,]{_TAG_NEXT}")
+"""What parts the tags of one token that lies in several entities, as in ``I-ORG|B-LOC``."""
+TAG_ROW = re.compile(rf"(?:O|[BIESLUM]-.+),? {_TAG_NEXT}")
+"""The start of a whole sentence's tags."""
 OPENERS, CLOSERS = frozenset("BSU"), frozenset("ESLU")
 
 
@@ -81,7 +86,8 @@ def spelt(tag: Tag) -> str:
 @lru_cache(maxsize=4096)
 def is_label(text: str) -> bool:
     """Whether a type can be written in a tag."""
-    return text.isprintable() and parse_tag(f"B-{text}") is not None
+    is_several = STACKER.search(text) or TAG_ROW.match(f"B-{text}")
+    return text.isprintable() and parse_tag(f"B-{text}") is not None and not is_several
 
 
 def is_bare_type(text: str) -> bool:
@@ -107,6 +113,24 @@ def chunks(tags: Sequence[Tag]) -> list[Chunk]:
                 found.append(Chunk(Span(start, position, label), "".join(prefixes), twin))
             start, label, prefixes, twin = position, tag.label, [tag.prefix], tag.label == label
     return found
+
+
+def unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
+    """Deal each token's tags into rows, each tag into the row of the entity that it continues."""
+    rows: list[list[Tag]] = []
+    for at, stack in enumerate(stacks):
+        opening = []
+        for tag in stack:
+            going = (r for r in rows if at and r[at] is OUTSIDE and continues(r[at - 1], tag))
+            if row := next(going, None):
+                row[at] = tag
+            else:
+                opening.append(tag)
+        for tag in opening:
+            if not (row := next((each for each in rows if each[at] is OUTSIDE), None)):
+                rows.append(row := [OUTSIDE] * len(stacks))
+            row[at] = tag
+    return rows
 
 
 def is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:

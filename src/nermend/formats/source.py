@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypedDict, cast
+from typing import NamedTuple, Protocol, TypedDict, cast
 
 from nermend.formats.files import BOM, File
+from nermend.formats.layers import Layer
 from nermend.formats.records import Record
 from nermend.formats.tags import TagReader
 
@@ -33,28 +34,51 @@ def of_prediction(reading: Reading) -> Reading:
         layout=reading.get("pred_layout"),
         encoding=reading.get("pred_encoding") or reading.get("encoding", "utf-8"),
         token_column=None,
-        tag_column=reading.get("pred_column"),
+        tag_column=None,
     )
 
 
 def of_lone_prediction(reading: Reading) -> Reading:
     """How to read a prediction that comes alone, so that either kind of option describes it."""
     given = {key: value for key, value in of_prediction(reading).items() if value}
-    return reading | cast(Reading, given)
+    column = reading.get("pred_column") or reading.get("tag_column")
+    return reading | cast(Reading, given) | Reading(pred_column=column)
 
 
 class Role(Enum):
     """What a command wants from a file."""
 
     GOLD = auto()
+    GOLD_NAMED_TWICE = auto()
+    """The user gave the same file as the prediction, so one layer may be both."""
     GOLD_OF_BOTH = auto()
-    """The gold of a file that holds a prediction too."""
+    PREDICTION_OF_BOTH = auto()
+    """The two sides of a file that is given alone."""
     PREDICTION = auto()
     """It may hold only tags."""
+    ANY = auto()
+    """Its gold or, if it has none, its prediction."""
     TOKENS = auto()
     """Its names are ignored, and it need have none."""
     TEXT = auto()
     """As for tokens, but it may also be plain text."""
+
+    @property
+    def is_prediction(self) -> bool:
+        return self in (Role.PREDICTION, Role.PREDICTION_OF_BOTH)
+
+    @property
+    def holds_both(self) -> bool:
+        return self in (Role.GOLD_OF_BOTH, Role.PREDICTION_OF_BOTH)
+
+
+class Choice(NamedTuple):
+    """The layer that a file is read for."""
+
+    layer: Layer
+    others: Sequence[Layer]
+    doubts: Sequence[Layer]
+    """What should perhaps have been read, if this one turns out to equal the other side."""
 
 
 class Words(Protocol):
@@ -78,6 +102,7 @@ class Source:
     companions: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What a person should know about how it was read."""
+    choice: Choice | None = None
 
     @property
     def path(self) -> Path:

@@ -37,6 +37,13 @@ class Spool:
     def paths(self) -> list[Path]:
         return list(self._parts)
 
+    def has_same(self, path: Path) -> bool:
+        """Whether the file at ``path`` already holds what would be written there."""
+        with writing(path), path.open("rb") as old:
+            is_same = all(old.read(len(new)) == new for new in self._contents(path))
+            self._file.seek(self._end)
+            return is_same and not old.read(1)
+
     def add(self, path: Path, pieces: Iterable[Piece], encoding: str) -> None:
         encoders = defaultdict[Path, codecs.IncrementalEncoder](
             codecs.getincrementalencoder(encoding)

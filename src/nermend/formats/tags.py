@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from nermend.core import InputError, Span
 from nermend.core.errors import quoted
+from nermend.core.text import layered
 from nermend.formats.schemes import (
     OUTSIDE,
+    STACKER,
+    TAG_ROW,
     UNTYPED,
     Form,
     Scheme,
@@ -20,7 +23,11 @@ from nermend.formats.schemes import (
     parse_tag,
     spelt,
     to_tags,
+    unstack,
 )
+
+MAX_DEPTH = 100
+"""How many names may cover one token."""
 
 
 class IllFormed(NamedTuple):
@@ -59,6 +66,27 @@ class Spelling:
     """Whether ``B`` and ``I`` stand alone."""
     labels: tuple[str, ...] | None = None
     """Given if tags are numbers, which index these."""
+    stacker: str | None = None
+    """Given if a token may have several tags, which this parts."""
+
+    def columns(
+        self, spans: Iterable[Span], length: int, count: int, line: int | None
+    ) -> list[list[str] | list[int]]:
+        """The tags of ``count`` columns, for entities that may nest. The outer ones come first."""
+        columns, rest = list[list[str] | list[int]](), tuple(spans)
+        while len(columns) < count or (rest and self.stacker):
+            outer, rest = layered(rest)
+            columns.append(self.tags(outer, length))
+        if rest:
+            cause = "the entities here now nest more deeply than the file has columns of tags"
+            raise InputError(cause, "Write a .jsonl file", line=line)
+        if self.stacker:
+            stacks = (
+                [str(t) for t in tags if t != "O"]
+                for tags in zip(*columns[count - 1 :], strict=True)
+            )
+            columns[count - 1 :] = [[self.stacker.join(stack) or "O" for stack in stacks]]
+        return columns
 
     def tags(self, spans: Iterable[Span], length: int) -> list[str] | list[int]:
         """A tag for each token. The spans are in order and do not overlap."""
@@ -84,6 +112,8 @@ class TagReader:
         """Names that are ill-formed in the scheme ``only`` are left out."""
         self.forms = Forms()
         self.is_used = self.has_numbers = False
+        self.stacker: str | None = None
+        """Given once a token has had several tags. Its entities may then overlap."""
         self._labels, self._only = None if labels is None else tuple(labels), only
         self._known: dict[str | int, Tag] = {"O": OUTSIDE}
         self._first_bare: tuple[str, int] | None = None
@@ -95,20 +125,28 @@ class TagReader:
         if tags.count("O") == len(tags):
             return ()
         try:
-            parsed = [self._known[tag] for tag in tags]
+            found = chunks([self._known[tag] for tag in tags])
         except KeyError:
-            parsed = [self.tag(tag, line + step * at) for at, tag in enumerate(tags)]
-        found = chunks(parsed)
+            stacks = [self._stack(tag, line + step * at) for at, tag in enumerate(tags)]
+            found = [chunk for row in unstack(stacks) for chunk in chunks(row)]
         for chunk in found:
             self.forms.add(chunk.form, line + step * chunk.span.start)
         return tuple(c.span for c in found if not self._only or is_well_formed(c, self._only))
 
     def spelling(self, scheme: Scheme) -> Spelling:
         labels = self._labels if self.has_numbers else None
-        return Spelling(scheme, self._first_bare is not None, self._is_untyped, labels)
+        return Spelling(
+            scheme, self._first_bare is not None, self._is_untyped, labels, self.stacker
+        )
 
     def tag(self, written: str | int, line: int) -> Tag:
         text = self._named(written, line)
+        if TAG_ROW.match(text):
+            cause = f"{quoted(text)} is the tags of a whole sentence"
+            remedy = 'Give a row for each token, or JSON with lists of "tokens" and "ner_tags"'
+            raise InputError(cause, remedy, line=line)
+        if STACKER.search(text):
+            raise _unknown(text, line)
         if tag := parse_tag(text):
             self._has_prefixes |= tag is not OUTSIDE
             self._is_untyped |= text in ("B", "I")
@@ -120,6 +158,15 @@ class TagReader:
             raise _unknown(*self._first_bare)
         self._known[written] = tag
         return tag
+
+    def _stack(self, written: str | int, line: int) -> list[Tag]:
+        found = None if TAG_ROW.match(text := str(written)) else STACKER.search(text)
+        if not found:
+            return [self.tag(written, line)]
+        self.stacker, parts = found[0], STACKER.split(text)
+        if len(parts) > MAX_DEPTH:
+            raise too_deep(line)
+        return [self.tag(part, line) for part in parts]
 
     def _named(self, written: str | int, line: int) -> str:
         text = str(written)
@@ -134,6 +181,10 @@ class TagReader:
             raise InputError(cause, "List every label in --labels", line=line)
         self.has_numbers = True
         return self._labels[int(text)]
+
+
+def too_deep(line: int | None) -> InputError:
+    return InputError(f"names nest more than {MAX_DEPTH} deep", "Keep fewer of them", line=line)
 
 
 def _unknown(text: str, line: int) -> InputError:

@@ -155,7 +155,7 @@ def is_gap(word: str) -> bool:
 
 def unwritable(record: Record, what: str) -> InputError:
     cause = f"the output's format cannot hold {what}"
-    return InputError(cause, "Write a .jsonl file instead", line=record.sentences[0].line)
+    return InputError(cause, "Write a .jsonl file instead", line=record.line)
 
 
 def _fault(size: int, start: int, end: int, *, is_blank: bool) -> str:

@@ -1,7 +1,8 @@
 """Choosing the writer for an output, and running it."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -12,12 +13,14 @@ from nermend.core.outputs import StrPath, check_files, check_folder
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT
 from nermend.formats.files import File, format_of
-from nermend.formats.format import Target, Writer
+from nermend.formats.format import Format, Target, Writer
+from nermend.formats.layers import Claim
 from nermend.formats.losses import require_held, without
 from nermend.formats.records import Content, Record
-from nermend.formats.registry import COLUMNS, ENTRIES, Entry, named, with_ending
+from nermend.formats.registry import COLUMNS, ENTRIES, TABLE, Entry, named, with_ending
 from nermend.formats.rows.reading import find_shape, read_rows
 from nermend.formats.schemes import Scheme
+from nermend.formats.source import Reading, Role
 from nermend.formats.spool import Spool
 from nermend.formats.tags import Spelling
 
@@ -53,7 +56,8 @@ class Output:
         self, inputs: Iterable[StrPath | None], others: Iterable[StrPath | None] = ()
     ) -> None:
         """Refuse what can be refused before any work is done. ``others`` are further outputs."""
-        inputs = [self.corpus.path, *inputs]
+        linked = (file.path for file in self.corpus.files() if self.corpus.is_folder)
+        inputs = [self.corpus.path, *linked, *inputs]
         if self.is_folder:
             paths = (path for file in self.corpus.files() for path in self._names(file))
             check_folder(self.path, (path.relative_to(self.path) for path in paths), inputs)
@@ -62,10 +66,10 @@ class Output:
             check_files([self.name, *others], inputs)
             self._writer(self.path, self.corpus.files()[0])
 
-    def holds(self, content: Content) -> bool:
+    def format(self) -> Format:
         file = self.corpus.files()[0]
         path = self._place(file) if self.is_folder else self.path
-        return content in self._writer(path, file)[0].format.holds
+        return self._writer(path, file)[0].format
 
     def write(self, records: Iterable[Record], spool: Spool) -> None:
         files = {file.path: file for file in self.corpus.files()}
@@ -82,6 +86,8 @@ class Output:
         if self.to is None and self.may_edit:
             return path
         entry = named(self.to) if self.to else COLUMNS
+        if not self.to and self._own(file, exactly=False) is TABLE:
+            return path
         if entry in with_ending(path):
             return path
         ending = entry.endings[0] if entry.endings else f".{entry.name}"
@@ -97,6 +103,9 @@ class Output:
         possible = [named(self.to)] if self.to else with_ending(path)
         is_asked = bool(self.to or (possible and format_of(path) != format_of(file.path)))
         own = self._own(file, exactly=is_asked) if self.may_edit else None
+        if TABLE in possible and not self.to:  # a table keeps its kind of row
+            is_table = self._own(file, exactly=False) is TABLE
+            possible = [entry for entry in possible if (entry is TABLE) == is_table]
         if not possible and with_ending(file.path):
             possible = [COLUMNS]  # from a.jsonl to b.txt; but a.txt to b.txt keeps its format
         is_whole = self.is_folder or not self.corpus.is_folder
@@ -122,23 +131,50 @@ class Output:
     def _write(self, records: Iterable[Record], file: File, path: Path, spool: Spool) -> None:
         entry, writer, is_edit = self._writer(path, file)
         if is_edit:
+            records = iter(records)
             spelling = self.corpus.spelling(file.path, self.scheme)
             held, has_tags = frozenset(Content), self.corpus.tags[file.path].is_used
             if self.scheme and has_tags:
                 spelling = replace(spelling, labels=None)
                 records = (replace(each, is_edited=True) for each in records)
         else:
+            records = (record.passed_over() for record in records)
             spelling = Spelling(self.scheme or Scheme.BIO)
             held, has_tags = entry.format.holds | {Content.ADJACENT}, entry.format.has_tags
         holder = f"the format {entry.name}"
         if has_tags and spelling.scheme is Scheme.IO:
             held, holder = held - {Content.ADJACENT}, f"{holder} with IO tags"
-        fitted = self._fitted(records, frozenset(Content) - held, holder)
         with located(file.path if self.is_folder else self.corpus.path):
+            first = list(islice(records, 1))
+            is_prediction = self._is_prediction(file, first)
+            fitted = self._fitted(chain(first, records), frozenset(Content) - held, holder)
             ahead = list(islice(fitted, LONGEST_DOCUMENT))
-            target = Target(path, spelling, any(record.markers for record in ahead))
+            has_documents = any(record.markers for record in ahead)
+            keeps_records = self.corpus.role is Role.TEXT
+            target = Target(path, spelling, has_documents, is_prediction, keeps_records)
             encoding = entry.format.encoding or self.corpus.reading.get("encoding", "utf-8")
+            known = len(spool.paths)
             spool.add(path, writer(chain(iter(ahead), fitted), target), encoding)
+        for companion in spool.paths[known + 1 :]:
+            self._require_replaceable(companion, path, spool)
+
+    def _is_prediction(self, file: File, first: Sequence[Record]) -> bool:
+        if self.corpus.role is not Role.ANY:
+            return self.corpus.role in (Role.PREDICTION, Role.TEXT)
+        choice = self.corpus.choices.get(file.path)
+        is_ranked = any(sentence.candidates for record in first for sentence in record.sentences)
+        return is_ranked or bool(choice and choice.layer.claim is Claim.PREDICTION)
+
+    def _require_replaceable(self, text: Path, named: Path, spool: Spool) -> None:
+        """The user named only ``named``, so another ``text`` must be the one that it annotates."""
+        if not text.exists() or spool.has_same(text):
+            return
+        with suppress(InputError):
+            old = Corpus(named, Reading(encoding=self.corpus.reading.get("encoding", "utf-8")))
+            if sum(len(record.names) for record in old.records()):
+                return
+        cause = f"writing {named.name} would also replace this file, which holds another text"
+        raise InputError(cause, "Give the output another name, or move this file", text)
 
     def _fitted(
         self, records: Iterable[Record], lacking: Collection[Content], holder: str

@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import tee
+from itertools import islice, tee
 from typing import Any, NamedTuple, Unpack
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
+from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, placed, refilled
 from nermend.formats.records import Content, Record
+from nermend.formats.rows.groups import Group
+from nermend.formats.rows.reading import read_rows
 from nermend.formats.source import Reading, Role
 from nermend.formats.spool import Spool
 from nermend.formats.writing import Output
@@ -64,11 +67,11 @@ def tag_file(
     target = Output(output, corpus, to, spare=frozenset(Content), may_edit=False)
     target.check([source_of(tagger)])
     check_list_size(nbest)
-    if nbest != 1 and not target.holds(Content.CANDIDATES):
+    if nbest != 1 and Content.CANDIDATES not in target.format().holds:
         cause = "this format cannot hold candidates"
         raise InputError(cause, "End the output's name in .jsonl, or leave out --nbest", output)
     next(corpus.records())  # a bad file is refused before a large model is opened
-    live = opened(tagger, exact, labels)
+    live, lost = opened(tagger, exact, labels), dict[str, None]()
 
     def advance(step: str, done: int, total: int) -> None:
         progress(step, tagged.sizes["sentences"] + done, tagged.sizes["sentences"] + total)
@@ -77,11 +80,14 @@ def tag_file(
         setup = partial(_job, tagger, exact, labels, nbest, silent)
         if pool.executor is None:
             setup = partial(_job, live, exact, labels, nbest, advance)
-        ahead, records = tee(map(_words_alone, corpus.records()))
+        ahead, records = tee(_carried(corpus, target, lost))
         parts = batches(documents_of(placed(ahead, corpus.path)), token_count, live.batch_tokens)
         target.write(refilled(records, tagged._counting(pool.map(setup, parts))), spool)
     if nbest != 1 and not tagged.longest_list:
         tagged.notes += ("This tagger gives no candidates, so the file has its names alone.",)
+    if lost:
+        fields = listed(list(map(quoted, lost)))
+        tagged.notes += (f"The output's format has no place for {fields}; a .jsonl file has.",)
     tagged.notes = (*corpus.notes, *tagged.notes)
     return tagged
 
@@ -102,6 +108,16 @@ def _job(
     return job
 
 
-def _words_alone(record: Record) -> Record:
-    """Other columns and fields may hold the labels, which are ignored."""
-    return replace(record, columns={}, fields={}, raw=None)
+def _carried(corpus: Corpus, target: Output, lost: dict[str, None]) -> Iterator[Record]:
+    """The records with what joins them to the input. ``lost`` gets the fields that cannot go."""
+    entry = target.format()
+    is_rows, holds_fields = entry.read is read_rows, Content.FIELDS in entry.holds
+    for record in corpus.records():
+        if is_rows or isinstance(record.raw, Group):  # any column of a row may be a label
+            record = replace(record, columns={})
+        if not holds_fields:
+            lost |= dict.fromkeys(islice(record.fields, max(0, 100 - len(lost))))
+        elif record.path and record.passage and not (target.is_folder or is_rows):
+            file = record.path.relative_to(corpus.path).as_posix()
+            record = replace(record, fields={"file": file, **record.fields})
+        yield record if record.sentences or record.is_blank else replace(record, fields={})

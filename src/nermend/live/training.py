@@ -1,15 +1,21 @@
 """Training one of our taggers on a file."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from nermend.core import InputError, Progress, silent
+from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.core.text import labels_of, sizes_of
-from nermend.formats import Reading, read
+from nermend.formats import Reading
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import read_corpus
+from nermend.formats.mapping import unused_rule_notes
 from nermend.languages import Language
 from nermend.scoring import Score, score
+from nermend.scoring.unlabelled import on_labelled_tokens
 from nermend.taggers.system import STORE, Preset, Recipe, System
 from nermend.taggers.systems import checked_kind, save_system, sources_of, train_system
 
@@ -20,6 +26,7 @@ class Trained:
     sizes: dict[str, int]
     """The sentences, tokens and names of the training text."""
     dev: Score | None
+    notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -68,8 +75,9 @@ def train_file(
     )
     checked_kind(kind, recipe)
     STORE.check(output, [train, dev, *sources_of(recipe)])
-    text = read(train, **reading)
-    gold = None if dev is None else read(dev, **reading)
+    corpora = [Corpus(path, reading) for path in (train, dev) if path is not None]
+    whole, gold = read_corpus(corpora[0]), None if dev is None else read_corpus(corpora[1])
+    text = _fully_labelled(whole)
     if (
         gold
         and (theirs := labels_of(gold))
@@ -83,6 +91,19 @@ def train_file(
             kind, text, dev=gold, language=language, recipe=recipe, progress=progress
         )
     with located(dev):
-        scored = None if gold is None else score(gold, system.tag(gold, progress=progress))
+        scored = None if gold is None else _scored(system, gold, progress)
     save_system(system, output)
-    return Trained(system, sizes_of(text), scored)
+    notes = [note for corpus in corpora for note in (*corpus.layer_notes("gold"), *corpus.notes)]
+    notes += unused_rule_notes(*(corpus.types for corpus in corpora))
+    if partial := sum(bool(sentence.unlabelled) for sentence in sentences_of(whole)):
+        notes.append(f"{train}: {counted(partial, 'sentence')} with unannotated tokens: left out.")
+    return Trained(system, sizes_of(text), scored, tuple(notes))
+
+
+def _fully_labelled(documents: Iterable[Document]) -> list[Document]:
+    kept = (tuple(s for s in document.sentences if not s.unlabelled) for document in documents)
+    return [Document(sentences) for sentences in kept if sentences]
+
+
+def _scored(system: System, gold: Sequence[Document], progress: Progress) -> Score:
+    return score(gold, on_labelled_tokens(gold, system.tag(gold, progress=progress)))

@@ -8,11 +8,13 @@ from nermend.core import Progress, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.formats.corpus import Corpus
+from nermend.formats.mapping import TypeMap, unused_rule_notes
 from nermend.formats.source import Reading
 from nermend.live.opening import opened
 from nermend.scoring import Pair, score
 from nermend.scoring.pairs import gold_pair
 from nermend.scoring.sides import type_notes
+from nermend.scoring.unlabelled import on_labelled_tokens
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.renamed import Renamed
@@ -24,6 +26,7 @@ class Trial:
     untagged: Pair
     tagger: Tagger
     """Its types are mapped as the gold's are."""
+    types: TypeMap
 
     @classmethod
     def open(
@@ -38,13 +41,15 @@ class Trial:
         corpus = Corpus(gold, reading, strict=strict)
         pair = gold_pair(corpus)
         live = opened(tagger, exact, corpus.labels_for_model())
-        return cls(corpus.path, pair, Renamed(live, corpus.types) if reading.get("map") else live)
+        live = Renamed(live, corpus.types) if reading.get("map") else live
+        return cls(corpus.path, pair, live, corpus.types)
 
     def tagged(self, nbest: ListSize, progress: Progress) -> Pair:
         pair = self.untagged
         with located(self.path):
             predicted = self.tagger.tag(pair.predicted, nbest=nbest, progress=progress)
-        notes = self.tagger.notes(predicted)
+        notes = [*self.tagger.notes(predicted), *unused_rule_notes(self.types)]
+        predicted = on_labelled_tokens(pair.gold, predicted)
         notes += type_notes(score(pair.gold, predicted).by_type, self.path)
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
 

@@ -18,6 +18,7 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
 from nermend.formats.files import require_supported
 from nermend.formats.losses import contents, has_twins
+from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role, of_lone_prediction, of_prediction
@@ -89,10 +90,17 @@ def repair_file(
     words = None if text is None else Corpus(text, reading, Role.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
     corpus = Corpus(
-        predicted, own, Role.PREDICTION, scheme=scheme, usual=loaded.scheme, words=words
+        predicted,
+        own,
+        Role.PREDICTION,
+        scheme=scheme,
+        usual=loaded.scheme,
+        words=words,
+        keeps_repeats=True,
     )
     members = [
-        Corpus(each, own, Role.PREDICTION, scheme=scheme, words=words or corpus) for each in others
+        Corpus(each, own, Role.PREDICTION, scheme=scheme, words=words or corpus, keeps_repeats=True)
+        for each in others
     ]
     target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
     target.check([repairer, text, *others], [changes])
@@ -123,6 +131,7 @@ def repair_file(
             spool.add(Path(changes), listed, table_encoding(Path(changes)))
     drift, notes = loaded.judged(log.findings)
     notes = (*(n for each in (corpus, *members) for n in file_notes(each, "predicted")), *notes)
+    notes += (*unused_rule_notes(corpus.types, *(each.types for each in members)),)
     return RepairedFile(dict(log.kinds.most_common()), log.findings.held_back, drift, notes)
 
 

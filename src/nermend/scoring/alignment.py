@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from nermend.core import InputError
@@ -12,6 +12,7 @@ from nermend.core.display import quoted_excerpt
 from nermend.core.errors import quoted
 from nermend.formats.documents import Placed
 from nermend.scoring.recutting import characters, recut
+from nermend.scoring.unlabelled import Streams, mask_unlabelled
 
 _SAME_TEXT = "Both files must hold the same text"
 _SAME_SHAPE = "With --align position, both files must have the same tokens and sentence breaks"
@@ -68,23 +69,28 @@ def aligned(
 
     They have the gold's tokens and sentence breaks, unless it has none or ``as_predicted``.
     """
-    golds, guesses = iter(gold), iter(predicted)
-    last = None
-    for truth in chain(golds, repeat(None)):
-        guess = next(guesses, None)
+    streams, last = Streams(gold, predicted), None
+    golds, guesses = streams.golds, streams.guesses
+    while True:
+        truth, guess = streams.next_pair()
         if truth is None and guess is None:
             return
         if truth and guess and truth.sentence.tokens == guess.sentence.tokens:
-            last = Match(truth, guess)
+            last = (
+                Match(truth, *_masked([truth], [guess]))
+                if truth.sentence.unlabelled
+                else Match(truth, guess)
+            )
             yield last
         elif truth and guess and align is Align.POSITION:
-            last = _by_position(truth, guess)
+            last = Match(truth, *_masked([truth], [_by_position(truth, guess)]))
             yield last
         else:
             sides = chain([truth] if truth else (), golds), chain([guess] if guess else (), guesses)
             left, right = _same_text(*sides, last)
             if not (left and right):
                 continue  # white space after the other file's end
+            right = _masked(left, right)
             last = Match(left[-1], right[-1])
             if as_predicted or (right[0].has_tokens and not left[0].has_tokens):
                 yield from (Match(other, base) for base, other in recut(right, left))
@@ -92,15 +98,20 @@ def aligned(
                 yield from map(Match._make, recut(left, right))
 
 
-def _by_position(truth: Placed, guess: Placed) -> Match:
+def _by_position(truth: Placed, guess: Placed) -> Placed:
     wanted, given = len(truth.sentence.tokens), len(guess.sentence.tokens)
     if wanted != given:
         want = _Spot(truth, 0)
         cause = f"this sentence has {given} tokens, but {want.place} has {wanted}: {want.shown}"
         raise _Spot(guess, 0).error(cause, _SAME_SHAPE)
-    return Match(
-        truth, guess._replace(sentence=replace(guess.sentence, tokens=truth.sentence.tokens))
-    )
+    return guess._replace(sentence=replace(guess.sentence, tokens=truth.sentence.tokens))
+
+
+def _masked(gold: list[Placed], predicted: list[Placed]) -> list[Placed]:
+    if not any(each.sentence.unlabelled for each in gold):
+        return predicted
+    kept = mask_unlabelled(*([each.sentence for each in side] for side in (gold, predicted)))
+    return [each._replace(sentence=new) for each, new in zip(predicted, kept, strict=True)]
 
 
 def _same_text(

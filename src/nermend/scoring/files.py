@@ -30,9 +30,11 @@ class Scored:
     ill_formed: Mapping[str, int]
     notes: tuple[str, ...]
     accuracy: Accuracy | None
+    layers: Mapping[str, str]
+    """The layer that was read for each role, where a file had more than one."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.score.to_dict(), "ill_formed": self.ill_formed}
+        return {**self.score.to_dict(), "ill_formed": self.ill_formed, "layers": self.layers}
 
 
 def score_files(
@@ -61,8 +63,10 @@ def score_files(
         matches = tags.counting(sides.matches()) if accuracy else sides.matches()
         pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
         result = score_pairs(pairs, level=level, typed=typed)
-    notes = sides.notes(result.by_type)
-    return Scored(result, sides.ill_formed(), notes, tags.total if accuracy else None)
+    notes = sides.notes(result)
+    return Scored(
+        result, sides.ill_formed(), notes, tags.total if accuracy else None, sides.layers()
+    )
 
 
 def _is_large(sides: Sides) -> bool:

@@ -48,7 +48,7 @@ def read_pair(
     """
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     truth, guess = zip(*sides.documents(), strict=True)
-    notes = sides.notes(score(truth, guess, typed=typed).by_type)
+    notes = sides.notes(score(truth, guess, typed=typed))
     return Pair(truth, guess, sides.predicted.scheme(), sides.ill_formed(), strict, notes)
 
 

@@ -49,6 +49,7 @@ class _Side:
             raise Irregular
         self._corpus, self._pool = corpus, pool
         self.shape, self.head = shape, _ = find_shape(source), source.head
+        corpus.choices |= {corpus.path: source.choice} if source.choice else {}
         has_ids = shape.sentence is not None or shape.document is not None
         if not isinstance(shape.cutter, Spaced) or has_ids or len(shape.tags) > 1:
             raise Irregular

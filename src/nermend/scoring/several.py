@@ -15,7 +15,13 @@ from nermend.formats.predictions import prediction_of
 from nermend.scoring.alignment import Align, Match, aligned
 from nermend.scoring.counts import score
 from nermend.scoring.pairs import Pair
-from nermend.scoring.sides import Sides, paired_documents, require_one_standard_input, sentences_in
+from nermend.scoring.sides import (
+    Sides,
+    gold_role,
+    paired_documents,
+    require_one_standard_input,
+    sentences_in,
+)
 
 
 def read_pairs(
@@ -33,20 +39,25 @@ def read_pairs(
     """
     paths = named(predictions)
     require_one_standard_input(gold, *paths.values())
-    truth = Corpus(gold, reading, strict=strict)
-    base, opened, guesses = list(sentences_in(truth)), {}, {}
+    truth = Corpus(gold, reading, gold_role(gold, paths.values()), strict=strict)
+    whole, opened, guesses = list(sentences_in(truth, with_skipped=True)), {}, {}
+    base = [each for each in whole if not each.skipped]
+    has_gaps = any(each.skipped or each.sentence.unlabelled for each in whole)
     for name, path in paths.items():
         guess = prediction_of(truth, path, scheme)
         opened[name] = Sides(truth, guess, Align(align))
-        base, guesses[name] = _unzipped(aligned(base, sentences_in(guess), Align(align)))
+        own: Iterable[Placed] = sentences_in(guess, with_skipped=True)
+        if has_gaps:
+            _, own = _unzipped(aligned(whole, own, Align(align)))
+        base, guesses[name] = _unzipped(aligned(base, own, Align(align)))
     # The gold now has every cut and join, so aligning again changes only the predictions.
     guesses = {n: _unzipped(aligned(base, each, Align.TOKENS))[1] for n, each in guesses.items()}
     marked = max(guesses.values(), key=lambda each: sum(bool(one.markers) for one in each[1:]))
     documents = tuple(left for left, _ in paired_documents(map(Match, base, marked)))
-    pairs = {}
+    pairs, maps = {}, [sides.predicted.types for sides in opened.values()]
     for name, sides in opened.items():
         predicted = regrouped((each.sentence for each in guesses[name]), documents)
-        notes = sides.notes(score(documents, predicted).by_type)
+        notes = sides.notes(score(documents, predicted), maps)
         found = sides.predicted.scheme(), sides.ill_formed()
         pairs[name] = Pair(documents, predicted, *found, strict, notes)
     return pairs

@@ -8,17 +8,18 @@ from pathlib import Path
 
 from nermend.core import Document, InputError
 from nermend.core.display import counted
+from nermend.core.errors import listed
 from nermend.core.outputs import StrPath
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT, Placed, grouped, placed
 from nermend.formats.files import STANDARD_INPUT
+from nermend.formats.mapping import TypeMap, unused_rule_notes
 from nermend.formats.predictions import prediction_of
-from nermend.formats.rows.reading import read_rows
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
 from nermend.languages import roles
 from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Counts, ratio
+from nermend.scoring.counts import Counts, Score, ratio
 
 _MOST_LISTED = 8
 _FEW_NAMES = 4
@@ -45,16 +46,15 @@ class Sides:
         """Without ``predicted``, the one file holds both."""
         if predicted is not None:
             require_one_standard_input(gold, predicted)
-            truth = Corpus(gold, reading, strict=strict)
+            truth = Corpus(gold, reading, gold_role(gold, [predicted]), strict=strict)
             return cls(truth, prediction_of(truth, predicted, scheme), Align(align))
         truth = Corpus(gold, reading, Role.GOLD_OF_BOTH, strict=strict)
-        _require_both(truth)
-        own = reading | Reading(tag_column=reading.get("pred_column"))
-        guess = Corpus(truth.file, own, Role.PREDICTION, scheme=scheme, strict=strict, words=truth)
+        guess = Corpus(truth.file, reading, Role.PREDICTION_OF_BOTH, scheme=scheme, strict=strict)
         return cls(truth, guess, Align(align))
 
     def matches(self) -> Iterator[Match]:
-        return aligned(sentences_in(self.gold), sentences_in(self.predicted), self.align)
+        gold, predicted = (sentences_in(s, with_skipped=True) for s in (self.gold, self.predicted))
+        return aligned(gold, predicted, self.align)
 
     def documents(self) -> Iterator[tuple[Document, Document]]:
         return paired_documents(self.matches())
@@ -62,17 +62,45 @@ class Sides:
     def ill_formed(self) -> dict[str, int]:
         return {"gold": self.gold.ill_formed()[0], "predicted": self.predicted.ill_formed()[0]}
 
-    def notes(self, by_type: Mapping[str, Counts]) -> tuple[str, ...]:
-        """What a person should know about the files."""
+    def layers(self) -> dict[str, str]:
+        """The layer that was read for each role, where a file had more than one."""
+        names = {"gold": self.gold.layer_names(), "predicted": self.predicted.layer_names()}
+        return {role: name for role, name in names.items() if name}
+
+    def notes(self, score: Score, maps: Iterable[TypeMap] = ()) -> tuple[str, ...]:
+        """What a person should know about the files. ``maps`` are those of any further ones."""
+        self._require_no_copy(score.overall)
         return (
-            *file_notes(self.gold, "gold"),
-            *file_notes(self.predicted, "predicted"),
-            *type_notes(by_type, self.predicted.path),
+            *dict.fromkeys(
+                [*file_notes(self.gold, "gold"), *file_notes(self.predicted, "predicted")]
+            ),
+            *unused_rule_notes(self.gold.types, self.predicted.types, *maps),
+            *type_notes(score.by_type, self.predicted.path),
         )
 
+    def _require_no_copy(self, counts: Counts) -> None:
+        """A perfect score from a file that holds something else too is likely the gold's own."""
+        is_perfect = counts.gold == counts.predicted == counts.correct > 0
+        if not is_perfect or self.gold.role is Role.GOLD_NAMED_TWICE:
+            return
+        for corpus, option in ((self.predicted, "--pred-column"), (self.gold, "--tag-column")):
+            for path, (layer, _, doubts) in corpus.choices.items():
+                if doubts:
+                    others = listed([each.shown for each in doubts], "or")
+                    cause = (
+                        f"gold and prediction are the same, so {layer.shown} may be a copy of the "
+                        f"other side, and {others} may be what is meant"
+                    )
+                    raise InputError(cause, f"Name the one to read with {option}", path)
 
-def sentences_in(corpus: Corpus) -> Iterator[Placed]:
-    return placed(corpus.records(), corpus.path)
+
+def gold_role(gold: StrPath, predictions: Iterable[StrPath]) -> Role:
+    is_twice = all(os.path.realpath(gold) == os.path.realpath(path) for path in predictions)
+    return Role.GOLD_NAMED_TWICE if is_twice else Role.GOLD
+
+
+def sentences_in(corpus: Corpus, *, with_skipped: bool = False) -> Iterator[Placed]:
+    return placed(corpus.records(), corpus.path, with_skipped=with_skipped)
 
 
 def paired_documents(matches: Iterator[Match]) -> Iterator[tuple[Document, Document]]:
@@ -111,7 +139,8 @@ def file_notes(corpus: Corpus, side: str) -> list[str]:
         f"{path}: {counted(names, f'{side} name')} with ill-formed {corpus.scheme().name} tags, "
         f"first on line {line}: {'left out' if corpus.strict else 'read as conlleval does'}."
     )
-    return [*corpus.notes, *[ill_formed] * bool(names)]
+    role = "gold" if side == "gold" else "prediction"
+    return [*corpus.layer_notes(role), *corpus.notes, *[ill_formed] * bool(names)]
 
 
 def type_notes(by_type: Mapping[str, Counts], path: Path | None = None) -> list[str]:
@@ -152,12 +181,3 @@ def _synonyms(given: list[str], wanted: list[str]) -> str:
 
 def _listed(labels: list[str]) -> str:
     return ", ".join(labels[:_MOST_LISTED]) + ", …" * (len(labels) > _MOST_LISTED)
-
-
-def _require_both(gold: Corpus) -> None:
-    """Only rows can hold two taggings, unless the user says where the second is."""
-    file = gold.files()[0]
-    if gold.opened(file)[1].format.read is not read_rows and not gold.reading.get("pred_column"):
-        cause = "this file holds one set of names, so there is nothing to compare it with"
-        remedy = "Give the prediction as a second file, or name its key with --pred-column"
-        raise InputError(cause, remedy, file.path)

@@ -9,7 +9,7 @@ from nermend.core.display import counted
 from nermend.core.errors import located, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats.files import format_of
-from nermend.formats.folders import files_in
+from nermend.formats.folders import list_folder
 from nermend.study.records import KEY_FILE, Key, Sheet, load
 
 _AGAIN = "Give the file as the page downloaded it"
@@ -42,7 +42,7 @@ def _files(places: Iterable[StrPath]) -> Iterator[Path]:
         if not place.is_dir():
             yield place
         elif found := [
-            p for p in files_in(place) if format_of(p) == ".json" and p.name != KEY_FILE
+            p for p in list_folder(place).files if format_of(p) == ".json" and p.name != KEY_FILE
         ]:
             yield from found
         else:

@@ -1,13 +1,16 @@
-"""One name in a JSON list, however its tool spells it."""
+"""The entities in a JSON list, however their tool spells them."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.annotations.drafts import Mark
+from nermend.formats.jsons.keys import Path, Seen, Spot, with_items
 from nermend.formats.jsons.values import Object, dumped
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised, still_needed
@@ -15,26 +18,193 @@ from nermend.formats.revisions import revised, still_needed
 _SPELLINGS = {
     "start": ("start", "start_offset", "begin", "start_char", "startOffset"),
     "end": ("end", "end_offset", "end_char", "endOffset"),
-    "label": ("label", "entity_group", "entity_type", "labels", "type", "entity", "tag"),
-    "text": ("text", "word"),
+    "label": (
+        *("label", "entity_group", "entity_type", "labels", "taxonomy", "type", "tag"),
+        *("category", "class", "entity"),
+    ),
     "token_start": ("token_start",),
     "token_end": ("token_end",),
 }
+QUOTES = frozenset({"text", "word", "entity", "entity_text", "mention", "quote", "surface"})
+"""Keys that quote the text, unless they give the type. A file's entities may show more."""
+_REBUILT = frozenset({"word", "value", "name"})
+"""Tools respell these, so they are quotes only where they spell some part of the text."""
 _TRIPLE = ("start", "end", "label")
 _NO_NAMES = "spans that are no names"
+_LEVELS = "/"
+"""What joins the levels of a type in one of Label Studio's taxonomies."""
 
 Describe = Callable[[Stretch], Object]
-"""A name's values, under the keys of ``_SPELLINGS``."""
+"""A name's values, under ``text`` and the keys of ``_SPELLINGS``."""
 
 
-def marks_of(item: Any) -> list[Mark]:
+class Kept(NamedTuple):
+    was: int | None
+    """Its former place among the items; None if it is new."""
+    path: Path
+    item: Any
+
+
+class Items:
+    """One record's entities. ``covered`` gives the part of ``text`` between two offsets."""
+
+    def __init__(
+        self, spot: Spot, seen: Seen, text: str, covered: Callable[[int, int], str]
+    ) -> None:
+        self._spot, self._seen, self._text, self._covered = spot, seen, text, covered
+        self._items = items = spot.items
+        found = zip(items, marks_by_item(items, seen.quotes), strict=True)
+        self._marks = [[self._quoted(mark, item) for mark in marks] for item, marks in found]
+        self.marks = [mark for marks in self._marks for mark in marks]
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """The item of each mark."""
+        return [at for at, marks in enumerate(self._marks) for _ in marks]
+
+    def further_keys(self) -> tuple[str, ...]:
+        """Words for what the items hold besides names and their ids."""
+        keys, others = set[str](), set[str]()
+        for item, marks in zip(self._items, self._marks, strict=True):
+            if not marks:
+                kind = _is_wrapped(item) and item.get("type")
+                others.add(f"results of type {kind}" if kind else _NO_NAMES)
+            elif isinstance(inner := inner_of(item), dict):
+                known = {
+                    "id",
+                    *QUOTES,
+                    *self._seen.quotes,
+                    *_keys(inner, self._seen.quotes).values(),
+                }
+                keys.update(key for key in inner.keys() - known if inner[key] != "")
+        return (*sorted(others), *(f"the {key} of each name" for key in sorted(keys)))
+
+    def revised(
+        self,
+        record: Record,
+        old: Sequence[Stretch],
+        new: Sequence[Stretch],
+        describe: Describe,
+        needed: Collection[int],
+        *,
+        are_triples: bool = False,
+    ) -> list[Kept]:
+        """``old`` has the name of each mark, and the items in ``needed`` must stay."""
+        heirs, added = revised(old, new)
+        fates, kept = zip(old, heirs, strict=True), list[Kept]()
+        paths = (path for path, items in self._spot.slots.items() for _ in items)
+        for index, (path, item) in enumerate(zip(paths, self._items, strict=True)):
+            own = list(islice(fates, len(self._marks[index])))
+            left = [heir for _, heir in own if heir]
+            if all(name == heir for name, heir in own):
+                kept.append(Kept(index, path, item))
+            elif left:
+                is_moved = left[0][:2] != own[0][0][:2]
+                values = describe(left[0]) if is_moved else {"label": left[0].label}
+                kept.append(Kept(index, path, self._with_name(item, values)))
+                added += left[1:]
+            elif index in needed:
+                raise still_needed(record, own[0][0])
+        ids = [item.get("id") for item in self._items if isinstance(item, dict)]
+        last = max((each for each in ids if type(each) is int), default=0)
+        for number, name in enumerate(added, start=last + 1):
+            path, model = self._model(name.label, are_triples)
+            item = self._with_name(self._bare(model), describe(name))
+            if "id" in item:
+                item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
+            kept.append(Kept(None, path, item))
+        return kept
+
+    def written(
+        self, data: Any, kept: Sequence[Kept], arranged: Callable[[list[Any]], list[Any]] = list
+    ) -> Any:
+        for path in self._spot.slots:
+            data = with_items(data, path, arranged([e.item for e in kept if e.path == path]))
+        return data
+
+    def _quoted(self, mark: Mark, item: Any) -> Mark:
+        """The mark with the quote to hold its offsets to: one that differs, if any does."""
+        inner = inner_of(item)
+        if "word" in inner and "entity" in inner and "entity" not in self._seen.quotes:
+            return mark  # a piece of a word, as its tokenizer spells it
+        for key in self._quote_keys(inner):
+            quote, covered = inner[key], self._covered(mark.start, mark.end)
+            if quote == covered:
+                mark = mark if key == "word" else mark._replace(quote=quote)
+            elif key == "text" or (
+                (folded := fold(quote)) != fold(covered)
+                and (key not in _REBUILT or (folded and folded in self._folded))
+            ):
+                return mark._replace(quote=quote)
+        return mark
+
+    @cached_property
+    def _folded(self) -> str:
+        return fold(self._text)
+
+    def _quote_keys(self, inner: Any) -> list[str]:
+        if not isinstance(inner, dict):
+            return []
+        keys = [
+            k for k in inner if (k in QUOTES or k in self._seen.quotes) and type(inner[k]) is str
+        ]
+        return [key for key in keys if key != _keys(inner, self._seen.quotes).get("label")]
+
+    def _model(self, label: str, are_triples: bool) -> tuple[Path, Any]:
+        """Where a new entity goes, and the item that it is spelt like."""
+        first, models = next(iter(self._spot.slots)), self._seen.models
+        if found := models.get(label) or next(iter(models.values()), None):
+            return found[0] if found[0] in self._spot.slots else first, found[1]
+        if self._spot.key == "result":
+            return first, studio_result(0, 0, "", "")
+        is_triple = are_triples or self._spot.key in ("label", "labels")
+        return first, [0, 0, ""] if is_triple else {"start": 0, "end": 0, "label": ""}
+
+    def _with_name(self, item: Any, values: Object) -> Any:
+        inner = inner_of(item).copy()
+        if "text" in values:
+            for key in self._quote_keys(inner):
+                inner[key] = values["text"]
+        for role, key in _keys(inner, self._seen.quotes).items():
+            if role in values:
+                value = values[role].split(_LEVELS) if key == "taxonomy" else values[role]
+                inner[key] = [value] if isinstance(inner[key], list) else value
+        return item | {"value": inner} if _is_wrapped(item) else inner
+
+    def _bare(self, item: Any) -> Any:
+        """Without what is true only of its own name, such as a score."""
+        if isinstance(item, list):
+            return item[:3]
+        if _is_wrapped(item):
+            outer = {k: item[k] for k in item if k in ("id", "from_name", "to_name", "type")}
+            return outer | {"value": self._bare(item["value"])}
+        keys = "id", *_keys(item, self._seen.quotes).values(), *self._quote_keys(item)
+        return {key: item[key] for key in item if key in keys}
+
+
+def marks_by_item(items: Sequence[Any], quotes: Collection[str] = ()) -> list[list[Mark]]:
+    """In Label Studio, what shares the id of a labelled region only describes that region."""
+    wrapped = [item for item in items if _is_wrapped(item)]
+    regions = {str(i["id"]) for i in wrapped if "id" in i and _kind(i) == "labels"}
+    return [
+        []
+        if regions
+        and _is_wrapped(item)
+        and _kind(item) != "labels"
+        and str(item.get("id")) in regions
+        else marks_of(item, quotes)
+        for item in items
+    ]
+
+
+def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
     """Label Studio's items may have several types, or be no name at all."""
-    inner = _inner(item)
     if _is_no_name(item):
         return []
-    found = {role: inner[key] for role, key in _keys(inner).items()}
+    inner = inner_of(item)
+    found = {role: inner[key] for role, key in _keys(inner, quotes).items()}
     start, end, label = _whole(found.get("start")), _whole(found.get("end")), found.get("label")
-    labels: list[Any] = label if isinstance(label, list) else [label]
+    labels = list(map(_joined, label if label and isinstance(label, list) else [label]))
     if start is None or end is None or not all(isinstance(each, str) for each in labels):
         raise InputError(
             f"{quoted(dumped(item))} is not a name with a start, an end and a type",
@@ -43,65 +213,23 @@ def marks_of(item: Any) -> list[Mark]:
     if "word" in inner and any(re.fullmatch("LABEL_[0-9]+", each) for each in labels):
         cause = f"{quoted(labels[0])} is only the number of a tag, so its type is not known"
         raise InputError(cause, "Set the model's config.id2label, and run the pipeline again")
-    # A pipeline's "word" is rebuilt from its pieces, so it is no quote.
-    quote = inner.get("text") if isinstance(inner, dict) else None
-    return [
-        Mark(start, end, each, quote=quote if isinstance(quote, str) else "") for each in labels
-    ]
+    return [Mark(start, end, each) for each in labels]
 
 
-def are_names(value: object) -> bool:
-    try:
-        return isinstance(value, list) and any(map(marks_of, value))
-    except InputError:
-        return False
+def inner_of(item: Any) -> Any:
+    return item.get("value") if _is_wrapped(item) else item
 
 
-def further_keys(items: Sequence[Any]) -> tuple[str, ...]:
-    """Words for what the items hold besides names and their ids."""
-    keys, others = set[str](), set[str]()
-    for item in items:
-        if not marks_of(item):
-            others.add(f"results of type {item.get('type')}" if _is_wrapped(item) else _NO_NAMES)
-        elif isinstance(inner := _inner(item), dict):
-            keys.update(k for k in inner.keys() - {"id", *_keys(inner).values()} if inner[k] != "")
-    return (*sorted(others), *(f"the {key} of each name" for key in sorted(keys)))
+def studio_result(start: int, end: int, text: str, label: str) -> Object:
+    """A name, for the labelling interface that Label Studio offers for named entities."""
+    value = {"start": start, "end": end, "text": text, "labels": [label]}
+    names = {"id": f"{label}-{start}-{end}", "from_name": "label", "to_name": "text"}
+    return names | {"type": "labels", "value": value}
 
 
-def revised_items(
-    record: Record,
-    items: Sequence[Any],
-    old: Sequence[Stretch],
-    new: Sequence[Stretch],
-    describe: Describe,
-    model: Callable[[], Any],
-    needed: Collection[int],
-) -> Iterator[tuple[int | None, Any]]:
-    """Each item with its former index. ``old`` has the items' names, and ``needed`` must stay.
-
-    A new item is spelt like the ``model``.
-    """
-    heirs, added = revised(old, new)
-    fates = zip(old, heirs, strict=True)
-    for index, item in enumerate(items):
-        own = list(islice(fates, len(marks_of(item))))
-        left = [heir for _, heir in own if heir]
-        if all(name == heir for name, heir in own):
-            yield index, item
-        elif left:
-            is_moved = left[0][:2] != own[0][0][:2]
-            values = describe(left[0]) if is_moved else {"label": left[0].label}
-            yield index, _with_name(item, values)
-            added += left[1:]
-        elif index in needed:
-            raise still_needed(record, own[0][0])
-    ids = [item.get("id") for item in items if isinstance(item, dict)]
-    last = max((each for each in ids if type(each) is int), default=0)
-    for number, name in enumerate(added, start=last + 1):
-        item = _with_name(_bare(model()), describe(name))
-        if "id" in item:
-            item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
-        yield None, item
+def fold(text: str) -> str:
+    """Its letters and digits, without the case and accents that a tokenizer may take away."""
+    return "".join(filter(str.isalnum, normalize("NFKD", text).casefold()))
 
 
 def referred_to(items: Sequence[Any], links: object) -> set[int]:
@@ -133,13 +261,24 @@ def _whole(offset: object) -> int | None:
     return int(found[1]) if found else None
 
 
+def _joined(label: Any) -> Any:
+    is_path = label and isinstance(label, list) and all(isinstance(level, str) for level in label)
+    return _LEVELS.join(label) if is_path else label
+
+
+def _kind(result: Object) -> str:
+    return str(result.get("type")).lower()
+
+
 def _is_no_name(item: Any) -> bool:
     if _is_wrapped(item):
-        kind = str(item.get("type")).lower()
+        kind = _kind(item)
         if kind.endswith("labels") and kind != "labels":
             cause = f"Label Studio's {quoted(kind)} do not count the characters of a plain text"
             raise InputError(cause, "Label the text with <Text> and <Labels>")
-        return kind != "labels"
+        return kind != "labels" and not (
+            isinstance(item.get("value"), dict) and "start" in item["value"]
+        )
     return isinstance(item, dict) and (
         item.get("answer") in ("reject", "ignore")  # Prodigy
         or item.get("entity_group") == "O"
@@ -148,34 +287,21 @@ def _is_no_name(item: Any) -> bool:
 
 
 def _is_wrapped(item: Any) -> bool:
-    return isinstance(item, dict) and ("from_name" in item or "from_id" in item)
+    return isinstance(item, dict) and (
+        "from_name" in item
+        or "from_id" in item
+        or (isinstance(item.get("value"), dict) and "type" in item and "start" not in item)
+    )
 
 
-def _inner(item: Any) -> Any:
-    return item.get("value") if _is_wrapped(item) else item
-
-
-def _keys(inner: Any) -> dict[str, Any]:
+def _keys(inner: Any, quotes: Collection[str]) -> dict[str, Any]:
     """The key or index of each thing that an item says."""
     if isinstance(inner, list):
         return dict(zip(_TRIPLE, range(len(inner)), strict=False))
-    present = inner if isinstance(inner, dict) else ()
-    return {r: key for r, keys in _SPELLINGS.items() for key in keys[::-1] if key in present}
+    return _roles(tuple(inner) if isinstance(inner, dict) else (), frozenset(quotes))
 
 
-def _with_name(item: Any, values: Object) -> Any:
-    inner = _inner(item).copy()
-    for role, key in _keys(inner).items():
-        if role in values:
-            inner[key] = [values[role]] if isinstance(inner[key], list) else values[role]
-    return item | {"value": inner} if _is_wrapped(item) else inner
-
-
-def _bare(item: Any) -> Any:
-    """Without what is true only of its own name, such as a score."""
-    if isinstance(item, list):
-        return item[:3]
-    if _is_wrapped(item):
-        outer = {key: item[key] for key in item if key in ("id", "from_name", "to_name", "type")}
-        return outer | {"value": _bare(item["value"])}
-    return {key: item[key] for key in item if key == "id" or key in _keys(item).values()}
+@lru_cache(maxsize=256)
+def _roles(present: tuple[str, ...], quotes: frozenset[str]) -> dict[str, str]:
+    usable = set(present) - quotes
+    return {r: key for r, keys in _SPELLINGS.items() for key in keys[::-1] if key in usable}

@@ -1,123 +1,87 @@
-"""Finding a record's words and names among its keys."""
+"""Finding a record's words among its keys, and reaching the values under a layer's."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
-from nermend.formats.jsons.items import are_names
-from nermend.formats.jsons.values import Object
+from nermend.formats.jsons.values import Object, dumped
 from nermend.formats.records import Record
-from nermend.formats.source import Role, Source
+from nermend.formats.source import Source
 
 DOCUMENT_KEYS = ("document", "doc_id", "document_id", "doc_key")
 TAG_KEYS = ("ner_tags", "tags")
 LINK_KEYS = ("relations", "relation_mentions", "event_mentions", "events", "clusters")
 """What they hold refers to names, and so means nothing in another format."""
+ABSENT: Any = object()
 
 _TOKEN_KEYS = ("tokens", "words", "tokenized_text", "token", "sentence", "text", "sentences")
 _TEXT_KEYS = ("text", "sentence", "content", "data", "inputs")
-_NAME_KEYS = (
-    *("ner_tags", "entity_mentions", "ents", "spans", "entities", "ner", "ner_labels"),
-    *("labels", "label", "tags", "annotations", "sc"),
-)
-_PREDICTED = re.compile(
-    r"(?:y_|ner_)?(?:preds?|predicted|predictions?)"
-    r"(?:_(?:ner_)?(?:tags|labels|ner|spans|ents|entities))?"
-)
 
 Path = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
 
 
-class Spot(NamedTuple):
-    """Where a record has its words and its names."""
+class Body(NamedTuple):
+    """A record's words, and what else it holds."""
 
-    path: Path
-    items: list[Any] | None
-    """The tags or names at ``path``; None if the record has none there."""
     text: str | None
     tokens: list[Any] | None
     rest: Object
-    """Its other keys."""
     text_key: str = "text"
+    root: Path = ()
+    """Where the keys of ``rest`` are."""
+
+    @property
+    def plain(self) -> str:
+        """Its text or, without one, its tokens in a row."""
+        return " ".join(_strings(self.tokens)) if self.text is None else self.text
+
+
+class Spot(NamedTuple):
+    """A record's words, and its tags or entities in one layer."""
+
+    body: Body
+    """Its ``rest`` is without the layer."""
+    slots: dict[Path, list[Any]]
+    """The tags or entities at each of the layer's places."""
     other: tuple[str, ...] = ()
     """Words for what else it holds, which can go into no other format."""
+
+    @property
+    def items(self) -> list[Any]:
+        return [item for items in self.slots.values() for item in items]
+
+    @property
+    def key(self) -> str | int | None:
+        return next((path[-1] for path in self.slots), None)
+
+
+Rewrite = Callable[[Any, Record, Target], Any]
+"""From a record's JSON value to one with the names that the record has now."""
 
 
 class Parsed(NamedTuple):
     record: Record
-    rewrite: Callable[[Record, Target], Any]
-    """The record's JSON value, with the names that it has now."""
+    rewrite: Rewrite
 
 
 @dataclass(slots=True)
-class Keys:
-    """What one file has shown so far. Every record must have its names under the same key."""
+class Seen:
+    """What the records of one file have shown so far."""
 
     source: Source
-    names: str | None = None
-    has_names: bool = False
-    rival: str | None = None
-    """Another key with names, seen while ``names`` had none."""
+    quotes: frozenset[str] = frozenset()
+    """The keys under which its entities quote their text."""
+    models: dict[str, tuple[Path, Any]] = field(default_factory=dict)
+    """The place and the item of the first entity of each type. New ones are spelt like these."""
     cuts: int = 0
     """How many names start or end inside a word, with no quote to vouch for them."""
     first_cut: tuple[str, int] | None = None
     _lists: dict[str, bool] = field(default_factory=dict)
-
-    def spot(self, data: Object) -> Spot:
-        column = self.source.reading.get("token_column")
-        token_key = _first(data, _TOKEN_KEYS if column is None else [str(column)], list)
-        text_key = _first(data, _TEXT_KEYS if column is None else [str(column), "text"], str)
-        if token_key is None and text_key is None:
-            raise unknown_style(data)
-        groups: Object = data["spans"] if isinstance(data.get("spans"), dict) else {}  # spaCy's
-        lists = {k: v for k, v in (groups | data).items() if isinstance(v, list) and k != token_key}
-        key = self.choose(lists)
-        if key is None and groups and not self.is_chosen:
-            key = self.settle([k for k in groups if k in lists])
-        items = lists.pop(key) if key else None
-        self.has_names = self.has_names or bool(items)
-        if not (self.has_names or self.rival or _PREDICTED.fullmatch(key or "")):
-            self.rival = next(
-                (k for k in lists if are_names(lists[k]) and not _PREDICTED.fullmatch(k)), None
-            )
-        path = ("spans", key) if key and key not in data else (key or self.names or "spans",)
-        used = key, token_key, text_key, "spans" if groups else None
-        rest = {k: value for k, value in data.items() if k not in used}
-        other = ("other span groups",) * any(groups[k] for k in groups if k != key)
-        text, tokens = (None if k is None else data[k] for k in (text_key, token_key))
-        return Spot(path, items, text, tokens, rest, text_key or "text", other)
-
-    def choose(self, keys: Collection[str]) -> str | None:
-        """A prediction file may have the gold beside the prediction, which then wins."""
-        if (column := self.source.reading.get("tag_column")) is not None:
-            found = [str(column)] if str(column) in keys else []
-        else:
-            usual = [key for key in _NAME_KEYS if key in keys][:1]
-            predicted = list(filter(_PREDICTED.fullmatch, keys))
-            is_prediction = self.source.role is Role.PREDICTION
-            found = (predicted or usual) if is_prediction else (usual or predicted)
-        return self.settle(found)
-
-    def settle(self, found: Sequence[str]) -> str | None:
-        rivals = dict.fromkeys(filter(None, [self.names, *found]))
-        if len(rivals) > 1 and self.source.wants_names:
-            cause = f"the names could be those under {' or '.join(map(quoted, rivals))}"
-            raise InputError(cause, f"Say which, with {self.option}")
-        self.names = next(iter(rivals), None)
-        return found[0] if found else None
-
-    @property
-    def is_chosen(self) -> bool:
-        return self.source.reading.get("tag_column") is not None
-
-    @property
-    def option(self) -> str:
-        return "--pred-column" if self.source.role is Role.PREDICTION else "--tag-column"
 
     def columns(self, rest: Object, size: int) -> Object:
         """The lists with a value for each token. One that ever had another length is not."""
@@ -126,6 +90,20 @@ class Keys:
                 fits = len(value) == size and not any(isinstance(v, dict | list) for v in value)
                 self._lists[key] = fits and self._lists.get(key, True)
         return {k: v for k, v in rest.items() if isinstance(v, list) and self._lists[k]}
+
+
+def find_body(data: Any, column: str | int | None) -> Body:
+    """``column`` is the key of the tokens or the text, if the user gave one."""
+    match data:
+        case [str(text), dict(annotation)]:
+            return find_body(annotation | {"text": text}, None)._replace(root=(1,))
+        case dict():
+            token_key = _first(data, _TOKEN_KEYS if column is None else [str(column)], list)
+            text_key = _first(data, _TEXT_KEYS if column is None else [str(column), "text"], str)
+            if token_key or text_key:
+                rest = {k: value for k, value in data.items() if k != token_key and k != text_key}
+                return Body(data.get(text_key), data.get(token_key), rest, text_key or "text")
+    raise unknown_style(data)
 
 
 def unknown_style(data: object) -> InputError:
@@ -146,8 +124,49 @@ def unknown_style(data: object) -> InputError:
 
 
 def would_mislead(key: str, value: object) -> bool:
-    """Whether such a field beside a text would be read as its tokens or its names."""
-    return isinstance(value, list) and key in (*_TOKEN_KEYS, *_NAME_KEYS)
+    """Whether such a field beside a text would be taken for its tokens or its names."""
+    return isinstance(value, list) and key in (*_TOKEN_KEYS, "spans", "ents", "entities")
+
+
+def value_at(data: Any, path: Path) -> Any:
+    for key in path:
+        if isinstance(data, dict):
+            data = data.get(key, ABSENT)
+        else:
+            data = data[key] if isinstance(data, list) and isinstance(key, int) else ABSENT
+    return data
+
+
+def unwrapped(value: Any) -> Any:
+    """Language models and spreadsheets give a list as a string of JSON."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def with_items(data: Any, path: Path, items: Sequence[Any]) -> Any:
+    """A copy with these tags or entities at ``path``, as a string if the old ones were."""
+    old = value_at(data, path)
+    if old is ABSENT and not items:
+        return data
+    return with_value(data, path, dumped(items) if isinstance(old, str) else items)
+
+
+def without(rest: Object, paths: Iterable[Path]) -> Object:
+    """A copy less the values at these paths, and less any object that held only those."""
+    rest = dict(rest)
+    for key, *below in paths:
+        inner = rest.get(str(key))
+        if not below:
+            rest.pop(str(key), None)
+        elif isinstance(inner, dict):
+            rest[str(key)] = without(inner, [tuple(below)])
+            if not rest[str(key)]:
+                del rest[str(key)]
+    return rest
 
 
 def with_value(data: Any, path: Path, value: object) -> Any:
@@ -170,3 +189,9 @@ def beyond_names(rest: Object) -> tuple[Object, tuple[str, ...]]:
 
 def _first(data: Object, keys: Sequence[str], kind: type) -> str | None:
     return next((key for key in keys if isinstance(data.get(key), kind)), None)
+
+
+def _strings(tokens: Any) -> list[str]:
+    if isinstance(tokens, list):
+        return [word for token in tokens for word in _strings(token)]
+    return [tokens] if isinstance(tokens, str) else []

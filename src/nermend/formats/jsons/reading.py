@@ -1,133 +1,230 @@
 """Telling the style of each record in a JSON file, and reading it."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
-from nermend.formats.files import format_of
+from nermend.formats.files import File, format_of
 from nermend.formats.format import Target
-from nermend.formats.jsons.items import marks_of
-from nermend.formats.jsons.keys import DOCUMENT_KEYS, TAG_KEYS, Keys, Parsed, Spot, unknown_style
-from nermend.formats.jsons.label_studio import is_task, studio_result, task_spot, was_skipped
+from nermend.formats.jsons.keys import (
+    ABSENT,
+    DOCUMENT_KEYS,
+    TAG_KEYS,
+    Body,
+    Parsed,
+    Rewrite,
+    Seen,
+    Spot,
+    find_body,
+    unwrapped,
+    value_at,
+    without,
+)
+from nermend.formats.jsons.label_studio import SIDES, is_task, task_body, task_spots
+from nermend.formats.jsons.layers import Survey
 from nermend.formats.jsons.tagged import read_tagged
+from nermend.formats.jsons.tasks import Repeats, may_omit, why_unlabelled
 from nermend.formats.jsons.text_spans import read_text_spans
 from nermend.formats.jsons.token_spans import read_token_spans
-from nermend.formats.jsons.values import Value, values
-from nermend.formats.records import Record
+from nermend.formats.jsons.values import Value, dumped, values
+from nermend.formats.layers import Claim, Evidence
+from nermend.formats.records import Record, Skipped
+from nermend.formats.roles import choose_layer
 from nermend.formats.source import Source
+
+_surveys = WeakKeyDictionary[File, dict[object, tuple[Survey, int | None]]]()
+"""A file may be read several times, and for two roles."""
 
 
 class Raw(NamedTuple):
     value: Value
     ending: str
-    rewrite: Callable[[Record, Target], Any] | None = None
+    rewrites: Sequence[Rewrite] = ()
+
+    def rewritten(self, record: Record, target: Target) -> Any:
+        data = self.value.data
+        for rewrite in self.rewrites:
+            data = rewrite(data, record, target)
+        return data
 
 
 def read_json(source: Source) -> Iterator[Record]:
-    keys, ending = Keys(source), format_of(source.path)
-    model = cache(lambda: _first_name(source))
-    document, first, passed_over = None, None, list[int]()
-    for value in values(_chunks(source)):
-        try:
-            if not value.body or _is_auxiliary(value.data):
-                yield Record((), raw=Raw(value, ending))
-                continue
-            if source.wants_names and _was_turned_down(value.data, keys):
-                passed_over.append(value.line)
-                yield Record((), other=("tasks that were not accepted",), raw=Raw(value, ending))
-                continue
-            record, rewrite = _parsed(value, keys, model)
-        except InputError as error:
-            raise InputError(error.cause, error.remedy, line=error.line or value.line) from error
-        first, fields = first or value, dict(record.fields)
+    return read_values(source, partial(_values, source), source.reading.get("token_column"))
+
+
+def read_values(
+    source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
+) -> Iterator[Record]:
+    """``column`` has their words. They are read twice: a layer may first appear in the last."""
+    known = _surveys.setdefault(source.file, {})
+    if column not in known:
+        known[column] = _survey(stream(), column)
+    survey, first_line = known[column]
+    if first_line is None:
+        return
+    reader, ending, document = (
+        _Reader(source, survey, column, first_line),
+        format_of(source.path),
+        None,
+    )
+    for value in stream():
+        if not _is_record(value):
+            yield Record((), raw=Raw(value, ending))
+            continue
+        with _on_line(value.line):
+            record, rewrites = reader.read(value.data, value.line)
+        raw = Raw(value, ending, rewrites)
+        if record.skipped:
+            yield replace(record, raw=raw)
+            continue
+        fields = dict(record.fields)
         own = next((fields[key] for key in DOCUMENT_KEYS if key in fields), None)
         if type(fields.get("document")) is int:  # our own numbering says only where each starts
             del fields["document"]
         is_new, document = own is not None and own != document, own
-        yield replace(record, markers=int(is_new), fields=fields, raw=Raw(value, ending, rewrite))
-    if first and source.wants_names and keys.names is None:
-        raise InputError(
-            f"no record has a list of names: the first is {quoted(first.body)}",
-            f'Put them under "spans" or "entities", or name their key with {keys.option}',
-            line=first.line,
-        )
-    if keys.rival and not keys.has_names and source.wants_names and not keys.is_chosen:
-        cause = f"{quoted(keys.names or '')} is always empty, and {quoted(keys.rival)} holds names"
-        raise InputError(cause, f"Say which is meant, with {keys.option}")
-    if keys.first_cut:
-        source.notes.append(
-            f"{source.path}: {counted(keys.cuts, 'name')} with an edge inside a word, first "
-            f"{quoted(keys.first_cut[0])} on line {keys.first_cut[1]}. If that is not meant, check "
-            "that the offsets count this text, and that each end is exclusive."
-        )
-    if passed_over:
-        source.notes.append(
-            f"{source.path}: {counted(len(passed_over), 'task')} rejected, skipped or unlabelled, "
-            f"first on line {passed_over[0]}: passed over."
-        )
+        yield replace(record, markers=int(is_new), fields=fields, raw=raw)
+    source.notes += reader.notes()
 
 
-def _chunks(source: Source) -> Iterator[str]:
+class _Reader:
+    def __init__(
+        self, source: Source, survey: Survey, column: str | int | None, first_line: int
+    ) -> None:
+        self._source, self._survey, self._seen = source, survey, Seen(source)
+        self._column, self._repeats = column, Repeats()
+        self._omitted = Counter[int]()
+        layers = survey.layers(source.reading.get("labels"))
+        self._layers = [layer for layer in layers if layer.evidence is Evidence.CONTENT]
+        self._layer = choose_layer(layers, source, first_line) if source.wants_names else None
+        self._holds_tags = bool(self._layer and survey.holds_tags(self._layer))
+        if self._layer:
+            self._seen.quotes = survey.quote_keys(self._layer)
+            self._seen.models = survey.models(self._layer)
+
+    def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
+        body = _body(data, self._column)
+        if self._layer is None:  # other layers are labels too, and go with the one that is ignored
+            paths = (path[len(body.root) :] for layer in self._layers for path in layer.places)
+            spot = Spot(body._replace(rest=without(body.rest, paths)), {})
+            return self._parse(data, spot, line).record, []
+        reason = why_unlabelled(data, body, self._layer, self._survey.is_minimal)
+        if not reason and is_task(data) and (side := self._layer.name) in SIDES:
+            spots = task_spots(data, body, side)
+            reason = "" if spots else f"without {side}"
+        elif not reason:
+            spots = [self._spot(data, body, line)]
+        if reason:
+            skipped = Skipped(body.plain, line, reason)
+            return Record((), other=(f"tasks {reason}",), skipped=skipped), []
+        parsed = [self._parse(data, spot, line) for spot in spots]
+        record = parsed[0].record
+        if self._repeats.is_repeat(body, record, line):
+            record = replace(record, skipped=Skipped(body.plain, line, "that came before"))
+        return record, [each.rewrite for each in parsed]
+
+    def notes(self) -> Iterator[str]:
+        path, seen = self._source.path, self._seen
+        if seen.first_cut:
+            yield (
+                f"{path}: {counted(seen.cuts, 'name')} with an edge inside a word, first "
+                f"{quoted(seen.first_cut[0])} on line {seen.first_cut[1]}. If that is not meant, "
+                "check that the offsets count this text, and that each end is exclusive."
+            )
+        for line, count in self._omitted.items():
+            yield (
+                f"{path}: {counted(count, 'record')} without the key of the entities, first on "
+                f"line {line}: read as having none."
+            )
+
+    def _spot(self, data: Any, body: Body, line: int) -> Spot:
+        assert self._layer
+        slots = {}
+        for path in self._layer.places:
+            value = value_at(data, path)
+            if value is ABSENT:
+                self._check_omission(data, body, path, line)
+            slots[path] = [] if value is ABSENT else unwrapped(value)
+            if not isinstance(slots[path], list):
+                raise InputError(
+                    f"{self._layer.shown} holds {quoted(dumped(value))}, not a list of entities",
+                    'Give a list of tags, or of entities like {"start": 0, "end": 4, "label": '
+                    '"PER"}; write [] if there are none, or name another key with '
+                    + ("--pred-column" if self._source.role.is_prediction else "--tag-column"),
+                )
+        rest = without(body.rest, (path[len(body.root) :] for path in slots))
+        groups = rest.pop("spans") if isinstance(rest.get("spans"), dict) else {}  # spaCy's
+        return Spot(body._replace(rest=rest), slots, ("other span groups",) * any(groups.values()))
+
+    def _check_omission(self, data: Any, body: Body, path: Any, line: int) -> None:
+        """Some tools leave out an empty list. Otherwise the entities may be lost or elsewhere."""
+        assert self._layer
+        if may_omit(body, path, self._layer, self._survey.is_minimal):
+            return
+        has_other = any(value_at(data, e.places[0]) is not ABSENT for e in self._layers)
+        if has_other or self._holds_tags or self._layer.claim is not Claim.ENTITIES:
+            keys = quoted(", ".join(body.rest) or "none")
+            cause = f"this record lacks {self._layer.shown}: its other keys are {keys}"
+            raise InputError(cause, "Give every record that key, or remove those without it")
+        self._omitted[next(iter(self._omitted), line)] += 1
+
+    def _parse(self, data: Any, spot: Spot, line: int) -> Parsed:
+        text, tokens = spot.body[:2]
+        if tokens is not None and not any(isinstance(each, dict | list) for each in tokens[:1]):
+            first = next((items[0] for items in spot.slots.values() if items), None)
+            is_tags = self._holds_tags or not spot.slots or spot.key in TAG_KEYS
+            if is_tags if first is None else not isinstance(first, dict | list):
+                return read_tagged(spot, self._seen, line)
+        if text is None or (tokens and spot.key == "entity_mentions"):
+            return read_token_spans(data, spot, self._seen, line)
+        return read_text_spans(spot, self._seen, line)
+
+
+def _survey(stream: Iterable[Value], column: str | int | None) -> tuple[Survey, int | None]:
+    """Also the line of the first record."""
+    survey, first = Survey(), None
+    for value in filter(_is_record, stream):
+        first = first or value.line
+        with _on_line(value.line):
+            body = _body(value.data, column)
+        if is_task(value.data):
+            survey.add_task(value.data, body)
+        else:
+            survey.add(body)
+    return survey, first
+
+
+def _body(data: Any, column: str | int | None) -> Body:
+    return task_body(data, column) if is_task(data) else find_body(data, column)
+
+
+@contextmanager
+def _on_line(line: int) -> Iterator[None]:
     try:
-        yield from source.file.chunks(source.encoding)
+        yield
     except InputError as error:
-        remedy = "Save it as UTF-8, as JSON must be" if error.line else error.remedy
-        raise InputError(error.cause, remedy, error.path, error.line) from error
+        raise InputError(error.cause, error.remedy, line=error.line or line) from error
 
 
-def _parsed(value: Value, keys: Keys, model: Callable[[], Any]) -> Parsed:
-    spot = _spot(value.data, keys)
-    if _has_tags(spot):
-        return read_tagged(value.data, spot, keys, value.line)
-    counts_tokens = spot.text is None or (spot.tokens and spot.path == ("entity_mentions",))
-    reader = read_token_spans if counts_tokens else read_text_spans
-    return reader(value.data, spot, keys, value.line, model)
+def _values(source: Source) -> Iterator[Value]:
+    def chunks() -> Iterator[str]:
+        try:
+            yield from source.file.chunks(source.encoding)
+        except InputError as error:
+            remedy = "Save it as UTF-8, as JSON must be" if error.line else error.remedy
+            raise InputError(error.cause, remedy, error.path, error.line) from error
+
+    return values(chunks())
 
 
-def _spot(data: Any, keys: Keys) -> Spot:
-    match data:
-        case [str(text), dict(annotation)]:
-            spot = keys.spot(annotation | {"text": text})
-            return spot._replace(path=(1, *spot.path))
-        case dict():
-            return task_spot(data, keys) if is_task(data) else keys.spot(data)
-    raise unknown_style(data)
-
-
-def _has_tags(spot: Spot) -> bool:
-    if spot.tokens is None or any(isinstance(token, dict | list) for token in spot.tokens[:1]):
-        return False
-    if spot.items:
-        return not isinstance(spot.items[0], dict | list)
-    return spot.items is None or spot.path[0] in TAG_KEYS
-
-
-def _was_turned_down(data: Any, keys: Keys) -> bool:
-    """Prodigy and Label Studio export such tasks too, and their names mean nothing."""
-    if not isinstance(data, dict):
-        return False
-    return was_skipped(data, keys) if is_task(data) else data.get("answer") in ("reject", "ignore")
-
-
-def _is_auxiliary(data: Any) -> bool:
+def _is_record(value: Value) -> bool:
     """SpERT's table of types and WikiEvents' chains stand in the folders of their corpora."""
-    keys = data.keys() if isinstance(data, dict) else None
-    return keys in ({"entities", "relations"}, {"doc_key", "clusters", "informative_mentions"})
-
-
-def _first_name(source: Source) -> Any:
-    """The item after which new names are spelt."""
-    keys, spot = Keys(source), None
-    for value in values(_chunks(source)):
-        if value.body and not _is_auxiliary(value.data) and not _was_turned_down(value.data, keys):
-            spot = _spot(value.data, keys)
-            for item in () if _has_tags(spot) else filter(marks_of, spot.items or ()):
-                return item
-    if spot and spot.path[-1] == "result":
-        return studio_result(0, 0, "", "")
-    is_doccano = spot and spot.path[-1] in ("label", "labels")
-    return [0, 0, ""] if is_doccano else {"start": 0, "end": 0, "label": ""}
+    keys = value.data.keys() if isinstance(value.data, dict) else None
+    others = {"entities", "relations"}, {"doc_key", "clusters", "informative_mentions"}
+    return bool(value.body) and keys not in others

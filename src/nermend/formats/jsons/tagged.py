@@ -4,34 +4,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from nermend.core import InputError, Sentence
+from nermend.core import InputError, Sentence, Span
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
-from nermend.formats.jsons.keys import Keys, Parsed, Spot, beyond_names, with_value
-from nermend.formats.jsons.values import Object, dumped
+from nermend.formats.jsons.keys import Parsed, Seen, Spot, beyond_names, with_items
+from nermend.formats.jsons.values import dumped
 from nermend.formats.passages import Passage
 from nermend.formats.records import Record
 
 
-def read_tagged(data: Object, spot: Spot, keys: Keys, line: int) -> Parsed:
-    tokens, tags, source = words_of(spot.tokens), spot.items, keys.source
-    sentence = Sentence(tokens, line=line, on_one_line=True)
-    if source.wants_names:
-        _check(tags, len(tokens), spot, keys)
-        sentence = sentence.with_names(source.tags.spans(tags or (), line, step=0))
+def read_tagged(spot: Spot, seen: Seen, line: int) -> Parsed:
+    tokens, names = words_of(spot.body.tokens), list[Span]()
+    for tags in spot.slots.values():
+        _check(tags, len(tokens))
+        names += seen.source.tags.spans(tags, line, step=0)
+    sentence = Sentence(tokens, line=line, on_one_line=True).with_names(names)
 
-    def rewrite(record: Record, target: Target) -> Any:
-        return with_value(data, spot.path, target.spelling.tags(record.names, len(tokens)))
+    def rewrite(data: Any, record: Record, target: Target) -> Any:
+        columns = target.spelling.columns(record.names, len(tokens), len(spot.slots), line)
+        for path, tags in zip(spot.slots, columns, strict=True):
+            data = with_items(data, path, tags)
+        return data
 
-    return Parsed(with_rest(Record((sentence,) if tokens else ()), spot, keys), rewrite)
+    return Parsed(with_rest(Record((sentence,) if tokens else ()), spot, seen), rewrite)
 
 
-def with_rest(record: Record, spot: Spot, keys: Keys) -> Record:
+def with_rest(record: Record, spot: Spot, seen: Seen) -> Record:
     """Add what a record of tokens has besides them and its names."""
-    passage = passage_of(spot.text, record.tokens)
-    rest = spot.rest if passage or spot.text is None else {spot.text_key: spot.text} | spot.rest
-    fields, other = beyond_names(rest)
-    columns = keys.columns(fields, len(record.tokens)) if record.sentences else {}
+    (text, _, rest, text_key, _), tokens = spot.body, record.tokens
+    passage = passage_of(text if tokens else text or "", tokens)
+    fields, other = beyond_names(rest if passage or text is None else {text_key: text} | rest)
+    columns = seen.columns(fields, len(tokens)) if tokens else {}
     fields = {key: value for key, value in fields.items() if key not in columns}
     return replace(
         record, passage=passage, columns=columns, fields=fields, other=spot.other + other
@@ -59,12 +62,7 @@ def passage_of(text: str | None, tokens: Sequence[str]) -> Passage | None:
     return None if text[end:].strip() else Passage(text, 0, tuple(offsets))
 
 
-def _check(tags: list[Any] | None, size: int, spot: Spot, keys: Keys) -> None:
-    if tags is None:
-        raise InputError(
-            f"this record has no tags: its other keys are {quoted(', '.join(spot.rest))}",
-            f'Put a list of them under "ner_tags", or name their key with {keys.option}',
-        )
+def _check(tags: list[Any], size: int) -> None:
     if len(tags) != size:
         cause = f"this record has {size} tokens and {len(tags)} tags"
         raise InputError(cause, "Give one tag for each token")

@@ -1,7 +1,7 @@
 """Records whose names count characters: spaCy, Prodigy, doccano, Label Studio and pipelines."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
@@ -14,13 +14,23 @@ from nermend.formats.annotations.counting import CountedText, by_word_edges, fit
 from nermend.formats.annotations.drafts import Mark
 from nermend.formats.files import BOM
 from nermend.formats.format import Target
-from nermend.formats.jsons.items import further_keys, marks_of, referred_to, revised_items
-from nermend.formats.jsons.keys import LINK_KEYS, Keys, Parsed, Spot, beyond_names, with_value
+from nermend.formats.jsons.items import Items, referred_to
+from nermend.formats.jsons.keys import (
+    LINK_KEYS,
+    Parsed,
+    Seen,
+    Spot,
+    beyond_names,
+    value_at,
+    with_items,
+    with_value,
+)
 from nermend.formats.jsons.pieces import are_pieces, joined_pieces, revised_pieces
 from nermend.formats.jsons.tagged import passage_of, words_of
 from nermend.formats.jsons.values import Object
 from nermend.formats.prose import Offsets
 from nermend.formats.records import Record, Stretch
+from nermend.formats.revisions import revised
 from nermend.formats.texts import CHECK_OFFSETS, is_gap, text_record
 
 TOKEN_KEYS = ("text", "start", "end", "id", "ws")
@@ -34,29 +44,26 @@ class _Extent(Struct):
     end: int
 
 
-def read_text_spans(
-    data: Any, spot: Spot, keys: Keys, line: int, model: Callable[[], Any]
-) -> Parsed:
-    text, items = spot.text or "", (spot.items or []) if keys.source.wants_names else []
-    marks = [mark for item in items for mark in marks_of(item)]
+def read_text_spans(spot: Spot, seen: Seen, line: int) -> Parsed:
+    text, tokens, items = spot.body.text or "", spot.body.tokens or [], spot.items
+    listed = Items(spot, seen, text, lambda start, end: text[start:end])
+    marks = listed.marks
     counted = _counting(text, marks, spot)
     names = [Stretch(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
     if is_by_piece := are_pieces(items) and len(marks) == len(items):
         items = [i | {"start": m.start, "end": m.end} for i, m in zip(items, marks, strict=True)]
         names = joined_pieces(items, text)
-    rest = dict(spot.rest)
+    rest = dict(spot.body.rest)
     if rest.get(DOCCANO_KEY) == []:
         del rest[DOCCANO_KEY]
-    extents, firsts = _extents(text, spot.tokens or [], rest, names)
+    extents, firsts = _extents(text, tokens, rest, names)
     words = [at for at, each in enumerate(extents) if not is_gap(text[slice(*each)])]
     sentences = _sentences([extents[at] for at in words], firsts) if extents else None
     record, old = text_record(text, names, lambda _: line, sentences, has_tokens=bool(sentences))
     if not extents and not any(mark.quote for mark in marks):
         for name in filter(partial(_cuts_a_word, text), old):
-            keys.cuts, keys.first_cut = (
-                keys.cuts + 1,
-                keys.first_cut or (text[slice(*name[:2])], line),
-            )
+            seen.cuts += 1
+            seen.first_cut = seen.first_cut or (text[slice(*name[:2])], line)
     starts = [start for start, _ in extents or record.text.offsets]
 
     def describe(name: Stretch) -> Object:
@@ -65,26 +72,55 @@ def read_text_spans(
         first, last = bisect_right(starts, name.start) - 1, bisect_left(starts, name.end) - 1
         return values | {"token_start": first, "token_end": last}
 
-    def rewrite(record: Record, _: Target) -> Any:
+    def rewrite(data: Any, record: Record, _: Target) -> Any:
         if is_by_piece:
-            return with_value(data, spot.path, revised_pieces(items, text, old, record.stretches))
+            pieces = revised_pieces(items, text, old, record.stretches)
+            return with_items(data, next(iter(spot.slots)), pieces)
+        linked = _linked_spans(rest.get("relations"), marks)
         needed = referred_to(items, [items, {key: rest.get(key) for key in LINK_KEYS}])
-        kept = revised_items(record, items, old, record.stretches, describe, model, needed)
-        return with_value(data, spot.path, [item for _, item in kept])
+        needed |= {listed.owners[at] for at in linked.values()}
+        data = listed.written(data, listed.revised(record, old, record.stretches, describe, needed))
+        heirs = revised(old, record.stretches).heirs if linked else []
+        for (number, end), at in linked.items():
+            if (heir := heirs[at]) and heir != old[at]:
+                path = *spot.body.root, "relations", number
+                data = with_value(data, path, _relinked(value_at(data, path), end, describe(heir)))
+        return data
 
     fields, other = beyond_names(rest)
-    columns = _columns([token for at in words for token in (spot.tokens or [])[at : at + 1]])
+    columns = _columns([token for at in words for token in tokens[at : at + 1]])
     if columns and len(record.text.offsets) != len(words):
         columns, other = {}, (*other, "attributes of tokens that a name cuts")
-    other += spot.other + further_keys(items)
+    other += spot.other + listed.further_keys()
     return Parsed(replace(record, columns=columns, fields=fields, other=other), rewrite)
+
+
+def _linked_spans(relations: object, marks: Sequence[Mark]) -> dict[tuple[int, str], int]:
+    """Prodigy's relations hold copies of their spans. This is the mark that each end copies."""
+    index = {tuple(map(str, mark[:3])): at for at, mark in enumerate(marks)}
+    return {
+        (number, end): index[key]
+        for number, relation in enumerate(relations if isinstance(relations, list) else ())
+        for end in ("head", "child")
+        if isinstance(span := value_at(relation, (f"{end}_span",)), dict)
+        and (key := tuple(str(span.get(part)) for part in Stretch._fields)) in index
+    }
+
+
+def _relinked(relation: Object, end: str, values: Object) -> Object:
+    """A relation's ``head`` or ``child`` is a token at the edge of its span."""
+    old = relation[f"{end}_span"]
+    new = {key: values.get(key, value) for key, value in old.items()}
+    edges = (key for key in ("token_end", "token_start") if key in old)
+    edge = next((key for key in edges if old[key] == relation.get(end)), None)
+    return relation | {f"{end}_span": new} | ({end: new[edge]} if edge else {})
 
 
 def _counting(text: str, marks: Sequence[Mark], spot: Spot) -> CountedText | None:
     """None if the offsets count code points. Tools that run in a browser count otherwise."""
-    is_piped = any(isinstance(item, dict) and "word" in item for item in spot.items or ())
-    if not (spot.tokens or is_piped or any(mark.quote for mark in marks)):
-        is_doccano = DOCCANO_KEY in spot.rest and spot.path in (("label",), ("entities",))
+    is_piped = any(isinstance(item, dict) and "word" in item for item in spot.items)
+    if not (spot.body.tokens or is_piped or any(mark.quote for mark in marks)):
+        is_doccano = DOCCANO_KEY in spot.body.rest and spot.key in ("label", "entities")
         return by_word_edges(text.replace(BOM, " "), marks, is_doccano=is_doccano)
     if all(mark.quote in ("", text[mark.start : mark.end]) for mark in marks):
         return None

@@ -1,8 +1,9 @@
 """Records whose names count tokens: SpERT, OneIE, WikiEvents, DyGIE++ and GLiNER."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any
 
@@ -11,8 +12,8 @@ from nermend.core.display import joined
 from nermend.core.errors import quoted
 from nermend.formats.annotations.drafts import Mark, is_quote
 from nermend.formats.format import Target
-from nermend.formats.jsons.items import further_keys, marks_of, referred_to, revised_items
-from nermend.formats.jsons.keys import LINK_KEYS, Keys, Parsed, Spot, with_value
+from nermend.formats.jsons.items import Items, marks_of, referred_to
+from nermend.formats.jsons.keys import LINK_KEYS, Parsed, Seen, Spot, without
 from nermend.formats.jsons.tagged import with_rest, words_of
 from nermend.formats.jsons.values import Object
 from nermend.formats.records import Record, Stretch
@@ -21,41 +22,38 @@ from nermend.formats.texts import checked_type, in_sentences
 _SPERT_ENDS = ("head", "tail")
 
 
-def read_token_spans(
-    data: Object, spot: Spot, keys: Keys, line: int, model: Callable[[], Any]
-) -> Parsed:
-    is_dygie = spot.tokens is data.get("sentences")
-    sentences = [words_of(each) for each in (spot.tokens or () if is_dygie else [spot.tokens])]
+def read_token_spans(data: Object, spot: Spot, seen: Seen, line: int) -> Parsed:
+    body = spot.body
+    is_dygie = body.tokens is data.get("sentences")
+    sentences = [words_of(each) for each in (body.tokens or () if is_dygie else [body.tokens])]
     tokens = tuple(chain.from_iterable(sentences))
-    if lengths := _wikievents_lengths(spot.rest, len(tokens)):
-        spot = spot._replace(rest={k: v for k, v in spot.rest.items() if k != "sentences"})
+    if lengths := _wikievents_lengths(body.rest, len(tokens)):
+        spot = spot._replace(body=body._replace(rest=without(body.rest, [("sentences",)])))
     lengths = lengths or list(map(len, sentences))
-    items = (spot.items or []) if keys.source.wants_names else []
     if is_dygie:
-        items = [item for row in items for item in (row if isinstance(row, list) else [row])]
+        spot = spot._replace(slots={path: _joined(rows) for path, rows in spot.slots.items()})
     inclusive = int(is_dygie or "tokenized_text" in data)
-    if not inclusive and any(isinstance(item, list) for item in items):
+    if not inclusive and any(isinstance(item, list) for item in spot.items):
         cause = "these names count tokens, and nothing says whether their ends are included"
         raise InputError(cause, 'Write them like {"start": 0, "end": 1, "label": "PER"}')
-    old = [_name(mark, inclusive, tokens) for item in items for mark in marks_of(item)]
+    listed = Items(spot, seen, " ".join(tokens), lambda a, b: " ".join(tokens[a : b + inclusive]))
+    old = [_name(mark, inclusive, tokens) for mark in listed.marks]
     found = in_sentences(tokens, lengths, (Span(*name) for name in old), lambda _: line)
-    record = with_rest(Record(found), spot, keys)
+    record = with_rest(Record(found), spot, seen)
 
     def describe(name: Stretch) -> Object:
         text = joined(tokens[name.start : name.end])
         return {**name._asdict(), "end": name.end - inclusive, "text": text}
 
-    def rewrite(record: Record, _: Target) -> Object:
+    def rewrite(data: Object, record: Record, _: Target) -> Object:
         new = [Stretch(name.start, name.end, name.label) for name in record.names]
-        needed = referred_to(items, {key: data.get(key) for key in LINK_KEYS})
+        needed = referred_to(spot.items, {key: data.get(key) for key in LINK_KEYS})
         needed |= {each[end] for each in _spert_relations(data) for end in _SPERT_ENDS}
-        like = (lambda: [0, 0, ""]) if inclusive else model
-        kept = list(revised_items(record, items, old, new, describe, like, needed))
-        listed = [item for _, item in kept]
-        changed = with_value(data, spot.path, _dealt(listed, lengths) if is_dygie else listed)
-        return _reindexed(changed, {was: at for at, (was, _) in enumerate(kept)})
+        kept = listed.revised(record, old, new, describe, needed, are_triples=bool(inclusive))
+        changed = listed.written(data, kept, partial(_dealt, lengths=lengths) if is_dygie else list)
+        return _reindexed(changed, {each.was: at for at, each in enumerate(kept)})
 
-    return Parsed(replace(record, other=(*record.other, *further_keys(items))), rewrite)
+    return Parsed(replace(record, other=(*record.other, *listed.further_keys())), rewrite)
 
 
 def _name(mark: Mark, inclusive: int, tokens: Sequence[str]) -> Stretch:
@@ -81,6 +79,10 @@ def _wikievents_lengths(rest: Object, size: int) -> list[int]:
 
 def _is_pair(sentence: object) -> bool:
     return isinstance(sentence, list) and len(sentence) == 2 and isinstance(sentence[0], list)
+
+
+def _joined(rows: list[Any]) -> list[Any]:
+    return [item for row in rows for item in (row if isinstance(row, list) else [row])]
 
 
 def _dealt(items: list[Any], lengths: Sequence[int]) -> list[list[Any]]:

@@ -3,15 +3,18 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, chain, pairwise
+from typing import Any
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.annotations.counting import by_browser
 from nermend.formats.files import BOM, format_of
 from nermend.formats.format import Format, Target
-from nermend.formats.jsons.keys import DOCUMENT_KEYS, would_mislead
-from nermend.formats.jsons.label_studio import studio_result
+from nermend.formats.jsons.items import studio_result
+from nermend.formats.jsons.keys import DOCUMENT_KEYS, without, would_mislead
+from nermend.formats.jsons.label_studio import SIDES, is_task
 from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.reading import Raw, read_json
 from nermend.formats.jsons.text_spans import DOCCANO_KEY, TOKEN_KEYS
@@ -67,10 +70,22 @@ def _pipeline(record: Record, fields: Object, _: Target) -> Object:
     return _merged(record, fields, {"text": text, "entities": entities})
 
 
-def _label_studio(record: Record, fields: Object, _: Target) -> Object:
+def _label_studio(record: Record, fields: Object, target: Target) -> Object:
     (text, *_rest), names = on_its_own(record)
     result = [studio_result(start, end, text[start:end], label) for start, end, label in names]
-    return {"data": _merged(record, fields, {"text": text}), "annotations": [{"result": result}]}
+    task: Any = record.raw.value.data if isinstance(record.raw, Raw) else None
+    if target.keeps_records and is_task(task):
+        task = without(task, [(side,) for side in SIDES])
+    else:
+        task = {"data": _merged(record, fields, {"text": text})}
+    return {**task, SIDES[target.is_prediction]: [{"result": result}]}
+
+
+def _label_studio_predictions(record: Record, fields: Object, target: Target) -> Object:
+    return _label_studio(record, fields, replace(target, is_prediction=True))
+
+
+_STUDIO = _label_studio, _label_studio_predictions
 
 
 def _tokenised(record: Record, keys: Sequence[str]) -> Object:
@@ -104,7 +119,8 @@ def _merged(record: Record, *parts: Object) -> Object:
 def _in_the_way(record: Record, key: str) -> InputError:
     kind = Content.COLUMNS if key in record.columns else Content.FIELDS
     cause = f"the output's format has its own use for the key {quoted(key)}"
-    return InputError(cause, f"Add --drop {kind} to go without", line=record.sentences[0].line)
+    remedy = f"Write an N-best file, or convert with --drop {kind} to go without"
+    return InputError(cause, remedy, line=record.line)
 
 
 def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[str]:
@@ -121,8 +137,8 @@ def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[st
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
     def body(record: Record) -> str:
         raw: Raw = record.raw
-        if record.is_edited and raw.rewrite:
-            return patched(raw.value.body, raw.rewrite(record, target))
+        if record.is_edited and raw.rewrites:
+            return patched(raw.value.body, raw.rewritten(record, target))
         return raw.value.body
 
     records = iter(records)
@@ -146,8 +162,9 @@ def _format(style: _Style, *holds: Content) -> Format:
             document += record.markers > 0 or document < 0
             ids = {key: record.fields[key] for key in DOCUMENT_KEYS if key in record.fields}
             ids = ids or ({"document": document} if target.has_documents else {})
-            for part in record.by_sentence() if style is _tags else [record]:
-                if not part.sentences:
+            is_split = style is _tags and not target.keeps_records
+            for part in record.by_sentence() if is_split else [record]:
+                if not (part.sentences or part.is_blank):
                     continue
                 for key, value in () if style is _tags else part.fields.items():
                     if would_mislead(key, value):
@@ -155,10 +172,11 @@ def _format(style: _Style, *holds: Content) -> Format:
                 yield dumped(style(part, ids | dict(part.fields), target))
 
     def write(records: Iterable[Record], target: Target) -> Iterator[str]:
-        return _framed(bodies(records, target), target, style is _label_studio)
+        return _framed(bodies(records, target), target, style in _STUDIO)
 
     always = Content.ADJACENT, Content.FIELDS, Content.DOCUMENTS
-    return Format(read_json, write, _edit, frozenset({*always, *holds}), style is _tags, "utf-8")
+    held = frozenset({*always, *holds})
+    return Format(read_json, write, _edit, held, style is _tags, has_layers=True, encoding="utf-8")
 
 
 TAGS = _format(_tags, Content.COLUMNS)
@@ -167,3 +185,4 @@ SPACY = _format(_spacy, Content.COLUMNS)
 DOCCANO = _format(_doccano, Content.NESTED)
 PIPELINE = _format(_pipeline, Content.NESTED)
 LABEL_STUDIO = _format(_label_studio, Content.NESTED)
+LABEL_STUDIO_PREDICTIONS = _format(_label_studio_predictions, Content.NESTED)

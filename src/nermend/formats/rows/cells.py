@@ -71,7 +71,7 @@ class Delimited:
             cells = line.split(self.separator)
             cells = list(map(_trimmed, cells)) if " " in line else cells
         if "'" in line and self.has_quotes:
-            cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
+            cells = list(map(unguarded, cells))
         return cells if "".join(cells).strip(BLANKS) else []
 
     def is_open(self, line: str) -> bool:
@@ -110,6 +110,11 @@ class Delimited:
         while at <= len(line) and (match := self._cell.match(line, at)):
             yield match
             at = match.end() + len(self.separator)
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that kept a spreadsheet from computing it."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _trimmed(cell: str) -> str:

@@ -1,77 +1,100 @@
 """What is particular to CoNLL-U, whose tags are in its last cell, and to CoNLL-U Plus."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from nermend.core import InputError
+from nermend.formats.layers import Claim, Evidence, Layer, claim_of
+from nermend.formats.roles import choose_layer
 from nermend.formats.rows.cells import Delimited
-from nermend.formats.rows.sample import are_tags, sample_of
-from nermend.formats.rows.shape import Shape, column_named
+from nermend.formats.rows.layers import is_syntax, types_in
+from nermend.formats.rows.sample import Sample, are_tags, sample_of
+from nermend.formats.rows.shape import Shape, token_column_named
+from nermend.formats.schemes import parse_tag
 from nermend.formats.source import Source
 
 HEADINGS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-TAG_KEY = "NER"
-NO_TOKEN = re.compile(r"[0-9]+[-.][0-9]+\t")
+TAG_KEY = "NE"
+"""spaCy's converter knows this and ``name``."""
+NO_TOKEN = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})\t")
 """The row of a multiword token, whose words follow it, or of an empty node."""
 
 _DECLARED = re.compile(r"\s*# global\.columns = ([^\r\n]+)")
-_KEYED_TAG = re.compile(r"(?im)[\t|](NER?|name|entity|ner_tags?)=(?:O\b|[BIESLU]-)")
+_KEYED_TAG = re.compile(r"[\t|]([\w:.-]++)=(?:O(?![^|\s])|[BIESLUM]-\S)")
 _FIRST_ROW = re.compile(
     r"(?<![^\r\n])1\t(?:[^\t\r\n]*+\t){5}(?:_|[0-9]++)(?:\t[^\t\r\n]*+){3}(?![^\r\n])"
 )
+_PARTS = {"S": "BIE", "U": "BIL", "B": "BII", "E": "IIE", "L": "IIL", "M": "MMM", "I": "III"}
+"""The prefixes of the first, inner and last words of a multiword token with each prefix."""
 
 
 def conllu_shape(source: Source) -> Shape | None:
     """None if the file is not CoNLL-U."""
-    head = source.head
-    declared, key = _DECLARED.match(head), _KEYED_TAG.search(head)
-    if not declared and not _FIRST_ROW.search(head):
+    declared = _DECLARED.match(source.head)
+    if not declared and not _FIRST_ROW.search(source.head):
         return None
     headings = tuple(declared[1].split()) if declared else HEADINGS
     sample = sample_of(source, Delimited("\t", has_quotes=False))
     sample = sample._replace(headings=headings, width=len(headings))
-    tagged = [at for at, cells in enumerate(sample.columns) if at > 1 and are_tags(_filled(cells))]
-    given, tag_key = str(source.reading.get("tag_column") or ""), None
-    if not source.wants_names:
-        tags: tuple[int, ...] = ()
-    elif given and f"{given}=" not in head:
-        tags = (column_named(sample, given, "--tag-column"),)
-    elif given or key or not tagged:
-        tags = (column_named(sample, "MISC", "--tag-column"),)
-        tag_key = given or (key[1] if key else _key_further_on(source))
-    else:
-        tags = (tagged[-1],)
-    token = column_named(sample, "FORM", "--token-column")
-    used = {"ID", "FORM", *(headings[at] for at in tags if not tag_key)}
+    places: tuple[tuple[int, str | None], ...] = ()
+    if source.wants_names:
+        places = choose_layer(_layers(sample, source), source, sample.first_line).places
+    token = token_column_named(sample, "FORM")
+    used = {"ID", "FORM", *(headings[at] for at, key in places if not key)}
     others = {name: at for at, name in enumerate(headings) if name not in used}
-    return Shape(sample.cutter, len(headings), token, tags, others, is_conllu=True, tag_key=tag_key)
+    tags, keys = tuple(at for at, _ in places), tuple(key for _, key in places)
+    return Shape(sample.cutter, len(headings), token, tags, others, is_conllu=True, tag_keys=keys)
 
 
-def tag_in(cell: str, key: str | None) -> str:
+def tag_in(cell: str, key: str | None) -> str | None:
+    """None if the cell has none."""
     if key is None:
-        return "O" if cell in ("_", "*") else cell
+        return None if cell in ("_", "*") else cell
     found = (part.partition("=") for part in cell.split("|"))
-    return next((value for name, _, value in found if name == key), "O")
+    return next((value for name, _, value in found if name == key), None)
 
 
-def with_tag(cell: str, key: str, tag: str | None) -> str:
+def with_tag(cell: str, key: str | None, tag: str | None) -> str:
     """The cell with this tag in place of its own, or with none."""
+    if key is None:
+        return tag or "_"
     parts = [] if cell == "_" else cell.split("|")
     at = next((at for at, part in enumerate(parts) if part.startswith(f"{key}=")), len(parts))
     parts[at : at + 1] = [] if tag is None else [f"{key}={tag}"]
     return "|".join(parts) or "_"
 
 
-def _filled(cells: Iterable[str]) -> list[str]:
-    return [cell for cell in cells if cell not in ("_", "*")]
+def spread_tag(text: str, words: int) -> list[str]:
+    """The tags of the words of a multiword token, which is what Stanza tags."""
+    if words < 2 or not (tag := parse_tag(text)) or tag.prefix not in _PARTS:
+        return [text] * words
+    first, inner, last = (prefix + text[1:] for prefix in _PARTS[tag.prefix])
+    return [first, *[inner] * (words - 2), last]
 
 
-def _key_further_on(source: Source) -> str:
-    for line in source.lines():
-        if key := _KEYED_TAG.search(line):
-            return key[1]
-    raise InputError(
-        "this CoNLL-U file has no tags of names",
-        "Put them in its last column, as in NER=B-PER, or give their key with --tag-column",
-        source.path,
-    )
+def join_tags(tags: Sequence[str]) -> str | None:
+    """The tag of a multiword token whose words have these; None if they need their own."""
+    wholes = (tags[0], *(prefix + tags[0][1:] for prefix in _PARTS))
+    return next((whole for whole in wholes if spread_tag(whole, len(tags)) == list(tags)), None)
+
+
+def _layers(sample: Sample, source: Source) -> list[Layer]:
+    columns = dict(zip(sample.headings, sample.columns, strict=False))
+    places: dict[str, tuple[int, str | None]] = {
+        name: (at, None) for at, name in enumerate(sample.headings) if name in columns and at > 1
+    }
+    if "MISC" in sample.headings:
+        chunks = source.file.chunks(source.encoding)
+        keys = dict.fromkeys(key for chunk in chunks for key in _KEYED_TAG.findall(chunk))
+        named = map(source.reading.get, ("tag_column", "pred_column"))
+        keys |= {str(name): None for name in named if f"{name}=" in source.head}
+        places |= {key: (sample.headings.index("MISC"), key) for key in keys}
+    layers = []
+    for name, (at, key) in places.items():
+        cells = list(filter(None, (tag_in(c, key) for c in columns.get(sample.headings[at], ()))))
+        claim, types = claim_of(name), types_in(cells)
+        is_tags = are_tags(cells) or (key and claim is not Claim.NOTHING)
+        is_layer = is_tags and claim is not Claim.SYNTAX and not is_syntax(types, cells)
+        evidence = Evidence.CONTENT if is_layer else Evidence.NONE
+        aliases = (name.casefold(),) if key else (name.casefold(), str(at + 1))
+        layers.append(Layer(name, ((at, key),), evidence, claim, aliases, sample=tuple(cells)))
+    return layers

@@ -1,14 +1,14 @@
 """Writing rows back with other tags, and nothing else changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.core.text import layered
 from nermend.formats.format import Target
 from nermend.formats.records import Record
 from nermend.formats.rows.cells import Cutter, Spaced
-from nermend.formats.rows.conllu import tag_in, with_tag
+from nermend.formats.rows.conllu import join_tags, tag_in, with_tag
 from nermend.formats.rows.groups import Group
 
 
@@ -29,24 +29,35 @@ def suits(record: Record, ending: str) -> bool:
 
 def _retagged(record: Record, target: Target) -> list[str]:
     group: Group = record.raw
-    shape, lines, rest = group.shape, list(group.lines), record.sentences[0].names
-    rows = [list(cells) for cells in group.rows]
-    for column in shape.tags:
-        spans, rest = layered(rest)
-        tags = map(str, target.spelling.tags(spans, len(rows)))
-        for place, cells, tag in zip(group.places, rows, tags, strict=True):
-            if tag == (tag_in(cells[column], shape.tag_key) if shape.is_conllu else cells[column]):
-                continue
-            if " " in tag and _spaces_part(shape.cutter, lines[place]):
-                cause = f"the tag {quoted(tag)} holds a space, and spaces part this file's columns"
+    shape, lines = group.shape, list(group.lines)
+    columns = target.spelling.columns(record.names, len(group.rows), len(shape.tags), group.line)
+    rows = {place: list(cells) for place, cells in zip(group.places, group.rows, strict=True)}
+    rows |= {each.place: list(each.cells) for each in group.multiwords}
+    for column, key, tags in zip_longest(shape.tags, shape.tag_keys, columns):
+        for place, tag in _changes(group, column, key, list(map(str, tags))):
+            if " " in (tag or "") and _spaces_part(shape.cutter, lines[place]):
+                cause = f"the tag {quoted(str(tag))} holds a space, and spaces part these columns"
                 raise InputError(cause, "Rename the type with --map", line=group.line)
-            cell = with_tag(cells[column], shape.tag_key, tag) if shape.tag_key else tag
-            lines[place] = shape.cutter.replaced(lines[place], cells, column, cell)
-            cells[column] = cell
-    if rest:
-        cause = "the names here now nest more deeply than the file has columns of tags"
-        raise InputError(cause, "Write a .jsonl file", line=group.line)
+            cell = with_tag(rows[place][column], key, tag)
+            lines[place] = shape.cutter.replaced(lines[place], rows[place], column, cell)
+            rows[place][column] = cell
     return lines
+
+
+def _changes(
+    group: Group, column: int, key: str | None, new: Sequence[str]
+) -> Iterator[tuple[int, str | None]]:
+    """The place of each line that changes, and its tag."""
+    is_conllu = group.shape.is_conllu
+    old = group.tags(column, key) if is_conllu else [cells[column] for cells in group.rows]
+    for words, place, cells in group.multiwords:
+        if tag_in(cells[column], key) and old[words] != new[words]:
+            yield place, (whole := join_tags(new[words]))
+            if not any(tag_in(row[column], key) for row in group.rows[words]):
+                old[words] = new[words] if whole else [""] * len(new[words])
+    yield from (
+        (at, tag) for at, was, tag in zip(group.places, old, new, strict=True) if tag != was
+    )
 
 
 def _spaces_part(cutter: Cutter, line: str) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats.files import BOM
 from nermend.formats.rows.cells import Delimited
-from nermend.formats.rows.conllu import NO_TOKEN
+from nermend.formats.rows.conllu import NO_TOKEN, spread_tag, tag_in
 from nermend.formats.rows.sample import MARKER, SETTING, unmarked
 from nermend.formats.rows.shape import Shape
 from nermend.formats.schemes import is_bare_type, parse_tag
@@ -19,6 +20,14 @@ MAX_ROWS = 500_000
 _RUN = 1000
 """A file of tags alone may have no sentence breaks, so its rows come in runs."""
 _MOST_CELL_LINES = 20
+
+
+class Multiword(NamedTuple):
+    """The row of a multiword token in CoNLL-U."""
+
+    words: slice
+    place: int
+    cells: list[str]
 
 
 @dataclass(slots=True)
@@ -37,6 +46,15 @@ class Group:
     skips_rows: bool = False
     is_cut: bool = False
     """Whether its sentence began in the group before."""
+    multiwords: tuple[Multiword, ...] = ()
+
+    def tags(self, column: int, key: str | None) -> list[str]:
+        """In CoNLL-U. Words without a tag share that of their multiword token, or are outside."""
+        tags = [tag_in(cells[column], key) for cells in self.rows]
+        for words, _, cells in self.multiwords:
+            if (whole := tag_in(cells[column], key)) and not any(tags[words]):
+                tags[words] = spread_tag(whole, len(tags[words]))
+        return [tag or "O" for tag in tags]
 
 
 def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
@@ -56,8 +74,11 @@ def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
             group.markers += is_marker
         elif line[0] == "#" and (not group.rows or ids) and is_comment(line, cells, shape):
             group.comments.append(line.rstrip("\r\n"))
-        elif shape.is_conllu and NO_TOKEN.match(line):
+        elif shape.is_conllu and (span := NO_TOKEN.match(line)):
             group.skips_rows = True
+            if span[2] == "-" and len(cells) == width:
+                words = slice(len(group.rows), len(group.rows) + int(span[3]) - int(span[1]) + 1)
+                group.multiwords += (Multiword(words, len(group.lines), cells),)
         elif not shape.headings or cells != shape.headings:
             first = number
             if len(cells) != width:

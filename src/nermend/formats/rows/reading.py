@@ -2,18 +2,19 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from nermend.core import InputError, Sentence
 from nermend.formats.records import Record
+from nermend.formats.roles import choose_layer
 from nermend.formats.rows.bare import BareTags
-from nermend.formats.rows.conllu import conllu_shape, tag_in, with_tag
+from nermend.formats.rows.conllu import conllu_shape, with_tag
 from nermend.formats.rows.groups import Group, groups_of
+from nermend.formats.rows.layers import column_layers, require_running_text
 from nermend.formats.rows.sample import SETTING, sample_of
 from nermend.formats.rows.shape import Shape, sentence_number, shape_of, token_column
 from nermend.formats.rows.sniffing import require_tokens
-from nermend.formats.rows.tag_columns import tag_columns
 from nermend.formats.source import Role, Source
 
 COMMENTS = "comments"
@@ -30,7 +31,17 @@ def find_shape(source: Source) -> Shape:
         return Shape(sample.cutter, sample.width, None, (0,), {}, (), sample.preamble)
     token = token_column(sample, source)
     if source.wants_names:
-        return shape_of(sample, token, tag_columns(sample, token, source))
+        if sample.width == 1:
+            raise InputError(
+                "this file needs a token and a tag on each line, but has one column",
+                "Part them with a space or a tab, or give --separator; and name the gold file "
+                "before the prediction",
+                line=sample.first_line,
+            )
+        layers = column_layers(sample, token, source.reading.get("labels"))
+        tags = choose_layer(layers, source, sample.first_line).places
+        require_running_text(sample, token, tags[0])
+        return shape_of(sample, token, tags)
     if source.role is Role.TEXT and not source.reading.get("layout"):
         require_tokens(sample, token, is_chosen=bool(source.reading.get("token_column")))
     return shape_of(sample, token, ())
@@ -79,13 +90,14 @@ def _record(
     tags = [columns[at] for at in shape.tags]
     others = {name: columns[at] for name, at in shape.others.items()}
     if shape.is_conllu:
-        tags = [[tag_in(cell, shape.tag_key) for cell in cells] for cells in tags]
-        if key := shape.tag_key:
+        tags = [group.tags(*place) for place in zip(shape.tags, shape.tag_keys, strict=True)]
+        for key in filter(None, shape.tag_keys):
             others["MISC"] = [with_tag(cell, key, None) for cell in others["MISC"]]
     layers = [source.tags.spans(cells, group.line) for cells in tags]
-    sentence = Sentence(tokens, layers[0] if layers else (), group.line)
-    if any(layers[1:]):
-        sentence = sentence.with_names(span for layer in layers for span in layer)
+    if any(layers[1:]) or source.tags.stacker:
+        sentence = Sentence(tokens, line=group.line).with_names(chain.from_iterable(layers))
+    else:
+        sentence = Sentence(tokens, layers[0] if layers else (), group.line)
     if shape.sentence is not None:
         own = group.rows[0][shape.sentence]
         fields |= {} if sentence_number(own) in (number, number + 1) else {SENTENCE_ID: own}

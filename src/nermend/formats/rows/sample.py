@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from nermend.formats.files import BOM, LINE, format_of
+from nermend.formats.layers import names_a_role
 from nermend.formats.rows.cells import Cutter, Delimited, Spaced
 from nermend.formats.schemes import parse_tag
 from nermend.formats.source import Source
@@ -21,6 +22,8 @@ SENTENCE_HEADING = re.compile(r"(?i)sent(ence)?[ _.-]*(#|id|idx|index|no\.?|nr|n
 LINES = 2000
 
 _HEADER_LINES = 10
+_BLANKS = frozenset({"", "_", "-", "*", "0", "o", "O"})
+_MISSPELT = re.compile(r"LABEL_[0-9]|[BIESLUMbi][-_]\w|[A-Z]+[-_][BIES]\Z")
 
 
 class Sample(NamedTuple):
@@ -58,6 +61,14 @@ def are_tags(cells: Sequence[str]) -> bool:
     return is_sure and 2 * len(tags) > len(cells)
 
 
+def hold_tags(cells: Sequence[str]) -> bool:
+    """Whether these are meant as tags, though perhaps as bare types, or misspelt."""
+    if 5 * cells.count("O") > len(cells) or are_tags(cells) or all(map(parse_tag, cells)):
+        return True
+    filled = Counter(cell for cell in cells if cell not in _BLANKS)
+    return 2 * sum(n for cell, n in filled.items() if _MISSPELT.match(cell)) > filled.total()
+
+
 def most(facts: Iterable[object]) -> bool:
     counts = Counter(map(bool, facts))
     return counts[True] > counts[False]
@@ -67,9 +78,9 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
     filled = [line for line in lines if line.strip() and not line.startswith(("#", MARKER))]
     given = source.reading.get("separator")
     if given and given.strip(" ") and most(given in line for line in filled):
-        return Delimited(given, has_quotes=given != "\t" or _is_quoted(filled))
+        return Delimited(given, has_quotes=given != "\t" or is_quoted(filled))
     if most("\t" in line for line in filled):
-        tabs = Delimited("\t", has_quotes=_is_quoted(filled))
+        tabs = Delimited("\t", has_quotes=is_quoted(filled))
         headings = _sample(source, lines, tabs).headings
         is_table = any(not name or SENTENCE_HEADING.fullmatch(name) for name in headings[:-1])
         is_saved = tabs.has_quotes and (
@@ -92,7 +103,7 @@ def _is_pasted(lines: Sequence[str]) -> bool:
     return len(lines) > 1 and all(len(first) > 1 and parse_tag(first[-1]) for first in firsts)
 
 
-def _is_quoted(lines: Iterable[str]) -> bool:
+def is_quoted(lines: Iterable[str]) -> bool:
     """Whether each quotation mark in these tab-separated lines is as a spreadsheet writes it."""
     cells = (cell for line in lines if '"' in line for cell in line.rstrip("\r\n").split("\t"))
     return all('"' not in cell or re.fullmatch(r'"(?:[^"]|"")*+"', cell) for cell in cells)
@@ -130,19 +141,32 @@ def _is_remark(line: str, row: Sequence[str]) -> bool:
 
 
 def _header_line(source: Source, rows: Sequence[Sequence[str]]) -> int:
-    given = source.reading.get("token_column"), source.reading.get("tag_column")
+    given = map(source.reading.get, ("token_column", "tag_column", "pred_column"))
     named = {str(name).casefold() for name in given if name and not str(name).isdecimal()}
     for number, row in enumerate(rows[:_HEADER_LINES], start=1):
         if row and row[0] == MARKER:
             continue
         if any(map(parse_tag, row)):
             break
-        if named and named <= {cell.casefold() for cell in row}:
+        if len(row) > 1 and named & {cell.casefold() for cell in row}:
             return number
         kinds = WORD_HEADING, TAG_HEADING, SENTENCE_HEADING
         has_word, has_tag, has_sentence = (any(map(kind.fullmatch, row)) for kind in kinds)
+        has_tag = has_tag or any(map(names_a_role, row))
+        if has_word + has_tag == 1 and _heads_tags(row, rows[number:]):
+            return number
         if has_word + has_tag + has_sentence > 1 and row[0] != "#":
             return number
         if row and len(row) == len(rows[min(number, len(rows) - 1)]) > 1 and all(row):
             break  # a row like the next is no title
     return 0
+
+
+def _heads_tags(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether it has, above each column of tags, a word that is unlike any tag there."""
+    columns = zip(*(each for each in below if len(each) == len(row)), strict=True)
+    tagged = [(top, cells) for top, cells in zip(row, columns, strict=False) if hold_tags(cells)]
+    return bool(tagged) and not any(
+        top.isupper() or top.isdecimal() or top[1:2] in "-_" or top in cells
+        for top, cells in tagged
+    )

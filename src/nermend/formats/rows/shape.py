@@ -11,7 +11,7 @@ from nermend.formats.rows.cells import Cutter, Spaced
 from nermend.formats.rows.sample import SENTENCE_HEADING, WORD_HEADING, Sample, are_tags, most
 from nermend.formats.source import Source
 
-_DOCUMENT_HEADING = re.compile(r"(?i)doc(ument)?[ _.-]*(#|id|idx|index|no\.?|nr|num|number)?")
+DOCUMENT_HEADING = re.compile(r"(?i)doc(ument)?[ _.-]*(#|id|idx|index|no\.?|nr|num|number)?")
 _SENTENCE_NUMBER = re.compile(r"(?i)(?:sent[a-z]*[\W_]*)?([0-9]{1,15})(?:\.0)?")
 
 
@@ -32,8 +32,8 @@ class Shape:
     sentence: int | None = None
     document: int | None = None
     is_conllu: bool = False
-    tag_key: str | None = None
-    """Given if the tag is one of several ``key=value`` in its cell."""
+    tag_keys: tuple[str | None, ...] = ()
+    """In CoNLL-U, for each of ``tags``: its key, if it is one of several ``key=value``."""
 
     @property
     def kind(self) -> str:
@@ -51,7 +51,7 @@ class Shape:
 
 def shape_of(sample: Sample, token: int, tags: tuple[int, ...]) -> Shape:
     sentence = headed(sample, SENTENCE_HEADING, but=(token, *tags))
-    document = headed(sample, _DOCUMENT_HEADING, but=(token, *tags))
+    document = headed(sample, DOCUMENT_HEADING, but=(token, *tags))
     leading = [at for at in range(token) if sample.columns and at not in (document, *tags)]
     if sentence is None:
         sentence = next((at for at in leading if _numbers_sentences(sample.columns[at])), None)
@@ -67,7 +67,7 @@ def shape_of(sample: Sample, token: int, tags: tuple[int, ...]) -> Shape:
 
 def token_column(sample: Sample, source: Source) -> int:
     if given := source.reading.get("token_column"):
-        return column_named(sample, str(given), "--token-column")
+        return token_column_named(sample, str(given))
     for name in ("tokens?|words?", WORD_HEADING.pattern.removeprefix("(?i)")):
         if (at := headed(sample, re.compile(name, re.IGNORECASE))) is not None:
             return at
@@ -81,7 +81,7 @@ def token_column(sample: Sample, source: Source) -> int:
     return 0
 
 
-def column_named(sample: Sample, name: str, option: str) -> int:
+def token_column_named(sample: Sample, name: str) -> int:
     """The column with this heading, or this number from 1."""
     headings = [heading.casefold() for heading in sample.headings]
     if (name := name.strip()).casefold() in headings:
@@ -89,7 +89,7 @@ def column_named(sample: Sample, name: str, option: str) -> int:
     if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= sample.width:
         return int(name) - 1
     choices = f", or one of {', '.join(sample.headings)}" if headings else ""
-    remedy = f"Give {option} a number from 1 to {sample.width}{choices}"
+    remedy = f"Give --token-column a number from 1 to {sample.width}{choices}"
     raise InputError(f"there is no column {quoted(name)}", remedy, line=sample.first_line)
 
 

@@ -1,5 +1,6 @@
 """Telling rows of tokens from plain text, where no tags need be there to show it."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -55,11 +56,13 @@ def is_columns(source: Source) -> bool:
 def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
     """With its tags ignored, nothing else would show that a table is laid out otherwise."""
     cells = sample.columns[token]
-    if any(most(map(_is_sentence, column)) for column in sample.columns) and not is_chosen:
-        cause = "the rows hold sentences, not tokens"
-    elif sample.width == 1 or len(cells) == 1 or is_chosen:
+    if any(most(map(is_sentence, column)) for column in sample.columns) and not is_chosen:
+        texts = (at for at, column in enumerate(sample.columns) if most(map(is_sentence, column)))
+        top = (sample.headings or [column[0] for column in sample.columns])[at := next(texts)]
+        raise texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
+    if sample.width == 1 or len(cells) == 1 or is_chosen:
         return
-    elif all(map(str.isdecimal, cells)):
+    if all(map(str.isdecimal, cells)):
         cause = "the first column holds numbers, not tokens"
     elif sample.width > 3 and most(a == b for a, b in pairwise(cells)):
         cause = "the first column repeats one value, so it does not hold the tokens"
@@ -67,6 +70,11 @@ def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
         return
     remedy = "Name the tokens with --token-column, or give --format text or --format columns"
     raise InputError(cause, remedy, line=sample.first_line)
+
+
+def texts_unnamed(column: str, line: int) -> InputError:
+    remedy = f"Name the texts with --token-column {shlex.quote(column)}, or give --format text"
+    return InputError("the rows hold sentences, not tokens", remedy, line=line)
 
 
 def _has_tags(rows: Sequence[Sequence[str]], width: int, is_even: bool) -> bool:
@@ -79,7 +87,7 @@ def _has_tags(rows: Sequence[Sequence[str]], width: int, is_even: bool) -> bool:
     )
 
 
-def _is_sentence(cell: str) -> bool:
+def is_sentence(cell: str) -> bool:
     return cell.count(" ") > 2 or (
         is_unspaced(cell) and (len(cell) > 12 or cell[1:].endswith("。"))
     )

@@ -12,8 +12,9 @@ from nermend.formats.format import Target
 from nermend.formats.records import Record
 from nermend.formats.rows.cells import Delimited
 from nermend.formats.rows.conllu import HEADINGS, TAG_KEY, with_tag
+from nermend.formats.rows.layers import is_syntax, types_in
 from nermend.formats.rows.reading import COMMENTS, NEW_DOCUMENT
-from nermend.formats.rows.sample import MARKER
+from nermend.formats.rows.sample import MARKER, are_tags
 from nermend.formats.tags import Spelling
 
 _CELL = r"[^ \t\r\n\0](?:[^\t\r\n\0]*[^ \t\r\n\0])?| *"
@@ -32,7 +33,11 @@ def as_columns(documents: Iterable[Document]) -> str:
 
 
 def write_columns(records: Iterable[Record], target: Target) -> Iterator[str]:
+    is_first = True
     for record, names in _sentences(records):
+        if is_first and record.sentences and any(map(_is_layer, record.columns.values())):
+            yield "\t".join(["token", *names, "tag"]) + "\n"  # or its place would give it a role
+        is_first = is_first and not record.sentences
         yield (MARKER + "\t_" * len(names) + "\tO\n\n") * record.markers + _comments(record)
         for sentence in record.sentences:
             others = (_cells(record, name, "_", _FITS_A_CELL) for name in names)
@@ -100,6 +105,11 @@ def _sentences(records: Iterable[Record]) -> Iterator[tuple[Record, list[str]]]:
         yield record, names or list(record.columns)
 
 
+def _is_layer(values: Sequence[object]) -> bool:
+    cells = list(map(str, values))
+    return are_tags(cells) and not is_syntax(types_in(cells), cells)
+
+
 def _lines(separator: str, *columns: Sequence[str]) -> str:
     return "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
 
@@ -130,9 +140,8 @@ def _comments(record: Record) -> str:
             is_line = isinstance(value, str) and not re.search(r"[\r\n\0]", value)
             lines.append(f"# {key} = {value if is_line else json.dumps(value)}")
         else:
-            line = record.sentences[0].line if record.sentences else None
             cause = f"a comment cannot hold the field {quoted(key)}"
-            raise InputError(cause, f"{_ELSE}, or add --drop fields", line=line)
+            raise InputError(cause, f"{_ELSE}, or add --drop fields", line=record.line)
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.corpus import MAX_DEPTH
 from nermend.formats.files import BOM, MAX_LINE
 from nermend.formats.records import Stretch
+from nermend.formats.tags import MAX_DEPTH
 
 _MARKUP = re.compile(r"(</?[A-Za-z][\w.-]*+(?:\s[^<>]*+|/)?>|<[!?][^<>]*+>|&#?\w{1,32};)")
 _ELEMENT = re.compile(r"<(/?)([\w.-]*)")

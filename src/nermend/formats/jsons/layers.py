@@ -1,0 +1,255 @@
+"""Finding the layers among the keys of a file's records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any
+
+from nermend.core import InputError
+from nermend.formats.jsons.items import fold, inner_of, marks_of
+from nermend.formats.jsons.keys import LINK_KEYS, Body, Path, unwrapped
+from nermend.formats.jsons.label_studio import SIDES, has_ids_only
+from nermend.formats.jsons.values import Object
+from nermend.formats.layers import (
+    Claim,
+    Evidence,
+    Layer,
+    claim_of,
+    names_a_role,
+    number_evidence,
+    words_in,
+)
+from nermend.formats.rows.layers import is_syntax, types_in
+from nermend.formats.rows.sample import hold_tags
+from nermend.formats.schemes import TAG_ROW
+
+_SAMPLE = 200
+"""A key is judged by its first values that are not empty, wherever in the file they are."""
+_MOST_KEYS = 1000
+_DEPTH = 3
+_NO_LAYERS = frozenset({*LINK_KEYS, "sents", "sentences", "tokens", "Comments", "options"})
+_FOR_CLASSES = frozenset({"label", "labels", "tag", "tags", "name", "names", "annotations"})
+"""These often hold a whole text's classes, so an empty list under them shows little."""
+_ANSWERS = frozenset({"answer", "response", "output", "completion", "reply", "result"})
+_VERDICTS = ("accept", "reject", "ignore")
+_TYPE_WORDS = frozenset({"label", "type", "tag", "entity", "class", "category", "taxonomy", "kind"})
+_PLACE_WORDS = frozenset({"start", "begin", "offset", "offsets", "pos", "span", "interval"})
+_NO_QUOTES = re.compile(r"(?i)lemma|norm|canon|link|title|head|root|wiki|kb|(?:\b|_)id\b|score")
+
+
+@dataclass(slots=True)
+class _Key:
+    values: list[tuple[Any, Body]] = field(default_factory=list)
+    """The first that are not empty."""
+    is_list: bool = False
+
+
+@dataclass(slots=True)
+class Survey:
+    """What the keys of all of a file's records hold."""
+
+    keys: dict[Path, _Key] = field(default_factory=dict)
+    has_tasks: bool = False
+    is_minimal: bool = False
+    """Whether it is Label Studio's JSON-MIN."""
+
+    def add(self, body: Body) -> None:
+        self.is_minimal = self.is_minimal or "annotation_id" in body.rest
+        self._add(body.rest, body.root, body)
+
+    def add_task(self, task: Object, body: Body) -> None:
+        self.has_tasks = True
+        self._add({side: task[side] or [] for side in SIDES if side in task}, (), body)
+
+    def layers(self, labels: Sequence[str] | None) -> list[Layer]:
+        parents = {path[:-1] for path in self.keys}
+        keys = {path: key for path, key in self.keys.items() if key.values or path not in parents}
+        layers = [self._layer(path, key, labels) for path, key in keys.items()]
+        if not any(layer.evidence >= Evidence.NAME for layer in layers):
+            # Reading the likeliest shows that it is empty, or what is wrong with it.
+            return [
+                replace(layer, evidence=Evidence.NAME)
+                if key.is_list and (layer.claim is Claim.ENTITIES or path[0] == "spans")
+                else layer
+                for layer, (path, key) in zip(layers, keys.items(), strict=True)
+            ]
+        return self._with_controls(layers) if self.is_minimal else layers
+
+    def quote_keys(self, layer: Layer) -> frozenset[str]:
+        """The keys under which most of a layer's entities have some words of the text."""
+        total, hits = Counter[str](), Counter[str]()
+        for item, body in self._items(layer):
+            if isinstance(inner := inner_of(item), dict):
+                sizes = [mark.end - mark.start for mark in _marks(item)]
+                for key, value in inner.items():
+                    if isinstance(value, str) and sizes and not _NO_QUOTES.search(key):
+                        total[key] += 1
+                        hits[key] += _could_quote(key, value, sizes[0], body, inner)
+        return frozenset(key for key in total if 2 * hits[key] >= total[key])
+
+    def models(self, layer: Layer) -> dict[str, tuple[Path, Any]]:
+        models: dict[str, tuple[Path, Any]] = {}
+        for path in layer.places:
+            for item, _ in self._items(replace(layer, places=(path,))):
+                for mark in _marks(item):
+                    models.setdefault(mark.label, (path, item))
+        return models
+
+    def holds_tags(self, layer: Layer) -> bool:
+        return any(isinstance(item, str | int) for item, _ in self._items(layer))
+
+    def _add(self, values: Object, above: Path, body: Body) -> None:
+        for name, value in values.items():
+            path = *above, name
+            if (key := self.keys.get(path)) is None:
+                if name in _NO_LAYERS or (len(self.keys) >= _MOST_KEYS and not _is_meant(name)):
+                    continue
+                key = self.keys[path] = _Key()
+            if isinstance(value, dict) and len(path) < _DEPTH and not _lists_words(value, body):
+                self._add(value, path, body)
+            elif len(key.values) < _SAMPLE:
+                key.is_list = key.is_list or isinstance(value := unwrapped(value), list)
+                if value or value == 0:
+                    key.values.append((value, body))
+
+    def _layer(self, path: Path, key: _Key, labels: Sequence[str] | None) -> Layer:
+        steps = [step for step in path if isinstance(step, str)]
+        name = ".".join(steps)
+        claim, values = claim_of(name), [unwrapped(value) for value, _ in key.values]
+        if self.has_tasks and name in SIDES:
+            is_ids = bool(values) and all(map(has_ids_only, values))
+            evidence = Evidence.NONE if is_ids else Evidence.CONTENT if values else Evidence.NAME
+        elif claim is Claim.SYNTAX:
+            evidence = Evidence.NONE
+        elif values:
+            evidence = _evidence(name, claim, key, labels)
+        elif key.is_list and claim is not Claim.NOTHING and name not in _FOR_CLASSES:
+            evidence = Evidence.CONTENT
+        else:
+            is_named = names_a_role(name)
+            evidence = (
+                Evidence.NAME if is_named else Evidence.POSSIBLE if key.is_list else Evidence.NONE
+            )
+        aliases = name.casefold(), steps[0].casefold(), steps[-1].casefold()
+        is_empty = all(isinstance(v, list) and v.count("O") == len(v) for v in values)
+        return Layer(
+            name, (path,), evidence, claim, aliases, is_empty=is_empty, sample=repr(values)
+        )
+
+    def _with_controls(self, layers: list[Layer]) -> list[Layer]:
+        """JSON-MIN has a key for each control, and each control has types of its own."""
+        types = {
+            layer: {mark.label for item in items for mark in _marks(item)}
+            for layer in layers
+            if layer.evidence is Evidence.CONTENT and layer.claim is not Claim.PREDICTION
+            if (items := [item for item, _ in self._items(layer)]) and all(map(_is_region, items))
+        }
+        if len(types) < 2 or any(a & b for a, b in combinations(types.values(), 2)):
+            return layers
+        places = tuple(layer.places[0] for layer in types)
+        whole = Layer(",".join(e.name for e in types), places, Evidence.CONTENT, Claim.ENTITIES)
+        return [*(replace(e, evidence=Evidence.NONE) if e in types else e for e in layers), whole]
+
+    def _items(self, layer: Layer) -> Iterator[tuple[Any, Body]]:
+        for path in layer.places:
+            for value, body in self.keys[path].values:
+                yield from ((item, body) for item in _flat(unwrapped(value)))
+
+
+def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) -> Evidence:
+    values = [(unwrapped(value), body) for value, body in key.values]
+    if any(_holds_entities(value, body) for value, body in values):
+        return Evidence.CONTENT
+    by_token = [v for v, body in values if isinstance(v, list) and len(v) == len(body.tokens or ())]
+    cells = (
+        [cell for value in by_token for cell in value] if 2 * len(by_token) > len(values) else []
+    )
+    if cells and all(type(cell) is int for cell in cells):
+        if claim is not Claim.NOTHING:
+            return Evidence.CONTENT
+        return number_evidence(cells, labels, is_meant=False) if min(cells) <= 0 else Evidence.NONE
+    if cells and all(isinstance(cell, str) for cell in cells) and hold_tags(cells):
+        is_other = claim is Claim.NOTHING and is_syntax(types_in(cells), cells)
+        return Evidence.NONE if is_other else Evidence.CONTENT
+    if all(isinstance(value, int | float) or value in _VERDICTS for value, _ in values):
+        return Evidence.NONE
+    if names_a_role(name):
+        return Evidence.NAME
+    is_meant = claim is Claim.ENTITIES and key.is_list and name not in _FOR_CLASSES
+    return Evidence.POSSIBLE if is_meant or _ANSWERS & {*words_in(name)} else Evidence.NONE
+
+
+def _holds_entities(value: Any, body: Body) -> bool:
+    """Whether a value is meant as entities, even in a form that cannot be read."""
+    if isinstance(value, str):
+        return bool(
+            TAG_ROW.match(value) or re.search(r"""\{\s*["'][^{}]*["'](label|type)""", value)
+        )
+    if isinstance(value, dict):
+        return _lists_words(value, body) or any(
+            _is_entity(i, body) for v in value.values() for i in _flat(v)
+        )
+    return any(_is_entity(item, body) for item in _flat(value))
+
+
+def _is_entity(item: Any, body: Body) -> bool:
+    if isinstance(item, list):
+        is_pair = len(item) == 2 and all(isinstance(each, str) for each in item)
+        return bool(_marks(item)) or (
+            is_pair and _is_in(item[0], body) and not _is_in(item[1], body)
+        )
+    if not isinstance(inner := inner_of(item), dict):
+        return False
+    words = {word for key in inner for word in words_in(key)}
+    has_place = bool(words & _PLACE_WORDS) or any(_is_in(value, body) for value in inner.values())
+    return has_place and bool(words & _TYPE_WORDS)
+
+
+def _lists_words(value: Object, body: Body) -> bool:
+    """Whether it goes from types to the words that have them, as language models answer."""
+    lists = [each for each in value.values() if each and isinstance(each, list)]
+    is_words = all(_is_in(word, body) for each in lists for word in each)
+    return bool(lists) and is_words and not any(hold_tags(each) for each in lists)
+
+
+def _flat(value: Any) -> Iterable[Any]:
+    """DyGIE++ lists the entities of each sentence apart, and Label Studio those of each person."""
+    for item in value if isinstance(value, list) else ():
+        if isinstance(item, dict) and isinstance(item.get("result"), list):
+            yield from item["result"]
+        else:
+            is_row = isinstance(item, list) and all(isinstance(e, list | dict) for e in item)
+            yield from item if is_row else [item]
+
+
+def _is_meant(name: str) -> bool:
+    return claim_of(name) is not Claim.NOTHING
+
+
+def _is_region(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("labels") or item.get("taxonomy"), list)
+
+
+def _is_in(value: Any, body: Body) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and value in body.plain
+
+
+def _could_quote(key: str, value: str, size: int, body: Body, item: Object) -> bool:
+    """Whether it is whole words of the text, and about as long as the entity that has it."""
+    if key != "entity" and not _marks({k: v for k, v in item.items() if k != key}):
+        return False  # it is the type, or an offset
+    if key == "entity" and "word" in item:
+        return False  # a pipeline's tag
+    found = re.search(rf"(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])", body.plain)
+    if body.text is None:
+        return bool(found or (not value.isascii() and fold(value) in fold(body.plain)))
+    return bool(found and fold(value)) and abs(len(value) - size) <= max(2, size)
+
+
+def _marks(item: Any) -> list[Any]:
+    with suppress(InputError):
+        return marks_of(item)
+    return []
