@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,11 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def blocks(page, language):
     return "".join(re.findall(f"(?s)```{language}\n(.*?)```", (DOCS / page).read_text("utf-8")))
+
+
+def lacks_library(message):
+    needed = re.search(r"needs (\w+).*, which this Python does not have", message)
+    return bool(needed) and find_spec(needed[1]) is None
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +44,20 @@ def demo_files(demo, tmp_path, monkeypatch):
     ],
 )
 def test_commands(page, cli):
-    runs = [cli(*shlex.split(line)[1:]) for line in blocks(page, "sh").splitlines()]
-    assert {run.status for run in runs} == {0}
+    """Without an extra, the commands that ask for it are left out, and those that read theirs."""
+    left_out, unwritten = [], set()
+    for line in blocks(page, "sh").splitlines():
+        arguments = shlex.split(line)[1:]
+        outputs = {name for option, name in pairwise(arguments) if option == "-o"}
+        run = cli(*arguments) if unwritten.isdisjoint(set(arguments) - outputs) else None
+        if run is None or lacks_library(run.err):
+            left_out.append(line)
+            unwritten |= outputs
+        else:
+            assert run.status == 0, f"{line}\n{run.err}"
+            unwritten -= outputs
+    if left_out:
+        pytest.skip(f"the rest passed, but these need an extra: {'; '.join(left_out)}")
 
 
 def test_extractors():
