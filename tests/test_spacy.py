@@ -3,7 +3,7 @@
 import pytest
 
 from helpers import document, write
-from nermend.core import Document, Sentence, sentences_of
+from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.live import load_tagger
 
 spacy = pytest.importorskip("spacy")
@@ -80,6 +80,30 @@ def test_rules_and_merged_words_keep_their_places(tmp_path):
     nlp.add_pipe("merge_entities")
     wanted = (document("from [CITY New York] to [CITY Rome]"),)
     assert load_tagger(saved(nlp, tmp_path)).tag(wanted, nbest=5) == wanted
+
+
+@pytest.mark.parametrize("ruler", ["entity_ruler", "span_ruler"])
+@pytest.mark.parametrize("label", ["DRUG", "new-type", "ORG"])
+def test_rules_before_the_recogniser_hold_in_every_candidate(ruler, label, tmp_path):
+    pytest.importorskip("en_core_web_sm")
+    nlp = spacy.load("en_core_web_sm", exclude=["tagger", "parser", "lemmatizer"])
+    config = {"annotate_ents": True} if ruler == "span_ruler" else {}
+    rules = [{"label": label, "pattern": text} for text in ("aspirin", "cod liver oil")]
+    nlp.add_pipe(ruler, before="ner", config=config).add_patterns(rules)
+    tagger, line = (
+        load_tagger(saved(nlp, tmp_path)),
+        "Jordan took aspirin and cod liver oil in Rome",
+    )
+    plain = tagger.tag([document("Rome")], nbest=100)
+    mixed, alone = sentences_of(tagger.tag([document(line, "aspirin")], nbest=10))
+    assert names(mixed) == [(entity.text, entity.label_) for entity in nlp(line).ents]
+    assert mixed.candidates[0].spans == mixed.spans
+    assert len(mixed.candidates) == 10
+    assert all({Span(2, 3, label), Span(4, 7, label)} <= set(c.spans) for c in mixed.candidates)
+    assert alone.candidates == (((Span(0, 1, label),), 0.0),)
+    again = tagger.tag([document("Rome")], nbest=100)  # a rule's label is no guess for other words
+    before, after = (dict(each[0].sentences[0].candidates) for each in (plain, again))
+    assert after == pytest.approx(before, abs=1e-4)
 
 
 def test_a_pipeline_that_finds_no_names_is_refused(cli, tmp_path):

@@ -24,7 +24,6 @@ from nermend.taggers.spacy_beam import Parse, beam_parses
 
 _BATCH = 128
 _NARROWEST_BEAM = 16
-_FAINTEST = 1e-300
 _BY_CHARACTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 
@@ -119,5 +118,5 @@ def _candidates(parses: Iterable[Parse], cuts: Sequence[int]) -> tuple[Candidate
     chances: dict[tuple[Span, ...], float] = defaultdict(float)
     for chance, names in parses:
         chances[tuple(sorted(Span(cuts[a], cuts[b], label) for a, b, label in names))] += chance
-    found = (Candidate(spans, min(0.0, log(max(p, _FAINTEST)))) for spans, p in chances.items())
+    found = (Candidate(spans, min(0.0, log(p))) for spans, p in chances.items())
     return tuple(sorted(found, key=lambda candidate: -candidate.score))
