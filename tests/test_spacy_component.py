@@ -3,6 +3,8 @@
 import pickle
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -73,6 +75,28 @@ def test_a_saved_pipeline_holds_its_repairer(nlp, news, changed, tmp_path):
         assert names(again(as_doc(again, article))) == names(as_doc(again, result.documents[0]))
 
 
+UNPICKLE = """
+import json, multiprocessing, pathlib, pickle
+multiprocessing.set_start_method("spawn")
+nlp = pickle.loads(pathlib.Path("nlp.pickle").read_bytes())
+text = "Boats left Skarne."
+for doc in (nlp(text), *nlp.pipe([text] * 2, n_process=2, batch_size=1)):
+    print(json.dumps([[each.label_ for each in doc.ents], len(doc._.nermend_changes)]))
+"""
+
+
+def test_a_pickled_pipeline_runs_in_a_fresh_process_and_its_workers(nlp, news, tmp_path):
+    folder = shutil.copytree(news.repairer, tmp_path / "gone")
+    nlp.replace_pipe("nermend_repair", "nermend_repair", config={"path": str(folder)})
+    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "PER", "pattern": "Skarne"}])
+    (tmp_path / "nlp.pickle").write_bytes(pickle.dumps(nlp))
+    shutil.rmtree(folder)
+    run = subprocess.run(
+        [sys.executable, "-c", UNPICKLE], cwd=tmp_path, capture_output=True, text=True, timeout=300
+    )
+    assert run.stdout.splitlines() == ['[["LOC"], 1]'] * 3, run.stderr
+
+
 def test_other_types_and_blocked_words_are_left_alone(nlp, changed):
     first, second, *_ = nlp(as_doc(nlp, changed[0]))._.nermend_changes
     doc = as_doc(nlp, changed[0])
@@ -101,4 +125,4 @@ def test_options_and_empty_texts(nlp, news, changed):
     assert nlp(as_doc(nlp, changed[0]))._.nermend_changes == []
     nlp.replace_pipe("nermend_repair", "nermend_repair")
     with pytest.raises(InputError, match="path"):
-        nlp("Ada left.")
+        pickle.loads(pickle.dumps(nlp))("Ada left.")

@@ -75,6 +75,15 @@ class RepairComponent:
         doc._.set(_CHANGES, changes)
         return doc
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds the repairer, and registers the extension in the process that opens it."""
+        has_repairer = self.path is not None or "repairer" in vars(self)
+        options = self.path, self.min_confidence, self.keep
+        return type(self), options, self.to_bytes() if has_repairer else None
+
+    def __setstate__(self, state: bytes) -> None:
+        self.from_bytes(state)
+
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         from nermend.repair import save
 
