@@ -141,6 +141,7 @@ def test_a_slow_tokenizer_will_do(tmp_path):
         ("O I-M I-M I-P I-P I-O I-O I-L I-L", [("Angela Merkel", "P"), ("Paris", "L")]),
         ("O misc misc per per org org loc loc", [("Angela Merkel", "per"), ("Paris", "loc")]),
         ("O O O B-a-b L-a-b O O U-c [PAD]", [("Angela Merkel", "a-b"), ("Paris", "c")]),
+        ("O START <pad> B-P I-P X [CLS] B-L _", [("Angela Merkel", "P"), ("Paris", "L")]),
     ],
 )
 def test_labels_of_any_scheme_are_decoded(labels, wanted):

@@ -62,3 +62,23 @@ def test_labels_that_cannot_be_right_are_refused():
         nermend.compute_metrics({0: "LABEL_0", 1: "LABEL_1"})
     with pytest.raises(InputError, match=r"compute_metrics\(model.config.id2label\)"):
         nermend.compute_metrics(prediction)
+
+
+@pytest.mark.parametrize(
+    "special", ["[PAD]", "<pad>", "PAD", "[CLS]", "[SEP]", "</s>", "X", "START"]
+)
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_special_label_is_skipped_in_the_gold_and_is_no_entity_when_predicted(special, strict):
+    labels = [special, *LABELS]
+    gold = [special, "B-PER", special, "I-PER", "O", "B-LOC", "B-LOC", special]
+    given = ["B-LOC", "B-PER", "O", "I-PER", "O", special, "B-LOC", special]
+    gold, given = (np.array([list(map(labels.index, tags))]) for tags in (gold, given))
+    for outputs in (given, np.eye(len(labels))[given]):
+        found = nermend.compute_metrics(labels, strict=strict)((outputs, gold))
+        assert (found["precision"], found["recall"], found["accuracy"]) == (1, 2 / 3, 4 / 5)
+        assert {key for key in found if key.endswith("_f1")} == {"PER_f1", "LOC_f1"}
+
+
+def test_among_bare_types_start_is_a_type():
+    tags = np.array([[1, 0, 2]])
+    assert nermend.compute_metrics(["O", "START", "[PAD]"])((tags, tags))["START_f1"] == 1

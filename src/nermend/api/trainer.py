@@ -9,6 +9,7 @@ from nermend.api.lists import Labels, label_list
 from nermend.core import InputError
 from nermend.formats import Scheme
 from nermend.scoring.counts import ratio
+from nermend.taggers.tagset import special_labels
 
 IGNORED = -100
 """The label of padding, special tokens and the later pieces of a word."""
@@ -17,6 +18,9 @@ IGNORED = -100
 @dataclass(slots=True)
 class TrainerMetrics:
     labels: list[str]
+    """With O for those that are no tags."""
+    skipped: frozenset[int]
+    """The gold labels of pieces that are not scored."""
     strict: bool
     scheme: Scheme | str | None
     _rows: list[list[tuple[int, int]]] = field(default_factory=list, repr=False)
@@ -52,7 +56,7 @@ class TrainerMetrics:
                 raise InputError(cause, "Give model.config.id2label")
             outputs = outputs.argmax(-1)
         for wanted, given in zip(gold.tolist(), outputs.tolist(), strict=True):
-            yield [pair for pair in zip(wanted, given, strict=True) if pair[0] != IGNORED]
+            yield [pair for pair in zip(wanted, given, strict=True) if pair[0] not in self.skipped]
 
 
 def compute_metrics(
@@ -63,5 +67,7 @@ def compute_metrics(
     if not all(isinstance(tag, str) for tag in tags):
         remedy = "Give the Trainer compute_metrics=nermend.compute_metrics(model.config.id2label)"
         raise InputError("the labels are not tags", remedy)
+    special = special_labels(tags)
+    tags = ["O" if number in special else tag for number, tag in enumerate(tags)]
     score([tags], [tags])  # refuses LABEL_0 now, and not after an epoch
-    return TrainerMetrics(tags, strict, scheme)
+    return TrainerMetrics(tags, frozenset({IGNORED, *special}), strict, scheme)

@@ -1,5 +1,6 @@
 """A model's labels, and which sequences of them are well formed."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,13 +8,28 @@ from functools import cached_property
 import numpy as np
 
 from nermend.core import Sentence, Span
-from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, continues, to_tags
+from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, continues, parse_tag, to_tags
 from nermend.learning.arrays import Floats, Ints
 from nermend.learning.decoding import Lattice
 from nermend.taggers.base import by_length
 from nermend.taggers.candidates import Candidates, decode
 
 _BATCH = 2_000_000
+_SPECIAL = re.compile(r"(?i)X|_|-100|[-_]*PAD[-_]*|\[\w+\]|<[/|]?\w+\|?>")
+_SPECIAL_OR_TYPE = re.compile(r"(?i)CLS|SEP|MASK|UNK|[BE]OS|START|END|STOP|IGN(ORE)?|PADDING")
+
+
+def special_labels(labels: Sequence[str]) -> set[int]:
+    """The outputs that a model keeps for padding, control tokens and a word's later pieces.
+
+    A bare word such as START is one of them only among tags that have prefixes.
+    """
+    has_prefixes = any(tag and tag.label for tag in map(parse_tag, labels))
+    return {
+        output
+        for output, label in enumerate(labels)
+        if _SPECIAL.fullmatch(label) or (has_prefixes and _SPECIAL_OR_TYPE.fullmatch(label))
+    }
 
 
 @dataclass(frozen=True)

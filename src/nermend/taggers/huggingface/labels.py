@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.schemes import OUTSIDE, Tag, is_bare_type, is_label, parse_tag
+from nermend.taggers.tagset import special_labels
 
 _UNNAMED = re.compile(r"LABEL_\d+|\d+")
-_NO_TAG = re.compile(r"(?i)X|PAD|\[\w+\]|</?\w+>")
-"""What some models are trained to put on padding and later pieces."""
 _GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B-PER,I-PER"
 
 
@@ -19,8 +18,9 @@ def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
         cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
         raise InputError(cause, _GIVE_LABELS)
     outputs: dict[Tag, list[int]] = {}
+    special = special_labels(labels)
     for output, label in enumerate(labels):
-        if _NO_TAG.fullmatch(label):
+        if output in special:
             continue
         tag = parse_tag(label[:1].upper() + label[1:])
         tag = tag or (Tag("I", label) if is_bare_type(label) else None)
