@@ -1,9 +1,11 @@
 """Hugging Face models as taggers: a real one, and tiny ones with real tokenizers."""
 
 import json
+import platform
 import random
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -176,6 +178,36 @@ def test_a_model_that_low_precision_would_spoil_runs_in_full(quick):
     assert names(tagged(spoilt, ["Angela", "Merkel", "left"])) == [("Angela Merkel", "PER")]
 
 
+def changed(*arguments):
+    raise RuntimeError("expected other arguments")
+
+
+@pytest.mark.parametrize("operator", [None, changed, lambda inputs, *_: inputs.float() * 0])
+@pytest.mark.parametrize(
+    ("library", "name"), [("mkldnn", "_linear_pointwise"), ("onednn", "qlinear_pointwise")]
+)
+def test_a_fast_operator_that_is_missing_or_wrong_is_done_without(
+    library, name, operator, tmp_path, monkeypatch
+):
+    from nermend.taggers.huggingface.linears import _largest_weight
+
+    model, words = tiny(tmp_path, hidden_size=128, intermediate_size=128), ["Ada", "left"]
+    wanted = tagged(load_tagger(model, exact=True), words, nbest=3).candidates
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.ops, library, SimpleNamespace(**{name: operator} if operator else {}))
+        found = tagged(load_tagger(model), words, nbest=3).candidates
+    _largest_weight.cache_clear()
+    assert dict(found) == pytest.approx(dict(wanted), abs=0.02)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
+def test_the_fast_operators_are_used_where_they_work(quick):
+    if quick.exact.device.type == "cpu":
+        kinds = [{type(m).__name__ for m in n.model.modules()} for n in (quick.exact, quick.quick)]
+        assert "FloatLinear" in kinds[0]
+        assert "Int8Linear" in kinds[1]
+
+
 def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
     name = tiny(tmp_path)
     model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path)
@@ -185,7 +217,8 @@ def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
 
 def test_an_accelerator_gets_the_model_in_full_precision(tmp_path, monkeypatch):
     name = tiny(tmp_path)
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("meta"))
     tagger = load_tagger(name)
     assert {p.device.type for p in tagger.exact.model.parameters()} == {"meta"}
     assert tagger.quick is None

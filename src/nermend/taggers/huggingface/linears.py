@@ -1,6 +1,6 @@
 """Faster linear layers for x86 CPUs, where they are nearly all of a transformer's work.
 
-Both kinds call oneDNN, which ships inside torch.
+Both kinds call oneDNN, which ships inside torch, through operators that torch may drop or change.
 """
 
 import platform
@@ -18,9 +18,18 @@ _SMALLEST = 128
 """A narrower layer, such as the tagging head, is left as it is."""
 
 
-def has_fast_linears() -> bool:
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return is_x86 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+@torch.inference_mode()
+def is_supported(kind: Callable[[nn.Linear], nn.Module]) -> bool:
+    """Whether this machine and this torch run such a layer, and get the plain one's result."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return False
+    inputs = torch.rand(_SMALLEST, _SMALLEST, generator=torch.Generator().manual_seed(0))
+    plain = nn.Linear(_SMALLEST, _SMALLEST, device="meta")
+    plain.load_state_dict({"weight": inputs.flip(0), "bias": inputs[0]}, assign=True)
+    try:
+        return torch.allclose(kind(plain)(inputs), plain(inputs), rtol=0.02)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def with_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> nn.Module:

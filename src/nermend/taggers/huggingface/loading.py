@@ -50,10 +50,10 @@ def tagger_of(
     quick = None
     if device.type == "cpu":
         network = replace(network, batch=linears.ROWS)
-        if linears.has_fast_linears():
+        if linears.is_supported(linears.FloatLinear):
             network = replace(network, model=linears.with_linears(model, linears.FloatLinear))
-            if not exact:
-                quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
+        if not exact and linears.is_supported(linears.Int8Linear):
+            quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
     return ModelTagger(name, splitter, list(outputs), network, quick)
 
 

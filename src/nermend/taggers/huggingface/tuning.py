@@ -179,5 +179,6 @@ def _mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+        is_native = device.type == "cpu" and has_instructions()
     return torch.autocast(device.type, torch.bfloat16, enabled=is_native)
