@@ -110,19 +110,20 @@ def test_each_family_is_fed_as_it_was_trained(family, tmp_path):
     write(tmp_path / "tokenizer_config.json", json.dumps(settings | {"model_max_length": 10**30}))
     tagger = load_tagger(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(family, add_prefix_space=True)
-    words = "Paris", "Ouagadougou", "北", "京", ",", "1996-08-30"
+    words = "Paris", "Ouagadougou", "Zürich", ",", "1996-08-30"
     encoded = tokenizer(list(words), is_split_into_words=True)
     ((window,),) = tagger.splitter.windows([words])
     assert window.pieces == encoded["input_ids"]
     assert window.firsts == [encoded.word_ids().index(word) for word in range(len(words))]
 
     control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
-    assert all(ids and control.isdisjoint(ids) for ids in tagger.splitter.pieces(ODD).values())
+    for odd in tagger.splitter.subwords.split([ODD, *zip(ODD), *(("京", word) for word in ODD)]):
+        assert all(word.pieces and control.isdisjoint(word.pieces) for word in odd)
     assert len(tagger.splitter.windows([("a",) * 510])[0]) == 1
     assert {len(w.pieces) for w in tagger.splitter.windows([("a",) * 511])[0]} == {256}
     long = tuple(random.Random(0).choices(words + ODD, k=400))
-    windows, pieces = tagger.splitter.windows([long])[0], tagger.splitter.pieces(long)
-    assert [w.pieces[at] for w in windows for at in w.firsts] == [pieces[w][0] for w in long]
+    (windows,), (split,) = tagger.splitter.windows([long]), tagger.splitter.subwords.split([long])
+    assert [w.pieces[at] for w in windows for at in w.firsts] == [w.pieces[0] for w in split]
     assert len(tagged(tagger, long, nbest=4).candidates) == 4
 
 
@@ -134,7 +135,7 @@ def test_a_slow_tokenizer_will_do(tmp_path):
     assert not tokenizer.is_fast
     tokenizer.save_pretrained(tmp_path)
     ((window,),) = load_tagger(f"hf:{tmp_path}").splitter.windows([("Ada", "", "left")])
-    assert window.firsts == [0, 3, 4]
+    assert window.firsts == [0, 3, 5]
 
 
 @pytest.mark.parametrize(

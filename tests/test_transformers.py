@@ -81,11 +81,11 @@ def test_the_masked_reading_equals_the_library_with_one_reserved_piece_for_each_
     [("dslim/bert-base-NER", "[unused1]"), ("FacebookAI/roberta-base", "<mask>")],
 )
 def test_a_hidden_word_is_one_piece_that_no_text_can_spell(family, piece):
-    from nermend.taggers.huggingface.pieces import Splitter
+    from nermend.taggers.huggingface.subwords import Subwords
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(family, add_prefix_space=True)
-    pieces = Splitter(tokenizer, 512).pieces([HIDDEN, piece])
-    assert pieces[HIDDEN] == [tokenizer.get_vocab()[piece]] != pieces[piece]
+    ((hidden, spelt),) = Subwords(tokenizer).split([(HIDDEN, piece)])
+    assert hidden.pieces == [tokenizer.get_vocab()[piece]] != spelt.pieces
 
 
 def test_attention_equals_the_librarys(folder):

@@ -118,11 +118,9 @@ def load_system(folder: StrPath, *, exact: bool = False) -> System:
         if summary.kind is Kind.LOOKUP:
             return lookup.unpacked(summary, text, arrays)
         if summary.kind in _TRANSFORMERS:
-            from nermend.taggers.huggingface.loading import read_tagger
-            from nermend.taggers.huggingface.system import Transformer
+            from nermend.taggers.huggingface.system import load_transformer
 
-            source = os.fspath(folder)
-            return Transformer(summary, *read_tagger(source, source), exact=exact)
+            return load_transformer(summary, text, os.fspath(folder), exact=exact)
         from nermend.taggers.crf.tagger import unpacked
 
         return unpacked(summary, text, arrays)

@@ -26,16 +26,13 @@ def attention(
 
     The pieces that open and close a sentence are neither word nor context.
     """
-    pieces = splitter.pieces(chain.from_iterable(sentences))
-    sizes = (len(pieces[word]) for tokens in sentences for word in tokens)
     windows = list(chain.from_iterable(splitter.windows(sentences)))
-    ends = [[first + next(sizes) for first in window.firsts] for window in windows]
     found: dict[int, Floats] = {}
     with _showing_attention(network.model):
         for batch in by_length([len(window.pieces) for window in windows], network.batch):
             output = network.run([windows[index] for index in batch], output_attentions=True)
             for index, heads in zip(batch, output.attentions[-1].cpu().numpy(), strict=True):
-                found[index] = _readings(heads, windows[index], ends[index], splitter.frame)
+                found[index] = _readings(heads, windows[index], splitter.frame)
             advance(len(sentences) * len(found) // len(windows))
     table = np.concatenate([found[index] for index in range(len(windows))], axis=1)
     cuts = np.cumsum([len(tokens) for tokens in sentences[:-1]], dtype=int)
@@ -45,11 +42,13 @@ def attention(
     }
 
 
-def _readings(heads: Floats, window: Window, ends: Sequence[int], frame: tuple[int, int]) -> Floats:
+def _readings(heads: Floats, window: Window, frame: tuple[int, int]) -> Floats:
     """(gauges, words), from one window's (heads, pieces, pieces). No context gives NaN."""
     places = np.arange(frame[0], len(window.pieces) - frame[1])
     heads = heads[:, window.firsts][:, :, places]
-    is_own = (np.array(window.firsts)[:, None] <= places) & (places < np.array(ends)[:, None])
+    is_own = (np.array(window.firsts)[:, None] <= places) & (
+        places < np.array(window.ends)[:, None]
+    )
     rows = []
     for over_heads, over_pieces, part in _GAUGES:
         weights = np.ma.masked_where(is_own != (part == "word"), getattr(heads, over_heads)(axis=0))

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from logging import CRITICAL
 from typing import Any
 
@@ -19,11 +20,13 @@ from nermend.taggers.huggingface import linears
 from nermend.taggers.huggingface.labels import tags_of
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.huggingface.subwords import Subwords, encode, marks_first_word
 from nermend.taggers.huggingface.tagger import ModelTagger
 from nermend.taggers.tensors import best_device
 
 _USUAL_LIMIT, _HIGHEST_LIMIT = 512, 2048
 _GPU_BATCH = 8192
+_PROBE = "Ada's flight (SK-1996) left."
 _FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/bert-base-NER"
 
 
@@ -32,21 +35,22 @@ def load_model(
 ) -> ModelTagger:
     """Open a model on the Hub or in a folder. ``labels`` replaces the names of its outputs."""
     name = f"hf:{source}"
-    return tagger_of(name, *read_tagger(source, name), exact=exact, labels=labels)
+    tokenizer, model = read_tagger(source, name)
+    return tagger_of(name, Subwords(tokenizer), model, exact=exact, labels=labels)
 
 
 def tagger_of(
-    name: str, tokenizer: Any, model: Any, *, exact: bool, labels: Sequence[str] | None = None
+    name: str, subwords: Subwords, model: Any, *, exact: bool, labels: Sequence[str] | None = None
 ) -> ModelTagger:
     named = [str(model.config.id2label.get(n)) for n in range(model.config.num_labels)]
     if labels is not None and len(labels) != len(named):
         cause = f"{name} has {counted(len(named), 'label')}, and --labels gives {len(labels)}"
         raise InputError(cause, "Give one for each, in the model's order")
     outputs = tags_of(labels or named, name)
-    splitter = Splitter(tokenizer, limit_of(tokenizer, model))
+    splitter = Splitter(subwords, limit_of(subwords.tokenizer, model))
     device = best_device()
     model = model.eval().requires_grad_(False).to(device)
-    network = Network(model, device, _GPU_BATCH, splitter.padding, list(outputs.values()))
+    network = Network(model, device, _GPU_BATCH, subwords.padding, list(outputs.values()))
     quick = None
     if device.type == "cpu":
         network = replace(network, batch=linears.ROWS)
@@ -101,12 +105,20 @@ def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
 
 
 def _tokenizer(source: str, config: Any, name: str) -> Any:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        source, config=config, add_prefix_space=True, trust_remote_code=False
+    """With a space before the first word where it can add one, as taggers are usually tuned."""
+    load = partial(
+        transformers.AutoTokenizer.from_pretrained,
+        source,
+        config=config,
+        trust_remote_code=False,
     )
+    tokenizer = load()
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name} has no tokenizer", "Save its tokenizer in the same folder")
-    return tokenizer
+    if marks_first_word(tokenizer):
+        return tokenizer
+    spaced = load(add_prefix_space=True)  # some ignore this, and some add a space to every piece
+    return spaced if encode(spaced, [_PROBE]) == encode(tokenizer, [f" {_PROBE}"]) else tokenizer
 
 
 @contextmanager

@@ -7,14 +7,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
+
 from nermend.core import Document, InputError
 from nermend.core.text import Tokens
 from nermend.learning.store import Files
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
-from nermend.taggers.huggingface.loading import quietly, tagger_of
+from nermend.taggers.huggingface.loading import quietly, read_tagger, tagger_of
+from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.huggingface.tagger import ModelTagger
 from nermend.taggers.huggingface.wordwise import WordwiseTagger, alone, masked
 from nermend.taggers.system import STORE, Kind, Summary, System
+
+
+class _Stored(msgspec.Struct):
+    running_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,11 +30,14 @@ class Transformer(System):
     tokenizer: Any
     model: Any
     exact: bool = False
+    running_text: bool = True
+    """Whether it was tuned on the pieces of running text, or on those of each word alone."""
     hidden = HIDDEN
 
     @cached_property
     def reading(self) -> Tagger:
-        tagger = tagger_of("This tagger", self.tokenizer, self.model, exact=self.exact)
+        subwords = Subwords(self.tokenizer, running_text=self.running_text)
+        tagger = tagger_of("This tagger", subwords, self.model, exact=self.exact)
         tagger = replace(tagger, may_be_iob1=False)
         return tagger if self.summary.kind is Kind.TRANSFORMER else WordwiseTagger(tagger, alone)
 
@@ -48,7 +58,12 @@ class Transformer(System):
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
             attached = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
-        return STORE.files(self.summary, None, {}, attached)
+        return STORE.files(self.summary, _Stored(self.running_text), {}, attached)
+
+
+def load_transformer(summary: Summary, text: bytes, folder: str, *, exact: bool) -> Transformer:
+    stored = msgspec.json.decode(text, type=_Stored | None) or _Stored()
+    return Transformer(summary, *read_tagger(folder, folder), exact, stored.running_text)
 
 
 def masked_reading(tagger: Tagger, name: str) -> Tagger:

@@ -79,13 +79,12 @@ class ModelTagger(Tagger):
         return scores, tags
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
-        words = [word for sentence in sentences_of(documents) for word in sentence.tokens]
-        pieces = self.splitter.pieces(words)
-        unknown = sum(self.splitter.unknown in pieces[word] for word in words)
-        if unknown <= _MOSTLY_UNKNOWN * len(words):
+        texts = [sentence.tokens for sentence in sentences_of(documents)]
+        unknown, words = self.splitter.subwords.count_unknown(texts), sum(map(len, texts))
+        if unknown <= _MOSTLY_UNKNOWN * words:
             return []
         return [
-            f"{self.name} cannot read {unknown / len(words):.0%} of the tokens: they are not in "
+            f"{self.name} cannot read {unknown / words:.0%} of the tokens: they are not in "
             "its vocabulary. It may be for another language."
         ]
 

@@ -22,6 +22,7 @@ from nermend.taggers.epochs import Schedule, run_epochs, seeded, token_f1
 from nermend.taggers.huggingface.loading import limit_of, read_encoder
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter, Window
+from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.huggingface.system import Transformer
 from nermend.taggers.system import Kind, Lesson, Preset, Recipe, Summary
 from nermend.taggers.tagset import Labelling
@@ -85,9 +86,10 @@ def fine_tune(kind: Kind, lesson: Lesson, recipe: Recipe, progress: Progress) ->
     with seeded(recipe.seed):
         tokenizer, model = read_encoder(source.removeprefix("hf:"), [spelt(tag) for tag in tags])
         model.to(device).get_input_embeddings().requires_grad_(settings.tunes_pieces)
-        splitter = Splitter(tokenizer, min(settings.longest, limit_of(tokenizer, model)))
+        subwords = Subwords(tokenizer)
+        splitter = Splitter(subwords, min(settings.longest, limit_of(tokenizer, model)))
         columns = [[column] for column in range(len(tags))]
-        network = Network(model, device, settings.schedule.batch, splitter.padding, columns)
+        network = Network(model, device, settings.schedule.batch, subwords.padding, columns)
         if by_word:
             examples = _words(lesson, labelling, splitter, settings.heaviest)
         else:

@@ -71,5 +71,5 @@ class WordwiseTagger(Tagger):
 
 def _only(windows: Sequence[Window], at: int) -> Window:
     """The window that labels a sentence's word, with that word alone to label."""
-    pieces, first = [(window.pieces, first) for window in windows for first in window.firsts][at]
-    return Window(pieces, [first])
+    window, own = [(window, own) for window in windows for own in range(len(window.firsts))][at]
+    return Window(window.pieces, [window.firsts[own]], [window.ends[own]])
