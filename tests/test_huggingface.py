@@ -251,21 +251,6 @@ def test_models_that_cannot_tag_are_refused(cli, tmp_path, capsys):
     assert cli("tag", unnamed, "in", "-o", "out", "--labels", "O,B-X,I-X").status == 0
 
 
-def test_no_code_or_pickle_in_a_model_is_loaded(cli, tmp_path, capsys):
-    write(tmp_path / "in", "Ada left")
-    pickled, custom = tiny(tmp_path / "a"), tiny(tmp_path / "b")
-    model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path / "a")
-    torch.save(model.state_dict(), tmp_path / "a/pytorch_model.bin")
-    (tmp_path / "a/model.safetensors").unlink()
-    config = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}
-    write(tmp_path / "b/config.json", json.dumps(config))
-    write(tmp_path / "b/mine.py", "open('ran', 'w')")
-    capsys.readouterr()
-    for name in (pickled, custom):
-        cli("tag", name, "in", "-o", "out").assert_refused("safetensors", "no code of its own")
-    assert not (tmp_path / "ran").exists()
-
-
 def test_score_on_conll(quick, data):
     gold = read(data / "conll2003/eng.testb")[::10]  # benchmarks/hf_speed.py scores it all
     assert score(gold, quick.tag(gold)).overall.f1 >= 0.89

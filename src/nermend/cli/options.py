@@ -66,7 +66,11 @@ Vectors = Annotated[
 ]
 Encoder = Annotated[
     str | None,
-    Option("--encoder", metavar="NAME|DIR", help="What a transformer starts from. Default: BERT."),
+    Option(
+        "--encoder",
+        metavar="NAME|DIR",
+        help="What a transformer starts from; NAME@REVISION pins it. Default: BERT.",
+    ),
 ]
 Preset = Annotated[
     Literal["best", "paper"],

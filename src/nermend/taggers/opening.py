@@ -36,7 +36,7 @@ def open_tagger(
         require_extra(kind, "an hf: tagger")
         from nermend.taggers.huggingface import load_model
 
-        return load_model(os.path.expanduser(target), exact=exact, labels=labels)  # noqa: PTH111
+        return load_model(target, exact=exact, labels=labels)
     if kind == "spacy":
         require_extra(kind, "a spacy: tagger")
         from nermend.taggers.spacy_pipeline import load_spacy

@@ -1,4 +1,4 @@
-"""Loading a model: from safetensors only, and never with code of its own."""
+"""Loading a model: as tensors only, and never with code of its own."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from logging import CRITICAL
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.taggers.extras import first_line
 from nermend.taggers.huggingface import linears
+from nermend.taggers.huggingface.checkpoints import Checkpoint, find_checkpoint
 from nermend.taggers.huggingface.labels import tags_of
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter
@@ -33,7 +35,7 @@ _FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/b
 def load_model(
     source: str, *, exact: bool = False, labels: Sequence[str] | None = None
 ) -> ModelTagger:
-    """Open a model on the Hub or in a folder. ``labels`` replaces the names of its outputs."""
+    """Open a folder, or ``NAME[@REVISION]`` on the Hub. ``labels`` renames its outputs."""
     name = f"hf:{source}"
     tokenizer, model = read_tagger(source, name)
     return tagger_of(name, Subwords(tokenizer), model, exact=exact, labels=labels)
@@ -64,15 +66,16 @@ def tagger_of(
 def read_tagger(source: str, name: str) -> tuple[Any, Any]:
     """The tokenizer and model of a fine-tuned tagger."""
     with _loading(name, "a token-classification model"):
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        checkpoint = find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         for kind in config.architectures or ():
             if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
                 raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
-        model, missing = _weights(source, config)
+        model, missing = _weights(checkpoint, config)
         if missing:
             part = "no tagging head" if "classifier.weight" in missing else "missing weights"
             raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
-        return _tokenizer(source, config, name), model
+        return _tokenizer(checkpoint, config, name), model
 
 
 def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
@@ -82,21 +85,23 @@ def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
         located(source, whole=True),
         _loading(name, "an encoder such as google-bert/bert-base-cased"),
     ):
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        checkpoint = find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: number for number, label in enumerate(labels)}
-        model, missing = _weights(source, config, ignore_mismatched_sizes=True)
+        model, missing = _weights(checkpoint, config, ignore_mismatched_sizes=True)
         if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
             raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
-        return _tokenizer(source, config, name), model
+        return _tokenizer(checkpoint, config, name), model
 
 
-def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
+def _weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:
     model, report = transformers.AutoModelForTokenClassification.from_pretrained(
-        source,
+        checkpoint.fetch_weights(config),
         config=config,
         dtype=torch.float32,
-        use_safetensors=True,
+        weights_only=True,
+        attn_implementation=None,  # a config may name a kernel on the Hub, which is code
         output_loading_info=True,
         trust_remote_code=False,
         **options,
@@ -104,11 +109,12 @@ def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
     return model, sorted(report["missing_keys"])
 
 
-def _tokenizer(source: str, config: Any, name: str) -> Any:
+def _tokenizer(checkpoint: Checkpoint, config: Any, name: str) -> Any:
     """With a space before the first word where it can add one, as taggers are usually tuned."""
     load = partial(
         transformers.AutoTokenizer.from_pretrained,
-        source,
+        checkpoint.name,
+        revision=checkpoint.commit,
         config=config,
         trust_remote_code=False,
     )
@@ -144,11 +150,15 @@ def _loading(name: str, wanted: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except UnpicklingError as error:  # torch's own message advises running the file
+        raise InputError(
+            f"{name} has pickled weights that are damaged, or hold more than tensors",
+            "If you trust the file, open it yourself, and store the model with save_pretrained",
+        ) from error
     except Exception as error:  # the Hub, the config, the weights and the tokenizer have their own
         raise InputError(
             f"{name} cannot be loaded ({first_line(error)})",
-            f"Name {wanted} on the Hub or in a folder, with safetensors weights and no code of "
-            "its own",
+            f"Name {wanted} on the Hub or in a folder, with no code of its own",
         ) from error
 
 
