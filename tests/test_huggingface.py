@@ -1,9 +1,11 @@
 """Hugging Face models as taggers: a real one, and tiny ones with real tokenizers."""
 
 import json
+import platform
 import random
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -108,19 +110,20 @@ def test_each_family_is_fed_as_it_was_trained(family, tmp_path):
     write(tmp_path / "tokenizer_config.json", json.dumps(settings | {"model_max_length": 10**30}))
     tagger = load_tagger(name)
     tokenizer = transformers.AutoTokenizer.from_pretrained(family, add_prefix_space=True)
-    words = "Paris", "Ouagadougou", "北", "京", ",", "1996-08-30"
+    words = "Paris", "Ouagadougou", "Zürich", ",", "1996-08-30"
     encoded = tokenizer(list(words), is_split_into_words=True)
     ((window,),) = tagger.splitter.windows([words])
     assert window.pieces == encoded["input_ids"]
     assert window.firsts == [encoded.word_ids().index(word) for word in range(len(words))]
 
     control = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
-    assert all(ids and control.isdisjoint(ids) for ids in tagger.splitter.pieces(ODD).values())
+    for odd in tagger.splitter.subwords.split([ODD, *zip(ODD), *(("京", word) for word in ODD)]):
+        assert all(word.pieces and control.isdisjoint(word.pieces) for word in odd)
     assert len(tagger.splitter.windows([("a",) * 510])[0]) == 1
     assert {len(w.pieces) for w in tagger.splitter.windows([("a",) * 511])[0]} == {256}
     long = tuple(random.Random(0).choices(words + ODD, k=400))
-    windows, pieces = tagger.splitter.windows([long])[0], tagger.splitter.pieces(long)
-    assert [w.pieces[at] for w in windows for at in w.firsts] == [pieces[w][0] for w in long]
+    (windows,), (split,) = tagger.splitter.windows([long]), tagger.splitter.subwords.split([long])
+    assert [w.pieces[at] for w in windows for at in w.firsts] == [w.pieces[0] for w in split]
     assert len(tagged(tagger, long, nbest=4).candidates) == 4
 
 
@@ -132,7 +135,7 @@ def test_a_slow_tokenizer_will_do(tmp_path):
     assert not tokenizer.is_fast
     tokenizer.save_pretrained(tmp_path)
     ((window,),) = load_tagger(f"hf:{tmp_path}").splitter.windows([("Ada", "", "left")])
-    assert window.firsts == [0, 3, 4]
+    assert window.firsts == [0, 3, 5]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +144,7 @@ def test_a_slow_tokenizer_will_do(tmp_path):
         ("O I-M I-M I-P I-P I-O I-O I-L I-L", [("Angela Merkel", "P"), ("Paris", "L")]),
         ("O misc misc per per org org loc loc", [("Angela Merkel", "per"), ("Paris", "loc")]),
         ("O O O B-a-b L-a-b O O U-c [PAD]", [("Angela Merkel", "a-b"), ("Paris", "c")]),
+        ("O START <pad> B-P I-P X [CLS] B-L _", [("Angela Merkel", "P"), ("Paris", "L")]),
     ],
 )
 def test_labels_of_any_scheme_are_decoded(labels, wanted):
@@ -175,6 +179,36 @@ def test_a_model_that_low_precision_would_spoil_runs_in_full(quick):
     assert names(tagged(spoilt, ["Angela", "Merkel", "left"])) == [("Angela Merkel", "PER")]
 
 
+def changed(*arguments):
+    raise RuntimeError("expected other arguments")
+
+
+@pytest.mark.parametrize("operator", [None, changed, lambda inputs, *_: inputs.float() * 0])
+@pytest.mark.parametrize(
+    ("library", "name"), [("mkldnn", "_linear_pointwise"), ("onednn", "qlinear_pointwise")]
+)
+def test_a_fast_operator_that_is_missing_or_wrong_is_done_without(
+    library, name, operator, tmp_path, monkeypatch
+):
+    from nermend.taggers.huggingface.linears import _largest_weight
+
+    model, words = tiny(tmp_path, hidden_size=128, intermediate_size=128), ["Ada", "left"]
+    wanted = tagged(load_tagger(model, exact=True), words, nbest=3).candidates
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.ops, library, SimpleNamespace(**{name: operator} if operator else {}))
+        found = tagged(load_tagger(model), words, nbest=3).candidates
+    _largest_weight.cache_clear()
+    assert dict(found) == pytest.approx(dict(wanted), abs=0.02)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
+def test_the_fast_operators_are_used_where_they_work(quick):
+    if quick.exact.device.type == "cpu":
+        kinds = [{type(m).__name__ for m in n.model.modules()} for n in (quick.exact, quick.quick)]
+        assert "FloatLinear" in kinds[0]
+        assert "Int8Linear" in kinds[1]
+
+
 def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
     name = tiny(tmp_path)
     model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path)
@@ -184,7 +218,8 @@ def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
 
 def test_an_accelerator_gets_the_model_in_full_precision(tmp_path, monkeypatch):
     name = tiny(tmp_path)
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("meta"))
     tagger = load_tagger(name)
     assert {p.device.type for p in tagger.exact.model.parameters()} == {"meta"}
     assert tagger.quick is None
@@ -214,21 +249,6 @@ def test_models_that_cannot_tag_are_refused(cli, tmp_path, capsys):
     refused("hf:./absent", "cannot be loaded")
     assert not (tmp_path / "out").exists()
     assert cli("tag", unnamed, "in", "-o", "out", "--labels", "O,B-X,I-X").status == 0
-
-
-def test_no_code_or_pickle_in_a_model_is_loaded(cli, tmp_path, capsys):
-    write(tmp_path / "in", "Ada left")
-    pickled, custom = tiny(tmp_path / "a"), tiny(tmp_path / "b")
-    model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path / "a")
-    torch.save(model.state_dict(), tmp_path / "a/pytorch_model.bin")
-    (tmp_path / "a/model.safetensors").unlink()
-    config = {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}}
-    write(tmp_path / "b/config.json", json.dumps(config))
-    write(tmp_path / "b/mine.py", "open('ran', 'w')")
-    capsys.readouterr()
-    for name in (pickled, custom):
-        cli("tag", name, "in", "-o", "out").assert_refused("safetensors", "no code of its own")
-    assert not (tmp_path / "ran").exists()
 
 
 def test_score_on_conll(quick, data):

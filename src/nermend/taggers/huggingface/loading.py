@@ -1,10 +1,12 @@
-"""Loading a model: from safetensors only, and never with code of its own."""
+"""Loading a model: as tensors only, and never with code of its own."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from logging import CRITICAL
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -16,59 +18,64 @@ from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.taggers.extras import first_line
 from nermend.taggers.huggingface import linears
+from nermend.taggers.huggingface.checkpoints import Checkpoint, find_checkpoint
 from nermend.taggers.huggingface.labels import tags_of
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.huggingface.subwords import Subwords, encode, marks_first_word
 from nermend.taggers.huggingface.tagger import ModelTagger
 from nermend.taggers.tensors import best_device
 
 _USUAL_LIMIT, _HIGHEST_LIMIT = 512, 2048
 _GPU_BATCH = 8192
+_PROBE = "Ada's flight (SK-1996) left."
 _FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/bert-base-NER"
 
 
 def load_model(
     source: str, *, exact: bool = False, labels: Sequence[str] | None = None
 ) -> ModelTagger:
-    """Open a model on the Hub or in a folder. ``labels`` replaces the names of its outputs."""
+    """Open a folder, or ``NAME[@REVISION]`` on the Hub. ``labels`` renames its outputs."""
     name = f"hf:{source}"
-    return tagger_of(name, *read_tagger(source, name), exact=exact, labels=labels)
+    tokenizer, model = read_tagger(source, name)
+    return tagger_of(name, Subwords(tokenizer), model, exact=exact, labels=labels)
 
 
 def tagger_of(
-    name: str, tokenizer: Any, model: Any, *, exact: bool, labels: Sequence[str] | None = None
+    name: str, subwords: Subwords, model: Any, *, exact: bool, labels: Sequence[str] | None = None
 ) -> ModelTagger:
     named = [str(model.config.id2label.get(n)) for n in range(model.config.num_labels)]
     if labels is not None and len(labels) != len(named):
         cause = f"{name} has {counted(len(named), 'label')}, and --labels gives {len(labels)}"
         raise InputError(cause, "Give one for each, in the model's order")
     outputs = tags_of(labels or named, name)
-    splitter = Splitter(tokenizer, limit_of(tokenizer, model))
+    splitter = Splitter(subwords, limit_of(subwords.tokenizer, model))
     device = best_device()
     model = model.eval().requires_grad_(False).to(device)
-    network = Network(model, device, _GPU_BATCH, splitter.padding, list(outputs.values()))
+    network = Network(model, device, _GPU_BATCH, subwords.padding, list(outputs.values()))
     quick = None
     if device.type == "cpu":
         network = replace(network, batch=linears.ROWS)
-        if linears.has_fast_linears():
+        if linears.is_supported(linears.FloatLinear):
             network = replace(network, model=linears.with_linears(model, linears.FloatLinear))
-            if not exact:
-                quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
+        if not exact and linears.is_supported(linears.Int8Linear):
+            quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
     return ModelTagger(name, splitter, list(outputs), network, quick)
 
 
 def read_tagger(source: str, name: str) -> tuple[Any, Any]:
     """The tokenizer and model of a fine-tuned tagger."""
     with _loading(name, "a token-classification model"):
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        checkpoint = find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         for kind in config.architectures or ():
             if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
                 raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
-        model, missing = _weights(source, config)
+        model, missing = _weights(checkpoint, config)
         if missing:
             part = "no tagging head" if "classifier.weight" in missing else "missing weights"
             raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
-        return _tokenizer(source, config, name), model
+        return _tokenizer(checkpoint, config, name), model
 
 
 def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
@@ -78,21 +85,23 @@ def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
         located(source, whole=True),
         _loading(name, "an encoder such as google-bert/bert-base-cased"),
     ):
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        checkpoint = find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: number for number, label in enumerate(labels)}
-        model, missing = _weights(source, config, ignore_mismatched_sizes=True)
+        model, missing = _weights(checkpoint, config, ignore_mismatched_sizes=True)
         if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
             raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
-        return _tokenizer(source, config, name), model
+        return _tokenizer(checkpoint, config, name), model
 
 
-def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
+def _weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:
     model, report = transformers.AutoModelForTokenClassification.from_pretrained(
-        source,
+        checkpoint.fetch_weights(config),
         config=config,
         dtype=torch.float32,
-        use_safetensors=True,
+        weights_only=True,
+        attn_implementation=None,  # a config may name a kernel on the Hub, which is code
         output_loading_info=True,
         trust_remote_code=False,
         **options,
@@ -100,13 +109,22 @@ def _weights(source: str, config: Any, **options: Any) -> tuple[Any, list[str]]:
     return model, sorted(report["missing_keys"])
 
 
-def _tokenizer(source: str, config: Any, name: str) -> Any:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(
-        source, config=config, add_prefix_space=True, trust_remote_code=False
+def _tokenizer(checkpoint: Checkpoint, config: Any, name: str) -> Any:
+    """With a space before the first word where it can add one, as taggers are usually tuned."""
+    load = partial(
+        transformers.AutoTokenizer.from_pretrained,
+        checkpoint.name,
+        revision=checkpoint.commit,
+        config=config,
+        trust_remote_code=False,
     )
+    tokenizer = load()
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{name} has no tokenizer", "Save its tokenizer in the same folder")
-    return tokenizer
+    if marks_first_word(tokenizer):
+        return tokenizer
+    spaced = load(add_prefix_space=True)  # some ignore this, and some add a space to every piece
+    return spaced if encode(spaced, [_PROBE]) == encode(tokenizer, [f" {_PROBE}"]) else tokenizer
 
 
 @contextmanager
@@ -132,11 +150,15 @@ def _loading(name: str, wanted: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except UnpicklingError as error:  # torch's own message advises running the file
+        raise InputError(
+            f"{name} has pickled weights that are damaged, or hold more than tensors",
+            "If you trust the file, open it yourself, and store the model with save_pretrained",
+        ) from error
     except Exception as error:  # the Hub, the config, the weights and the tokenizer have their own
         raise InputError(
             f"{name} cannot be loaded ({first_line(error)})",
-            f"Name {wanted} on the Hub or in a folder, with safetensors weights and no code of "
-            "its own",
+            f"Name {wanted} on the Hub or in a folder, with no code of its own",
         ) from error
 
 
