@@ -74,7 +74,7 @@ class Suspect:
         return float(expit(BIAS + np.dot(WEIGHTS, self.evidence)))
 
     def to_dict(self) -> dict[str, Any]:
-        tokens, start, end = self.sentence.tokens, self.start, self.end
+        tokens, start, end = self.sentence.verbatim, self.start, self.end
         values = (
             *(self.index, self.sentence.line_of(start), start, end, text_of(tokens, start, end)),
             *(_spelt(self.sentence, start, end, names) for names in (self.gold, self.suggested)),
@@ -146,4 +146,4 @@ class _Judge:
 def _spelt(sentence: Sentence, start: int, end: int, names: Names) -> str:
     if [(span.start, span.end) for span in names] == [(start, end)]:
         return names[0].label
-    return described(sentence.tokens, names) if names else "O"
+    return described(sentence.verbatim, names) if names else "O"

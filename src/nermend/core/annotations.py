@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from nermend.core.accents import compose_tokens
 from nermend.core.text import Tokens
 
 
@@ -47,8 +48,12 @@ class Annotated:
     """One document."""
 
     sentences: tuple[Tokens, ...]
+    """Composed, as the tokens of a ``Sentence`` are."""
     mentions: tuple[Mention, ...] = ()
     relations: tuple[Relation, ...] = ()
     events: tuple[Event, ...] = ()
     chains: tuple[tuple[Mention, ...], ...] = ()
     """The mentions of each entity that has several, in the order of the text."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentences", tuple(map(compose_tokens, self.sentences)))

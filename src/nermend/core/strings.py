@@ -1,8 +1,8 @@
 """Finding known strings of tokens in text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from unicodedata import normalize
 
+from nermend.core.accents import compose
 from nermend.core.text import Tokens
 
 MAX_NAME_TOKENS = 40
@@ -11,7 +11,7 @@ MAX_NAME_TOKENS = 40
 
 def squeezed(text: str) -> str:
     """Text without case or spaces, so that a name matches however it was tokenised."""
-    return "".join(normalize("NFC", text).casefold().split())
+    return "".join(compose(text).casefold().split())
 
 
 class StringFinder:

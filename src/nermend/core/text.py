@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from nermend.core.accents import compose_tokens
 from nermend.core.errors import InputError
 
 T = TypeVar("T")
@@ -48,6 +49,9 @@ class Opinion(NamedTuple):
 class Sentence:
     """Tokens and their names, which are in order and do not overlap.
 
+    ``tokens`` are composed (NFC), so that every look-up and tagger meets one spelling of a word.
+    Whatever is written for the user takes ``verbatim``, which has the characters that were given.
+
     ``line`` is the line of the first token in the file that it came from. ``candidates`` is the
     tagger's N-best list, best first; repair changes the names and leaves the list as it was.
     """
@@ -62,9 +66,16 @@ class Sentence:
     """Further names, in order, each inside or across one of ``spans``."""
     opinions: tuple[Opinion, ...] = field(default=(), compare=False, repr=False)
     """Evidence for repair. No file holds it."""
+    _given: Tokens | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """The tokens as they were given, if composing changed them. ``replace`` carries it over."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "tokens", tuple(self.tokens))  # callers may pass lists
+        given = tuple(self.tokens)  # callers may pass lists
+        object.__setattr__(self, "tokens", tokens := compose_tokens(given))
+        if tokens is not given:
+            object.__setattr__(self, "_given", given)
+        elif self._given and compose_tokens(self._given) != tokens:
+            object.__setattr__(self, "_given", None)
         object.__setattr__(self, "spans", tuple(self.spans))
         object.__setattr__(self, "candidates", tuple(self.candidates))
         object.__setattr__(self, "nested", tuple(self.nested))
@@ -72,6 +83,11 @@ class Sentence:
             raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
         if self.spans and self.spans[-1].end > len(self.tokens):
             raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
+
+    @property
+    def verbatim(self) -> Tokens:
+        """The tokens in the user's own characters."""
+        return self._given or self.tokens
 
     @property
     def names(self) -> tuple[Span, ...]:

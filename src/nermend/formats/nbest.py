@@ -91,7 +91,7 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
                 "start": passage.start,
                 "text": passage.text,
                 "entities": [_entity(span, passage) for span in sentence.names],
-                "tokens": sentence.tokens,
+                "tokens": sentence.verbatim,
                 "offsets": passage.offsets,
                 "margin": None if margin is None else round(margin, 6),
                 "candidates": _candidates(sentence),

@@ -8,6 +8,7 @@ import regex
 from rich.cells import cell_len
 
 from nermend.core import Sentence
+from nermend.core.accents import compose, is_composed
 from nermend.formats.files import BOM
 from nermend.formats.format import Format
 from nermend.formats.passages import Passage
@@ -69,11 +70,23 @@ def passages(lines: Iterable[str]) -> Iterator[tuple[int, Passage]]:
     line, base = 1, 0
     for unit in _units(lines):
         text, starts = "".join(unit), [0, *accumulate(map(len, unit))]
-        for offsets in sentences_among(text, [match.span() for match in TOKEN.finditer(text)]):
+        for offsets in _cut(text):
             start, placed = offsets[0][0], tuple((base + a, base + b) for a, b in offsets)
             passage = Passage(text[start : offsets[-1][1]], base + start, placed)
             yield line + bisect_right(starts, start) - 1, passage
         line, base = line + len(unit), base + len(text)
+
+
+def _cut(text: str) -> Iterable[Sequence[Offsets]]:
+    """The tokens of each sentence. Text is cut where its composed form would be."""
+    if is_composed(text):
+        return sentences_among(text, [match.span() for match in TOKEN.finditer(text)])
+    places, start = list[int](), 0
+    for letter in regex.findall(r"\X", text):
+        places += (start + min(at, len(letter)) for at in range(len(compose(letter))))
+        start += len(letter)
+    places.append(start)
+    return ([(places[a], places[b]) for a, b in tokens] for tokens in _cut(compose(text)))
 
 
 def _units(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -62,7 +62,8 @@ class Record:
 
     @property
     def tokens(self) -> Tokens:
-        return tuple(chain.from_iterable(sentence.tokens for sentence in self.sentences))
+        """As its file spells them."""
+        return tuple(chain.from_iterable(sentence.verbatim for sentence in self.sentences))
 
     @property
     def names(self) -> list[Span]:

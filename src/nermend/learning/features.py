@@ -1,5 +1,6 @@
 """From named features to sparse matrices."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, count, repeat, starmap
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
+from nermend.core.accents import compose_keys
 from nermend.learning.arrays import Floats, Ints, numbered
 
 Column = Sequence[Any] | NDArray[Any]
@@ -19,6 +21,7 @@ class Vocabulary:
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self._columns = dict(zip(names, count(), strict=False))
+        self._composed = compose_keys(self._columns)  # a stored name may be decomposed
 
     def __len__(self) -> int:
         return len(self._columns)
@@ -32,7 +35,8 @@ class Vocabulary:
         known = self._columns
         if grow:
             return np.array([known.setdefault(name, len(known)) for name in names], dtype=np.intp)
-        return np.fromiter(map(known.get, names, repeat(-1)), dtype=np.intp)
+        table = ChainMap(known, self._composed) if self._composed else known
+        return np.fromiter(map(table.get, names, repeat(-1)), dtype=np.intp)
 
     def indicators(self, rows: Iterable[Iterable[str]], *, grow: bool = False) -> csr_array:
         """A matrix that counts the features listed in each row."""

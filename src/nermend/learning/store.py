@@ -9,7 +9,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from nermend import __version__
 from nermend.core import InputError
+from nermend.core.accents import compose_keys, is_composed
 from nermend.core.outputs import StrPath, check_folder, write_files
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -105,7 +106,11 @@ class Store:
                 arrays = dict(archive)
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("a weight is not a number")
-            yield manifest.summary, parts[words_name], arrays
+            words = parts[words_name]
+            if not is_composed(words.decode()):
+                types = manifest.summary.get("types", ())
+                words = msgspec.json.encode(_add_composed(msgspec.json.decode(words), types))
+            yield manifest.summary, words, arrays
         except InputError:
             raise
         except OSError as error:
@@ -145,6 +150,16 @@ class Store:
 
 def _names(kind: str) -> tuple[str, str, str]:
     return f"{kind}.json", f"{kind}-words.json", f"{kind}-weights.npz"
+
+
+def _add_composed(value: Any, types: Collection[str]) -> Any:
+    """Let composed text find the decomposed words in a stored model's tables."""
+    if isinstance(value, list):
+        return [_add_composed(each, types) for each in value]
+    if not isinstance(value, dict):
+        return value
+    table = {key: _add_composed(each, types) for key, each in value.items()}
+    return table | compose_keys({key: table[key] for key in table if key not in types})
 
 
 def _canonical(summary: object) -> bytes:

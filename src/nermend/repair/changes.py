@@ -77,7 +77,7 @@ class Change:
         return Outcome.BETTER if after > before else Outcome.WORSE
 
     def to_dict(self) -> dict[str, Any]:
-        tokens = self.sentence.tokens
+        tokens = self.sentence.verbatim
         return {
             "line": self.sentence.line_of(self.start),
             "sentence": self.index,

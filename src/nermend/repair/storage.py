@@ -6,6 +6,7 @@ import msgspec
 from numpy.typing import NDArray
 
 from nermend.core import InputError
+from nermend.core.accents import compose
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.extraction.extractors import Extractors
@@ -166,7 +167,7 @@ def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
         rankers.append(Ranker(stage.name, properties, weights, stage.settles_at, wary))
     if not rankers:
         raise ValueError("it has no stages")
-    common = frozenset(words.common)
+    common = frozenset(map(compose, words.common))
     knowledge = Knowledge(
         words.labels, words.classes, common, words.lexicon, structure, words.extractors
     )

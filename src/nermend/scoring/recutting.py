@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from unicodedata import normalize
 
 from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.accents import compose_tokens
 from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
@@ -27,7 +28,7 @@ class _Side:
 
     def __init__(self, sentences: Sequence[Placed]) -> None:
         self.sentences = sentences
-        self.tokens = [token for each in sentences for token in each.sentence.tokens]
+        self.tokens = [token for each in sentences for token in each.sentence.verbatim]
         self.offsets = [0, *accumulate(len(characters(token)) for token in self.tokens)]
         self.firsts = [0, *accumulate(len(each.sentence.tokens) for each in sentences)]
         self.names = [
@@ -98,7 +99,7 @@ def on_tokens_of(base: Placed, other: Placed) -> Sentence:
         return tuple(filter(None, map(grid.span, names)))
 
     listed = (Candidate(whole(spans), score) for spans, score in other.sentence.candidates)
-    return Sentence(base.sentence.tokens, whole(other.sentence.spans), candidates=tuple(listed))
+    return Sentence(base.sentence.verbatim, whole(other.sentence.spans), candidates=tuple(listed))
 
 
 def _spans(side: _Side, grid: _Grid) -> Iterator[Span]:
@@ -122,7 +123,7 @@ def _sentences(
         tokens, extent = tuple(grid.tokens[start:end]), (grid.offsets[start], grid.offsets[end])
         number, position = side.token_at(extent[0])
         own, (first, last) = side.sentences[number], side.firsts[number : number + 2]
-        is_same = own.sentence.tokens == tokens
+        is_same = own.sentence.tokens == compose_tokens(tokens)
         sentence = Sentence(
             tokens,
             line=own.sentence.line_of(0 if is_same else position),

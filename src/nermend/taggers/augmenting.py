@@ -6,6 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from nermend.core import InputError, Sentence, Span
+from nermend.core.accents import compose
 from nermend.core.text import Tokens
 
 
@@ -29,24 +30,25 @@ class Augmenter:
     ) -> None:
         """``stand_in`` takes a sentence, and gives what hides each of its words."""
         self._hide, self._swap, self._stand_in, self._rng = hide, swap, stand_in, Random(seed)
-        alike: dict[Hashable, dict[Tokens, None]] = defaultdict(dict)
+        alike: dict[Hashable, dict[Tokens, Tokens]] = defaultdict(dict)
         for sentence in sentences if swap else ():
             for span in sentence.spans:
-                alike[_look(sentence, span)][sentence.words(span)] = None
+                verbatim = sentence.verbatim[span.start : span.end]
+                alike[_look(sentence, span)].setdefault(sentence.words(span), verbatim)
         # Each distinct name is as likely as another, so the rare ones are met more often.
-        self._alike = {look: list(names) for look, names in alike.items()}
+        self._alike = {look: list(names.values()) for look, names in alike.items()}
 
     def __call__(self, sentence: Sentence) -> Sentence:
         if not (self._hide or self._swap):
             return sentence
-        rng, tokens, hidden = self._rng, list(sentence.tokens), self._stand_in(sentence.tokens)
+        rng, tokens, hidden = self._rng, list(sentence.verbatim), self._stand_in(sentence.tokens)
         for span in sentence.spans:
             holds_others = any(n.start < span.end and span.start < n.end for n in sentence.nested)
             if rng.random() < self._swap and not holds_others:
                 tokens[span.start : span.end] = rng.choice(self._alike[_look(sentence, span)])
             for at in range(span.start, span.end):
                 if rng.random() < self._hide:
-                    tokens[at] = hidden(tokens[at])
+                    tokens[at] = hidden(compose(tokens[at]))
         return replace(sentence, tokens=tuple(tokens), candidates=())
 
 

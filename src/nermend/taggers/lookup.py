@@ -8,6 +8,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
+from nermend.core.accents import compose
 from nermend.core.text import Tokens
 from nermend.formats.schemes import Scheme
 from nermend.languages.shapes import shape
@@ -76,4 +77,7 @@ def unpacked(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:
     words, counts = msgspec.json.decode(text, type=list[str]), arrays["counts"]
     if counts.shape != (len(words), len(summary.types) + 1) or (counts < 0).any():
         raise ValueError("its counts do not fit its words")
-    return Lookup(summary, words, counts)
+    rows, distinct = numbered(map(compose, words))  # a stored word may be decomposed
+    totals = np.zeros((len(distinct), counts.shape[1]), dtype=np.intp)
+    np.add.at(totals, rows, counts)
+    return Lookup(summary, distinct, totals)

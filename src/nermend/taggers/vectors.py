@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nermend.core import InputError, Progress, Sentence, silent
+from nermend.core.accents import compose_keys
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
@@ -51,7 +52,8 @@ class Vectors:
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return dict(zip(reversed(self.words), self.rows[::-1].tolist(), strict=True))
+        rows = dict(zip(reversed(self.words), self.rows[::-1].tolist(), strict=True))
+        return rows | compose_keys(rows)
 
     @cached_property
     def is_lower_case(self) -> bool:

@@ -79,7 +79,7 @@ class BareTags:
                     group.places.append(len(group.lines) - 1)
                     group.rows.append(row.cells)
                     last, row = row.line, next(rows)
-                yield group, sentence.tokens
+                yield group, sentence.verbatim
                 group, may_run_on = Group(self._shape), not self._has_breaks
         if row.cells:
             cause = f"the file goes on after {self._path} has ended"

@@ -36,7 +36,7 @@ def write_columns(records: Iterable[Record], target: Target) -> Iterator[str]:
         yield (MARKER + "\t_" * len(names) + "\tO\n\n") * record.markers + _comments(record)
         for sentence in record.sentences:
             others = (_cells(record, name, "_", _FITS_A_CELL) for name in names)
-            tokens = _checked(sentence.tokens, _FITS_A_COLUMN, sentence)
+            tokens = _checked(sentence.verbatim, _FITS_A_COLUMN, sentence)
             yield _lines("\t", tokens, *others, _tags(sentence, target)) + "\n"
 
 
@@ -61,7 +61,7 @@ def write_conllu(records: Iterable[Record], target: Target) -> Iterator[str]:
                 with_tag(c, TAG_KEY, t) for c, t in zip(cells["MISC"], tags, strict=True)
             ]
             ids = [str(at + 1) for at in range(len(tags))]
-            tokens = _checked(sentence.tokens, _FITS_A_COLUMN, sentence)
+            tokens = _checked(sentence.verbatim, _FITS_A_COLUMN, sentence)
             yield _lines("\t", ids, tokens, *cells.values()) + "\n"
 
 
@@ -79,7 +79,7 @@ def write_table(records: Iterable[Record], target: Target, separator: str) -> It
             if number == 1:
                 yield separator.join(map(cutter.written, [*ids, "token", *names, "tag"])) + "\n"
             texts = (
-                _checked(sentence.tokens, fits, sentence),
+                _checked(sentence.verbatim, fits, sentence),
                 *(_cells(record, name, "", fits) for name in names),
                 _tags(sentence, target),
             )

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nermend.core.accents import compose, compose_keys
 from nermend.core.text import Tokens
 from nermend.languages.shapes import shape
 from nermend.taggers.base import HIDDEN
@@ -46,7 +47,8 @@ class Vocabulary:
     @cached_property
     def _numbers(self) -> list[dict[str, int]]:
         lists = self.words, self.spellings
-        return [{text: n for n, text in enumerate(texts, UNKNOWN + 1)} for texts in lists]
+        tables = ({text: n for n, text in enumerate(texts, UNKNOWN + 1)} for texts in lists)
+        return [table | compose_keys(table) for table in tables]
 
     def read(
         self, sentences: Sequence[Tokens], any_case: bool, device: torch.device
@@ -66,7 +68,7 @@ class Vocabulary:
 
 def outline(word: str) -> str:
     """A word that has this one's shape, and nothing else."""
-    return HIDDEN + shape(word)
+    return HIDDEN + compose(shape(word))  # a shape's x can take an accent that its letter could not
 
 
 def _spelling(word: str) -> tuple[str, ...]:
