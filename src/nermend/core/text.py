@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from nermend.core.accents import compose_tokens
 from nermend.core.errors import InputError
+from nermend.core.scores import check_scores
 
 T = TypeVar("T")
 Tokens = tuple[str, ...]
@@ -83,6 +84,8 @@ class Sentence:
             raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
         if self.spans and self.spans[-1].end > len(self.tokens):
             raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
+        if self.candidates:
+            check_scores([score for _, score in self.candidates])
 
     @property
     def verbatim(self) -> Tokens:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, pairwise, starmap
+from math import exp, isclose, log
 from typing import Annotated, Any
 
 import msgspec
@@ -18,8 +19,6 @@ from nermend.formats.schemes import is_label
 from nermend.formats.source import Source
 
 VERSION = 1
-_SLACK = 1e-6
-"""How far rounding may lift a log-probability."""
 
 _Position = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -43,9 +42,10 @@ class _Record(msgspec.Struct):
     start: _Position = 0
     offsets: tuple[tuple[_Position, _Position], ...] = ()
     candidates: Annotated[list[_Candidate], msgspec.Meta(max_length=MAX_CANDIDATES)] = []
+    margin: Any = msgspec.UNSET
 
 
-_KEYS = frozenset({*_Record.__struct_fields__, "format_version", "margin"})
+_KEYS = frozenset({*_Record.__struct_fields__, "format_version"})
 _Object = dict[str, msgspec.Raw]
 
 
@@ -118,15 +118,31 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
 
 def _sentence(record: _Record, line: int) -> Sentence:
     length = len(record.tokens)
-    candidates = tuple(
-        Candidate(_checked(each.entities, length), each.score) for each in record.candidates
-    )
-    if any(b.score > a.score + _SLACK for a, b in pairwise(candidates)):
-        raise ValueError("its candidates are not in order of score, highest first")
+    taggings = [_checked(each.entities, length) for each in record.candidates]
+    candidates = tuple(map(Candidate, taggings, _scores(record)))
     for entity in record.entities:
         _checked([(entity.token_start, entity.token_end, entity.label)], length)
     spans, nested = layered(map(_name, record.entities))
-    return Sentence(record.tokens, spans, line, candidates, on_one_line=True, nested=nested)
+    try:
+        return Sentence(record.tokens, spans, line, candidates, on_one_line=True, nested=nested)
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, line=line) from error
+
+
+def _scores(record: _Record) -> list[float]:
+    """Version 1 lets ``tag`` write raw scores. They become log-probabilities with the same margins.
+
+    Such a line is told from a hand-written one by its offsets, and a margin that fits its scores.
+    """
+    scores, margin = [each.score for each in record.candidates], record.margin
+    if not (record.offsets and scores and (best := max(scores)) > 0):
+        return scores
+    if len(scores) == 1:
+        return [0.0] if margin is None else scores
+    if not (isinstance(margin, float) and isclose(margin, best - scores[1], abs_tol=1e-5)):
+        return scores
+    total = best + log(sum(exp(score - best) for score in scores))
+    return [score - total for score in scores]
 
 
 def _name(entity: _Entity) -> Span:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
-from math import inf, isfinite
+from math import inf
 from numbers import Real
 from pathlib import Path
 from traceback import extract_tb
@@ -17,6 +17,7 @@ from typing import Any
 from nermend.core import Candidate, InputError, Span
 from nermend.core.display import counted
 from nermend.core.errors import quoted
+from nermend.core.scores import ScoreError, check_scores
 from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
 from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
@@ -53,6 +54,9 @@ class FunctionTagger(Tagger):
             for tokens, each in zip(batch, results, strict=True):
                 try:
                     found.append(_answer(each, len(tokens), n))
+                except ScoreError as error:
+                    cause = f"{self.name} scored {quoted(' '.join(tokens))}, and {error.cause}"
+                    raise SentenceError(cause, error.remedy, len(found)) from error
                 except ValueError as error:
                     cause = f"{self.name} returned {error}, in {quoted(' '.join(tokens))}"
                     raise SentenceError(cause, _CONTRACT, len(found)) from error
@@ -136,13 +140,12 @@ def _answer(items: Any, length: int, n: int) -> Answer:
         raise ValueError(f"{_kind(items)} in place of a list of tags")
     if not items or not all(map(_is_scored, items)):
         return Answer(_spans(items, length))
+    possible = [item for item in items if item[1] != -inf] or items
+    ranked = sorted(((tags, float(score)) for tags, score in possible), key=lambda item: -item[1])
+    check_scores([score for _, score in ranked])
     best: dict[tuple[Span, ...], float] = {}
-    for tags, score in sorted(items, key=lambda item: -item[1]):
-        if best and score == -inf:
-            continue
-        if not isfinite(score):
-            raise ValueError(f"the score {score}")
-        best.setdefault(_spans(tags, length), float(score))
+    for tags, score in ranked:
+        best.setdefault(_spans(tags, length), min(score, 0.0))
     return Answer.best_of(tuple(map(Candidate, best, best.values()))[:n])
 
 
