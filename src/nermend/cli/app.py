@@ -3,17 +3,19 @@
 Commands import numpy and its kin only when they run, so that scoring starts quickly.
 """
 
-import io
+import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn, TextIO
 
 from typer import Exit, Option, Typer
 
 from nermend import __version__
 from nermend.cli import audit, compare, convert, diagnose, mend, page, run, study, train, why
+from nermend.cli.terminal import say, set_encoding
 from nermend.core import InputError
 from nermend.core.display import printable
+from nermend.core.outputs import DISK_FULL
 from nermend.core.workers import collect_rarely
 
 BAD_INPUT = 2
@@ -49,7 +51,7 @@ studies.command("score")(study.score_command)
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"nermend {__version__}")
+        say(f"nermend {__version__}")
         raise Exit
 
 
@@ -65,10 +67,27 @@ def _program(
 def main(arguments: list[str] | None = None) -> None:
     collect_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    set_encoding()
     try:
         app(arguments, prog_name="nermend")
     except InputError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _refuse(error)
+    except OSError as error:  # from a library: the help, or a cache of its own
+        if error.errno not in DISK_FULL:
+            raise
+        _refuse(InputError(f"cannot write ({error.strerror})", "Free some space", error.filename))
+
+
+def _refuse(error: InputError) -> NoReturn:
+    for stream, text in (sys.stdout, ""), (sys.stderr, f"Error: {printable(str(error))}\n"):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            _abandon(stream)
+    sys.exit(BAD_INPUT)
+
+
+def _abandon(stream: TextIO) -> None:
+    """Let a stream that failed lead nowhere, or Python would try it again as it exits."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())

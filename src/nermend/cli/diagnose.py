@@ -9,7 +9,7 @@ from nermend.analysis.summary import ERROR_KINDS
 from nermend.cli import options
 from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_analysis, show_examples, show_score
-from nermend.cli.terminal import note, say, say_json
+from nermend.cli.terminal import note, say_data, say_json
 from nermend.core import InputError
 from nermend.formats import Reading
 from nermend.scoring import Align, Level, score_files
@@ -57,9 +57,9 @@ def score_command(
     if as_json:
         say_json(result.to_dict())
     elif result.accuracy:
-        say(*conlleval_report(result.score, *result.accuracy).splitlines())
+        say_data(conlleval_report(result.score, *result.accuracy))
     elif table:
-        say(*score_table(result.score, table, unit).splitlines())
+        say_data(score_table(result.score, table, unit))
     else:
         show_score(result.score, unit)
 

@@ -1,20 +1,33 @@
 """Results go to standard output; notes and progress to standard error. All text stays text."""
 
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from rich.cells import cell_len
 
-from nermend.core import Progress
+from nermend.core import InputError, Progress
 from nermend.core.display import printable
 
 
+def set_encoding(*, is_data: bool = False) -> None:
+    """A file, a pipe or data gets UTF-8. Otherwise a terminal has its own, with escapes."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        is_shown = sys.stdout.isatty() and not is_data
+        sys.stdout.reconfigure(encoding=None if is_shown else "utf-8", errors="backslashreplace")
+
+
 def say(*lines: str) -> None:
-    for line in lines:
-        print(printable(line))
+    _print(map(printable, lines))
+
+
+def say_data(text: str) -> None:
+    """Print what is meant to be copied or read by a program, such as CSV."""
+    set_encoding(is_data=True)
+    say(*text.splitlines())
 
 
 def note(lines: Iterable[str]) -> None:
@@ -23,7 +36,7 @@ def note(lines: Iterable[str]) -> None:
 
 
 def say_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(result, indent=2))
+    _print([json.dumps(result, indent=2)])
 
 
 def say_table(rows: Iterable[Sequence[str]], text_columns: Iterable[int] = (0,)) -> None:
@@ -36,12 +49,23 @@ def say_table(rows: Iterable[Sequence[str]], text_columns: Iterable[int] = (0,))
             for index, cell in enumerate(row)
             for padding in [" " * (widths[index] - cell_len(cell))]
         )
-        print("  ".join(padded).rstrip())
+        _print(["  ".join(padded).rstrip()])
+
+
+def _print(lines: Iterable[str]) -> None:
+    try:
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    except OSError as error:
+        cause = f"cannot write to standard output ({error.strerror})"
+        raise InputError(cause, "Send it to a file on a disk with space") from error
 
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """A bar for each step on a terminal, and a line for each step elsewhere."""
+    """A bar for each step on a terminal, and a line for each step elsewhere.
+
+    Nothing that is printed meanwhile is a result, whichever thread of a user's tagger prints it.
+    """
     from rich.console import Console
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
@@ -58,8 +82,9 @@ def showing_progress() -> Iterator[Progress]:
                 print(f"{step}...", file=sys.stderr)
         bars.update(tasks[step], completed=done, total=total, visible=done < total)
 
-    try:
-        yield show
-    finally:
-        if console.is_interactive:
-            bars.stop()
+    with redirect_stdout(sys.stderr):
+        try:
+            yield show
+        finally:
+            if console.is_interactive:
+                bars.stop()

@@ -1,7 +1,10 @@
-"""Writing outputs whole or not at all, and never over an input."""
+"""Writing outputs whole or not at all, and never over an input or a read-only file."""
 
+import errno
 import os
+import re
 import shutil
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +14,8 @@ from typing import IO
 from nermend.core.errors import InputError
 
 StrPath = str | os.PathLike[str]
+
+DISK_FULL = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EFBIG})
 
 
 def check_files(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
@@ -43,6 +48,8 @@ def check_folder(
             if not is_ours:
                 cause = f"the folder holds other things, such as {entry.relative_to(folder)}"
                 raise InputError(cause, "Name a new or empty folder", folder)
+            if entry in files or entry in homes:
+                _require_writable(entry)
 
 
 def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
@@ -54,6 +61,7 @@ def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
                 if _is_stream(path):
                     _write(path, data)
                     continue
+                _require_writable(path)
                 target = _real(path)
                 scratch = TemporaryDirectory(prefix=".nermend-", dir=_home(target))
                 staged = Path(stack.enter_context(scratch), target.name)
@@ -61,9 +69,11 @@ def write_files(contents: Mapping[Path, bytes | Iterable[bytes]]) -> None:
                 if target.exists():
                     shutil.copymode(target, staged)
                 moves.append((staged, target))
-        for staged, target in moves:
+        for _, target in moves:  # a new folder takes space, and a move takes none
             with writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
+        for staged, target in moves:
+            with writing(target):
                 staged.replace(target)
 
 
@@ -71,6 +81,19 @@ def scratch_file(near: Path) -> IO[bytes]:
     """A file with no name, on the disk that an output goes to. No crash can leave it behind."""
     with writing(near):
         return TemporaryFile(dir=None if _is_stream(near) else _home(_real(near)))
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A temporary folder for a library to write in."""
+    with writing(None), TemporaryDirectory() as folder:
+        try:
+            yield folder
+        except Exception as error:
+            # Libraries in Rust, such as safetensors, give the system's error only as text.
+            if code := re.search(r"\(os error (\d+)\)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
 
 
 def _write(path: Path, data: bytes | Iterable[bytes]) -> None:
@@ -92,9 +115,25 @@ def _check_place(output: Path, taken: Iterable[Path]) -> None:
             continue
         raise InputError(cause, "Choose another output path", output)
     home = _home(target)
-    if not _is_stream(output) and not (home.is_dir() and os.access(home, os.W_OK)):
+    if not _is_stream(output) and (not home.is_dir() or _is_read_only(home)):
         cause = f"{home} is not a folder that can be written to"
         raise InputError(cause, "Choose another output path", output)
+    _require_writable(output)
+
+
+def _require_writable(output: Path) -> None:
+    if output.exists() and _is_read_only(output):
+        cause = f"this {'folder' if output.is_dir() else 'file'} is read-only"
+        raise InputError(cause, "Choose another output path, or make it writable", output)
+
+
+def _is_read_only(path: Path) -> bool:
+    """By its mode too, since root may write anywhere.
+
+    A folder's mode says nothing on Windows, nor where the system set it: Red Hat's /root is 550.
+    """
+    has_mode = not path.is_dir() or (os.name != "nt" and path not in (Path("/"), Path("/root")))
+    return not os.access(path, os.W_OK) or (has_mode and not path.stat().st_mode & stat.S_IWUSR)
 
 
 def _home(target: Path) -> Path:
@@ -118,9 +157,12 @@ def _is_standard_stream(path: Path) -> bool:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: StrPath | None) -> Iterator[None]:
+    """Report a failure to write at ``path`` or, with None, in the folder for temporary files."""
     try:
         yield
     except OSError as error:
-        cause = f"cannot write here ({error.strerror})"
-        raise InputError(cause, "Choose another output path", path) from error
+        cause = f"cannot write {'here' if path else 'a temporary file'} ({error.strerror})"
+        other = "another output path" if path else "another folder for them with TMPDIR"
+        choose = "Free some space, or choose" if error.errno in DISK_FULL else "Choose"
+        raise InputError(cause, f"{choose} {other}", path) from error

@@ -9,12 +9,13 @@ import sys
 import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 from nermend.core import InputError
-from nermend.core.outputs import StrPath
+from nermend.core.outputs import StrPath, writing
 
 MAX_BYTES = 256 * 2**20
 """The most that a file may hold, unzipped, in a format that can only be read whole."""
@@ -156,8 +157,9 @@ class _Copy:
     """What has come down a pipe so far, on disk."""
 
     def __init__(self, rest: Iterator[bytes]) -> None:
-        self._rest, self._file = rest, TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        with writing(None):
+            self._rest, self._file = rest, TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
 
     def blocks(self) -> Iterator[bytes]:
         offset = 0
@@ -166,9 +168,16 @@ class _Copy:
             if not (block := self._file.read(_BLOCK)):
                 if not (block := next(self._rest, b"")):
                     return
-                self._file.write(block)
+                with writing(None):
+                    self._file.write(block)
+                    self._file.flush()
             offset += len(block)
             yield block
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        file.close()
 
 
 def read_text(path: Path, encoding: str) -> str:

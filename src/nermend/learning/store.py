@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from nermend import __version__
 from nermend.core import InputError
 from nermend.core.accents import compose_keys, is_composed
-from nermend.core.outputs import StrPath, check_folder, write_files
+from nermend.core.outputs import StrPath, check_folder, write_files, writing
 
 Arrays = Mapping[str, NDArray[Any]]
 Files = Mapping[str, bytes]
@@ -79,7 +79,8 @@ class Store:
         write_files({Path(folder, name): data for name, data in files.items()})
         for entry in Path(folder).iterdir():
             if entry.name in stale:
-                entry.unlink()
+                with writing(entry):
+                    entry.unlink()
 
     @contextmanager
     def open(self, folder: StrPath) -> Iterator[tuple[dict[str, Any], bytes, Arrays]]:

@@ -98,8 +98,8 @@ def repair_file(
     target.check([repairer, text, *others], [changes])
     options = min_confidence, [keep] if isinstance(keep, str) else list(keep), per_document
 
-    with scratch_file(target.path) as scratch, Spool(target.path) as spool:
-        log = _Log(scratch, target.path)
+    with writing(target.path), scratch_file(target.path) as scratch, Spool(target.path) as spool:
+        log = _Log(scratch)
 
         def advance(step: str, done: int, total: int) -> None:
             progress(step, log.sentences + done, log.sentences + total)
@@ -151,8 +151,8 @@ def _job(
 class _Log:
     """The changes to a file, kept on disk until it is written, a line for each sentence."""
 
-    def __init__(self, file: IO[bytes], near: Path) -> None:
-        self._file, self._near = file, near
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
         self.sentences, self.has_twins = 0, False
         self.kinds, self.findings = Counter[str](), Findings()
 
@@ -169,8 +169,7 @@ class _Log:
             self.has_twins |= has_twins(sentence)
             spans = [(span.start, span.end, span.label) for span in sentence.spans]
             entry = self.sentences + index, spans, [change.to_dict() for change in edits]
-            with writing(self._near):
-                self._file.write(json.dumps(entry).encode() + b"\n")
+            self._file.write(json.dumps(entry).encode() + b"\n")
         self.sentences += mended.sentences
         self.findings += mended.findings
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from nermend.core import Document, InputError
+from nermend.core.outputs import scratch_folder
 from nermend.core.text import Tokens
 from nermend.learning.store import Files
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
@@ -44,7 +44,7 @@ class Transformer(System):
         return [*super().notes(documents), *self.reading.notes(documents)]
 
     def files(self) -> Files:
-        with TemporaryDirectory() as folder, quietly():
+        with scratch_folder() as folder, quietly():
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
             attached = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
