@@ -3,25 +3,28 @@
 import gc
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, TypeVar
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nermend.core.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _PATIENCE = 20
 """In seconds, for a scheduler to answer and to have a worker."""
-_IDLE = 60
-"""After this many seconds without work a process ends, so that none outlives a killed run."""
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 _held = threading.local()
@@ -37,17 +40,19 @@ class Pool:
         """The results in order, with only a few batches under way at a time.
 
         Each worker calls ``setup`` once to get the job, so a model is opened and never sent.
+        If it is a ``partial``, the paths among its arguments are sent as strings.
         """
         if self.executor is None:
             yield from map(setup(), batches)
             return
-        run, pending = _Run(os.urandom(16), Path.cwd(), setup), deque[Future[R]]()
+        run = _Run(os.urandom(16), Path.cwd().as_posix(), _portable(setup))
+        pending = deque[Future[R | InputError]]()
         for batch in batches:
             pending.append(self.executor.submit(_Task(run, batch)))
             if len(pending) > 2 * self.size:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
 
 
 def pool_of(jobs: int = 1, scheduler: str | None = None) -> AbstractContextManager[Pool]:
@@ -63,8 +68,22 @@ def pool_of(jobs: int = 1, scheduler: str | None = None) -> AbstractContextManag
 @dataclass(frozen=True, slots=True)
 class _Run:
     key: bytes
-    folder: Path
+    folder: str
     setup: Callable[[], Callable[[Any], Any]]
+
+
+def _portable(value: Any) -> Any:
+    """A worker on another system could not unpickle a ``WindowsPath`` or a ``PosixPath``."""
+    if isinstance(value, partial):
+        keywords = {key: _portable(each) for key, each in value.keywords.items()}
+        return partial(value.func, *map(_portable, value.args), **keywords)
+    return value.as_posix() if isinstance(value, PurePath) else value
+
+
+def _result(future: Future[R | InputError]) -> R:
+    if isinstance(result := future.result(), InputError):
+        raise result
+    return result
 
 
 class _Task:
@@ -74,33 +93,50 @@ class _Task:
         self._run, self._batch = run, batch
 
     def __call__(self) -> Any:
+        """An ``InputError`` is returned: a raised one travels with its causes, and their paths."""
         run = self._run
-        if getattr(_held, "key", None) != run.key:
-            # Relative paths mean what they meant to the user.
-            with _opening, chdir(run.folder) if run.folder.is_dir() else nullcontext():
-                _held.job, _held.key = run.setup(), run.key
-        return _held.job(self._batch)
+        try:
+            if getattr(_held, "key", None) != run.key:
+                # Relative paths mean what they meant to the user.
+                with _opening, chdir(run.folder) if Path(run.folder).is_dir() else nullcontext():
+                    _held.job, _held.key = run.setup(), run.key
+            return _held.job(self._batch)
+        except InputError as error:
+            return InputError(error.cause, error.remedy, _portable(error.path), error.line)
 
 
 @contextmanager
 def _processes(jobs: int) -> Iterator[Pool]:
+    from multiprocessing import Pipe
+
     from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
     size = min(jobs or cpu_count(), 4 * cpu_count())
     threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, cpu_count() // size)))
-    executor = ProcessPoolExecutor(size, timeout=_IDLE, initializer=_start, env=threads)
+    lifeline, held = Pipe(duplex=False)
+    executor = ProcessPoolExecutor(size, initializer=_start, initargs=(lifeline,), env=threads)
     try:
         yield Pool(executor, size)
     except BrokenProcessPool as error:
         cause = "a worker process died, perhaps for lack of memory"
         raise InputError(cause, "Run it again with fewer --jobs") from error
     finally:
-        executor.shutdown(kill_workers=True)
+        with lifeline, held:
+            executor.shutdown(kill_workers=True)
 
 
-def _start() -> None:
+def _start(lifeline: "Connection") -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process ends it
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    sys.stdout = sys.stderr  # only the main process prints results
     collect_rarely()
+
+
+def _end_with(lifeline: "Connection") -> None:
+    """Nothing is sent down this pipe. It closes when the main process ends, however that ends."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(1)
 
 
 def collect_rarely() -> None:

@@ -17,6 +17,7 @@ from typing import Any
 from nermend.core import Candidate, InputError, Span
 from nermend.core.display import counted
 from nermend.core.errors import quoted
+from nermend.core.printing import divert_prints
 from nermend.core.scores import ScoreError, check_scores
 from nermend.core.text import Tokens
 from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
@@ -114,7 +115,7 @@ def _search_first(folder: Path) -> None:
 def _users_code(name: str) -> Iterator[None]:
     """What it prints stays out of the results, and a failure is reported at its own line."""
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with divert_prints():
             yield
     except InputError:
         raise
