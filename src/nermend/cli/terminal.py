@@ -57,7 +57,8 @@ def _print(lines: Iterable[str]) -> None:
         print("".join(f"{line}\n" for line in lines), end="", flush=True)
     except OSError as error:
         cause = f"cannot write to standard output ({error.strerror})"
-        raise InputError(cause, "Send it to a file on a disk with space") from error
+        remedy = "Send it to a disk with space, or to a program that reads it all"
+        raise InputError(cause, remedy) from error
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from nermend.core import Document, InputError, Progress
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
+from nermend.core.text import labels_of
 from nermend.extraction.extractors import Annotations
 from nermend.formats import Reading, Scheme, read
 from nermend.formats.corpus import Corpus
@@ -69,7 +70,7 @@ def fit_files(
         pairs[0].gold,
         Fitting(
             train=None if train is None else read(train, **reading),
-            gazetteer=read_gazetteers(gazetteers, encoding),
+            gazetteer=read_gazetteers(gazetteers, encoding, labels_of(pairs[0].gold)),
             annotations=annotated,
             language=language,
             per_document=per_document,
