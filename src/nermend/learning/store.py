@@ -9,7 +9,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from nermend import __version__
 from nermend.core import InputError
-from nermend.core.outputs import StrPath, check_folder, write_files
+from nermend.core.accents import compose_keys, is_composed
+from nermend.core.outputs import StrPath, check_folder, write_files, writing
 
 Arrays = Mapping[str, NDArray[Any]]
 Files = Mapping[str, bytes]
@@ -78,7 +79,8 @@ class Store:
         write_files({Path(folder, name): data for name, data in files.items()})
         for entry in Path(folder).iterdir():
             if entry.name in stale:
-                entry.unlink()
+                with writing(entry):
+                    entry.unlink()
 
     @contextmanager
     def open(self, folder: StrPath) -> Iterator[tuple[dict[str, Any], bytes, Arrays]]:
@@ -105,7 +107,11 @@ class Store:
                 arrays = dict(archive)
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("a weight is not a number")
-            yield manifest.summary, parts[words_name], arrays
+            words = parts[words_name]
+            if not is_composed(words.decode()):
+                types = manifest.summary.get("types", ())
+                words = msgspec.json.encode(_add_composed(msgspec.json.decode(words), types))
+            yield manifest.summary, words, arrays
         except InputError:
             raise
         except OSError as error:
@@ -145,6 +151,16 @@ class Store:
 
 def _names(kind: str) -> tuple[str, str, str]:
     return f"{kind}.json", f"{kind}-words.json", f"{kind}-weights.npz"
+
+
+def _add_composed(value: Any, types: Collection[str]) -> Any:
+    """Let composed text find the decomposed words in a stored model's tables."""
+    if isinstance(value, list):
+        return [_add_composed(each, types) for each in value]
+    if not isinstance(value, dict):
+        return value
+    table = {key: _add_composed(each, types) for key, each in value.items()}
+    return table | compose_keys({key: table[key] for key in table if key not in types})
 
 
 def _canonical(summary: object) -> bytes:
