@@ -44,7 +44,7 @@ def test_a_text_too_small_to_learn_from(cli):
     found = cli("audit", gold, pred, "--json").json["suspects"]
     first, second = sorted(found, key=lambda suspect: -suspect["sentence"])
     assert (first["sentence"], first["gold"], first["suggested"]) == (2, "ORG", "PER")
-    assert "the gold has “Lind” as PER 1 time elsewhere in this document" in first["reasons"]
+    assert "the gold has “Lind” as PER 1 time nearby" in first["reasons"]
     assert (second["text"], second["gold"], second["suggested"]) == (
         "Port Ellery",
         "[Port]LOC",
@@ -65,7 +65,7 @@ def test_a_short_names_record_says_nothing_against_a_long_one(cli):
     pred = write(Path("pred"), [document(*usual, "[LOC 中 国] 银 行 好", "[LOC 中 国] 好")])
     slip, bank = cli("audit", gold, pred, "--json").json["suspects"]
     assert (slip["text"], bank["text"]) == ("中国", "中国银行")
-    assert "the gold has “中国” as LOC 4 times elsewhere in this document" in slip["reasons"]
+    assert "the gold has “中国” as LOC 4 times nearby" in slip["reasons"]
     assert bank["reasons"] == ["the tagger reads it so"]
 
 

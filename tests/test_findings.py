@@ -79,7 +79,7 @@ def test_spots_count_as_analyze_and_compare_do(seed):
         (
             ("[PER Ada] is [MISC Na{}]", "[PER Ada] is Na{}"),
             "MISC names, a type that the tagger never gives,",
-            "--map MISC=O",
+            "add MISC there",
         ),
     ],
 )
@@ -130,14 +130,16 @@ def test_the_step_for_unseen_names_depends_on_what_the_context_gives():
     assert "trust the context" in first.step
 
 
-def test_errors_at_random_blame_no_slice():
+def test_errors_at_random_seldom_blame_a_slice():
     lines = "[PER Ada] left", "[PER ADA] LEFT", "[PER ada] left", "[PER Na{} b c d] left"
+    blamed = 0
     for seed in range(20):
         rng = random.Random(seed)
         gold = [rng.choice(lines) for _ in range(200)]
         groups = [(1, g, g.replace("PER", "LOC") if rng.random() < 0.2 else g) for g in gold]
-        kinds = {finding.kind for finding in findings(RIGHT, *groups, train=lines[:1])}
-        assert not kinds & {"capitals", "name_length", "sentence_length", "unseen"}
+        kinds = {finding.kind for finding in findings(*groups, train=lines[:1])}
+        blamed += bool(kinds & {"capitals", "name_length", "sentence_length", "unseen"})
+    assert blamed <= 1  # some hundred slices are tried, each at three standard errors
 
 
 def test_a_perfect_tagger_has_no_findings():

@@ -184,7 +184,7 @@ def test_nested_names_are_all_shown(visit, tmp_path):
     files = tmp_path / "gold.jsonl", tmp_path / "pred.jsonl"
     page = visit(write_report(*files, output=tmp_path / "page.html").page)
     assert page.locator(".spot mark").all_inner_texts() == ["Oslo"]
-    page.get_by_role("link", name="Open document").click()
+    page.get_by_role("link", name="Open context").click()
     page.wait_for_selector("dialog[open]")
     assert page.locator("dialog .gold small").all_inner_texts() == ["ORG", "LOC"]
 

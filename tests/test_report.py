@@ -1,13 +1,15 @@
 """The report's results and its terminal summary. The page's own tests are in test_page.py."""
 
+import re
+
 import pytest
 
 from helpers import document, write
 from nermend.cli.page import show_report
-from nermend.core import sentences_of
+from nermend.core import sampling, sentences_of
 from nermend.core.display import percent
-from nermend.report import mending, write_report
-from nermend.report.sampling import sample_of
+from nermend.core.sampling import sample_of
+from nermend.report import write_report
 
 
 def test_the_demo_page_holds_the_figures_of_its_files(demo, cli):
@@ -17,7 +19,7 @@ def test_the_demo_page_holds_the_figures_of_its_files(demo, cli):
     assert 0.5 < f1 < demo.fit.gain.after.f1
     assert percent(f1) in html
     assert demo.fit.verdict in html
-    assert str(demo.page.parent) not in html
+    assert str(demo.page.parent) not in re.sub(r'<code class="command">.*?</code>', "", html)
 
 
 def test_the_terminal_opens_with_the_page_s_findings(demo, capsys):
@@ -53,7 +55,7 @@ def test_several_predictions_give_what_compare_gives(cli, tmp_path):
 
 
 def test_repair_of_a_long_text_is_measured_on_a_sample(news, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(mending, "MOST_NAMES", 330)
+    monkeypatch.setattr(sampling, "MOST_NAMES", 330)
     sides = {"gold": news.gold, "pred": news.predicted, "train": news.train}
     gold, predicted, train = (write(tmp_path / name, side) for name, side in sides.items())
     report = write_report(gold, predicted, train=train, output=tmp_path / "page.html")

@@ -122,7 +122,7 @@ def random_case(rng, folder):
 
 def test_any_headings_give_the_true_count_or_a_refusal(tmp_path):
     outcomes = Counter()
-    for seed in range(600):
+    for seed in range(1000):
         paths, true, options = random_case(random.Random(seed), tmp_path)
         try:
             assert counts(*paths) == true, seed

@@ -339,7 +339,7 @@ def test_apply_without_a_repairer(cli):
     run = cli("repair", "apply", "pred", "-o", "out", "--changes", "c.json", "--json")
     (change,) = json.loads(Path("c.json").read_text())
     assert (run.json["changes"], change["after"]) == (1, "[Finch]hero")
-    assert "is tagged hero in this document" in change["evidence"][0]
+    assert "is tagged hero nearby" in change["evidence"][0]
     assert (
         cli("repair", "apply", "pred", "-o", "out", "--keep", "ship", "--json").json["changes"] == 0
     )

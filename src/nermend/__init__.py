@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from nermend.api.repairing import fit_repairer, repair_tags
     from nermend.api.trainer import compute_metrics
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "analyze",
     "compute_metrics",

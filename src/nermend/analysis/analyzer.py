@@ -8,6 +8,7 @@ from nermend.analysis.classes import Example, Kind, Name, classify
 from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
 from nermend.analysis.summary import INCONSISTENT, Analysis, Group
 from nermend.core import Document, sentences_of
+from nermend.core.display import Unit
 from nermend.core.text import paired
 from nermend.languages import Language, language_of
 from nermend.scoring import Counts, score
@@ -34,9 +35,11 @@ class Analyzer:
         self._language, self._is_trained = language, train is not None
         self._words: set[str] = set()
         self._names = Familiarity(())
+        self.train_types: set[str] = set()
         for sentence in sentences_of(train or ()):
             self._words.update(words_in(sentence.tokens, language))
             self._names.add(sentence)
+            self.train_types.update(span.label for span in sentence.names)
 
     def analysis(
         self,
@@ -87,6 +90,7 @@ class Analyzer:
             causes={cause: _counts(each) for cause, each in causes.items()},
             totals={topic: len(examples) for topic, examples in topics.items()},
             inconsistent_strings=len(inconsistent),
+            unit=Unit.of(gold),
         )
 
 

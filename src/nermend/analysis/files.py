@@ -71,7 +71,8 @@ def analyze_files(
     with pool_of(jobs, scheduler) as pool:
         results = pool.map(partial(_job, analyzer, shown), chain([first], parts))
         analysis = reduce(lambda a, b: trimmed(merged(a, b), shown), results)
-    notes = sides.notes(analysis.score, [known.types] if known else [])
+    maps = [known.types] if known else []
+    notes = sides.notes(analysis.score, train_types=analyzer.train_types, maps=maps)
     return Analyzed(analysis, sides.ill_formed(), notes, sides.layers())
 
 

@@ -1,5 +1,6 @@
 """The few things that matter most about a prediction, each with its cost and a next step."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ _FEWEST_PROBED = 5
 _WORD_BOUND = {"unseen", "familiarity", "consistency", "confusion", "missing"}
 """The families whose errors may come from trusting a name's words over its context."""
 _TRUST_CONTEXT = (
-    "Train it on copies of its sentences with the names swapped or masked, so that it learns to "
-    "trust the context."
+    "Make it trust the context: say so in its prompt, or fit a repairer with --tagger, which asks "
+    "again with the name hidden."
 )
 
 
@@ -27,7 +28,7 @@ class Finding:
     kind: str
     headline: str
     stake: float
-    """The F1 that mending its errors would gain, or the difference that it reports."""
+    """The F1 that mending its errors would gain, the gain of its command, or a difference."""
     detail: str
     step: str
     where: Filter
@@ -39,16 +40,20 @@ class Finding:
         return asdict(self)
 
 
-def findings_of(spots: Spots) -> list[Finding]:
-    """Costliest first. They may share errors, so their stakes do not add up."""
+def findings_of(spots: Spots, told: Sequence[Finding] = ()) -> list[Finding]:
+    """Costliest first. They may share errors, so their stakes do not add up.
+
+    ``told`` are findings that come before these, and whose errors need no other explanation.
+    """
+    explained = {spot for finding in told for spot in spots.where(finding.where)}
     found = ((lead, set(spots.where(lead.where))) for lead in leads(spots))
     costed = [(spots.stake(errors), lead, errors) for lead, errors in found if errors]
-    costed = [each for each in costed if each[0] > 0]
+    costed = [x for x in costed if x[0] > 0 and len(x[2] & explained) <= _SAME * len(x[2])]
     costed.sort(key=lambda each: -each[0] * each[1].weight)
     chosen: list[tuple[float, Lead, set[Spot]]] = []
     for stake, lead, errors in costed:
         if (
-            len(chosen) == _MOST
+            len(told) + len(chosen) >= _MOST
             or stake * lead.weight < _SLIGHT * costed[0][0] * costed[0][1].weight
         ):
             break

@@ -1,6 +1,8 @@
-"""The groups of errors that could make a finding: what to say of each, and what to do about it."""
+"""The groups of errors that could make a finding: what to say of each, and what to do about it.
 
-import shlex
+Every step must be open to someone who cannot retrain the tagger or change its scores.
+"""
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import sqrt
@@ -13,7 +15,7 @@ from nermend.analysis.spots import ERRORS, Filter, Spot, Spots
 from nermend.core.display import counted
 from nermend.scoring.counts import ratio
 
-_FEWEST = 5
+FEWEST = 5
 _CLEAR_Z, _CLEAR_ODDS = 3.0, 2.0
 """How much harder than the other names a slice must be. Many are tried, so the bar is high."""
 _VAGUE = 0.5
@@ -40,29 +42,30 @@ MISMATCH = "unshared_type"
 _HARD = {
     (Axis.FAMILIARITY, "seen_other_type"): (
         "{} that training has only as another type",
-        "Check that the training text and the gold label these alike. If both are right, add "
-        "training sentences with this sense.",
+        "Check that the training text and the gold label these alike. If both are right, label "
+        "more sentences with this sense, for repair to learn from.",
     ),
     (Axis.CONSISTENCY, "mixed"): (
         "{} whose string is labelled in several ways",
-        "Check the labels of these strings against your guidelines. If they are right, add "
-        "sentences in which the context tells the senses apart.",
+        "Check the labels of these strings against your guidelines. If they are right, label "
+        "more sentences in which the context tells the senses apart, for a prompt or for repair.",
     ),
     (Axis.CAPITALS, "headline"): (
         "{} in sentences written all in capitals",
-        "Restore the case before tagging, or add upper-cased copies of training sentences.",
+        "Restore the usual case of these sentences before tagging.",
     ),
     (Axis.CAPITALS, "all_capitals"): (
         "{} written in capitals",
-        "Add abbreviations to the training text, or give the tagger a list of them.",
+        "List the abbreviations of your field, for a prompt or for repair’s --gazetteer.",
     ),
     (Axis.CAPITALS, "lower_case"): (
         "{} in lower case",
-        "Restore the case before tagging, or add lower-cased copies of training sentences.",
+        "If they should have capitals, restore those before tagging. If not, list such names, "
+        "for a prompt or for repair’s --gazetteer.",
     ),
     (Axis.SENTENCE_LENGTH, "1-9"): (
         "{} in sentences of under 10 tokens",
-        "These have little context. Let the tagger see the neighbouring sentences.",
+        "These have little context. Pass them to the tagger together with their neighbours.",
     ),
     (Axis.SENTENCE_LENGTH, "80+"): (
         "{} in sentences of 80 tokens or more",
@@ -71,8 +74,8 @@ _HARD = {
     **{
         (Axis.NAME_LENGTH, key): (
             f"{{}} of {length} tokens",
-            "Add long names to the training text, and check that it keeps them whole as the gold "
-            "does.",
+            "Check that the gold is right to keep these whole. If so, list such names, for a "
+            "prompt or for repair’s --gazetteer.",
         )
         for key, length in (("4-5", "4 or 5"), ("6+", "6 or more"))
     },
@@ -81,7 +84,7 @@ _HARD = {
 
 def leads(spots: Spots) -> Iterator[Lead]:
     nouns = Nouns(spots.values("type"))
-    yield from _unshared_types(spots, nouns)
+    yield from _types_never_given(spots, nouns)
     yield from _hard_slices(spots, nouns)
     yield from _confusions(spots, nouns)
     yield from _boundaries(spots)
@@ -90,28 +93,20 @@ def leads(spots: Spots) -> Iterator[Lead]:
     yield from _patterns(spots)
 
 
-def _unshared_types(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
+def _types_never_given(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
     wanted, given = ({*spots.values(facet)} - {UNTAGGED} for facet in ("gold", "tagged"))
-    for label in sorted(wanted ^ given) if wanted and given else ():
-        facet, other = ("gold", "tagged") if label in wanted else ("tagged", "gold")
-        where = {**ERRORS, facet: label}
-        if len(found := spots.where(where)) < _FEWEST:
-            continue
-        usual = Counter(v for spot in found for own, v in spot.marks if own == other)
-        (partner, count), *_ = usual.most_common(1)
-        rule = f"{label}={partner if 2 * count > len(found) else UNTAGGED}"
-        step = f"If their sets of types differ, rename or ignore it with --map {shlex.quote(rule)}."
-        lacks = "the gold never has"
-        if label in wanted:
-            lacks, step = "the tagger never gives", f"{step} If not, it needs more examples."
-        yield Lead(
-            MISMATCH,
-            f"{nouns.of(label)}, a type that {lacks},",
-            where,
-            f"All {len(found):,} count as errors{such_as(found)}.",
-            step,
-            2.0,
-        )
+    for label in sorted(wanted - given) if given else ():
+        where = {**ERRORS, "gold": label}
+        if len(found := spots.where(where)) >= FEWEST:
+            yield Lead(
+                MISMATCH,
+                f"{nouns.of(label)}, a type that the tagger never gives,",
+                where,
+                f"All {len(found):,} count as errors{such_as(found)}.",
+                f"If the tagger takes a prompt or a list of labels, add {label} there. If not, "
+                "label more of them for repair to learn from.",
+                2.0,
+            )
 
 
 def _hard_slices(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
@@ -119,7 +114,7 @@ def _hard_slices(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
         if lead := _hard(spots, nouns, Slice(axis, key), subject, step):
             yield lead
     unseen = Slice(Axis.FAMILIARITY, "unseen")
-    step = "Label text that is rich in new names, or give the tagger lists of them."
+    step = "Collect lists of them, for a prompt or for repair’s --gazetteer."
     if lead := _hard(spots, nouns, unseen, "{} unseen in training", step):
         yield lead._replace(family="unseen")
 
@@ -131,7 +126,7 @@ def _hard(spots: Spots, nouns: Nouns, own: Slice, subject: str, step: str) -> Le
     within = {"gold": label} if label else {}
     (names, wrong), (everyone, all_wrong) = _missed(spots, within | part), _missed(spots, within)
     others, others_wrong = everyone - names, all_wrong - wrong
-    if wrong < _FEWEST or not others:
+    if wrong < FEWEST or not others:
         return None
     rate, rest, pooled = wrong / names, others_wrong / others, all_wrong / everyone
     spread = sqrt(pooled * (1 - pooled) * (1 / names + 1 / others))
@@ -157,22 +152,23 @@ def _main_type(spots: Spots, where: Filter, facet: str) -> str | None:
     """The type that has most of these errors, if there is one, and it is not the only type."""
     labels = [label for label in spots.values(facet) if label != UNTAGGED]
     total = spots.count(where)
-    main = (each for each in labels if 2 * spots.count({**where, facet: each}) > total >= _FEWEST)
+    main = (each for each in labels if 2 * spots.count({**where, facet: each}) > total >= FEWEST)
     return next(main, None) if len(labels) > 1 else None
 
 
 def _confusions(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
     wrong = spots.where({"class": "wrong_type"})
     cells = Counter((s.span.label, s.predicted[0].label) for s in wrong if s.is_gold)
-    for (gold, given), count in cells.most_common(_FEWEST):
+    for (gold, given), count in cells.most_common(FEWEST):
         where = {"class": "wrong_type", "gold": gold, "tagged": given}
-        detail, step = "", f"Add training sentences that set {gold} and {given} names side by side."
+        detail = ""
+        step = f"Label more {gold} and {given} names side by side, for a prompt or for repair."
         if 2 * (torn := spots.count({**where, Axis.CONSISTENCY: "mixed"})) > count:
             detail = f" In {torn:,}, the string itself is labelled in several ways."
             step = f"Check where your guidelines draw the line between {gold} and {given}."
         elif 2 * (new := spots.count({**where, Axis.FAMILIARITY: "unseen"})) > count:
             detail = f" {'All' if new == count else f'{new:,} of them'} are unseen in training."
-            step = f"Give the tagger more {gold} names like these, in sentences or as a list."
+            step = f"List {gold} names like these, for a prompt or for repair’s --gazetteer."
         yield Lead(
             "confusion",
             f"{nouns.of(gold)} tagged as {nouns.of(given, opening=False)}",
@@ -189,7 +185,8 @@ def _confusions(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
             {"class": "wrong_type"},
             f"It finds {len(wrong):,} names exactly, and then mistakes their type: most often "
             f"{first} and {second}.",
-            "Label more examples of these types, and merge any that you need not tell apart.",
+            "If the tagger takes a prompt or labels, say there what sets these types apart. If "
+            "not, label more of them for repair to learn from.",
             _VAGUE,
         )
 
@@ -201,12 +198,12 @@ def _boundaries(spots: Spots) -> Iterator[Lead]:
     counts = ((spots.count({**where, "pattern": key}), way) for key, way in ways.items())
     parts = ", ".join(f"{count:,} {way}" for count, way in sorted(counts, reverse=True) if count)
     detail = f"It finds {counted(len(found), 'name')} only roughly: {parts}."
-    step = "Check that the training text and the gold agree on where such names begin and end."
+    step = "Check that the gold is consistent on where such names begin and end."
     weight = _VAGUE
     for edit, count in Counter(filter(None, map(_edge, found))).most_common(1):
-        if count >= max(_FEWEST, len(found) / 10):
+        if count >= max(FEWEST, len(found) / 10):
             detail, weight = f"{detail} In {count:,}, the tagger {edit}.", 1.0
-            step += " A rule may mend the commonest case."
+            step += " A rule on the tagger’s output may mend the commonest case."
     yield Lead("boundary", "Names with the wrong boundaries", where, detail, step, weight)
 
 
@@ -230,11 +227,11 @@ def _missing(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
     if label := _main_type(spots, where, "gold"):
         where["gold"] = label
     found, overall = spots.where(where), spots.overall
-    step = "Look for names left unlabelled in the training text, then add more like these."
+    step = "List names like these, for a prompt or for repair’s --gazetteer."
     if overall.precision - overall.recall > 0.1:
         step = (
-            f"Its precision is {overall.precision:.0%} and its recall {overall.recall:.0%}: make "
-            "it bolder, by lowering the score of the O tag."
+            f"Its precision is {overall.precision:.0%} and its recall {overall.recall:.0%}, so it "
+            f"leaves out more than it gets wrong. {step}"
         )
     detail = f"It puts no tag at all on {counted(len(found), 'name')}{such_as(found)}."
     yield Lead("missing", f"{nouns.of(label)} that it misses", where, detail, step, _class(label))
@@ -250,8 +247,8 @@ def _spurious(spots: Spots, nouns: Nouns) -> Iterator[Lead]:
         f"Spurious {nouns.of(label, opening=False)}",
         where,
         f"It finds {counted(len(found), 'name')} where the gold has none{such_as(found)}.",
-        "Check whether the gold overlooks them. If not, add training sentences in which such "
-        "words are not names.",
+        "Check whether the gold overlooks them. If not, rule such words out in a prompt, or "
+        "filter them from the tagger’s output.",
         _class(label),
     )
 
@@ -262,13 +259,13 @@ def _class(label: str | None) -> float:
 
 def _patterns(spots: Spots) -> Iterator[Lead]:
     where = {**ERRORS, "pattern": "right_elsewhere"}
-    if len(found := spots.where(where)) >= _FEWEST:
+    if len(found := spots.where(where)) >= FEWEST:
         yield Lead(
             "right_elsewhere",
-            "Names that it gets right elsewhere in the same document",
+            f"Names that it gets right elsewhere in the same {spots.unit}",
             where,
             f"There are {len(found):,} such errors{such_as(found)}.",
-            "Share evidence between mentions: let it see whole documents, or repair its output.",
+            "Pass it longer stretches of text, or repair its output, which compares the mentions.",
         )
     where = {**ERRORS, "pattern": "repeated"}
     if (strings := _strings(found := spots.where(where))) > 1:
@@ -285,7 +282,7 @@ def _patterns(spots: Spots) -> Iterator[Lead]:
     tagged = len(spots.all) - spots.count({"tagged": UNTAGGED})
     wrong = spots.count(ERRORS) - spots.count({**ERRORS, "tagged": UNTAGGED})
     share, caught = ratio(doubted, tagged), ratio(spots.count(where), wrong)
-    if spots.count(where) >= _FEWEST and caught >= 2 * share:
+    if spots.count(where) >= FEWEST and caught >= 2 * share:
         yield Lead(
             "doubtful",
             "Names of which it is under 90% sure",

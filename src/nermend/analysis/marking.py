@@ -1,7 +1,7 @@
 """Finding a prediction's spots, and marking them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -15,10 +15,12 @@ from nermend.core import Document, Sentence, Span, sentences_of
 
 _MOST_REPEATED, _FEWEST_REPEATS = 5, 3
 
+UNSHARED = "unshared_type"
 PATTERNS = {
-    "right_elsewhere": "right elsewhere in its document",
+    UNSHARED: "tagged with a type to map",
+    "right_elsewhere": "right elsewhere in its {unit}",
     "repeated": "a string that is often wrong",
-    INCONSISTENT: "tagged in two ways in its document",
+    INCONSISTENT: "tagged in two ways in its {unit}",
     "too_long": "tagged too long",
     "too_short": "tagged too short",
     "split": "split into several names",
@@ -44,8 +46,12 @@ def spots_of(
     slicer: Slicer,
     rivals: Mapping[str, Mapping[int, Sentence]],
     extra: Iterable[tuple[Where, Mark]] = (),
+    to_map: Collection[str] = (),
 ) -> Spots:
-    """``rivals`` are other taggings of any of the sentences, each under the name of its facet."""
+    """``rivals`` are other taggings of any of the sentences, each under the name of its facet.
+
+    ``to_map`` are the predicted types that a suggested map renames or ignores.
+    """
     known: dict[tuple[int, int, int], list[Mark]] = defaultdict(list)
     for where, mark in chain(_from_analysis(analysis), extra):
         known[where].append(mark)
@@ -60,6 +66,7 @@ def spots_of(
                 marks = (
                     *spot.marks,
                     *_types(spot),
+                    *(("pattern", UNSHARED) for span in spot.predicted if span.label in to_map),
                     *slicer.of(truth, spot.span),
                     *_confidence(sure[span] for span in spot.predicted if span in sure),
                     *known.get((index, spot.span.start, spot.span.end), ()),
@@ -69,7 +76,7 @@ def spots_of(
                     replace(spot, marks=tuple({shared.setdefault(m, m): 0 for m in marks}))
                 )
         spots += _with_right_elsewhere(found)
-    return Spots(_with_repeated(spots), analysis.score.overall)
+    return Spots(_with_repeated(spots), analysis.score.overall, analysis.unit)
 
 
 class _Rival:

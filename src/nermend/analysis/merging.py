@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from nermend.analysis.summary import INCONSISTENT, Analysis, Group
+from nermend.core.display import Unit
 from nermend.scoring import Counts, Score
 
 K = TypeVar("K")
@@ -43,6 +44,7 @@ def merged(first: Analysis, second: Analysis) -> Analysis:
         causes=_added(first.causes, second.causes),
         totals=Counter(first.totals) + Counter(second.totals),
         inconsistent_strings=first.inconsistent_strings + second.inconsistent_strings,
+        unit=first.unit if first.unit is Unit.RUN else second.unit,
     )
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from nermend.analysis.summary import Group
 from nermend.core import Sentence, Span
-from nermend.core.display import text_of
+from nermend.core.display import Unit, text_of
 from nermend.scoring import Counts
 
 Mark = tuple[str, str]
@@ -52,8 +52,8 @@ class Spot:
 
 
 class Spots:
-    def __init__(self, spots: Iterable[Spot], overall: Counts) -> None:
-        self.all, self.overall = tuple(spots), overall
+    def __init__(self, spots: Iterable[Spot], overall: Counts, unit: Unit) -> None:
+        self.all, self.overall, self.unit = tuple(spots), overall, unit
         self._marked: dict[Mark, set[int]] = defaultdict(set)
         for number, spot in enumerate(self.all):
             for mark in spot.marks:

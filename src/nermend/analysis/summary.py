@@ -8,6 +8,7 @@ from typing import Any
 from nermend.analysis.classes import Example, Kind
 from nermend.analysis.consistency import UNTAGGED, Inconsistency
 from nermend.core import InputError
+from nermend.core.display import Unit
 from nermend.core.errors import quoted
 from nermend.scoring import Counts, Score
 from nermend.scoring.counts import ratio
@@ -70,6 +71,8 @@ class Analysis:
     totals: Mapping[str, int] = field(repr=False)
     """How many examples each topic has. An analysis of files keeps only some."""
     inconsistent_strings: int
+    unit: Unit
+    """What a string is inconsistent within."""
 
     @property
     def errors(self) -> dict[str, int]:

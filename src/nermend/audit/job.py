@@ -10,8 +10,9 @@ from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
 from nermend.core import Document, InputError, Progress, Sentence, Span, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
-from nermend.core.text import paired, regrouped, sizes_of
-from nermend.formats import Reading, Scheme, read
+from nermend.core.text import labels_of, paired, regrouped, sizes_of
+from nermend.formats import Reading, Scheme
+from nermend.formats.documents import read_gold
 from nermend.formats.tables import check_table, write_table
 from nermend.languages import Language
 from nermend.repair import fit
@@ -66,8 +67,10 @@ def audit_files(
     check_table(output, [gold, train, *predictions])
     require_one_standard_input(gold, train, *predictions)
     require_different(gold, predictions, reading)
-    pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
-    training = None if train is None else read(train, **reading)
+    training = None if train is None else read_gold(train, reading)
+    types = labels_of(training or ())
+    found = read_pairs(gold, predictions, align=align, scheme=scheme, train_types=types, **reading)
+    pairs = list(found.values())
     with located(gold):
         outputs = [pair.predicted for pair in pairs]
         result = audit(

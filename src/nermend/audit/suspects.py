@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from nermend.audit.edits import Edit, Names, edits_of, within
 from nermend.audit.usage import Usage
 from nermend.core import Document, Sentence, sentences_of
-from nermend.core.display import counted, described, excerpt, text_of
+from nermend.core.display import Unit, counted, described, excerpt, text_of
 from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.extraction.lexicon import folded
@@ -24,7 +24,10 @@ COLUMNS = (
     *("score", "reasons", "context"),
 )
 
-_SCOPES = "elsewhere in this document", "in other documents"
+_SCOPES = {
+    Unit.DOCUMENT: ("elsewhere in this document", "in other documents"),
+    Unit.RUN: ("nearby", "further off"),
+}
 _FEWEST_ERRORS, _FAVOUR = 0.02, 4
 """A tagger's vote counts as its rate of errors to minus this power."""
 _SUREST = 1e-4
@@ -99,7 +102,7 @@ class _Judge:
         predictions: Sequence[Sequence[Document]],
         edits: Sequence[Edit],
     ) -> None:
-        self._sentences = list(sentences_of(gold))
+        self._sentences, self._scopes = list(sentences_of(gold)), _SCOPES[Unit.of(gold)]
         self._taggings = [list(sentences_of(each)) for each in predictions]
         errors = np.array([1 - score(gold, each).overall.f1 for each in predictions])
         odds = np.maximum(errors, _FEWEST_ERRORS) ** -_FAVOUR
@@ -116,7 +119,7 @@ class _Judge:
             many = f"{agreeing} of the {len(votes)} taggers read it so{rest}"
             reasons.append(many if len(votes) > 1 else "the tagger reads it so")
         support = []
-        for counts, where in zip(self._usage.others(index, start, end), _SCOPES, strict=True):
+        for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
             new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
             if new:

@@ -63,4 +63,4 @@ def audit_command(
     if output:
         say("", f"Wrote {output}")
     elif len(shown) < len(result.suspects):
-        say("", "For the rest, add --top N, or -o suspects.csv.")
+        say("", "For the rest, raise --top, or name a new file with -o.")

@@ -5,7 +5,7 @@ from string import ascii_uppercase
 from nermend.cli.terminal import say, say_table
 from nermend.comparison import Comparison, Difference, Drop, Outcome
 from nermend.comparison.drop import UNSEEN
-from nermend.core.display import counted, described, percent, points
+from nermend.core.display import described, percent, points
 from nermend.scoring.tables import HEADINGS, cells
 
 _MOST_SLICES = 6
@@ -21,7 +21,7 @@ def show_comparison(result: Comparison, examples: int) -> None:
     headings = "change", "F1", "interval", "p", "fixed", "broke", "spurious"
     pairs = ((f"{letters[d.first]} to {letters[d.second]}", *_row(d)) for d in result.differences)
     say_table([headings, *pairs])
-    method = f"{100 * (1 - result.alpha):g}% intervals from {counted(result.units, 'document')}"
+    method = f"{100 * (1 - result.alpha):g}% intervals from {result.unit.counted(result.units)}"
     if (count := len(result.differences)) > 1:
         method += f"; they and p are corrected for {count} pairs"
     say(f"{method}.")

@@ -54,6 +54,10 @@ def fit_command(
     coreference: Annotated[str | None, Option(metavar="PATH", help=_ANNOTATED)] = None,
     language: options.Lang = None,
     per_document: options.PerDocument = False,
+    sample: Annotated[
+        bool, Option("--sample", help="Of a long text, use only the sample that report takes.")
+    ] = False,
+    strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
     reading: Reading,
@@ -79,6 +83,8 @@ def fit_command(
             annotations=(relations, events, coreference),
             language=language,
             per_document=per_document,
+            sample=sample,
+            strict=strict,
             scheme=scheme,
             align=align,
             reading=reading,

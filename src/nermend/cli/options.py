@@ -18,7 +18,7 @@ Gold = Annotated[
     str,
     Argument(
         metavar="GOLD",
-        help=f"The right names. {PLACES} If alone, it has the prediction as a last column.",
+        help=f"The right names. {PLACES} If alone, it holds the prediction too.",
     ),
 ]
 Predicted = Annotated[

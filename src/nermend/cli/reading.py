@@ -27,7 +27,7 @@ _OPTIONS = {
     "encoding": _option("--encoding", "NAME", "Of the files; UTF-8 if not given."),
     "separator": _option("--separator", "TEXT", "What parts the columns, such as ; or tab."),
     "token_column": _option("--token-column", "COL", "A heading, a JSON key, or a number from 1."),
-    "tag_column": _option("--tag-column", "COL", "Likewise; two, as in 3,4, for nested names."),
+    "tag_column": _option("--tag-column", "COL", "The gold's; two, as in 3,4, for nested names."),
     "pred_layout": _option("--pred-format", "NAME", "As --format, for PRED."),
     "pred_encoding": _option("--pred-encoding", "NAME", "If PRED's is not --encoding."),
     "pred_column": _option("--pred-column", "COL", "As --tag-column, for PRED."),

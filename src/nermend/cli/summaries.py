@@ -50,7 +50,7 @@ def show_analysis(analysis: Analysis) -> None:
         say_table([("in training", *HEADINGS, "if mended"), *rows])
     if strings := analysis.inconsistent:
         total = counted(analysis.inconsistent_strings, "inconsistent string")
-        say("", f"{total}, tagged in two ways in a document")
+        say("", f"{total}, tagged in two ways in a {analysis.unit}")
         worst = (
             (item.text, _tally(item.predicted), _tally(item.gold), str(item.examples[0].line))
             for item in strings[:_MOST_LISTED]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from nermend.comparison.drop import Drop, split_drop
@@ -10,10 +11,13 @@ from nermend.comparison.result import Comparison
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.outputs import StrPath
-from nermend.formats import Reading, Scheme, read
-from nermend.scoring import Align, read_pair
+from nermend.core.text import labels_of, paired
+from nermend.formats import Reading, Scheme
+from nermend.formats.documents import read_gold
+from nermend.scoring import Align, read_pair, score
 from nermend.scoring.several import named, read_pairs
 from nermend.scoring.sides import require_one_standard_input
+from nermend.scoring.type_notes import type_notes
 
 
 def compare_files(
@@ -31,11 +35,15 @@ def compare_files(
     """What ``compare`` makes of ``read_pairs``, with the notes on the files."""
     check_choices(len(predictions), alpha)
     require_one_standard_input(gold, train, *named(predictions).values())
-    pairs = read_pairs(gold, predictions, align=align, scheme=scheme, strict=strict, **reading)
+    training = None if train is None else read_gold(train, reading)
+    types = labels_of(training or ())
+    pairs = read_pairs(
+        gold, predictions, align=align, scheme=scheme, strict=strict, train_types=types, **reading
+    )
     result = compare(
         next(iter(pairs.values())).gold,
         {name: pair.predicted for name, pair in pairs.items()},
-        train=None if train is None else read(train, **reading),
+        train=training,
         alpha=alpha,
         seed=seed,
     )
@@ -56,10 +64,22 @@ def drop_files(
         cause = f"two test sets cannot be made of {counted(len(files), 'file')}"
         raise InputError(cause, "Give GOLD1 PRED1 GOLD2 PRED2, or two files that each hold both")
     require_one_standard_input(*files, train)
-    first, second = (
-        read_pair(*paths, align=align, scheme=scheme, strict=strict, **reading)
-        for paths in (files[: len(files) // 2], files[len(files) // 2 :])
-    )
-    training = None if train is None else read(train, **reading)
+    halves = files[: len(files) // 2], files[len(files) // 2 :]
+    first, second = pairs = [
+        read_pair(*paths, align=align, scheme=scheme, strict=strict, typed=False, **reading)
+        for paths in halves
+    ]
+    training = None if train is None else read_gold(train, reading)
+    # One map applies to both test sets, so it is suggested from both.
+    pooled = paired((*first.gold, *second.gold), (*first.predicted, *second.predicted))
+    notes = [*first.notes, *second.notes]
+    for paths, pair in zip(halves, pairs, strict=True):
+        notes += type_notes(
+            score(pair.gold, pair.predicted).by_type,
+            pooled,
+            Path(paths[-1]),
+            type_map=reading.get("map"),
+            train_types=labels_of(training or ()),
+        )
     drop = split_drop(first.gold, first.predicted, second.gold, second.predicted, train=training)
-    return replace(drop, notes=(*first.notes, *second.notes, *drop.notes))
+    return replace(drop, notes=(*notes, *drop.notes))

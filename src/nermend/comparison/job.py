@@ -11,7 +11,7 @@ from nermend.comparison.changes import Outcome, changes
 from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference
 from nermend.comparison.tallies import Tallies, tally
 from nermend.core import Document, InputError, sentences_of
-from nermend.core.display import counted
+from nermend.core.display import Unit, counted
 from nermend.core.text import RUN_LENGTH, in_runs
 from nermend.explain.tokens import oracle
 from nermend.scoring import Counts, Level, score
@@ -43,7 +43,7 @@ def compare(
     count, fewest = len(tallies.counts), fewest_documents(len(pairs) or 1, alpha)
     if pairs and count < fewest:
         notes = [
-            f"The text has {counted(count, 'document')} with names, and no difference can be "
+            f"The text has {Unit.of(units).counted(count)} with names, and no difference can be "
             f"significant with fewer than {fewest}. Test on more text."
         ]
     return Comparison(
@@ -53,6 +53,7 @@ def compare(
         _oracle(gold, predictions),
         alpha,
         count,
+        Unit.of(units),
         tuple(notes if pairs else ()),
         tuple(gold),
         {name: tuple(each) for name, each in predictions.items()},
@@ -70,7 +71,7 @@ def check_choices(taggers: int, alpha: float) -> None:
 def _units(gold: Sequence[Document]) -> tuple[Sequence[Document], list[str]]:
     """What to resample. Real documents are never cut; the runs that stand in for them may be."""
     sizes = [len(document.sentences) for document in gold]
-    if len(sizes) > 1 and ({*sizes[:-1]} != {RUN_LENGTH} or sizes[-1] > RUN_LENGTH):
+    if len(gold) > 1 and not all(document.is_run for document in gold):
         return gold, []
     length = max(1, min(RUN_LENGTH, sum(sizes) // _FEWEST_RUNS))
     return in_runs(list(sentences_of(gold)), length), [

@@ -6,7 +6,7 @@ from typing import Any
 
 from nermend.comparison.changes import Change, Outcome, changes
 from nermend.core import Document
-from nermend.core.display import counted, percent, points
+from nermend.core.display import Unit, percent, points
 from nermend.scoring import Counts, Score
 
 
@@ -65,7 +65,7 @@ class Difference:
         if self.significant:
             return f"{lead}, which is more than chance would give."
         if self.interval is None:
-            return f"{lead}, but there are too few documents to tell that from chance."
+            return f"{lead}, but there is too little text to tell that from chance."
         return f"{lead}, which could be chance."
 
     @property
@@ -114,6 +114,7 @@ class Comparison:
     alpha: float
     units: int
     """How many documents, or runs of sentences, were resampled."""
+    unit: Unit
     notes: tuple[str, ...]
     gold: tuple[Document, ...] = field(repr=False)
     predictions: Mapping[str, tuple[Document, ...]] = field(repr=False)
@@ -150,7 +151,7 @@ class Comparison:
             if each.f1 < 0 and (each.significant or not each.interval):
                 why = f"p = {each.p_adjusted:.2g}"
                 if not each.significant:
-                    why = f"with {counted(self.units, 'document')} to test on, any fall counts"
+                    why = f"with {self.unit.counted(self.units)} to test on, any fall counts"
                 found.append(f"{each.second} is worse than {baseline}: {points(each.f1)} ({why}).")
         return found
 

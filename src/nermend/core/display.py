@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 
 from nermend.core.errors import quoted
 from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.core.text import Span
+from nermend.core.text import Document, Span
 
 CONTEXT = 8
 """How many tokens an excerpt shows on each side; twice as many for unspaced text."""
@@ -69,6 +70,22 @@ def quoted_excerpt(tokens: Sequence[str], position: int) -> str:
 def counted(number: int, noun: str) -> str:
     """``1 name``, ``2 names``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Unit(StrEnum):
+    """What to call the parts of a text."""
+
+    DOCUMENT = "document"
+    RUN = "run of sentences"
+
+    @classmethod
+    def of(cls, documents: Iterable[Document]) -> "Unit":
+        return cls.RUN if any(document.is_run for document in documents) else cls.DOCUMENT
+
+    def counted(self, number: int) -> str:
+        """``1 document``, ``2 runs of sentences``."""
+        noun, space, rest = self.partition(" ")
+        return counted(number, noun) + space + rest
 
 
 def percent(fraction: float) -> str:

@@ -135,6 +135,8 @@ class Document:
     """The unit of work: sentences that belong together."""
 
     sentences: tuple[Sentence, ...]
+    is_run: bool = field(default=False, compare=False)
+    """Whether it is only a run of sentences that stands in for a document."""
 
 
 def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
@@ -172,7 +174,7 @@ def longest_list(documents: Iterable[Document]) -> int:
 def in_runs(sentences: Sequence[Sentence], length: int = RUN_LENGTH) -> tuple[Document, ...]:
     """Cut sentences into runs that serve as documents."""
     return tuple(
-        Document(tuple(sentences[start : start + length]))
+        Document(tuple(sentences[start : start + length]), is_run=True)
         for start in range(0, len(sentences), length)
     )
 
@@ -199,7 +201,7 @@ def token_count(document: Document) -> int:
 def regrouped(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[Document, ...]:
     """Put sentences into documents of the same sizes as those of ``like``."""
     rest = iter(sentences)
-    return tuple(Document(tuple(next(rest) for _ in document.sentences)) for document in like)
+    return tuple(Document(tuple(next(rest) for _ in d.sentences), d.is_run) for d in like)
 
 
 def without(documents: Iterable[Document], held_out: Iterable[Document]) -> list[Document]:

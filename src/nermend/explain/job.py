@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
-from nermend.core.text import paired
+from nermend.core.text import labels_of, paired
 from nermend.explain.cases import NO_NAME, Case, Reading, Swap
 from nermend.explain.corpus import honorific_share, seen_share, sports_share
 from nermend.explain.donors import Donors
@@ -17,7 +17,8 @@ from nermend.explain.tallies import intervals
 from nermend.explain.tokens import mean_gauges
 from nermend.scoring import score
 from nermend.scoring.familiarity import Familiarity
-from nermend.scoring.sides import type_notes
+from nermend.scoring.type_maps import Rules
+from nermend.scoring.type_notes import type_notes
 from nermend.taggers import Tagger
 from nermend.taggers.base import REACH
 
@@ -40,11 +41,13 @@ def explain(
     limit: int | None = None,
     inside: bool = False,
     seed: int = 0,
+    type_map: Rules | None = None,
     progress: Progress = silent,
 ) -> Explanation:
     """Find whether a tagger reads each name or its context.
 
     ``train`` is its training text, and ``predicted`` its output on ``gold`` if that is at hand.
+    ``type_map`` is any map that was applied to them, which a suggested one builds on.
     """
     check_choices(swaps, all_tokens, limit)
     sentences, rng = list(sentences_of(gold)), Random(seed)
@@ -57,7 +60,13 @@ def explain(
     chosen = [Document(tuple(sentences[index] for index in sample))]
     tagged = _tagged(tagger, gold, predicted, list(sample), progress)
     output = [Document(tuple(tagged))]
-    notes = *tagger.notes(output), *type_notes(score(chosen, output).by_type)
+    notes = tagger.notes(output) + type_notes(
+        score(chosen, output).by_type,
+        paired(chosen, output),
+        type_map=type_map,
+        gold_types=labels_of(gold),
+        train_types=labels_of(train or ()),
+    )
 
     training = None if train is None else Familiarity(train, by_token=all_tokens)
     cases = [
@@ -90,7 +99,7 @@ def explain(
         shares if train is None else shares | {"seen": seen_share(gold, train)},
         giveaways(gold),
         mean_gauges(tagger, chosen, output, progress=progress) if inside else {},
-        notes,
+        tuple(notes),
     )
 
 

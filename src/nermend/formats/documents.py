@@ -35,6 +35,11 @@ def read(path: StrPath, **reading: Unpack[Reading]) -> tuple[Document, ...]:
     return read_corpus(Corpus(path, reading, Role.ANY))
 
 
+def read_gold(path: StrPath, reading: Reading) -> tuple[Document, ...]:
+    """Read text whose labels are taken as true, such as training text."""
+    return read_corpus(Corpus(path, reading))
+
+
 def read_corpus(corpus: Corpus) -> tuple[Document, ...]:
     return tuple(documents_of(placed(corpus.records(), corpus.path)))
 
@@ -55,8 +60,8 @@ def placed(
 
 
 def documents_of(sentences: Iterable[Placed]) -> Iterator[Document]:
-    for group in grouped(sentences, lambda each: each.markers):
-        yield Document(tuple(each.sentence for each in group))
+    for group, is_run in grouped(sentences, lambda each: each.markers):
+        yield Document(tuple(each.sentence for each in group), is_run)
 
 
 def refilled(records: Iterable[Record], sentences: Iterator[Sentence]) -> Iterator[Record]:
@@ -64,20 +69,20 @@ def refilled(records: Iterable[Record], sentences: Iterator[Sentence]) -> Iterat
     return (each.with_sentences(islice(sentences, len(each.sentences))) for each in records)
 
 
-def grouped(items: Iterable[T], opens: Callable[[T], object]) -> Iterator[list[T]]:
-    """Documents as they are marked, or runs where no marker divides the text."""
+def grouped(items: Iterable[T], opens: Callable[[T], object]) -> Iterator[tuple[list[T], bool]]:
+    """Documents as they are marked or, with True, runs where no marker divides the text."""
     group: list[T] = []
     is_divided = is_long = False
     for item in items:
         if group and opens(item):
-            yield group
+            yield group, is_long
             group, is_divided, is_long = [], True, False
         elif len(group) == (RUN_LENGTH if is_long else LONGEST_DOCUMENT):
             yield from _runs(group)
             group, is_long = [], True
         group.append(item)
-    yield from [group] if is_divided else _runs(group)
+    yield from [(group, is_long)] if is_divided else _runs(group)
 
 
-def _runs(items: list[T]) -> Iterator[list[T]]:
-    return (items[start : start + RUN_LENGTH] for start in range(0, len(items), RUN_LENGTH))
+def _runs(items: list[T]) -> Iterator[tuple[list[T], bool]]:
+    return ((items[at : at + RUN_LENGTH], True) for at in range(0, len(items), RUN_LENGTH))

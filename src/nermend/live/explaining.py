@@ -10,7 +10,8 @@ from nermend.core.outputs import StrPath
 from nermend.explain import Explanation, explain
 from nermend.explain.cases import COLUMNS
 from nermend.explain.job import check_choices
-from nermend.formats import Reading, read
+from nermend.formats import Reading
+from nermend.formats.documents import read_gold
 from nermend.formats.tables import check_table, write_table
 from nermend.live.trials import Trial
 from nermend.taggers import Tagger
@@ -35,7 +36,7 @@ def explain_file(
     """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
     check_choices(swaps, all_tokens, limit)
     check_table(output, [gold, train, source_of(tagger)])
-    training = None if train is None else read(train, **reading)
+    training = None if train is None else read_gold(train, reading)
     trial = Trial.open(gold, tagger, reading, exact=exact)
     pair = trial.untagged
     with located(gold):
@@ -48,6 +49,7 @@ def explain_file(
             limit=limit,
             inside=inside,
             seed=seed,
+            type_map=trial.type_map,
             progress=progress,
         )
     if output is not None:

@@ -26,6 +26,7 @@ _FAINTEST = 0.01
 # Only "proposed": the user's options may hold the other change back.
 _GIVEN, _REPAIRED = "tagged", "also proposed as"
 _NEAR, _FAR = "in this document", "in another document"
+_IN_RUNS = {_NEAR: "nearby", _FAR: "further off"}
 _NO_FACT = "no single fact speaks for it, only many weak cues and this tagger's usual errors"
 _PLACES = {"last": "end in", "first": "start with", "before": "follow", "after": "precede"}
 _FORMS = {
@@ -109,19 +110,21 @@ class Facts:
         ):
             if where == _FAR and (_GIVEN, _NEAR, place.document, same, label) in self._mentions:
                 return  # the window's mentions would repeat the document's
+            said = _IN_RUNS[where] if place.is_run else where
             for rule, key in sought:
                 found = self._mentions.get((verb, where, scope, (rule, key), label), [])
                 others = list(islice((x for x in found if _apart(x, name)), _MOST_LINES + 1))
                 lines = [other.place.sentence.line_of(other.span.start) for other in others]
                 if others and rule == Rule.SAME:
-                    yield f"{quote(name)} is {verb} {label} {where}{_lines(lines)}"
+                    yield f"{quote(name)} is {verb} {label} {said}{_lines(lines)}"
                 elif others and rule in _FORMS and len("".join(key)) > 1:
                     form = f"{_FORMS[Rule(rule)]} {quote(others[0])}"
-                    yield f"{form} is {verb} {label} {where}{_lines(lines[:1])}"
+                    yield f"{form} is {verb} {label} {said}{_lines(lines[:1])}"
 
     def _left_out(self, name: Proposal) -> Iterator[str]:
         if lines := self._untagged.get((name.place.document, name.string)):
-            yield f"{quote(name)} is left untagged {_NEAR}{_lines(lines)}"
+            said = _IN_RUNS[_NEAR] if name.place.is_run else _NEAR
+            yield f"{quote(name)} is left untagged {said}{_lines(lines)}"
 
     def _listing(self, name: Proposal) -> Iterator[str]:
         place, span = name.place, name.span

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from nermend.core import Document, InputError, Progress
 from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
+from nermend.core.sampling import sample_for_repair
 from nermend.core.text import labels_of
 from nermend.extraction.extractors import Annotations
-from nermend.formats import Reading, Scheme, read
+from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import documents_of
+from nermend.formats.documents import documents_of, read_gold
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.source import Role
 from nermend.languages import Language
@@ -44,6 +46,8 @@ def fit_files(
     annotations: Sequence[StrPath | None],
     language: Language | None,
     per_document: bool,
+    sample: bool,
+    strict: bool,
     scheme: Scheme | None,
     align: Align,
     reading: Reading,
@@ -57,19 +61,25 @@ def fit_files(
     sources = None if tagger is None else source_of(tagger), *sources_of(recipe)
     STORE.check(output, [*inputs, *annotations, *sources])
     encoding = reading.get("encoding", "utf-8")
+    training = None if train is None else read_gold(train, reading)
+    how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
+    types = labels_of(training or ())
     if len(predictions) > 1:
         require_different(gold, predictions, reading)
-        pairs = list(read_pairs(gold, predictions, align=align, scheme=scheme, **reading).values())
+        pairs = list(read_pairs(gold, predictions, train_types=types, **how).values())
     elif system is None and tagger is None:
-        pairs = [read_pair(gold, *predictions, align=align, scheme=scheme, **reading)]
+        pairs = [read_pair(gold, *predictions, train_types=types, **how)]
     else:
-        corpus = Corpus(gold, reading)
+        corpus = Corpus(gold, reading, strict=strict)
         pairs = [gold_pair(corpus)]
+    if sample:
+        chosen = sample_for_repair(pairs[0].gold, pairs[0].predicted, seed)
+        pairs = [pair.select(chosen) for pair in pairs]
     annotated, omitted = _read_annotations(annotations, encoding)
     truth, options = (
         pairs[0].gold,
         Fitting(
-            train=None if train is None else read(train, **reading),
+            train=training,
             gazetteer=read_gazetteers(gazetteers, encoding, labels_of(pairs[0].gold)),
             annotations=annotated,
             language=language,

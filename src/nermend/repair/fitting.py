@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
-from nermend.core.display import counted, points
+from nermend.core.display import Unit, points
 from nermend.core.text import labels_of, longest_list, paired, regrouped
 from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.formats import Scheme
@@ -179,7 +179,7 @@ def fit(
     measured = (
         f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
         f"{'against the first prediction, ' * bool(others)}"
-        f"cross-validated over {counted(len(gold), 'document')}"
+        f"cross-validated over {Unit.of(gold).counted(len(gold))}"
     )
     if gain.low <= 0:
         return no_repair(f"repair measures {measured}, which is not clearly above 0", gain, stages)

@@ -30,6 +30,8 @@ class Place:
     """The documents of a cluster are about the same things, and lie in one window."""
     window: int
     """Documents share evidence only within a window."""
+    is_run: bool
+    """Whether a run of sentences stands in for its document."""
     sentence: Sentence
     cover: Sequence[Span | None]
     lower: Tokens
@@ -115,6 +117,6 @@ def places_of(
                 lower, cover = parsed.lower[MARGIN:-MARGIN], sentence.cover()
                 listed = sentence.candidates[:list_size]
                 listing = Listing(listed) if listed else None
-                scopes = len(places), number, members.start + cluster, window
+                scopes = len(places), number, members.start + cluster, window, document.is_run
                 places.append(Place(*scopes, sentence, cover, lower, parsed, known, listing))
     return places

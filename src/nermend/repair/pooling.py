@@ -28,7 +28,8 @@ def pooled_stream(
     own, *copies = tee(documents, 1 + len(others))
     streams = [_beside(c, first, other, align) for c, other in zip(copies, others, strict=True)]
     for document in own:
-        yield Document(tuple(_joined(s, list(map(next, streams))) for s in document.sentences))
+        sentences = (_joined(s, list(map(next, streams))) for s in document.sentences)
+        yield Document(tuple(sentences), document.is_run)
     for stream in streams:
         next(stream, None)  # a file that goes on is refused
 

@@ -69,7 +69,7 @@ def facets_of(spots: Spots, rivals: Iterable[str], is_trained: bool) -> list[Fac
             )
             for axis, keys in KEYS.items()
         ),
-        Facet("pattern", "Pattern", PATTERNS),
+        Facet("pattern", "Pattern", {k: v.format(unit=spots.unit) for k, v in PATTERNS.items()}),
         Facet("cause", "Likely cause", causes),
         Facet("confidence", "Confidence", bands),
         Facet(

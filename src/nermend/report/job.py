@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from nermend.analysis import analyze
 from nermend.analysis.calibration import calibration
@@ -18,14 +18,18 @@ from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.core.text import labels_of
 from nermend.explain import Explanation, explain
 from nermend.explain.job import check_choices
-from nermend.formats import Reading, Scheme, read
+from nermend.formats import Reading, Scheme
+from nermend.formats.documents import read_gold
 from nermend.formats.files import encoded
 from nermend.languages import Language, language_of
 from nermend.live.trials import Trial
+from nermend.repair.fitting import Fitting
+from nermend.report.commands import Commands
 from nermend.report.facets import probe_marks, rival_facets
 from nermend.report.headlines import headlines
-from nermend.report.mending import mend
+from nermend.report.mending import Mending, mend_output, mend_tagger
 from nermend.report.page import render
+from nermend.report.remapping import try_map
 from nermend.report.result import Report
 from nermend.scoring import Align, Pair, read_pair
 from nermend.scoring.several import read_pairs, short_names
@@ -67,15 +71,28 @@ def write_report(
     check_comparison(len(paths) or 1, _ALPHA)
     require_one_standard_input(gold, *paths, train)
     check_files([output], [gold, *paths, train, None if tagger is None else source_of(tagger)])
-    training = None if train is None else read(train, **reading)
+    training = None if train is None else read_gold(train, reading)
     sources = _sources({"gold": gold, "prediction": next(iter(paths), gold), "training": train})
+    options: dict[str, object] = {
+        "train": train,
+        "lang": language,
+        "scheme": scheme,
+        "align": align,
+        "seed": seed,
+    }
+    options |= {"nbest": nbest, "limit": limit, "exact": exact, "strict": strict}
+    commands = Commands(gold, paths, tagger, Path(output), options, reading)
+    fitting, types = (
+        Fitting(train=training, language=language, seed=seed),
+        labels_of(training or ()),
+    )
     explanation = None
     if tagger is not None:
         check_list_size(nbest)
         trial = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
-        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress))}
-        if labels_of(pair.gold):
-            with located(gold):
+        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress, types))}
+        with located(gold):
+            if labels_of(pair.gold):
                 explanation = explain(
                     trial.tagger,
                     pair.gold,
@@ -83,33 +100,46 @@ def write_report(
                     predicted=pair.predicted,
                     limit=limit,
                     seed=seed,
+                    type_map=trial.type_map,
                     progress=progress,
                 )
-    elif len(paths) > 1:
-        pairs = read_pairs(gold, paths, align=align, scheme=scheme, strict=strict, **reading)
+            if commands.can_probe:
+                mending = mend_tagger(
+                    trial.tagger, trial.untagged, pair, nbest, progress, **fitting
+                )
+            else:
+                mending = mend_output(pair, [pair], progress, **fitting)
     else:
-        pair = read_pair(gold, *paths, align=align, scheme=scheme, strict=strict, **reading)
-        pairs = {sources["prediction"]: pair}
+        how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
+        if len(paths) > 1:
+            pairs = read_pairs(gold, paths, train_types=types, **how)
+            pair, *_ = pairs.values()
+            if commands.fit_repairer(sample=False):
+                pair = read_pair(gold, paths[0], typed=False, **how)
+        else:
+            pair = read_pair(gold, *paths, train_types=types, **how)
+            pairs = {sources["prediction"]: pair}
+        mending = mend_output(pair, list(pairs.values()), progress, **fitting)
     sources["prediction"] = next(iter(pairs))
-    report = _report(Path(output), sources, pairs, training, explanation, language, seed, progress)
+    report = _report(commands, sources, pairs, training, explanation, mending, language, seed)
     write_files({report.page: encoded(render(report, seed), report.page, "utf-8")})
     return report
 
 
 def _report(
-    page: Path,
+    commands: Commands,
     sources: dict[str, str],
     pairs: Mapping[str, Pair],
     train: Sequence[Document] | None,
     explanation: Explanation | None,
+    mending: Mending,
     language: Language | str | None,
     seed: int,
-    progress: Progress,
 ) -> Report:
     pair, *_ = pairs.values()
     gold, predictions = pair.gold, {name: each.predicted for name, each in pairs.items()}
     language = Language(language) if language else language_of(gold)
-    mending = mend(list(pairs.values()), train, language, seed, progress)
+    remapping = try_map(list(pairs.values()), labels_of(train or ()))
     comparison = None
     if len(pairs) > 1:
         comparison = compare(gold, predictions, train=train, alpha=_ALPHA, seed=seed)
@@ -120,15 +150,15 @@ def _report(
         for name, facet in rival_facets(list(pairs)[1:]).items()
     }
     others = {REPAIR: mending.sentences, **rivals}
-    spots = spots_of(gold, pair.predicted, analysis, slicer, others, probe_marks(explanation))
+    marks = probe_marks(explanation)
+    spots = spots_of(gold, pair.predicted, analysis, slicer, others, marks, remapping.rules)
     notes = dict.fromkeys(note for each in pairs.values() for note in each.notes)
-    inputs = ("--tagger TAGGER" if explanation else "PRED") + " --train TRAIN" * (train is not None)
     return Report(
-        page,
+        commands.page,
         sources,
         language,
         pair,
-        headlines(spots, mending, comparison, inputs),
+        headlines(spots, mending, remapping, comparison, commands),
         analysis,
         slicer.counts(gold, pair.predicted),
         calibration(gold, pair.predicted),
@@ -137,6 +167,7 @@ def _report(
         comparison,
         spots,
         (*notes, *(comparison.notes if comparison else ())),
+        commands,
     )
 
 

@@ -1,21 +1,23 @@
 """Cross-validating repair for a report: on the whole text, or on a sample of a long one."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Unpack
 
 from nermend.analysis import Analysis, analyze
 from nermend.audit import Suspect, suspects_of
 from nermend.core import Document, Progress, Sentence, sentences_of
-from nermend.core.display import counted
-from nermend.core.text import sizes_of
-from nermend.languages import Language
+from nermend.core.display import Unit
+from nermend.core.sampling import sample_for_repair, sentence_ranges
+from nermend.core.text import Tokens
 from nermend.repair import Change, Fit, fit
-from nermend.report.sampling import sample_of, sentence_ranges
+from nermend.repair.fitting import Fitting
 from nermend.scoring import Pair
+from nermend.taggers import Tagger
+from nermend.taggers.base import ListSize
+from nermend.taggers.hmm.margins import LONGEST
 
-MOST_NAMES, MOST_TOKENS = 10_000, 250_000
-"""Fitting takes time and memory in step with the text, and this much measures a gain closely."""
 _MOST_SUSPECTS = 10
 
 
@@ -26,6 +28,7 @@ class Mending:
     """The numbers of those that it was fitted and measured on."""
     total: int
     """How many the text has."""
+    unit: Unit
     remaining: Analysis
     """The errors that repair leaves in those documents."""
     sentences: Mapping[int, Sentence]
@@ -42,46 +45,71 @@ class Mending:
     def note(self) -> str:
         return self.is_sample * (
             f"The text is long, so repair was tried on a random {len(self.documents):,} of its "
-            f"{counted(self.total, 'document')}."
+            f"{self.unit.counted(self.total)}."
         )
 
 
-def mend(
-    pairs: Sequence[Pair],
-    train: Sequence[Document] | None,
-    language: Language,
-    seed: int,
-    progress: Progress,
+def mend_output(
+    alone: Pair, pairs: Sequence[Pair], progress: Progress, **options: Unpack[Fitting]
 ) -> Mending:
-    """The first prediction is repaired. All of them bear on the suspects."""
-    pair = pairs[0]
+    """What ``repair fit --sample`` makes of the first prediction. All bear on the suspects.
 
-    def share_of(number: int) -> float:
-        sides = [sizes_of([side[number]]) for side in (pair.gold, pair.predicted)]
-        return max(sides[0]["tokens"] / MOST_TOKENS, *(s["names"] / MOST_NAMES for s in sides))
+    ``alone`` is the first as it is read without the others, which may cut the text differently.
+    """
+    chosen = sample_for_repair(alone.gold, alone.predicted, options["seed"])
+    part = alone.select(chosen)
+    fitted = fit(part.gold, part.predicted, scheme=part.scheme, progress=progress, **options)
+    is_alike = alone.gold == pairs[0].gold
+    outputs = [each.select(chosen).predicted for each in (pairs if is_alike else [alone])]
+    return _place(fitted, alone.gold, chosen, outputs, pairs[0].gold)
 
-    total = len(pair.gold)
-    # However long a document is, it must not end a sample that has hardly begun.
-    chosen = sample_of(total, lambda number: min(0.5, share_of(number)), seed)
-    gold, predicted = ([side[n] for n in chosen] for side in (pair.gold, pair.predicted))
-    fitted = fit(
-        gold,
-        predicted,
-        train=train,
-        language=language,
-        scheme=pair.scheme,
-        seed=seed,
-        progress=progress,
-    )
-    ranges = list(sentence_ranges(pair.gold))
-    indices = [index for number in chosen for index in ranges[number]]
-    repaired = zip(indices, sentences_of(fitted.repaired), strict=True)
+
+def mend_tagger(
+    tagger: Tagger,
+    untagged: Pair,
+    tagged: Pair,
+    nbest: ListSize,
+    progress: Progress,
+    **options: Unpack[Fitting],
+) -> Mending:
+    """What ``repair fit --tagger --sample`` does. ``tagged`` has lists of ``nbest`` candidates."""
+    chosen = sample_for_repair(untagged.gold, untagged.predicted, options["seed"])
+    gold, predicted = untagged.select(chosen).gold, tagged.predicted
+    if nbest != LONGEST or len(gold) < len(predicted):
+        predicted = tagger.tag(gold, nbest=LONGEST, progress=progress)
+    fitted = fit(gold, predicted, tagger=tagger, progress=progress, **options)
+    return _place(fitted, untagged.gold, chosen, [predicted], tagged.gold)
+
+
+def _place(
+    fitted: Fit,
+    whole: Sequence[Document],
+    chosen: Sequence[int],
+    outputs: Sequence[Sequence[Document]],
+    shown: Sequence[Document],
+) -> Mending:
+    """Put a fit on some documents of ``whole`` on the sentences of ``shown`` that are cut alike."""
+    gold, ranges = [whole[number] for number in chosen], list(sentence_ranges(whole))
+    own = [index for number in chosen for index in ranges[number]]
+    places = {key: index for index, key in enumerate(_locate_sentences(shown))}
+    keys = list(_locate_sentences(whole))
+    indices = {at: places[keys[index]] for at, index in enumerate(own) if keys[index] in places}
+    repaired = list(sentences_of(fitted.repaired))
+    sentences = {index: repaired[at] for at, index in indices.items() if fitted.helps}
     changes: dict[int, list[Change]] = defaultdict(list)
     for change in fitted.changes:
-        changes[indices[change.index]].append(change)
-    remaining = analyze(gold, fitted.repaired, language=language)
-    sentences = dict(repaired) if fitted.helps else {}
-    outputs = [[each.predicted[number] for number in chosen] for each in pairs]
+        if change.index in indices:
+            changes[indices[change.index]].append(change)
+    remaining = analyze(gold, fitted.repaired, language=fitted.repairer.language)
     first = suspects_of(gold, outputs, fitted)[:_MOST_SUSPECTS]
-    suspects = tuple(replace(each, index=indices[each.index]) for each in first)
-    return Mending(fitted, tuple(chosen), total, remaining, sentences, dict(changes), suspects)
+    suspects = tuple(replace(each, index=own[each.index]) for each in first)
+    sizes = tuple(chosen), len(whole), Unit.of(whole)
+    return Mending(fitted, *sizes, remaining, sentences, dict(changes), suspects)
+
+
+def _locate_sentences(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
+    """Each sentence's tokens, after the number of characters before it that are not spaces."""
+    start = 0
+    for sentence in sentences_of(documents):
+        yield start, sentence.tokens
+        start += sum(map(len, "".join(sentence.tokens).split()))

@@ -9,13 +9,13 @@ from markupsafe import Markup
 
 from nermend.analysis.spots import REPAIR, Spot
 from nermend.core import Sentence, sentences_of
-from nermend.core.display import gap, printable
+from nermend.core.display import Unit, gap, printable
+from nermend.core.sampling import sample_of, sentence_ranges
 from nermend.core.text import Tokens
 from nermend.languages import Language
 from nermend.repair import Change
 from nermend.report.facets import Facet, rival_facets
 from nermend.report.result import Report
-from nermend.report.sampling import sample_of, sentence_ranges
 
 BUDGET = 12_000_000
 """In bytes. A text that needs more is shown as a sample of its documents."""
@@ -65,6 +65,7 @@ def payload(report: Report, facets: Sequence[Facet], seed: int) -> Payload:
             for f in facets
         ],
         "unspaced": report.language is Language.CHINESE,
+        "runs": report.analysis.unit is Unit.RUN,
         "sampled": len(chosen) < len(report.pair.gold),
     }
     documents = ",".join(written[number] for number in chosen)

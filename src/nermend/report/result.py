@@ -14,6 +14,7 @@ from nermend.comparison import Comparison
 from nermend.explain import Explanation
 from nermend.languages import Language
 from nermend.repair import Fit
+from nermend.report.commands import Commands
 from nermend.report.mending import Mending
 from nermend.scoring import Counts, Pair
 
@@ -37,6 +38,7 @@ class Report:
     """None for one prediction. With several, all else here is about the first."""
     spots: Spots = field(repr=False)
     notes: tuple[str, ...]
+    commands: Commands = field(repr=False)
 
     @property
     def fit(self) -> Fit:

@@ -1,11 +1,12 @@
 """Reading a prediction together with its gold, whole."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from nermend.core import Document, sentences_of
 from nermend.core.outputs import StrPath
-from nermend.core.text import regrouped
+from nermend.core.text import paired, regrouped
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
 from nermend.formats.schemes import Scheme
@@ -30,6 +31,11 @@ class Pair:
     notes: tuple[str, ...]
     """What a person should know about how the files were read."""
 
+    def select(self, numbers: Sequence[int]) -> "Pair":
+        """Only these documents."""
+        gold, predicted = (tuple(side[n] for n in numbers) for side in (self.gold, self.predicted))
+        return replace(self, gold=gold, predicted=predicted)
+
 
 def read_pair(
     gold: StrPath,
@@ -39,16 +45,18 @@ def read_pair(
     scheme: Scheme | str | None = None,
     strict: bool = False,
     typed: bool = True,
+    train_types: Collection[str] = (),
     **reading: Unpack[Reading],
 ) -> Pair:
     """Read two files, or one whose last two columns are gold and prediction.
 
     ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the names whose
     tags break their file's scheme. Files with no type in common are refused if ``typed``.
+    ``train_types`` are those of any training text, which a suggested map must suit too.
     """
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     truth, guess = zip(*sides.documents(), strict=True)
-    notes = sides.notes(score(truth, guess, typed=typed))
+    notes = sides.notes(score(truth, guess, typed=typed), paired(truth, guess), train_types)
     return Pair(truth, guess, sides.predicted.scheme(), sides.ill_formed(), strict, notes)
 
 

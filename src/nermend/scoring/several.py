@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -31,6 +31,7 @@ def read_pairs(
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
     strict: bool = False,
+    train_types: Collection[str] = (),
     **reading: Unpack[Reading],
 ) -> dict[str, Pair]:
     """A ``Pair`` for each prediction, by a short name. All share one ``gold``.
@@ -57,7 +58,13 @@ def read_pairs(
     pairs, maps = {}, [sides.predicted.types for sides in opened.values()]
     for name, sides in opened.items():
         predicted = regrouped((each.sentence for each in guesses[name]), documents)
-        notes = sides.notes(score(documents, predicted), maps)
+        # One map applies to all the predictions, so it is suggested from all of them.
+        pooled = (
+            (left.sentence, right.sentence)
+            for each in guesses.values()
+            for left, right in zip(base, each, strict=True)
+        )
+        notes = sides.notes(score(documents, predicted), pooled, train_types, maps)
         found = sides.predicted.scheme(), sides.ill_formed()
         pairs[name] = Pair(documents, predicted, *found, strict, notes)
     return pairs

@@ -1,10 +1,9 @@
 """A gold and a prediction, opened together and streamed."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 from nermend.core import Document, InputError
 from nermend.core.display import counted
@@ -17,13 +16,13 @@ from nermend.formats.mapping import TypeMap, unused_rule_notes
 from nermend.formats.predictions import prediction_of
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
-from nermend.languages import roles
 from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Counts, Score, ratio
+from nermend.scoring.counts import Counts, Score
+from nermend.scoring.type_maps import SentencePairs
+from nermend.scoring.type_notes import type_notes
 
-_MOST_LISTED = 8
-_FEW_NAMES = 4
-"""So few names can all have the wrong type by chance."""
+_MOST_COMPARED = 20_000
+"""A map is suggested from this many sentences, which have to be read again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +66,27 @@ class Sides:
         names = {"gold": self.gold.layer_names(), "predicted": self.predicted.layer_names()}
         return {role: name for role, name in names.items() if name}
 
-    def notes(self, score: Score, maps: Iterable[TypeMap] = ()) -> tuple[str, ...]:
-        """What a person should know about the files. ``maps`` are those of any further ones."""
+    def notes(
+        self,
+        score: Score,
+        pairs: SentencePairs | None = None,
+        train_types: Collection[str] = (),
+        maps: Iterable[TypeMap] = (),
+    ) -> tuple[str, ...]:
+        """What a person should know about the files.
+
+        A map is suggested from ``pairs``. ``maps`` are those of any further files.
+        """
         self._require_no_copy(score.overall)
+        if pairs is None:
+            pairs = ((a.sentence, b.sentence) for a, b in islice(self.matches(), _MOST_COMPARED))
+        path, type_map = self.predicted.path, self.gold.reading.get("map")
         return (
             *dict.fromkeys(
                 [*file_notes(self.gold, "gold"), *file_notes(self.predicted, "predicted")]
             ),
             *unused_rule_notes(self.gold.types, self.predicted.types, *maps),
-            *type_notes(score.by_type, self.predicted.path),
+            *type_notes(score.by_type, pairs, path, type_map=type_map, train_types=train_types),
         )
 
     def _require_no_copy(self, counts: Counts) -> None:
@@ -109,11 +120,12 @@ def paired_documents(matches: Iterator[Match]) -> Iterator[tuple[Document, Docum
     is_marked = any(match.gold.markers for match in ahead[1:])
     matches = chain(iter(ahead), matches)
     del ahead
-    for group in grouped(matches, lambda m: m.gold.markers or (not is_marked and m[1].markers)):
+    groups = grouped(matches, lambda m: m.gold.markers or (not is_marked and m[1].markers))
+    for group, is_run in groups:
         gold, predicted = (
             tuple(each.sentence for each in side) for side in zip(*group, strict=True)
         )
-        yield Document(gold), Document(predicted)
+        yield Document(gold, is_run), Document(predicted, is_run)
 
 
 def require_one_standard_input(*paths: StrPath | None) -> None:
@@ -141,43 +153,3 @@ def file_notes(corpus: Corpus, side: str) -> list[str]:
     )
     role = "gold" if side == "gold" else "prediction"
     return [*corpus.layer_notes(role), *corpus.notes, *[ill_formed] * bool(names)]
-
-
-def type_notes(by_type: Mapping[str, Counts], path: Path | None = None) -> list[str]:
-    """Refuses gold and predicted types that never meet, unless a few mistakes explain that."""
-    wanted = [label for label, counts in by_type.items() if counts.gold]
-    given = [label for label, counts in by_type.items() if counts.predicted]
-    total = sum(by_type.values(), Counts())
-    strange = [label for label in given if not by_type[label].gold]
-    if wanted and given and strange == given:
-        rules = _synonyms(given, wanted)
-        if rules or min(total.gold, total.predicted) > _FEW_NAMES:
-            raise InputError(
-                f"the prediction ({_listed(given)}) and the gold ({_listed(wanted)}) have no type "
-                "in common, so no name could match",
-                f"Pair them, as in --map {rules or f'{given[0]}={wanted[0]}'}, or use "
-                "score --untyped",
-                path,
-            )
-    share = ratio(sum(by_type[label].predicted for label in strange), total.predicted)
-    if not wanted or share < 0.2:
-        return []
-    return [
-        f"{share:.0%} of the predicted names have a type that the gold lacks "
-        f"({_listed(strange)}), so they cannot match. --map renames or ignores types."
-    ]
-
-
-def _synonyms(given: list[str], wanted: list[str]) -> str:
-    """Rules for ``--map`` between the types that seem to be one type spelt in two ways."""
-
-    def meaning(label: str) -> str:
-        return label.casefold()[:3] if (role := roles.role_of(label)) is roles.Role.OTHER else role
-
-    known = {meaning(label): label for label in reversed(wanted)}
-    rules = [f"{label}={known[meaning(label)]}" for label in given if meaning(label) in known]
-    return ",".join(rules[:_MOST_LISTED])
-
-
-def _listed(labels: list[str]) -> str:
-    return ", ".join(labels[:_MOST_LISTED]) + ", …" * (len(labels) > _MOST_LISTED)

@@ -24,13 +24,19 @@ class Tested(NamedTuple):
     """Two-sided, for each column."""
     crossings: Floats
     """For the first column: the true difference at which each swap would tie with the real one."""
+    baseline: float
+    """The F1 that the first column's difference is from."""
 
     def interval(self, alpha: float) -> tuple[float, float]:
-        """The differences that the test would not reject. It leaves out 0 just if p <= alpha."""
+        """The differences that the test would not reject, and that keep F1 from 0 to 1.
+
+        It leaves out 0 just if p <= alpha.
+        """
         outside = floor(alpha * len(self.crossings) / 2 + 1e-9)
         low = np.sort(np.nan_to_num(self.crossings, nan=-1))[outside]
         high = np.sort(np.nan_to_num(self.crossings, nan=1))[-1 - outside]
-        return max(float(low), -1.0), min(float(high), 1.0)
+        low, high = np.clip([low, high], 0 - self.baseline, 1 - self.baseline)
+        return float(low), float(high)
 
 
 class Corrected(NamedTuple):
@@ -63,7 +69,10 @@ def swap_tests(
             for difference, part in ((other[:, 0], share), (-other[:, 0], 1 - share)):
                 gap = np.round(real[at][0] - difference, _DECIMALS)
                 crossings[at].append(gap / np.where(part > 0, 2 * part, np.nan))
-    return [Tested(n / done, np.concatenate(c)) for n, c in zip(as_far, crossings, strict=True)]
+    return [
+        Tested(n / done, np.concatenate(c), float(_f1(total[a, 0])))
+        for n, c, (a, _) in zip(as_far, crossings, pairs, strict=True)
+    ]
 
 
 def holm(p_values: Sequence[float], alpha: float) -> list[Corrected]:

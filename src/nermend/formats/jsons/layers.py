@@ -111,7 +111,7 @@ class Survey:
             if isinstance(value, dict) and len(path) < _DEPTH and not _lists_words(value, body):
                 self._add(value, path, body)
             elif len(key.values) < _SAMPLE:
-                key.is_list = key.is_list or isinstance(value := unwrapped(value), list)
+                key.is_list |= isinstance(value := unwrapped(value), list)
                 if value or value == 0:
                     key.values.append((value, body))
 

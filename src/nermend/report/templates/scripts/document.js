@@ -54,7 +54,8 @@ function showDocument(sentence) {
   const rows = article.sentences.map(sentenceRow);
   const current = rows[article.sentences.indexOf(sentence)];
   current.ariaCurrent = "true";
-  byId("document-title").textContent = `The whole document: ${counted(rows.length, "sentence")}`;
+  const size = counted(rows.length, "sentence");
+  byId("document-title").textContent = head.runs ? `A run of ${size}` : `The whole document: ${size}`;
   byId("sentences").replaceChildren(...rows);
   if (!dialog.open) dialog.showModal();
   byId("sentences").focus();

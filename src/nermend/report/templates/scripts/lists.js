@@ -31,7 +31,7 @@ function spotRow(spot, view) {
       element("p", { className: "about" },
         kind && element("b", { className: kind.value }, kind.title),
         spot.line && span("line", `line ${spot.line}`),
-        element("a", opener, "Open document"),
+        element("a", opener, head.runs ? "Open context" : "Open document"),
         notes.map((mark) => span("note", mark.title))),
       element("p", { className: "context", ...QUOTED }, before, element("mark", {}, spot.text), after),
       evidence),

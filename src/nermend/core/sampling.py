@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from random import Random
 
-from nermend.core import Document
+from nermend.core.text import Document, sizes_of
+
+MOST_NAMES, MOST_TOKENS = 10_000, 250_000
+"""Fitting takes time and memory in step with the text, and this much measures a gain closely."""
 
 
 def sample_of(documents: int, share_of: Callable[[int], float], seed: int) -> list[int]:
@@ -23,6 +26,19 @@ def sample_of(documents: int, share_of: Callable[[int], float], seed: int) -> li
             break
         chosen.append(number)
     return sorted(chosen)
+
+
+def sample_for_repair(
+    gold: Sequence[Document], predicted: Sequence[Document], seed: int
+) -> list[int]:
+    """The numbers of the documents to try repair on: all of them, unless the text is long."""
+
+    def share_of(number: int) -> float:
+        sides = [sizes_of([side[number]]) for side in (gold, predicted)]
+        share = max(sides[0]["tokens"] / MOST_TOKENS, *(s["names"] / MOST_NAMES for s in sides))
+        return min(0.5, share)  # however long a document is, it must not end a sample just begun
+
+    return sample_of(len(gold), share_of, seed)
 
 
 def sentence_ranges(documents: Sequence[Document]) -> Iterator[range]:

@@ -1,0 +1,127 @@
+"""The commands that a report prints, with the paths and options that it was given."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from nermend.core import InputError
+from nermend.core.display import printable
+from nermend.core.outputs import StrPath, check_files
+from nermend.core.shell import join_words
+from nermend.formats import Reading
+from nermend.formats.files import STANDARD_INPUT
+from nermend.scoring.type_maps import Rules, compose_maps, spell_map
+from nermend.taggers import Tagger
+from nermend.taggers.opening import holds_repairer, source_of
+
+_DEFAULTS = {"nbest": 30, "limit": 1000, "align": "tokens", "seed": 0}
+_SHARED = "train", "lang", "scheme", "align"
+"""The options that every one of these commands takes, besides those for reading."""
+_SEPARATORS = {"\t": "tab", " ": "space"}
+_DESCRIPTORS = "/dev/stdin", "/dev/fd/", "/proc/"
+
+
+@dataclass(frozen=True, slots=True)
+class Commands:
+    """Each method gives a line for a shell, or "" if no line would do the same again."""
+
+    gold: StrPath
+    predictions: Sequence[StrPath]
+    tagger: StrPath | Tagger | None
+    page: Path
+    options: Mapping[str, Any]
+    """The report's other options, by their flags without the dashes."""
+    reading: Reading
+
+    @property
+    def can_probe(self) -> bool:
+        """Whether ``repair fit`` takes the tagger, which it does not if that repairs itself."""
+        return isinstance(self.tagger, Tagger) or not (self.tagger and holds_repairer(self.tagger))
+
+    def fit_repairer(self, *, sample: bool) -> str:
+        if not self.can_probe or not (output := self._choose_output("repairer", "")):
+            return ""
+        flags = "exact", "strict", "seed"
+        return self._line("repair fit", 1, flags, *["--sample"] * sample, "-o", output)
+
+    def report_with(self, rules: Rules) -> str:
+        if not (output := self._choose_output(f"{self.page.stem}-mapped", ".html")):
+            return ""
+        mapped = self.reading | Reading(map=compose_maps(self.reading.get("map"), rules))
+        flags = "nbest", "limit", "exact", "strict", "seed"
+        return replace(self, reading=mapped)._line("report", None, flags, "-o", output)
+
+    def list_errors(self) -> str:
+        if self.tagger is not None:
+            return ""
+        kinds = "wrong_type", "boundary", "missing", "spurious"
+        return self._line("analyze", 1, ["strict"], *(w for k in kinds for w in ("--show", k)))
+
+    def audit(self) -> str:
+        """It takes separate files only, and has no strict reading."""
+        files = {os.path.realpath(path) for path in (self.gold, *self.predictions)}
+        if not 0 < len(self.predictions) < len(files) or self.options["strict"]:
+            return ""
+        output = self._choose_output("suspects", ".csv")
+        return output and self._line("audit", None, ["seed"], "-o", output)
+
+    def _line(self, command: str, predictions: int | None, flags: Sequence[str], *last: str) -> str:
+        paths = self.gold, *self.predictions[:predictions]
+        inputs = filter(None, (*paths, self.options["train"]))
+        type_map = self.reading.get("map") or {}
+        if isinstance(self.tagger, Tagger) or spell_map(type_map) is None:
+            return ""
+        if not all(map(_can_reread, inputs)):
+            return ""
+        options = {"tagger": self.tagger, **{k: self.options[k] for k in (*_SHARED, *flags)}}
+        words = _spell_options({**options, **self.reading})
+        line = join_words(["nermend", *command.split(), *map(_as_argument, paths), *words, *last])
+        return line if printable(line) == line else ""  # it would be shown with escapes
+
+    def _choose_output(self, stem: str, suffix: str) -> str:
+        """A path that nothing has, beside the page or else in the working folder."""
+        source = None if self.tagger is None else source_of(self.tagger)
+        taken = self.gold, *self.predictions, self.options["train"], source, self.page
+        is_device = self.page.exists() and not self.page.is_file()
+        for folder in [self.page.parent] * (not is_device) + [Path()]:
+            names = (folder / f"{stem}{f'-{n}' * (n > 1)}{suffix}" for n in count(1))
+            path = next(name for name in names if not self._is_used(name))
+            try:
+                check_files([path], taken)
+            except InputError:
+                continue
+            return _as_argument(path)
+        return ""
+
+    def _is_used(self, path: Path) -> bool:
+        """The page, and the folders above it, are yet to be written."""
+        return os.path.lexists(path) or self.page.resolve().is_relative_to(path.resolve())
+
+
+def _spell_options(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        if value is None or value is False or value == _DEFAULTS.get(name):
+            continue
+        if name == "map":
+            if not (value := spell_map(value)):
+                continue
+        elif name == "labels":
+            value = ",".join(value)
+        elif name == "separator":
+            value = _SEPARATORS.get(value, value)
+        yield "--" + name.replace("layout", "format").replace("_", "-")
+        if value is not True:
+            yield os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _as_argument(path: StrPath) -> str:
+    text = os.fspath(path)
+    return f".{os.sep}{text}" if text.startswith("-") else text
+
+
+def _can_reread(path: StrPath) -> bool:
+    is_descriptor = os.fspath(path) == STANDARD_INPUT or os.fspath(path).startswith(_DESCRIPTORS)
+    return not is_descriptor and (Path(path).is_file() or Path(path).is_dir())
