@@ -24,6 +24,8 @@ class Span:
     start: int
     end: int
     label: str
+    score: float | None = field(default=None, compare=False, repr=False)
+    """How likely its tagger, or repair, holds it to be right. It is no part of its identity."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end:
