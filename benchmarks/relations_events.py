@@ -25,7 +25,7 @@ from nermend.extraction.event_frames import Source
 from nermend.extraction.event_training import train_events
 from nermend.extraction.events import EventPatterns
 from nermend.extraction.extents import resized
-from nermend.extraction.lexicon import folded
+from nermend.core.strings import folded
 from nermend.extraction.phrases import Phrases
 from nermend.extraction.relation_training import train_relations
 from nermend.extraction.relations import RelationTagger

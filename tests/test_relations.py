@@ -6,7 +6,7 @@ import pytest
 
 from nermend.core.annotations import Annotated, Mention, Relation
 from nermend.demo import marked_sentence
-from nermend.extraction.lexicon import folded
+from nermend.core.strings import folded
 from nermend.extraction.neighbours import (
     CONTEXT_WEIGHT,
     LEAST_SIMILARITY,

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Set
 from itertools import pairwise
 
 from nermend.analysis.classes import Kind, Name
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.heads import heads
-from nermend.extraction.lexicon import folded
 from nermend.extraction.names import name_parser
 from nermend.extraction.word_lists import EntryFinder, joiner_of
 from nermend.languages import Language

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from math import prod
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -25,14 +24,21 @@ class Edit(NamedTuple):
 
 
 def edits_of(gold: Sequence[Sentence], fitted: Fit) -> Iterator[Edit]:
-    if fitted.readings:
-        for index, sentence in enumerate(gold):
-            yield from _edits(index, sentence, fitted.readings.get(index, ()))
-        return
-    # With too little text to learn from, the tagger's own reading is all that there is.
-    for index, tagged in enumerate(sentences_of(fitted.repaired)):
-        found = _edits(index, gold[index], [{(span,): 1.0} for span in tagged.spans])
-        yield from (edit._replace(belief=None) for edit in found)
+    for index, (truth, tagged) in enumerate(zip(gold, sentences_of(fitted.repaired), strict=True)):
+        # With too little text to learn from, the repaired output is all that there is.
+        candidates = fitted.beliefs.get(index, ())
+        covers: dict[int, float] = defaultdict(float)
+        for span in candidates:
+            for at in range(span.start, span.end):
+                covers[at] += span.score or 0.0
+        best = _likeliest(candidates, covers) if fitted.beliefs else set(tagged.spans)
+        for chain in chains(best ^ set(truth.spans), lambda span: span):
+            start, end = chain[0].start, max(span.end for span in chain)
+            old, new = (tuple(x for x in chain if (x in best) == side) for side in (False, True))
+            weighed = [covers[at] for at in range(start, end) if at in covers]
+            belief = min((x.score or 0.0 for x in new), default=1 - max(weighed, default=0))
+            if not set(new) & set(truth.nested):
+                yield Edit(index, start, end, old, new, max(0.0, belief) if weighed else None)
 
 
 def within(names: Sequence[Span], start: int, end: int) -> Names:
@@ -41,26 +47,12 @@ def within(names: Sequence[Span], start: int, end: int) -> Names:
     return tuple(names[low : bisect_left(names, end, key=attrgetter("start"))])
 
 
-def _edits(
-    index: int, sentence: Sentence, disputes: Sequence[Mapping[Names, float]]
-) -> Iterator[Edit]:
-    bests = [max(dispute, key=dispute.__getitem__) for dispute in disputes]
-    best, gold = {span for names in bests for span in names}, set(sentence.spans)
-    homes: dict[int, set[int]] = defaultdict(set)
-    for number, dispute in enumerate(disputes):
-        for span in {span for names in dispute for span in names}:
-            for at in range(span.start, span.end):
-                homes[at].add(number)
-    for chain in chains(best ^ gold, lambda span: span):
-        start, end = chain[0].start, max(span.end for span in chain)
-        old, new = (tuple(span for span in chain if span in side) for side in (gold, best))
-        beliefs = [
-            sum(
-                p
-                for each, p in disputes[n].items()
-                if within(each, start, end) == within(bests[n], start, end)
-            )
-            for n in sorted({n for at in range(start, end) for n in homes[at]})
-        ]
-        if not (sentence.nested and set(new) & set(sentence.nested)):
-            yield Edit(index, start, end, old, new, prod(beliefs) if beliefs else None)
+def _likeliest(candidates: Sequence[Span], covers: Mapping[int, float]) -> set[Span]:
+    """Those that do not overlap and are each likelier than no entity there."""
+    best, taken = set(), set[int]()
+    for span in sorted(candidates, key=lambda each: -(each.score or 0.0)):
+        words = range(span.start, span.end)
+        if taken.isdisjoint(words) and (span.score or 0.0) > 1 - max(covers[at] for at in words):
+            best.add(span)
+            taken.update(words)
+    return best

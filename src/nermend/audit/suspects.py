@@ -14,8 +14,8 @@ from nermend.audit.usage import Usage
 from nermend.core import Document, Sentence, sentences_of
 from nermend.core.display import Unit, counted, described, excerpt, text_of
 from nermend.core.overlaps import counted_from
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
-from nermend.extraction.lexicon import folded
 from nermend.repair import Fit
 from nermend.scoring import score
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from nermend.audit.edits import Names
 from nermend.core import Document
 from nermend.core.overlaps import counted_from, overlapping
-from nermend.core.strings import StringFinder
+from nermend.core.strings import StringFinder, folded
 from nermend.core.text import Tokens
-from nermend.extraction.lexicon import folded
 
 
 class Usage:

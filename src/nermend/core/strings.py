@@ -14,6 +14,10 @@ def squeezed(text: str) -> str:
     return "".join(compose(text).casefold().split())
 
 
+def folded(tokens: Sequence[str]) -> Tokens:
+    return tuple(map(str.casefold, tokens))
+
+
 class StringFinder:
     def __init__(self, strings: Iterable[Tokens]) -> None:
         self._strings = {string for string in strings if len(string) <= MAX_NAME_TOKENS}

@@ -7,8 +7,8 @@ other seeks. Mentions can then be counted in a table, with no comparison of ever
 from enum import StrEnum
 from typing import NamedTuple
 
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
-from nermend.extraction.lexicon import folded
 
 _LONGEST_PART = 4
 

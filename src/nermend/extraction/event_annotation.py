@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from nermend.core.annotations import Annotated
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.event_frames import Fallback, Frame, GapReader, Pattern, Source
 from nermend.extraction.events import REACH, nearby
-from nermend.extraction.lexicon import folded
 from nermend.extraction.phrases import Phrases
 from nermend.extraction.slots import Argument, argument_of
 from nermend.languages.roles import Role

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from nermend.core import Sentence
 from nermend.core.annotations import Annotated
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.event_annotation import Expects, annotated_frames, usual_roles
 from nermend.extraction.event_frames import Frame, GapReader, Pattern, Source
 from nermend.extraction.events import EventPatterns
-from nermend.extraction.lexicon import folded
 from nermend.extraction.phrases import SEED_ROLES, entries, seed_classes
 from nermend.languages import HAN, Language, read_table, word_classes
 from nermend.languages.roles import role_of

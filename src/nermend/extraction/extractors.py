@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.annotations import Annotated
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.event_training import train_events
 from nermend.extraction.events import EventPatterns, Trigger
-from nermend.extraction.lexicon import Table, folded
 from nermend.extraction.names import NameParser
 from nermend.extraction.nominal_training import train_nominals
 from nermend.extraction.nominals import Nominal, NominalTagger
@@ -64,7 +64,7 @@ class Extractors:
     relations: RelationTagger
     events: EventPatterns
     resolver: Resolver
-    fillers: Table
+    fillers: dict[str, dict[str, int]]
     """For each slot, and under "" for all names, how often the labelled text has each type."""
 
     @property

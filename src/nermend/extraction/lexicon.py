@@ -1,87 +1,89 @@
 """What labelled text says about strings and the words around them."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from nermend.core import Sentence
-from nermend.core.strings import StringFinder
-from nermend.core.text import Tokens
+import numpy as np
+from numpy.typing import NDArray
 
-NO_NAME = ""
-"""The label of an occurrence that is outside every name."""
-
-Table = dict[str, dict[str, int]]
-"""For each key, how often it had each label."""
-
-_Tally = Counter[tuple[str, str]]
-_JOINER = "\x1f"
-
-
-def folded(tokens: Sequence[str]) -> Tokens:
-    return tuple(map(str.casefold, tokens))
-
-
-def key_of(tokens: Sequence[str]) -> str:
-    return _JOINER.join(tokens)
+from nermend.extraction.extents import Entities
+from nermend.extraction.tokens import PhraseIndex, TokenTable
+from nermend.learning.arrays import Ints, Keys, Mask
+from nermend.learning.keys import KeyIndex, prefixed
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    exact: Table
-    """Strings that are names somewhere, in any case, as they are written."""
-    caseless: Table
-    """The same strings, case-folded."""
-    places: dict[str, Table]
-    """Case-folded words by where they stand: first or last in a name, or before or after it."""
-    words: Table
-    """Words as they are written, wherever they stand."""
+    """How often each key had each label. A key starts with the name of its table:
+
+    ``written`` and ``caseless`` for strings that are entities somewhere, ``word`` for any word as it
+    is written, and ``first``, ``last``, ``before`` and ``after`` for the words of those places.
+    """
+
+    keys: Keys
+    counts: NDArray[np.int32]
+    """(keys and one for none, labels and one for an occurrence outside every entity)."""
+    phrases: Keys
+    """(3, strings): what a ``PhraseIndex`` of the entities needs."""
+
+    def __post_init__(self) -> None:
+        if (
+            self.counts.ndim != 2
+            or len(self.counts) != len(self.keys) + 1
+            or len(self.phrases) != 3
+        ):
+            raise ValueError("the lexicon's counts do not fit its keys")
+
+    def look_up(self, table: str, keys: Keys) -> NDArray[np.int32]:
+        return self.counts[self._index.find(prefixed(table, keys))]
 
     @cached_property
-    def finder(self) -> StringFinder:
-        """Finds the known names in case-folded tokens."""
-        return StringFinder(tuple(key.split(_JOINER)) for key in self.caseless)
+    def finder(self) -> PhraseIndex:
+        return PhraseIndex(self.phrases[0], self.phrases[1], self.phrases[2].astype(np.intp))
 
-    def written(self, tokens: Sequence[str]) -> Mapping[str, int]:
-        return self.exact.get(key_of(tokens), {})
-
-    def in_any_case(self, tokens: Sequence[str]) -> Mapping[str, int]:
-        return self.caseless.get(key_of(tokens).casefold(), {})
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
 
 
-def words_at(tokens: Sequence[str], start: int, end: int) -> dict[str, str]:
-    """The word in each of a name's places."""
-    places = {"first": tokens[start], "last": tokens[end - 1]}
-    if start:
-        places["before"] = tokens[start - 1]
-    if end < len(tokens):
-        places["after"] = tokens[end]
-    return places
+def tally(
+    keys: Keys, labels: Ints, width: int, phrases: Keys, times: Ints | None = None
+) -> Lexicon:
+    """``width`` counts the labels, and the label -1 is none."""
+    index, size = KeyIndex.of(keys), width + 1
+    cells = index.find(keys) * size + labels % size
+    counts = np.bincount(cells, times, (len(index) + 1) * size).astype(np.int32)
+    return Lexicon(index.keys, counts.reshape(-1, size), phrases)
 
 
-def build_lexicon(sentences: Sequence[Sentence]) -> Lexicon:
-    exact, caseless, words = _Tally(), _Tally(), _Tally()
-    places = {place: _Tally() for place in ("first", "last", "before", "after")}
-    finder = StringFinder(folded(s.words(span)) for s in sentences for span in s.spans)
-    for sentence in sentences:
-        lower, cover = folded(sentence.tokens), sentence.cover()
-        labels = [span.label if span else NO_NAME for span in cover]
-        words.update(zip(sentence.tokens, labels, strict=True))
-        uses = [(span.start, span.end, span.label) for span in sentence.spans]
-        for start, end, label in uses:
-            for place, word in words_at(lower, start, end).items():
-                places[place][word, label] += 1
-        uses += [(a, b, NO_NAME) for a, b in finder.find(lower) if not any(cover[a:b])]
-        for start, end, label in uses:
-            exact[key_of(sentence.tokens[start:end]), label] += 1
-            caseless[key_of(lower[start:end]), label] += 1
-    tables = {place: _table(tally) for place, tally in places.items()}
-    return Lexicon(_table(exact), _table(caseless), tables, _table(words))
+def build_lexicon(text: TokenTable, entities: Entities, width: int, included: Mask) -> Lexicon:
+    """From the sentences that ``included`` marks."""
+    here = included[text.sentence_of] if len(included) else np.zeros(text.size, bool)
+    starts, ends, labels = entities = entities.take(here[entities.starts])
+    strings = text.strings(starts, ends)
+    phrases = np.array([strings, text.lower[starts], (ends - starts).astype(np.uint64)])
+    phrases = phrases[:, np.unique(strings, return_index=True)[1]]
+    if not len(starts):
+        return tally(strings, labels, width, phrases)
+    low, high, _ = PhraseIndex.of(text, starts, ends).find(text)
+    plain = here[low] & ~entities.meet(low, high)
+    low, high = np.concatenate([starts, low[plain]]), np.concatenate([ends, high[plain]])
+    uses = np.concatenate([labels, np.full(plain.sum(), -1)])
+    words = np.flatnonzero(here & (text.written != text.written[0]))
+    places = {"first": starts, "last": ends - 1, "before": starts - 1, "after": ends}
+    tables = [
+        (prefixed("written", text.spellings(low, high)), uses),
+        (prefixed("caseless", text.strings(low, high)), uses),
+        (
+            prefixed("word", text.written[words]),
+            entities.label_of(entities.cover(text.size)[words]),
+        ),
+        *((prefixed(place, text.lower[at]), labels) for place, at in places.items()),
+    ]
+    keys, labels = map(np.concatenate, zip(*tables, strict=True))
+    return tally(keys, labels, width, phrases)
 
 
-def _table(tally: _Tally) -> Table:
-    table: Table = {}
-    for (key, label), count in tally.items():
-        table.setdefault(key, {})[label] = count
-    return table
+NO_LEXICON = Lexicon(
+    np.zeros(0, np.uint64), np.zeros((1, 1), np.int32), np.zeros((3, 0), np.uint64)
+)

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction import coreference
 from nermend.extraction.coreference import Links, Rule
-from nermend.extraction.lexicon import folded
 from nermend.extraction.name_parts import Part
 from nermend.extraction.names import NameParser
 from nermend.extraction.odds import Weights, chance
@@ -36,7 +36,6 @@ class NameLinker:
     averages: dict[Rule, float]
 
     def links(self, words: Tokens) -> Links:
-        """``coreference.links``, with Chinese short forms such as 北大 counted as acronyms."""
         return self._links[words]
 
     def chance(self, rule: Rule, words: Tokens = (), other: Tokens = ()) -> float:
@@ -90,26 +89,9 @@ class NameLinker:
             roots[index] = roots[other]
         return dict(zip(names, roots, strict=True))
 
-    def _fresh_links(self, words: Tokens) -> Links:
-        if not words:
-            return Links((), ())
-        offered, sought = coreference.links(words)
-        if self.parser.language is not Language.CHINESE:
-            return Links(offered, sought)
-        text = "".join(folded(words))
-        pairs = [(Rule.ITS_ACRONYM, Rule.ITS_LONG_FORM, text)] if 1 < len(text) <= 3 else []
-        if 3 < len(text) <= _LONGEST_SHORTENED and self.parser.parse(words).has_org_suffix:
-            forms = (text[0] + "".join(rest) for n in (1, 2) for rest in combinations(text[1:], n))
-            kept = [form for form in dict.fromkeys(forms) if not text.startswith(form)]
-            pairs = [(Rule.ITS_LONG_FORM, Rule.ITS_ACRONYM, form) for form in kept]
-        return Links(
-            (*offered, *((rule, (key,)) for rule, _, key in pairs)),
-            (*sought, *((rule, (key,)) for _, rule, key in pairs)),
-        )
-
     @cached_property
     def _links(self) -> Memo[Tokens, Links]:
-        return Memo(self._fresh_links)
+        return Memo(partial(name_links, self.parser))
 
     @cached_property
     def _chances(self) -> Memo[tuple[Rule, Tokens, Tokens], float]:
@@ -117,6 +99,25 @@ class NameLinker:
 
     def _fresh_chance(self, pair: tuple[Rule, Tokens, Tokens]) -> float:
         return chance(self.weights, self.features(*pair))
+
+
+def name_links(parser: NameParser, words: Tokens) -> Links:
+    """``coreference.links``, with Chinese short forms such as 北大 counted as acronyms."""
+    if not words:
+        return Links((), ())
+    offered, sought = coreference.links(words)
+    if parser.language is not Language.CHINESE:
+        return Links(offered, sought)
+    text = "".join(folded(words))
+    pairs = [(Rule.ITS_ACRONYM, Rule.ITS_LONG_FORM, text)] if 1 < len(text) <= 3 else []
+    if 3 < len(text) <= _LONGEST_SHORTENED and parser.parse(words).has_org_suffix:
+        forms = (text[0] + "".join(rest) for n in (1, 2) for rest in combinations(text[1:], n))
+        kept = [form for form in dict.fromkeys(forms) if not text.startswith(form)]
+        pairs = [(Rule.ITS_LONG_FORM, Rule.ITS_ACRONYM, form) for form in kept]
+    return Links(
+        (*offered, *((rule, (key,)) for rule, _, key in pairs)),
+        (*sought, *((rule, (key,)) for _, rule, key in pairs)),
+    )
 
 
 def _may_agree(label: str, other: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -55,6 +55,9 @@ class NameParser:
     language: Language
     classes: WordClasses
     set_phrases: tuple[str, ...]
+
+    def __hash__(self) -> int:
+        return id(self)
 
     def parse(self, words: Tokens) -> Structure:
         return self._parsed[words]
@@ -186,6 +189,7 @@ def _is_titled(word: str) -> bool:
     return word[:1].isupper() or word in _SMALL_WORDS
 
 
+@cache
 def name_parser(language: Language) -> NameParser:
     lists, classes = read_lists(language, "names"), word_classes(language)
     idioms = lists.pop("idiom", ())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 Weights = dict[str, float]
 Features = Sequence[str]
@@ -32,16 +33,18 @@ def fit_preferences(
     if not pairs:
         return dict(prior)
     # Using a model needs no numpy.
-    from scipy.sparse import eye_array
+    import numpy as np
+    from scipy.sparse import csr_array
 
-    from nermend.learning.features import Vocabulary
-    from nermend.learning.maxent import fit_ranker
+    from nermend.learning.arrays import numbered
+    from nermend.learning.maxent import fit_logistic
 
-    vocabulary = Vocabulary(prior)
-    sides = vocabulary.indicators((side for pair in pairs for side in pair), grow=True)
-    differences, names = sides[::2] - sides[1::2], vocabulary.names
-    start = [prior.get(name, 0.0) for name in names]
-    each = eye_array(len(pairs), format="csr")
-    change = fit_ranker(differences, each, differences @ start, variance=variance)
+    sides = [side for pair in pairs for side in pair]
+    columns, names = numbered(chain(prior, *sides))
+    owners = np.arange(len(sides)).repeat(list(map(len, sides)))
+    entries = 1.0 - 2 * (owners % 2), (owners // 2, columns[len(prior) :])
+    differences = csr_array(entries, (len(pairs), len(names)))
+    start = np.array([prior.get(name, 0.0) for name in names])
+    change = fit_logistic(differences, differences @ start, variance)
     weights = zip(names, (change + start).tolist(), strict=True)
     return {name: round(weight, 3) for name, weight in weights if abs(weight) >= _SMALLEST}

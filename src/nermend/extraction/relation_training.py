@@ -6,8 +6,8 @@ from itertools import pairwise, product
 
 from nermend.core import Sentence
 from nermend.core.annotations import Annotated
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
-from nermend.extraction.lexicon import folded
 from nermend.extraction.neighbours import NO_RELATION, Example, Memory
 from nermend.extraction.phrases import SEED_ROLES, seed_classes, shown
 from nermend.extraction.relations import REACH, PairReader, RelationTagger, pairs

@@ -9,9 +9,9 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from nermend.core.annotations import Form, Mention
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.coreference import Links, Rule
-from nermend.extraction.lexicon import folded
 from nermend.extraction.name_links import NameLinker
 from nermend.extraction.nominals import Nominal
 from nermend.extraction.odds import Weights, chance

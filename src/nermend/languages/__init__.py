@@ -5,6 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -37,8 +38,9 @@ def entry_key(tokens: Sequence[str]) -> str:
     return "".join(tokens).casefold().replace(".", "").replace(" ", "")
 
 
+@cache
 def read_table(language: Language, topic: str = "") -> dict[str, Any]:
-    """The language's file on a topic, or with no topic its word classes."""
+    """The language's file on a topic, or with no topic its word classes. It is shared."""
     if language is Language.OTHER:
         return {}
     name = f"{language}-{topic}.toml" if topic else f"{language}.toml"

@@ -1,9 +1,9 @@
-"""Names for the kinds of array, and sums over them by key."""
+"""Names for the kinds of array, and the shapes that they are put in."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
 
 _Key = TypeVar("_Key", bound=Hashable)
+_Number = TypeVar("_Number", bound=np.generic)
 
 
 def numbered(keys: Iterable[_Key]) -> tuple[Ints, list[_Key]]:
@@ -21,9 +23,30 @@ def numbered(keys: Iterable[_Key]) -> tuple[Ints, list[_Key]]:
     return np.fromiter(map(numbers.__getitem__, keys), dtype=np.intp), list(numbers)
 
 
-def sums_by_key(keys: Ints, amounts: Floats, wanted: Ints) -> Floats:
-    """For each wanted key, the sum of the amounts that have it."""
-    distinct, inverse = np.unique(keys, return_inverse=True)
-    places = np.searchsorted(distinct, wanted)
-    is_there = np.append(distinct, -1)[places] == wanted
-    return np.where(is_there, np.bincount(inverse, amounts, len(distinct) + 1)[places], 0.0)
+def ranges(sizes: Ints) -> tuple[Ints, Ints]:
+    """``range(size)`` for each size, end to end: whose each number is, and the number."""
+    owners = np.arange(len(sizes)).repeat(sizes)
+    return owners, np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
+
+
+def padded(rows: Ints, keys: Keys, size: int, most: int | None = None) -> Keys:
+    """(size, the most in a row): each row's keys, and then zeros. ``rows`` is sorted."""
+    ranks = np.arange(len(rows)) - rows.searchsorted(rows)
+    if most:
+        rows, keys, ranks = (each[ranks < most] for each in (rows, keys, ranks))
+    table = np.zeros((size, ranks.max(initial=0) + 1), np.uint64)
+    table[rows, ranks] = keys
+    return table
+
+
+def is_first(values: NDArray[Any]) -> Mask:
+    """Which values differ from the one before."""
+    found = np.ones(len(values), bool)
+    found[1:] = values[1:] != values[:-1]
+    return found
+
+
+def distinct(values: NDArray[_Number]) -> NDArray[_Number]:
+    """As ``np.unique``, which is several times slower on 64-bit keys."""
+    ordered = np.sort(values, axis=None)
+    return ordered[is_first(ordered)]

@@ -1,132 +1,260 @@
-"""From named features to sparse matrices."""
+"""Named features of many rows, as sparse matrices and as the scores of linear models."""
 
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, count, repeat, starmap
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array, hstack, vstack
 
-from nermend.core.accents import compose_keys
-from nermend.learning.arrays import Floats, Ints, numbered
+from nermend.core.text import batches
+from nermend.learning.arrays import Floats, Ints, Keys, Mask
+from nermend.learning.keys import BASE, MODULUS, KeyIndex, hash_texts, hash_word, hash_words
 
-Column = Sequence[Any] | NDArray[Any]
-"""A hashable value for each row."""
-
-
-class Vocabulary:
-    """Gives each feature a column. New features get one only when asked to ``grow``."""
-
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        self._columns = dict(zip(names, count(), strict=False))
-        self._composed = compose_keys(self._columns)  # a stored name may be decomposed
-
-    def __len__(self) -> int:
-        return len(self._columns)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._columns)
-
-    def columns(self, names: Iterable[str], *, grow: bool) -> Ints:
-        """-1 for a feature that has none."""
-        known = self._columns
-        if grow:
-            return np.array([known.setdefault(name, len(known)) for name in names], dtype=np.intp)
-        table = ChainMap(known, self._composed) if self._composed else known
-        return np.fromiter(map(table.get, names, repeat(-1)), dtype=np.intp)
-
-    def indicators(self, rows: Iterable[Iterable[str]], *, grow: bool = False) -> csr_array:
-        """A matrix that counts the features listed in each row."""
-        listed = list(map(tuple, rows))
-        sheet = Sheet(len(listed), self, grow=grow)
-        sheet.mark(tuple, listed)
-        return sheet.matrix()
+Field = NDArray[Any]
+"""Keys, truth values or small numbers, one for each row. In a table of keys with several for each
+row, 0 stands for none."""
+NUMBERS = hash_words(map(str, range(64)))
+_TRUTHS = hash_words(("False", "True"))
+_BATCH = 500_000
 
 
-class Sheet:
-    """The features of many rows, added a group at a time.
+class Kind(IntEnum):
+    """What a feature owes to the labelled text."""
 
-    A group's names depend on a few columns, and are spelt once for each distinct set of their
-    values. That is several times faster than describing each row.
+    DELEXICALISED = 0
+    """Nothing: it holds in any domain."""
+    LEARNT = 1
+    """Its value comes from that text's words."""
+    WORDS = 2
+    """It names a word."""
+
+
+class Templates(NamedTuple):
+    texts: tuple[str, ...]
+    fields: tuple[str, ...]
+    constants: Keys  # (templates, 1)
+    factors: Keys  # (templates, fields)
+    scales: Floats | None  # (templates, 1)
+    kinds: NDArray[np.int8]
+
+
+class Block(NamedTuple):
+    keys: Keys  # (templates, rows)
+    rows: Ints
+    values: ArrayLike
+    kinds: NDArray[np.int8]
+    part: int
+    origin: tuple[Templates, Keys] | Sequence[str]
+    """What its names can be spelt from."""
+
+
+class Features:
+    """Collects the features of ``size`` rows, a group at a time.
+
+    A name is a template such as ``before {word} {label}``, whose fields are whole words. Only the
+    last may stand for several. ``|`` parts templates, and ``*0.5`` after one scales its value.
     """
 
-    def __init__(self, size: int, vocabulary: Vocabulary, *, grow: bool = False) -> None:
-        self._size, self._vocabulary, self._grow = size, vocabulary, grow
-        # The matrix is a product: rows use groups, and groups hold features.
-        self._uses: list[tuple[Ints, Ints, Floats]] = []
-        self._holds: list[tuple[Ints, Ints, Floats]] = []
-        self._groups = 0
-
-    def mark(
-        self,
-        names: str | Callable[..., Iterable[str]],
-        *columns: Column,
-        rows: Ints | None = None,
-        value: ArrayLike = 1.0,
+    def __init__(
+        self, size: int, fields: Mapping[str, Field] = {}, learnt: frozenset[str] = frozenset()
     ) -> None:
-        """Add features named by format strings, parted by |, or by a function of the columns.
+        """Any template may use ``fields``. One that uses those in ``learnt`` is of that kind."""
+        self.size, self.blocks = size, list[Block]()
+        self.part = 0
+        """Whose features are being added. ``scores`` keeps the parts apart."""
+        self._fields, self._learnt, self._rows = fields, learnt, np.arange(size)
 
-        With ``rows``, the columns hold values for those rows alone.
+    def add(
+        self,
+        names: str,
+        value: ArrayLike | Mapping[str, ArrayLike] = 1.0,
+        /,
+        *,
+        rows: Ints | None = None,
+        kind: Kind = Kind.DELEXICALISED,
+        **fields: Field,
+    ) -> None:
+        """With ``rows``, the value and ``fields`` are those rows' alone.
+
+        Several values, by name, each go under every template, with that name for ``{name}``.
         """
-        if isinstance(names, str):
-            self.measure(
-                {"": value}, *columns, names=dict.fromkeys(names.split("|"), 1.0), rows=rows
-            )
+        if not (self.size if rows is None else len(rows)):
             return
-        codes, keys = _distinct(columns, self._size if rows is None else len(rows))
-        lists = list(map(list, starmap(names, keys)))
-        owners = np.repeat(np.arange(len(keys)), list(map(len, lists)))
-        self._hold(owners, chain.from_iterable(lists), 1.0)
-        self._use(rows, codes, value, len(keys))
-
-    def measure(
-        self,
-        values: Mapping[str, ArrayLike],
-        *columns: Column,
-        names: Mapping[str, float] = {"{name}": 1.0},
-        rows: Ints | None = None,
-    ) -> None:
-        """Add each of ``values`` under every format string in ``names``, times its scale."""
-        codes, keys = _distinct(columns, self._size if rows is None else len(rows))
-        for name, value in values.items():
-            for template, scale in names.items():
-                spelt = starmap(template.replace("{name}", name).format, keys)
-                self._hold(np.arange(len(keys)), spelt, scale)
-            self._use(rows, codes, value, len(keys))
-
-    def matrix(self) -> csr_array:
-        shapes = (self._size, self._groups), (self._groups, len(self._vocabulary))
-        uses, holds = map(_sparse, (self._uses, self._holds), shapes)
-        return csr_array(uses @ holds)
-
-    def _hold(self, groups: Ints, names: Iterable[str], scale: float) -> None:
-        columns = self._vocabulary.columns(names, grow=self._grow)
-        known = np.flatnonzero(columns >= 0)
-        self._holds.append(
-            (self._groups + groups[known], columns[known], np.full(len(known), scale))
+        values = value if isinstance(value, dict) else None
+        templates = _compile(names, tuple(values or ()), kind, self._learnt)
+        own: Ints | None = None
+        for name, field in fields.items():
+            if field.ndim == 2:
+                own, at = field.nonzero()
+                fields = {k: field[own, at] if k == name else v[own] for k, v in fields.items()}
+                rows = own if rows is None else rows[own]
+                break
+        columns = np.empty((len(templates.fields), self.size if rows is None else len(rows)), "u8")
+        for at_, name in enumerate(templates.fields):
+            if (column := fields.get(name)) is None:
+                column = self._fields[name] if rows is None else self._fields[name][rows]
+            if (code := column.dtype.kind) != "u":
+                column = (_TRUTHS if code == "b" else NUMBERS).take(column)
+            columns[at_] = column
+        amounts: Any = value
+        if values:
+            amounts = np.array(list(values.values())).repeat(len(templates.texts) // len(values), 0)
+        if own is not None and np.ndim(amounts):
+            amounts = amounts[..., own]
+        if templates.scales is not None:
+            amounts = amounts * templates.scales
+        keys = templates.factors @ columns + templates.constants
+        rows = self._rows if rows is None else rows
+        self.blocks.append(
+            Block(keys, rows, amounts, templates.kinds, self.part, (templates, columns))
         )
 
-    def _use(self, rows: Ints | None, codes: Ints, value: ArrayLike, groups: int) -> None:
-        values = np.broadcast_to(np.asarray(value, dtype=float), codes.shape)
-        rows = np.arange(self._size) if rows is None else rows
-        self._uses.append((rows, self._groups + codes, values))
-        self._groups += groups
+    def add_named(
+        self,
+        found: Sequence[tuple[int, str, float]],
+        kind: Kind = Kind.DELEXICALISED,
+    ) -> None:
+        """Each is a row, a feature's whole name, and its value."""
+        if found:
+            rows, names, values = zip(*found, strict=True)
+            arrays = hash_texts(names)[None], np.array(rows), np.array(values)
+            self.blocks.append(Block(*arrays, np.array([kind], np.int8), self.part, names))
+
+    def scores(self, weights: "Weights", parts: int = 1) -> NDArray[np.float32]:
+        """(parts, rows, the columns of the weights)."""
+        table, shape = weights.padded, (parts * self.size, len(weights.padded))
+        total = np.zeros((shape[0], table.shape[1]), np.float32)
+        for keys, rows, values in self._entries(by_part=parts > 1):
+            total += coo_array((values, (rows, weights.index.find(keys))), shape) @ table
+        return total.reshape(parts, self.size, table.shape[1])
+
+    def matrix(self, *, by_part: bool = False) -> "Matrix":
+        """``by_part`` gives each feature's part in place of its kind."""
+        index = KeyIndex.of(np.concatenate([_NO_KEYS, *(b.keys.ravel() for b in self.blocks)]))
+        kinds, entries = np.zeros(len(index), np.int8), [_NO_ENTRIES]
+        for block in self.blocks:
+            if block.part if by_part else block.kinds.any():
+                kinds[index.find(block.keys)] = block.part if by_part else block.kinds[:, None]
+        for keys, rows, values in self._entries(by_part=False):
+            at = np.flatnonzero(values)
+            entries.append((values[at], rows[at], index.find(keys[at]).astype(np.int32)))
+        values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        shape = self.size, len(index)
+        return Matrix(index.keys, kinds, csr_array((values, (rows, columns)), shape))
+
+    def _entries(self, *, by_part: bool) -> Iterator[tuple[Keys, Any, Any]]:
+        for blocks in batches(self.blocks, lambda block: block.keys.size, _BATCH):
+            keys = np.concatenate([block.keys for block in blocks], axis=None)
+            rows, values = np.empty(len(keys), np.int32), np.empty(len(keys), np.float32)
+            start = 0
+            for block in blocks:
+                shape, end = block.keys.shape, start + block.keys.size
+                shift = block.part * self.size if by_part else 0
+                rows[start:end].reshape(shape)[:] = block.rows + shift if shift else block.rows
+                values[start:end].reshape(shape)[:] = block.values
+                start = end
+            yield keys, rows, values
 
 
-def _distinct(columns: Sequence[Column], size: int) -> tuple[Ints, list[tuple[Any, ...]]]:
-    lists = [column.tolist() if isinstance(column, np.ndarray) else column for column in columns]
-    if len(lists) == 1:
-        codes, keys = numbered(lists[0])
-        return codes, list(zip(keys))
-    return numbered(zip(*lists, strict=True)) if lists else (np.zeros(size, dtype=np.intp), [()])
+_NO_KEYS = np.zeros(0, np.uint64)
+_NO_ENTRIES = np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32)
 
 
-def _sparse(parts: Sequence[tuple[Ints, Ints, Floats]], shape: tuple[int, int]) -> csr_array:
-    if not parts:
-        return csr_array(shape)
-    rows, columns, values = zip(*parts, strict=True)
-    places = (np.concatenate(each, dtype=np.int32) for each in (rows, columns))
-    return csr_array((np.concatenate(values), tuple(places)), shape=shape)
+@lru_cache(maxsize=1024)
+def _compile(names: str, values: tuple[str, ...], kind: Kind, learnt: frozenset[str]) -> Templates:
+    written = [
+        each.replace("{name}", name) for name in values or ("",) for each in names.split("|")
+    ]
+    texts, _, scales = zip(*(each.partition("*") for each in written), strict=True)
+    fields = tuple(dict.fromkeys(w[1:-1] for t in texts for w in t.split(" ") if w[:1] == "{"))
+    table = [[0] * (1 + len(fields)) for _ in texts]
+    for row, text in zip(table, texts, strict=True):
+        for at, word in enumerate(text.split(" ")):
+            column, key = (1 + fields.index(word[1:-1]), 1) if word[:1] == "{" else (0, None)
+            row[column] = (row[column] + BASE**at * (key or hash_word(word))) % MODULUS
+    keys = np.array(table, np.uint64)
+    kinds = [max(kind, any(f"{{{name}}}" in text for name in learnt)) for text in texts]
+    factors = np.array([[float(each or 1)] for each in scales]) if any(scales) else None
+    return Templates(texts, fields, keys[:, :1], keys[:, 1:].copy(), factors, np.int8(kinds))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Linear models over the same features: a row for each key, and a column for each model."""
+
+    keys: Keys
+    values: NDArray[np.float32]
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or self.keys.shape != (len(self.values),):
+            raise ValueError("the weights do not fit their features")
+        if self.keys.dtype != np.uint64 or (self.keys[1:] <= self.keys[:-1]).any():
+            raise ValueError("the features are not in order")
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Keys, int, NDArray[Any]]], width: int) -> "Weights":
+        """The sum of some weights. Each part is keys, a first column, and the values from there."""
+        listed = list(parts)
+        index = KeyIndex.of(np.concatenate([_NO_KEYS, *(keys for keys, _, _ in listed)]))
+        values = np.zeros((len(index), width), np.float32)
+        for keys, column, part in listed:
+            block = part[:, None] if part.ndim == 1 else part
+            values[index.find(keys), column : column + block.shape[1]] += block
+        used = values.any(axis=1)
+        return cls(index.keys[used], values[used])
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    @cached_property
+    def padded(self) -> NDArray[np.float32]:
+        """With a last row for the features that have no weights."""
+        table = np.pad(self.values, ((0, 1), (0, 0)))
+        object.__setattr__(self, "values", table[:-1])  # so that they are held once
+        return table
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Features as training needs them: a column for each key, in the order of the keys or not."""
+
+    keys: Keys
+    kinds: NDArray[np.int8]
+    values: csr_array
+
+    @classmethod
+    def stacked(cls, matrices: Sequence["Matrix"]) -> "Matrix":
+        """The rows of each in turn, over all their features."""
+        index = KeyIndex.of(np.concatenate([each.keys for each in matrices]))
+        kinds, parts = np.zeros(len(index), np.int8), []
+        for each in matrices:
+            columns, old = index.find(each.keys).astype(np.int32), each.values
+            kinds[columns] = each.kinds
+            shape = old.shape[0], len(index)
+            parts.append(csr_array((old.data, columns[old.indices], old.indptr), shape))
+        return cls(index.keys, kinds, vstack(parts, format="csr"))
+
+    def beside(self, other: "Matrix") -> "Matrix":
+        """The same rows with more features, none of which it has yet."""
+        keys, kinds = (
+            np.concatenate(p) for p in ((self.keys, other.keys), (self.kinds, other.kinds))
+        )
+        return Matrix(keys, kinds, hstack([self.values, other.values], format="csr"))
+
+    def take(self, rows: Ints | Mask) -> "Matrix":
+        return Matrix(self.keys, self.kinds, self.values[rows])
+
+    def keep(self, columns: Mask) -> "Matrix":
+        return Matrix(self.keys[columns], self.kinds[columns], self.values[:, columns])
+
+    def counts(self) -> Ints:
+        """How many rows have each feature."""
+        return np.bincount(self.values.indices, minlength=len(self.keys))
+
+    def scores(self, weights: Weights) -> Floats:
+        return np.asarray(self.values @ weights.padded[weights.index.find(self.keys)], dtype=float)

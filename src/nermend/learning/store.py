@@ -54,6 +54,10 @@ class Store:
     def is_in(self, folder: StrPath) -> bool:
         return os.path.isfile(Path(folder, _names(self.kind)[0]))  # noqa: PTH113 (it never raises)
 
+    def version_in(self, folder: StrPath) -> int:
+        text = Path(folder, _names(self.kind)[0]).read_text("utf-8-sig")
+        return msgspec.json.decode(text, type=_Version).format_version
+
     def check(self, folder: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
         """Refuse a folder that saving would harm. An older model of this kind may be replaced."""
         check_folder(folder, self._replaceable(folder), inputs)
@@ -94,8 +98,8 @@ class Store:
                     f"Name the folder that the {self.kind} was saved in",
                     folder,
                 )
+            self._check_version(self.version_in(folder), folder)
             text = Path(folder, manifest_name).read_text("utf-8-sig")
-            self._check_version(msgspec.json.decode(text, type=_Version).format_version, folder)
             manifest = msgspec.json.decode(text, type=_Manifest)
             parts = {name: Path(folder, name).read_bytes() for name in (words_name, weights_name)}
             parts[_SUMMARY] = _canonical(manifest.summary)

@@ -1,12 +1,12 @@
-"""Mending a tagger's output: propose rival taggings, and choose among them."""
+"""Repairing a tagger's output: propose candidates, and choose among them."""
 
 from nermend.extraction.extractors import Annotations
 from nermend.repair.applying import RepairedFile, repair_file
-from nermend.repair.builtin import built_in
 from nermend.repair.changes import Change
-from nermend.repair.fitting import Fit, fit
+from nermend.repair.fitting import fit
+from nermend.repair.forecast import Fit
 from nermend.repair.live import fit_tagger
-from nermend.repair.repairer import Repaired, Repairer
+from nermend.repair.model import Repaired, Repairer, built_in
 from nermend.repair.storage import load, save
 from nermend.repair.system import fit_system
 

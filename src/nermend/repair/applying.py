@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, Unpack
+from typing import IO, Any, NamedTuple, Unpack
 
 from nermend.core import Document, Progress, Sentence, Span, silent
 from nermend.core.errors import located
@@ -25,11 +25,10 @@ from nermend.formats.source import Reading, Role, of_lone_prediction, of_predict
 from nermend.formats.spool import Spool
 from nermend.formats.tables import table_encoding, table_text
 from nermend.formats.writing import Output
-from nermend.repair.builtin import built_in
 from nermend.repair.changes import COLUMNS, Change, changed
-from nermend.repair.places import WINDOW_TOKENS
-from nermend.repair.pooling import pooled_stream
-from nermend.repair.repairer import Findings, Mended, Repairer
+from nermend.repair.context import WINDOW_TOKENS
+from nermend.repair.evidence.ensemble import pooled_stream
+from nermend.repair.model import Choices, Findings, Repairer, built_in
 from nermend.repair.storage import load
 from nermend.scoring import Align
 from nermend.scoring.alignment import aligned
@@ -47,12 +46,14 @@ class RepairedFile:
     by_kind: dict[str, int]
     """How many changes of each kind were made, commonest first."""
     held_back: int
+    removed: dict[str, int]
+    """How many entities went, of each type that stands for none of the gold's."""
     drift: tuple[str, ...]
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"changes": sum(self.by_kind.values()), "by_kind": self.by_kind}
-        return counts | {"held_back": self.held_back, "drift": self.drift}
+        return counts | {"held_back": self.held_back, "removed": self.removed, "drift": self.drift}
 
 
 def repair_file(
@@ -69,6 +70,7 @@ def repair_file(
     scheme: Scheme | str | None = None,
     min_confidence: float = 0.0,
     keep: Iterable[str] = (),
+    add_only: bool = False,
     per_document: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -86,7 +88,7 @@ def repair_file(
     require_supported(changes)
     loaded = _opened(repairer)
     with located(repairer, whole=True):
-        loaded.witnesses.require(1 + len(others))
+        loaded.auxiliaries.require(1 + len(others))
     words = None if text is None else Corpus(text, reading, Role.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
     corpus = Corpus(
@@ -104,7 +106,10 @@ def repair_file(
     ]
     target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
     target.check([repairer, text, *others], [changes])
-    options = min_confidence, [keep] if isinstance(keep, str) else list(keep), per_document
+    choices = Choices(
+        min_confidence, keep if isinstance(keep, str) else [*keep], add_only, per_document
+    )
+    options = choices, bool(reading.get("map")), changes is not None
 
     with writing(target.path), scratch_file(target.path) as scratch, Spool(target.path) as spool:
         log = _Log(scratch)
@@ -120,8 +125,8 @@ def repair_file(
             documents = log.watching(_documents(corpus, words, Align(align)))
             if members:
                 documents = pooled_stream(documents, corpus, members, Align(align))
-            for mended in pool.map(setup, batches(documents, token_count, WINDOW_TOKENS)):
-                log.add(mended)
+            for part in pool.map(setup, batches(documents, token_count, WINDOW_TOKENS)):
+                log.add(part)
         # Only now is the file's scheme known, and whether it can hold the repaired names.
         if corpus.scheme() is Scheme.IO and log.has_twins:
             target = replace(target, scheme=Scheme.BIO)
@@ -132,7 +137,8 @@ def repair_file(
     drift, notes = loaded.judged(log.findings)
     notes = (*(n for each in (corpus, *members) for n in file_notes(each, "predicted")), *notes)
     notes += (*unused_rule_notes(corpus.types, *(each.types for each in members)),)
-    return RepairedFile(dict(log.kinds.most_common()), log.findings.held_back, drift, notes)
+    kinds, removed = (dict(each.most_common()) for each in (log.kinds, log.findings.removed))
+    return RepairedFile(kinds, log.findings.held_back, removed, drift, notes)
 
 
 def _opened(folder: StrPath | None) -> Repairer:
@@ -146,15 +152,43 @@ def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[D
     return (predicted for _, predicted in paired_documents(matches))
 
 
+class _Part(NamedTuple):
+    """What a worker hands back for a window."""
+
+    sentences: int
+    entries: list[tuple[int, list[tuple[int, int, str, float | None]], list[dict[str, Any]]]]
+    """Each changed sentence's number, entities and listed changes."""
+    kinds: Counter[str]
+    has_twins: bool
+    findings: Findings
+
+
 def _job(
     repairer: StrPath | Repairer | None,
-    min_confidence: float,
-    keep: Sequence[str],
-    per_document: bool,
+    choices: Choices,
+    is_mapped: bool,
+    lists: bool,
     progress: Progress,
-) -> Callable[[Sequence[Document]], Mended]:
+) -> Callable[[Sequence[Document]], _Part]:
+    """A map that the reader applies stands in place of the stored one."""
     loaded = repairer if isinstance(repairer, Repairer) else _opened(repairer)
-    return lambda window: loaded.mend(window, min_confidence, keep, per_document, progress)
+    loaded = replace(loaded, rules={}) if is_mapped else loaded
+
+    def repair(window: Sequence[Document]) -> _Part:
+        (sentences, changes, findings), entries, twins = (
+            loaded.mend(window, choices, progress),
+            [],
+            False,
+        )
+        for index, group in groupby(changes, _index):
+            edits = list(group)
+            sentence = changed(edits[0].sentence, edits)
+            twins |= has_twins(sentence)
+            spans = [(span.start, span.end, span.label, span.score) for span in sentence.names]
+            entries.append((index, spans, [change.to_dict() for change in edits if lists]))
+        return _Part(sentences, entries, Counter(x.kind for x in changes), twins, findings)
+
+    return repair
 
 
 class _Log:
@@ -170,17 +204,15 @@ class _Log:
             self.has_twins = self.has_twins or any(map(has_twins, document.sentences))
             yield document
 
-    def add(self, mended: Mended) -> None:
-        self.kinds.update(change.kind for change in mended.changes)
-        for index, group in groupby(sorted(mended.changes, key=_index), _index):
-            edits = [replace(change, index=self.sentences + index) for change in group]
-            sentence = changed(edits[0].sentence, edits)
-            self.has_twins |= has_twins(sentence)
-            spans = [(span.start, span.end, span.label) for span in sentence.spans]
-            entry = self.sentences + index, spans, [change.to_dict() for change in edits]
+    def add(self, part: _Part) -> None:
+        for index, spans, rows in part.entries:
+            number = self.sentences + index
+            entry = number, spans, [row | {"sentence": number} for row in rows]
             self._file.write(json.dumps(entry).encode() + b"\n")
-        self.sentences += mended.sentences
-        self.findings += mended.findings
+        self.kinds += part.kinds
+        self.has_twins |= part.has_twins
+        self.sentences += part.sentences
+        self.findings += part.findings
 
     def rows(self) -> Iterator[dict[str, Any]]:
         return (row for _, _, rows in self._entries() for row in rows)
@@ -191,8 +223,7 @@ class _Log:
         for record in records:
             sentences: list[Sentence] = list(record.sentences)
             while due and (at := due[0] - first) < len(sentences):
-                spans = (Span(*each) for each in due[1])
-                sentences[at] = sentences[at].with_names([*spans, *sentences[at].nested])
+                sentences[at] = sentences[at].with_names(Span(*each) for each in due[1])
                 due = next(entries, None)
             first += len(sentences)
             yield record.with_sentences(sentences)

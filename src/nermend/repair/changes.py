@@ -1,28 +1,23 @@
-"""From the cascade's verdicts to changes, and from changes to repaired documents."""
+"""A change to a sentence, and documents with their changes made."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from math import log
+from functools import cached_property, partial
 from typing import Any
-
-import numpy as np
 
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import described, excerpt, joined
-from nermend.core.overlaps import chains
 from nermend.core.text import regrouped
-from nermend.learning.arrays import Ints
-from nermend.repair.facts import Facts
-from nermend.repair.state import State
 
 COLUMNS = (
     *("line", "sentence", "start", "end", "text", "change", "before", "after"),
     *("confidence", "stage", "evidence", "context"),
 )
 """The keys of a listed change."""
-_SURE_DROP = 0.9
+TYPES = "types"
+"""The stage of a change that only gives an entity the gold's type, or removes one that has none."""
 
 
 class Outcome(StrEnum):
@@ -31,7 +26,7 @@ class Outcome(StrEnum):
     NEITHER = "neither"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Change:
     """One edit of a sentence. It does not depend on any other."""
 
@@ -43,7 +38,15 @@ class Change:
     confidence: float
     """The probability that the added names are right or, with none, that the removed is wrong."""
     stage: str
-    evidence: tuple[str, ...]
+    explain: Callable[[], tuple[str, ...]] = field(compare=False, repr=False)
+
+    @cached_property
+    def evidence(self) -> tuple[str, ...]:
+        """Written only when it is first asked for."""
+        return self.explain()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"explain": partial(tuple, self.evidence)}
 
     @property
     def start(self) -> int:
@@ -60,11 +63,11 @@ class Change:
         extents = {(span.start, span.end) for span in self.removed + self.added}
         return "retyped" if len(extents) == 1 else "resized"
 
-    def is_sure(self, caution: float) -> bool:
-        """With any caution, a drop must be very sure: a weak tagger needs its doubtful names."""
-        return self.confidence >= (
-            caution if self.added or not caution else max(caution, _SURE_DROP)
-        )
+    @property
+    def uncovered(self) -> list[Span]:
+        """The removed entities that leave some word outside every entity."""
+        covered = {at for span in self.added for at in range(span.start, span.end)}
+        return [x for x in self.removed if not covered.issuperset(range(x.start, x.end))]
 
     def outcome(self, gold: Sentence) -> Outcome:
         """Whether the sentence has fewer missed and false names after this change, or more."""
@@ -94,51 +97,6 @@ class Change:
         }
 
 
-def eagerness_for(f1: float) -> float:
-    """The log-odds to add for each name, so that a name is kept when it is expected to raise F1.
-
-    That is when its probability is over half of F1. On hard text, doubtful names are worth having.
-    """
-    bar = max(f1, 0.2) / 2
-    return log((1 - bar) / bar)
-
-
-def winners(state: State, eagerness: float) -> Ints:
-    """The reading to output for each dispute."""
-    sizes = np.diff(state.disputes.names.indptr)
-    return state.disputes.best(state.totals + eagerness * sizes)
-
-
-def find_changes(states: Mapping[str, State], eagerness: float) -> list[Change]:
-    """The changes that the last state calls for. ``states`` holds each stage's, in order."""
-    *_, (last_stage, final) = states.items()
-    disputes, proposals = final.disputes, final.disputes.proposals
-    chosen = {stage: winners(state, eagerness) for stage, state in states.items()}
-    facts = Facts(final, disputes.names[chosen[last_stage]].indices.tolist())
-    changes = []
-    for dispute in np.flatnonzero(chosen[last_stage] != disputes.bounds[:-1]):
-        rivals = range(*disputes.bounds[dispute : dispute + 2])
-        readings = {index: set(disputes.reading(index)) for index in rivals}
-        own, new = readings[rivals[0]], readings[chosen[last_stage][dispute]]
-        for edit in map(set, chains(own ^ new, lambda index: proposals[index].span)):
-            agreeing = [i for i, reading in readings.items() if reading & edit == new & edit]
-            stage = next(stage for stage, picks in chosen.items() if picks[dispute] in agreeing)
-            removed, added = ([proposals[i] for i in sorted(edit & side)] for side in (own, new))
-            place = (removed + added)[0].place
-            changes.append(
-                Change(
-                    place.index,
-                    place.sentence,
-                    tuple(name.span for name in removed),
-                    tuple(name.span for name in added),
-                    min(1.0, float(final.probabilities[agreeing].sum())),
-                    stage,
-                    facts.behind(removed, added, stage),
-                )
-            )
-    return changes
-
-
 def with_changes(documents: Sequence[Document], changes: Iterable[Change]) -> tuple[Document, ...]:
     sentences = list(sentences_of(documents))
     by_sentence: dict[int, list[Change]] = defaultdict(list)
@@ -150,6 +108,10 @@ def with_changes(documents: Sequence[Document], changes: Iterable[Change]) -> tu
 
 
 def changed(sentence: Sentence, edits: Sequence[Change]) -> Sentence:
-    spans = set(sentence.spans).difference(*(edit.removed for edit in edits))
-    spans.update(*(edit.added for edit in edits))
-    return replace(sentence, spans=tuple(sorted(spans)))
+    spans, nested = set(sentence.spans), set(sentence.nested)
+    layers = [nested if nested.intersection(edit.removed) else spans for edit in edits]
+    for layer, edit in zip(layers, edits, strict=True):
+        layer.difference_update(edit.removed)
+    for layer, edit in zip(layers, edits, strict=True):
+        layer.update(edit.added)
+    return replace(sentence, spans=tuple(sorted(spans)), nested=tuple(sorted(nested)))

@@ -22,7 +22,9 @@ def in_tokens(changes: Iterable[Change], documents: Sequence[Document]) -> Itera
             last, tokens = change.index, {at: token for token, at in enumerate(_starts(sentence))}
         if all(span.start in tokens and span.end in tokens for span in change.added):
             removed, added = (
-                tuple(Span(tokens[span.start], tokens[span.end], span.label) for span in side)
+                tuple(
+                    replace(span, start=tokens[span.start], end=tokens[span.end]) for span in side
+                )
                 for side in (change.removed, change.added)
             )
             yield replace(change, sentence=sentence, removed=removed, added=added)
@@ -38,7 +40,9 @@ def _split(sentence: Sentence) -> Sentence:
         return sentence
 
     def moved(spans: Iterable[Span]) -> tuple[Span, ...]:
-        return tuple(Span(starts[span.start], starts[span.end], span.label) for span in spans)
+        return tuple(
+            replace(span, start=starts[span.start], end=starts[span.end]) for span in spans
+        )
 
     def listed(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
         return tuple(Candidate(moved(spans), score) for spans, score in candidates)
@@ -48,6 +52,7 @@ def _split(sentence: Sentence) -> Sentence:
         sentence,
         tokens=tuple(character for token in sentence.tokens for character in token or [""]),
         spans=moved(sentence.spans),
+        nested=moved(sentence.nested),
         candidates=listed(sentence.candidates),
         opinions=tuple(Opinion(s, starts[a], starts[b], listed(c)) for s, a, b, c in opinions),
         line=sentence.line if sentence.on_one_line else None,  # a row is no longer a token

@@ -1,16 +1,21 @@
-"""Whether new output still looks like the output that a repairer was fitted on."""
+"""Domain shift: whether new output still looks like the output that a repairer was fitted on."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import log, sqrt
 
-from nermend.core import Document
-from nermend.languages import HAN
-from nermend.repair.changes import Change
-from nermend.repair.knowledge import Knowledge
-from nermend.repair.pooling import others_of
+import numpy as np
 
+from nermend.extraction.tokens import CAPITAL, IS_HAN
+from nermend.learning.arrays import Floats, Ints, Mask
+from nermend.repair.evidence.ensemble import others_of
+from nermend.repair.table import Candidates
+
+_FOREIGN, _AT_HOME = 0.3, 0.55
+"""The share of entities that are known, over the same share when the repairer was fitted."""
+_UNDECIDED, _UNDECIDED_WEIGHT = 0.4, 1.0
+"""Before any entity is read the ratio is this, with the weight of so many known entities."""
 _STANDARD_ERRORS = 4
 _TYPE, _SHARED, _LISTED = "type ", "shared ", "listed "
 
@@ -46,43 +51,63 @@ class Share:
 Profile = Mapping[str, Share]
 
 
-def profile_of(
-    documents: Sequence[Document],
-    types: Iterable[str],
-    knowledge: Sequence[Knowledge] = (),
-    changes: Iterable[Change] = (),
-) -> dict[str, Share]:
-    """Describe a tagger's output. ``knowledge``, where there is any, has an item per document."""
-    types = list(types)
-    doubted = Counter[int]()
-    for change in changes:
-        doubted[change.index] += len(change.removed)
-    rows: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    first = 0
-    for number, document in enumerate(documents):
-        tokens = [token for sentence in document.sentences for token in sentence.tokens]
-        names = [(s.words(span), span.label) for s in document.sentences for span in s.spans]
-        rows["han"].append((sum(HAN.match(token) is not None for token in tokens), len(tokens)))
-        rows["capitals"].append((sum(token[:1].isupper() for token in tokens), len(tokens)))
-        rows["names"].append((len(names), len(tokens)))
-        rows["short"].append((sum(len(words) == 1 for words, _ in names), len(names)))
-        labels = Counter(label for _, label in names)
-        for label in types:
-            rows[_TYPE + label].append((labels[label], len(names)))
-        shared, listed = Counter[str](), Counter[str]()
-        for sentence in document.sentences:
-            for source, _, _, candidates in others_of(sentence):
-                shared[source] += len({*sentence.spans} & {*candidates[0].spans})
-                listed[source] += len(candidates) > 1
-        for source in shared:
-            rows[_SHARED + source].append((shared[source], len(names)))
-            rows[_LISTED + source].append((listed[source], len(document.sentences)))
-        last = first + len(document.sentences)
-        if knowledge:
-            known = sum(bool(knowledge[number].lexicon.in_any_case(words)) for words, _ in names)
-            rows["known"].append((known, len(names)))
-            rows["changed"].append((sum(doubted[i] for i in range(first, last)), len(names)))
-        first = last
+def unfamiliarity(table: Candidates, usual: float) -> Floats:
+    """For each candidate, from 0 to 1, by how few of its window's entities are known.
+
+    What a repairer has learnt about words misleads it in another domain, where it would drop good
+    entities for looking strange. A short request has to show that it is at home.
+    """
+    windows = table.context.text.window_of[table.sentences]
+    known, expected = (
+        np.bincount(windows, each) for each in (table.own & table.known, table.own * usual)
+    )
+    ratios = (known + _UNDECIDED * _UNDECIDED_WEIGHT) / (expected + _UNDECIDED_WEIGHT)
+    return np.asarray(np.interp(ratios, (_FOREIGN, _AT_HOME), (1.0, 0.0))[windows])
+
+
+def backoff_for(mended: float) -> float:
+    """How far to back off at all, given the share of a tagger's errors that structure mends.
+
+    Against a tagger that it mends so much, the labelled text is the better guide anywhere.
+    """
+    return float(np.interp(mended, (0.15, 0.35), (1.0, 0.0)))
+
+
+def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:
+    """For each measure, its part and its whole in each document."""
+    output, text = table.context.output, table.context.text
+    documents, (starts, ends, labels) = text.document_of[text.sentence_of], output.entities
+
+    def count(positions: Ints | Mask) -> Ints:
+        return np.bincount(documents[positions], minlength=len(text.documents))
+
+    tokens, names = count(text.written != text.written[0]), count(starts)
+    pairs = {
+        "han": (count(text.has(IS_HAN)), tokens),
+        "capitals": (count(text.has(CAPITAL)), tokens),
+        "names": (names, tokens),
+        "short": (count(starts[ends - starts == 1]), names),
+        "known": (count(table.starts[table.own & table.known]), names),
+        "changed": (count(table.starts[table.own & ~chosen]), names),
+    }
+    mapped = np.array(list(map(output.mapped, output.types)), dtype=object)[labels]
+    pairs |= {_TYPE + label: (count(starts[mapped == label]), names) for label in types}
+    shared: dict[str, Ints] = defaultdict(lambda: np.zeros((3, len(text.documents)), np.intp))
+    for document, sentence in zip(text.document_of.tolist(), text.sentences, strict=True):
+        for source, _, _, candidates in others_of(sentence) if sentence.opinions else ():
+            agreed = len({*sentence.spans} & {*candidates[0].spans})
+            shared[source][:, document] += agreed, len(candidates) > 1, 1
+    for source, (agreements, lists, sentences) in shared.items():
+        pairs |= {_SHARED + source: (agreements, names), _LISTED + source: (lists, sentences)}
+    return dict(zip(pairs, np.array(list(pairs.values())), strict=True))
+
+
+def profile_of(parts: Sequence[Mapping[str, Ints]]) -> dict[str, Share]:
+    """From ``count_shares`` of each part of an output."""
+    rows = defaultdict[str, list[list[int]]](list)
+    for part in parts:
+        for key, counts in part.items():
+            rows[key] += counts.T.tolist()
     return {key: _share(counts) for key, counts in rows.items()}
 
 
@@ -112,7 +137,7 @@ def differences(fitted: Profile, new: Profile) -> Iterator[str]:
             yield f"{is_now:.1%} {meaning.format(member)}, against {was:.1%}"
 
 
-def _share(counts: Sequence[tuple[int, int]]) -> Share:
+def _share(counts: Sequence[Sequence[int]]) -> Share:
     part, whole = (sum(column) for column in zip(*counts, strict=True))
     if part in (0, whole):
         return Share(part, whole, 1.0)

@@ -17,7 +17,8 @@ from nermend.formats.documents import documents_of, read_gold
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.source import Role
 from nermend.languages import Language
-from nermend.repair.fitting import Fit, Fitting, fit
+from nermend.repair.fitting import Fitting, fit
+from nermend.repair.forecast import Fit
 from nermend.repair.live import fit_tagger
 from nermend.repair.storage import STORE, save
 from nermend.repair.system import fit_system

@@ -1,42 +1,31 @@
-"""Fitting a repairer, and measuring its gain by cross-validation."""
+"""Fitting a repairer, and forecasting its gain by nested cross-validation."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from dataclasses import replace
+from itertools import count
+from typing import TypedDict
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
-from nermend.core.display import Unit, points
 from nermend.core.text import labels_of, longest_list, paired, regrouped
 from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
+from nermend.extraction.tokens import WordLists, lower_case_words
 from nermend.formats import Scheme
-from nermend.languages import Language, language_of
-from nermend.learning.arrays import Mask
-from nermend.repair.cascade import STAGES, Ranker, fit_stage
-from nermend.repair.changes import (
-    Change,
-    Outcome,
-    eagerness_for,
-    find_changes,
-    winners,
-    with_changes,
-)
-from nermend.repair.drift import profile_of
-from nermend.repair.folds import MIN_DOCUMENTS, fold_groups, fold_numbers, units_of
-from nermend.repair.knowledge import learn
-from nermend.repair.name_lists import background_lists, gazetteer_lists, match_notes
-from nermend.repair.places import places_of
-from nermend.repair.pooling import pooled
-from nermend.repair.repairer import Cascade, Repairer
-from nermend.repair.state import Readings, State, opening
-from nermend.repair.tables import fit_html
-from nermend.repair.wariness import deference
-from nermend.repair.witnesses import Witnesses
-from nermend.scoring import Counts, score
-from nermend.scoring.interval import Gain, paired_gain
+from nermend.languages import Language, language_of, word_classes
+from nermend.repair.auxiliaries import Auxiliaries
+from nermend.repair.context import TAGGER, Output
+from nermend.repair.evidence.ensemble import pooled
+from nermend.repair.evidence.gazetteers import background_lists, gazetteer_lists, match_notes
+from nermend.repair.folds import MIN_DOCUMENTS, Fold, Training, fold_slices, units_of
+from nermend.repair.forecast import Fit, Forecast
+from nermend.repair.model import Repairer
+from nermend.repair.prior import unlabelled_cascade
+from nermend.repair.resources import Learner
+from nermend.repair.stages import REWEIGHS, Cascade
+from nermend.repair.training import train_cascade
+from nermend.repair.types import count_overlaps, learn_map
 from nermend.taggers import Tagger
 
 MAX_TYPES = 200
-_NO_GAIN = "Repair learns from errors: give it more text that the tagger was not trained on."
 
 
 class Fitting(TypedDict, total=False):
@@ -49,52 +38,6 @@ class Fitting(TypedDict, total=False):
     per_document: bool
     controls: bool
     seed: int
-
-
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """A repairer, and how its method did on each fold when fitted on the others."""
-
-    repairer: Repairer
-    gain: Gain
-    verdict: str
-    documents: int
-    stages: Mapping[str, Counts]
-    """The held-out score after each stage."""
-    changes: tuple[Change, ...]
-    """The held-out changes; none if the repairer changes nothing."""
-    outcomes: tuple[Outcome, ...]
-    """What each of those changes did."""
-    repaired: tuple[Document, ...]
-    readings: Readings
-    """What it believed of each fold, whether or not that was a gain."""
-    controls: tuple[Ranker, ...] = ()
-    notes: tuple[str, ...] = ()
-    """What a person should know about the files, or about how the text suits the tagger."""
-
-    @property
-    def helps(self) -> bool:
-        return self.repairer.cascade is not None
-
-    @property
-    def outcome_counts(self) -> dict[str, int]:
-        return {outcome.value: self.outcomes.count(outcome) for outcome in Outcome}
-
-    def __repr__(self) -> str:
-        return f"Fit({self.verdict!r})"
-
-    def _repr_html_(self) -> str:
-        return fit_html(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.gain.to_dict(),
-            "helps": self.helps,
-            "verdict": self.verdict,
-            "documents": self.documents,
-            "stages": {stage: counts.to_dict() for stage, counts in self.stages.items()},
-            "changes": self.outcome_counts,
-        }
 
 
 def fit(
@@ -116,85 +59,80 @@ def fit(
     """Learn to repair a tagger from its output on labelled text that it was not trained on.
 
     ``train`` is the tagger's training text, and ``scheme`` the way that it writes tags. The
-    repairer changes nothing unless the whole interval of its cross-validated gain is above zero.
-    ``others`` are further taggers' outputs to pool, ``gazetteer`` has names by their kind, and
-    ``background`` is the tagger's output on related text. The ``tagger`` itself is asked again
-    about doubtful names. ``controls`` also fits each stage with its evidence blanked.
+    tagger's types need not be the gold's. ``others`` are further taggers' outputs to pool,
+    ``gazetteer`` has names by their kind, and ``background`` is the tagger's output on related
+    text. The ``tagger`` itself is asked again about doubtful names. ``controls`` keeps every stage,
+    and also fits each with its evidence blanked.
     """
-    truths = [truth for truth, _ in paired(gold, predicted)]
-    as_given, gold = predicted, units_of(gold)
-    predicted = regrouped(sentences_of(pooled(predicted, others)), gold)
-    labels = _labels(gold, train or ())
-    types = tuple(
-        sorted({*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))})
-    )
+    paired(gold, predicted)
+    units, labels = units_of(gold), _labels(gold, train or ())
+    types = {*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))}
     language = Language(language) if language else language_of(gold)
     given = gazetteer_lists(gazetteer or {})
-    lists, notes = (*given, *background_lists(background)), match_notes(gold, given)
-    witnesses = Witnesses(1 + len(others), lists, probes=tagger is not None)
-    profile = profile_of(predicted, types)
-    idle = Repairer(language, types, scheme, per_document, profile, None, tagger, witnesses)
-    readings: Readings = {}
-    before = score(gold, predicted).overall
+    lists, reason = (*given, *background_lists(background)), _too_little(units)
+    auxiliaries = Auxiliaries(1 + len(others), lists, probes=tagger is not None and not reason)
+    tagged = regrouped(sentences_of(pooled(predicted, others)), units)
+    tagged = auxiliaries.attach(tagged, tagger, per_document, progress)
+    training = cut_into_folds(units, tagged, train or (), labels, language, per_document)
 
-    def no_repair(reason: str, gain: Gain, stages: Mapping[str, Counts]) -> Fit:
-        verdict = f"No gain: {reason}. The repairer changes nothing."
-        measures = gain, verdict, len(gold), stages, (), (), tuple(as_given), readings
-        return Fit(idle, *measures, notes=(*notes, _NO_GAIN) if before.gold else notes)
+    forecast, blanks = Forecast(tuple(sorted(types))), list[Cascade]()
+    if reason:
+        for fold in training.folds:
+            forecast.add(fold, _unlabelled(training.without(fold), labels))
+        cascade = _unlabelled(training, labels)
+    else:
+        steps, total = count(), len(REWEIGHS) * (len(training.folds) + 1)
 
-    if reason := _nothing_to_learn(before, len(gold)):
-        return no_repair(reason, Gain(before, before, 0.0, 0.0), {})
+        def advance() -> None:
+            progress("Fitting and cross-validating", next(steps), total)
 
-    predicted = witnesses.heard(predicted, tagger, per_document, progress)
-    folds, groups = fold_numbers(gold), fold_groups(gold)
-    *held_out, knowledge = learn(
-        groups,
-        train or (),
-        labels,
-        language,
-        annotations,
-        tagged=sentences_of(predicted),
-        seed=seed,
-        progress=progress,
+        advance()
+        learner = Learner(training, train or (), language, annotations, seed)
+        for fold in training.folds:
+            kept = list[Cascade]() if controls else None
+            forecast.add(fold, train_cascade(training.without(fold), learner, advance, kept))
+        cascade = train_cascade(training, learner, advance, blanks if controls else None)
+
+    words = {word for sentence in sentences_of([*gold, *(train or ())]) for word in sentence.tokens}
+    by_character = language is Language.CHINESE and 100 * sum(len(x) > 1 for x in words) < len(
+        words
     )
-    allowed = [held_out[fold] for fold in folds]
-    list_size = longest if (longest := longest_list(predicted)) > 1 else 0
-    places = places_of(predicted, allowed, per_document=per_document, list_size=list_size)
-    state = opening(places, progress)
-    right = state.right(truths)
-    rankers, blanks, states = list[Ranker](), [], {}
-    for stage in STAGES:
-        if controls:
-            blanks.append(fit_stage(state, stage, rankers, right, folds, silent, blank=True)[0])
-        ranker, state = fit_stage(state, stage, rankers, right, folds, progress)
-        rankers.append(ranker)
-        states[stage] = state.without_features()
+    profile = {} if reason else forecast.profile()
+    repairer = Repairer(
+        language, forecast.types, scheme, per_document, profile, cascade, tagger, auxiliaries
+    )
+    overlaps = count_overlaps(training.pairs())[TAGGER]
+    result = forecast.result(
+        replace(repairer, by_character=by_character), gold, predicted, overlaps, reason, seed
+    )
+    blanks = [replace(each, bar=cascade.bar) for each in blanks]
+    return replace(result, controls=tuple(blanks), notes=(*match_notes(gold, given), *result.notes))
 
-    *_, last = states.values()
-    readings = last.readings()
-    eagerness = eagerness_for(_counts(last, right, before, 0.0).f1)
-    stages = {name: _counts(state, right, before, eagerness) for name, state in states.items()}
-    changes = find_changes(states, eagerness)
-    gain = paired_gain(gold, predicted, with_changes(predicted, changes), seed=seed)
-    measured = (
-        f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
-        f"{'against the first prediction, ' * bool(others)}"
-        f"cross-validated over {Unit.of(gold).counted(len(gold))}"
+
+def cut_into_folds(
+    gold: Sequence[Document],
+    tagged: Sequence[Document],
+    train: Sequence[Document],
+    labels: Sequence[str],
+    language: Language,
+    per_document: bool,
+) -> Training:
+    """Each fold is read apart from the others. In cross-validation their gold has shaped what is
+    believed of it, so a vote from another fold would bring an entity its own answer."""
+    lists = WordLists(word_classes(language), lower_case_words([*gold, *train]))
+    size = longest if (longest := longest_list(tagged)) > 1 else 0
+    outputs = (
+        (Output(tagged[part], lists, per_document=per_document, list_size=size), part)
+        for part in fold_slices(gold)
     )
-    if gain.low <= 0:
-        return no_repair(f"repair measures {measured}, which is not clearly above 0", gain, stages)
-    defers = deference((stages["structure"].f1 - before.f1) / (1 - before.f1))
-    rankers = [ranker.deferring(defers) for ranker in rankers]
-    repairer = replace(
-        idle,
-        profile=profile_of(predicted, types, allowed, changes),
-        cascade=Cascade(knowledge, tuple(rankers), eagerness, list_size),
-    )
-    repaired = with_changes(as_given, changes)
-    verdict = f"Repair gains {measured}."
-    outcomes = tuple(change.outcome(truths[change.index]) for change in changes)
-    measures = gain, verdict, len(gold), stages, tuple(changes), outcomes, repaired, readings
-    return Fit(repairer, *measures, controls=tuple(blanks), notes=notes)
+    return Training(tuple(Fold(output, gold[part], labels) for output, part in outputs))
+
+
+def _unlabelled(training: Training, labels: tuple[str, ...]) -> Cascade:
+    """The built-in weights. Too few labels can show that two types are one, but not that one is
+    unwanted."""
+    learnt = learn_map(count_overlaps(training.pairs())[TAGGER], labels)
+    return unlabelled_cascade(labels, {TAGGER: {old: new or old for old, new in learnt.items()}})
 
 
 def _labels(gold: Sequence[Document], train: Sequence[Document]) -> tuple[str, ...]:
@@ -213,16 +151,9 @@ def _labels(gold: Sequence[Document], train: Sequence[Document]) -> tuple[str, .
     return tuple(sorted(wanted | trained))
 
 
-def _nothing_to_learn(before: Counts, documents: int) -> str | None:
-    if not before.gold:
+def _too_little(gold: Sequence[Document]) -> str | None:
+    if not labels_of(gold):
         return "the gold has no names"
-    if before.f1 == 1:
-        return "the tagger made no errors here"
-    if documents < MIN_DOCUMENTS:
-        return f"measuring one takes at least {MIN_DOCUMENTS} sentences, and usually hundreds"
+    if sum(bool(document.sentences) for document in gold) < MIN_DOCUMENTS:
+        return f"learning takes at least {MIN_DOCUMENTS} sentences"
     return None
-
-
-def _counts(state: State, right: Mask, before: Counts, eagerness: float) -> Counts:
-    names = state.disputes.names[winners(state, eagerness)].indices
-    return Counts(before.gold, len(names), int(right[names].sum()))

@@ -1,17 +1,25 @@
-"""Cutting labelled text for cross-validation."""
+"""Labelled text, cut for cross-validation."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, pairwise
 
 import numpy as np
 
-from nermend.core import Document
-from nermend.core.text import RUN_LENGTH, in_runs
-from nermend.learning.arrays import Ints
+from nermend.core import Document, Sentence, sentences_of
+from nermend.core.text import RUN_LENGTH, in_runs, token_count
+from nermend.extraction.extents import Entities
+from nermend.extraction.tokens import TokenTable
+from nermend.learning.arrays import Keys, Mask
+from nermend.learning.keys import KeyIndex
+from nermend.repair.context import Output
 
-FOLDS = 5
 MIN_DOCUMENTS = 10
 """Fewer documents than this are cut into runs of sentences, to have enough to test."""
+SMALL_TOKENS = 30_000
+_FOLDS_OF_SMALL, _FOLDS_OF_LARGE = 4, 3
+"""Nested cross-validation costs the square of the number of folds."""
 
 
 def units_of(documents: Sequence[Document]) -> Sequence[Document]:
@@ -22,11 +30,63 @@ def units_of(documents: Sequence[Document]) -> Sequence[Document]:
     return [run for document in documents for run in in_runs(document.sentences, length)]
 
 
-def fold_numbers(documents: Sequence[Document]) -> Ints:
+def fold_slices(documents: Sequence[Document]) -> list[slice]:
     """Folds are runs of consecutive documents: neighbours share names, and new text will not."""
-    return np.arange(len(documents)) * FOLDS // max(1, len(documents))
+    is_small = sum(map(token_count, documents)) <= SMALL_TOKENS
+    count = _FOLDS_OF_SMALL if is_small else _FOLDS_OF_LARGE
+    filled = [number for number, each in enumerate(documents) if each.sentences]
+    starts = sorted({filled[len(filled) * n // count] for n in range(count) if filled})
+    return [slice(*each) for each in pairwise([0, *starts[1:], len(documents)]) if starts]
 
 
-def fold_groups(documents: Sequence[Document]) -> list[list[Document]]:
-    runs = groupby(range(len(documents)), fold_numbers(documents).__getitem__)
-    return [[documents[index] for index in run] for _, run in runs]
+def sentence_keys(text: TokenTable) -> Keys:
+    return text.strings(text.starts, text.starts + text.lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    output: Output
+    documents: Sequence[Document]
+    """The gold."""
+    labels: Sequence[str]
+
+    @cached_property
+    def gold(self) -> Entities:
+        spans = (sentence.spans for sentence in sentences_of(self.documents))
+        return Entities.of(self.output.text, spans, {x: n for n, x in enumerate(self.labels)})
+
+    @cached_property
+    def keys(self) -> Keys:
+        return sentence_keys(self.output.text)
+
+
+@dataclass(frozen=True)
+class Training:
+    """What may be learnt from. A held-out sentence is left out wherever it stands, so that a
+    repeated document, or training text that includes the gold, cannot hand it its own answer."""
+
+    every: tuple[Fold, ...]
+    held_out: frozenset[Fold] = frozenset()
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [fold for fold in self.every if fold not in self.held_out]
+
+    def without(self, *folds: Fold) -> "Training":
+        return Training(self.every, self.held_out.union(folds))
+
+    def allows(self, keys: Keys) -> Mask:
+        """Which sentences, given their keys."""
+        return self._banned.find(keys) == len(self._banned)
+
+    def pairs(self) -> Iterator[tuple[Sentence, Sentence]]:
+        """The gold and the tagger's output."""
+        for fold in self.folds:
+            both = zip(sentences_of(fold.documents), fold.output.text.sentences, strict=True)
+            yield from compress(both, self.allows(fold.keys))
+
+    @cached_property
+    def _banned(self) -> KeyIndex:
+        return KeyIndex.of(
+            np.concatenate([np.zeros(0, np.uint64), *(f.keys for f in self.held_out)])
+        )

@@ -1,10 +1,10 @@
 """The types and names that a user does not want changed."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from nermend.core import Sentence
 from nermend.core.strings import squeezed
-from nermend.repair.changes import Change
+from nermend.repair.changes import TYPES, Change
 
 
 class Keep:
@@ -24,8 +24,16 @@ class Keep:
         self._prefixes = {key[:end] for key in self._names for end in range(1, len(key) + 1)}
         self._longest = max(map(len, self._names), default=0)
 
-    def forbids(self, change: Change) -> bool:
-        if any(squeezed(span.label) in self._types for span in change.removed + change.added):
+    def forbids(self, change: Change, rename: Callable[[str], str | None]) -> bool:
+        """A type may be kept by the tagger's name for it, or by the gold's. Only the first stops an
+        entity from getting the gold's name."""
+        if not (self._types or self._names):
+            return False
+        olds = [span.label for span in change.removed]
+        if change.stage == TYPES and change.added:
+            return squeezed(olds[0]) in self._types
+        labels = *olds, *filter(None, map(rename, olds)), *(span.label for span in change.added)
+        if not self._types.isdisjoint(map(squeezed, labels)):
             return True
         starts = range(max(0, change.start - self._longest), change.end)
         return any(end > change.start for _, end in self._found(change.sentence.tokens, starts))

@@ -7,7 +7,8 @@ from typing import Unpack
 from nermend.core import Document, Progress, silent
 from nermend.core.outputs import StrPath
 from nermend.core.text import labels_of, paired
-from nermend.repair.fitting import Fit, Fitting, fit
+from nermend.repair.fitting import Fitting, fit
+from nermend.repair.forecast import Fit
 from nermend.scoring import score
 from nermend.scoring.type_notes import type_notes
 from nermend.scoring.unlabelled import on_labelled_tokens

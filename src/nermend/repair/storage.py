@@ -1,174 +1,135 @@
-"""A repairer's folder."""
+"""A repairer's folder. What is stored is in ``stored.py``, and older formats in ``migrations.py``."""
 
 from typing import Any
 
 import msgspec
-from numpy.typing import NDArray
+import numpy as np
 
 from nermend.core import InputError
-from nermend.core.accents import compose
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
-from nermend.extraction.extractors import Extractors
 from nermend.extraction.lexicon import Lexicon
-from nermend.extraction.structure import VIEWS, StructureModel
-from nermend.formats import Scheme
-from nermend.languages import Language, WordClasses
-from nermend.learning.features import Vocabulary
-from nermend.learning.maxent import Classifier
+from nermend.extraction.span_model import VIEWS, SpanModel
+from nermend.extraction.tokens import WordLists
+from nermend.learning.features import Weights
 from nermend.learning.store import Arrays, Store
-from nermend.repair.cascade import STAGES, Ranker
+from nermend.repair import stored
+from nermend.repair.auxiliaries import Auxiliaries
+from nermend.repair.context import TAGGER, Resources
 from nermend.repair.drift import Share
-from nermend.repair.knowledge import Knowledge
-from nermend.repair.repairer import Cascade, Repairer
-from nermend.repair.witnesses import NO_WITNESSES, Witnesses
-from nermend.taggers import Tagger
-from nermend.taggers.hmm import Hmm
-from nermend.taggers.hmm import storage as hmm_storage
-from nermend.taggers.named import Named
+from nermend.repair.evidence import SOURCES, Evidence
+from nermend.repair.evidence.gazetteers import NameList
+from nermend.repair.migrations import migrate
+from nermend.repair.model import Repairer, built_in
+from nermend.repair.stages import REWEIGHS, Cascade, Stage
 from nermend.taggers.system import System
 from nermend.taggers.systems import load_system
 
-STORE = Store("repairer", version=3)
-
-_HMM = "tagger."
-_PARTS = ("columns", "weights", "bias")
-
-
-class _Summary(msgspec.Struct):
-    language: Language
-    types: tuple[str, ...]
-    scheme: Scheme | None
-    per_document: bool
-    profile: dict[str, Share]
-    has_system: bool = False
-    """Whether a tagger's own files are attached."""
-    named: Named | None = None
-    tagger: hmm_storage.Settings | None = None
-    """Version 2 kept an HMM inside the repairer's files."""
-
-
-class _Stage(msgspec.Struct):
-    name: str
-    properties: list[str]
-    settles_at: float
-
-
-class _Words(msgspec.Struct):
-    labels: tuple[str, ...]
-    classes: WordClasses
-    """Stored, so that later edits of the built-in lists leave this repairer as it is."""
-    common: list[str]
-    lexicon: Lexicon
-    cues: list[str]
-    stages: list[_Stage]
-    eagerness: float
-    # Version 1 lacks the rest.
-    list_size: int = 0
-    extractors: Extractors | None = None
-
-
-class _Parts(msgspec.Struct):
-    cascade: _Words | None
-    witnesses: Witnesses = NO_WITNESSES
-    tagger: hmm_storage.Words | None = None
+STORE = Store("repairer", version=4)
 
 
 def save(repairer: Repairer, folder: StrPath) -> None:
     """Store a repairer in a new or empty folder, or over another repairer."""
-    if repairer.cascade and not repairer.cascade.knowledge.labels:
+    if repairer is built_in():
         raise InputError("the built-in repairer is not for storing", "Use it as it is")
     system = None if repairer.named else repairer.tagger
     if system and not isinstance(system, System):
         raise InputError("this repairer's tagger has no name to store", "Give fit_tagger its name")
-    summary = _Summary(
-        repairer.language,
-        repairer.types,
-        repairer.scheme,
-        repairer.per_document,
-        dict(repairer.profile),
+    cascade, resources, auxiliaries = (
+        repairer.cascade,
+        repairer.cascade.resources,
+        repairer.auxiliaries,
+    )
+    summary = stored.Summary(
+        language=repairer.language,
+        types=repairer.types,
+        labels=resources.labels,
+        learnt_types={source: dict(each) for source, each in resources.types.items()},
+        map=dict(repairer.rules),
+        scheme=repairer.scheme,
+        per_document=repairer.per_document,
+        by_character=repairer.by_character,
+        profile={key: (x.part, x.whole, x.clumping) for key, x in repairer.profile.items()},
+        stages=dict(cascade.stages),
+        settings=stored.Settings(*(getattr(cascade, x) for x in stored.Settings.__struct_fields__)),
+        members=auxiliaries.members,
+        probes=auxiliaries.probes,
         has_system=system is not None,
         named=repairer.named,
     )
-    words, arrays = _packed(repairer.cascade) if repairer.cascade else (None, {})
+    arrays: dict[str, Any] = {
+        "common": resources.lists.common.keys,
+        **_weights("stages", cascade.weights),
+    }
+    arrays |= {f"lexicon.{part}": getattr(resources.lexicon, part) for part in stored.LEXICON}
+    if model := resources.span_model:
+        arrays |= {"spans.bias": model.bias, **_weights("spans", model.weights)}
+    sources: dict[str, dict[str, Any]] = {}
+    for source in cascade.sources:
+        parts = source.store().items()
+        arrays |= {f"source.{source.name}.{k}": v for k, v in parts if isinstance(v, np.ndarray)}
+        sources[source.name] = {k: v for k, v in parts if not isinstance(v, np.ndarray)}
+    lists = [(each.source, each.label, each.keys) for each in auxiliaries.lists]
+    words = stored.Words(resources.lists.classes, resources.extractors, lists, sources)
     attached = system.files() if isinstance(system, System) else None
-    STORE.save(folder, STORE.files(summary, _Parts(words, repairer.witnesses), arrays, attached))
+    STORE.save(folder, STORE.files(summary, words, arrays, attached))
 
 
 def load(folder: StrPath, *, exact: bool = False) -> Repairer:
     """``exact`` keeps its tagger, if that is a transformer, in full precision."""
     with STORE.open(folder) as (plain, text, arrays):
-        summary = msgspec.convert(plain, _Summary)
-        if "tagger" in plain:
-            parts = msgspec.json.decode(text, type=_Parts)
-        else:  # version 1
-            parts = _Parts(msgspec.json.decode(text, type=_Words | None))
-        cascade = _unpacked(parts.cascade, arrays) if parts.cascade else None
-        tagger: Tagger | None = load_system(folder, exact=exact) if summary.has_system else None
-        if summary.tagger and parts.tagger:
-            names = [name for name in arrays if name.startswith(_HMM)]
-            counts = {name.removeprefix(_HMM): arrays[name] for name in names}
-            tagger = Hmm(*hmm_storage.unpacked(summary.tagger, parts.tagger, counts))
+        summary, words, arrays, tagger = migrate(STORE.version_in(folder), plain, text, arrays)
+        cascade = _cascade(summary, words, arrays)
+        if summary.has_system:
+            tagger = load_system(folder, exact=exact)
     if summary.named:
         with located(folder, whole=True):
             tagger = summary.named.open(exact=exact)
+    lists = tuple(NameList(*each) for each in words.lists)
     return Repairer(
         summary.language,
         summary.types,
         summary.scheme,
         summary.per_document,
-        summary.profile,
+        {key: Share(*each) for key, each in summary.profile.items()},
         cascade,
         tagger,
-        parts.witnesses,
+        Auxiliaries(summary.members, lists, summary.probes),
         summary.named,
+        summary.map,
+        summary.by_character,
     )
 
 
-def _packed(cascade: Cascade) -> tuple[_Words, Arrays]:
-    knowledge, structure = cascade.knowledge, cascade.knowledge.structure
-    arrays: dict[str, NDArray[Any]] = {f"stage.{r.stage}": r.weights for r in cascade.rankers}
-    arrays |= {f"wary.{r.stage}": r.wary for r in cascade.rankers if r.wary is not None}
-    for name, model in {"is-name": structure.is_name, **structure.types}.items():
-        arrays |= {f"{name}.{part}": getattr(model, part) for part in _PARTS}
-    words = _Words(
-        knowledge.labels,
-        knowledge.classes,
-        sorted(knowledge.common),
-        knowledge.lexicon,
-        structure.vocabulary.names,
-        [_Stage(r.stage, r.vocabulary.names, r.settles_at) for r in cascade.rankers],
-        cascade.eagerness,
-        cascade.list_size,
-        knowledge.extractors,
+def _weights(name: str, weights: Weights) -> Arrays:
+    return {f"{name}.keys": weights.keys, f"{name}.values": weights.values}
+
+
+def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays) -> Cascade:
+    lexicon, model = Lexicon(*(arrays[f"lexicon.{part}"] for part in stored.LEXICON)), None
+    if "spans.bias" in arrays:
+        model = SpanModel(
+            Weights(arrays["spans.keys"], arrays["spans.values"]), arrays["spans.bias"]
+        )
+        if (len(model.bias) // len(VIEWS), lexicon.counts.shape[1] - 1) != (
+            len(summary.labels),
+        ) * 2:
+            raise ValueError("its weights do not fit its types")
+    if TAGGER not in summary.learnt_types or not set(summary.stages) <= set(REWEIGHS):
+        raise ValueError("its stages or types are unknown")
+    lists = WordLists(words.classes, arrays["common"])
+    return Cascade(
+        Resources(summary.labels, summary.learnt_types, lists, lexicon, model, words.extractors),
+        tuple(_source(name, parts, arrays) for name, parts in words.sources.items()),
+        tuple(Stage(*each) for each in summary.stages.items()),
+        Weights(arrays["stages.keys"], arrays["stages.values"]),
+        **msgspec.structs.asdict(summary.settings),
     )
-    return words, arrays
 
 
-def _unpacked(words: _Words, arrays: Arrays) -> Cascade:
-    cues = Vocabulary(words.cues)
-
-    def classifier(name: str, classes: int) -> Classifier:
-        model = Classifier(*(arrays[f"{name}.{part}"] for part in _PARTS))
-        if len(model.bias) != classes or ((model.columns < 0) | (model.columns >= len(cues))).any():
-            raise ValueError(f"the {name} weights do not fit its words")
-        return model
-
-    views = {view: classifier(view, len(words.labels)) for view in VIEWS}
-    structure = StructureModel(cues, classifier("is-name", 1), views)
-    rankers, width = [], 0
-    for stage in words.stages:
-        properties, weights = Vocabulary(stage.properties), arrays[f"stage.{stage.name}"]
-        width += len(properties)
-        wary = arrays.get(f"wary.{stage.name}")
-        shapes = {each.shape for each in (weights, wary) if each is not None}
-        if stage.name not in STAGES or shapes != {(width,)}:
-            raise ValueError(f"the {stage.name} stage does not fit its weights")
-        rankers.append(Ranker(stage.name, properties, weights, stage.settles_at, wary))
-    if not rankers:
-        raise ValueError("it has no stages")
-    common = frozenset(map(compose, words.common))
-    knowledge = Knowledge(
-        words.labels, words.classes, common, words.lexicon, structure, words.extractors
-    )
-    return Cascade(knowledge, tuple(rankers), words.eagerness, words.list_size)
+def _source(name: str, parts: dict[str, Any], arrays: Arrays) -> Evidence:
+    prefix = f"source.{name}."
+    own = {
+        key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)
+    }
+    return {source.name: source for source in SOURCES}[name].restore(parts | own)

@@ -7,10 +7,11 @@ from typing import Unpack
 from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.text import Tokens, labels_of, regrouped, without
 from nermend.languages import Language, language_of
-from nermend.repair.fitting import Fit, Fitting, fit
-from nermend.repair.folds import fold_groups, units_of
-from nermend.repair.places import WINDOW_TOKENS
-from nermend.repair.repairer import Repairer
+from nermend.repair.context import WINDOW_TOKENS
+from nermend.repair.fitting import Fitting, fit
+from nermend.repair.folds import fold_slices, units_of
+from nermend.repair.forecast import Fit
+from nermend.repair.model import Repairer
 from nermend.taggers import Tagger
 from nermend.taggers.base import Advance, Answer, Gauges, ListSize, check_list_size
 from nermend.taggers.hmm import Hmm, train_hmm
@@ -36,7 +37,8 @@ def fit_system(
     everything = [*(options.get("train") or ()), *gold]
     language = Language(options.get("language") or language_of(gold))
     tagger = train_system(kind, everything, language=language, recipe=recipe, progress=progress)
-    groups, tagged = fold_groups(units_of(gold)), list[Sentence]()
+    units, tagged = units_of(gold), list[Sentence]()
+    groups = [units[part] for part in fold_slices(units)]
     for done, group in enumerate(groups):
         progress("Tagging each fold from the others", done, len(groups))
         rest = without(everything, group)
@@ -71,6 +73,8 @@ class RepairedTagger(Tagger):
 
     def __post_init__(self) -> None:
         self.hidden = self.tagger.hidden
+        if self.repairer.named:  # whose output has been through the user's map
+            self.repairer = replace(self.repairer, rules={})
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent

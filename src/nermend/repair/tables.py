@@ -9,8 +9,8 @@ from nermend.formats.markup import html_paragraphs, html_table
 from nermend.scoring.tables import HEADINGS, cells
 
 if TYPE_CHECKING:
-    from nermend.repair.fitting import Fit
-    from nermend.repair.repairer import Repaired
+    from nermend.repair.forecast import Fit
+    from nermend.repair.model import Repaired
 
 _MOST_SHOWN = 20
 

@@ -18,7 +18,7 @@ SentencePairs = Iterable[tuple[Sentence, Sentence]]
 
 
 @dataclass(slots=True)
-class _Overlaps:
+class Overlaps:
     """The entities of one predicted type, and how many of them lie on each gold type."""
 
     total: int = 0
@@ -46,7 +46,7 @@ def suggest_map(
     they match it often enough to raise F1. Otherwise it is ignored. ``gold_types`` are those of
     any gold besides ``pairs``.
     """
-    wanted, by_type = Counter[str](), defaultdict[str, _Overlaps](_Overlaps)
+    wanted, by_type = Counter[str](), defaultdict[str, Overlaps](Overlaps)
     for truth, guess in pairs:
         gold = truth.names
         wanted.update(span.label for span in gold)

@@ -1,0 +1,103 @@
+"""The user's lists of names, and the names of background text, as second opinions."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from nermend.core import Candidate, Document, Sentence, Span, sentences_of
+from nermend.core.display import counted
+from nermend.core.errors import quoted
+from nermend.core.strings import MAX_NAME_TOKENS, StringFinder, folded, squeezed
+from nermend.core.text import Opinion, Tokens, regrouped
+from nermend.repair.evidence.auxiliary import BACKGROUND, LIST
+
+_MOSTLY = 0.6
+_MOST_NOTED = 6
+
+
+@dataclass(frozen=True)
+class NameList:
+    source: str
+    label: str
+    keys: list[str]
+    """Squeezed and sorted."""
+
+    @cached_property
+    def _openings(self) -> frozenset[str]:
+        return frozenset(key[:size] for key in self.keys for size in (1, 2, 3))
+
+    def find(self, words: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """From left to right, the longest match at each place."""
+        start = 0
+        while start < len(words):
+            key, stop = "", 0
+            if words[start][:3] in self._openings:
+                for end, word in enumerate(words[start : start + MAX_NAME_TOKENS], start + 1):
+                    at = bisect_left(self.keys, key := key + word)
+                    if at == len(self.keys) or not self.keys[at].startswith(key):
+                        break
+                    stop = end if word and self.keys[at] == key else stop
+            if stop:
+                yield start, stop
+            start = stop or start + 1
+
+
+def gazetteer_lists(gazetteer: Mapping[str, Iterable[str]]) -> list[NameList]:
+    """``gazetteer`` has the names of each kind. Repair learns what a kind means for its types."""
+    return [_listed(LIST + kind, kind, names) for kind, names in gazetteer.items()]
+
+
+def background_lists(tagged: Sequence[Document]) -> list[NameList]:
+    """The strings to which a tagger mostly gave one type."""
+    uses, by_type = defaultdict[Tokens, Counter[str]](Counter), dict[str, list[str]]()
+    for sentence in sentences_of(tagged):
+        for span in sentence.spans:
+            uses[folded(sentence.words(span))][span.label] += 1
+    finder = StringFinder(uses)
+    for sentence in sentences_of(tagged):
+        lower, cover = folded(sentence.tokens), sentence.cover()
+        for start, end in finder.find(lower):
+            uses[lower[start:end]][""] += not any(cover[start:end])
+    for words, counts in uses.items():
+        ((label, count),) = counts.most_common(1)
+        if label and count >= _MOSTLY * counts.total():
+            by_type.setdefault(label, []).append("".join(words))
+    return [_listed(BACKGROUND, label, by_type[label]) for label in sorted(by_type)]
+
+
+def match_notes(documents: Sequence[Document], lists: Sequence[NameList]) -> tuple[str, ...]:
+    """How each kind of the user's was read, which shows a list that is misread or of no use."""
+    if not lists:
+        return ()
+    sentences = (_matched(each, lists) for each in sentences_of(documents))
+    found = Counter(opinion.source for each in sentences for opinion in each.opinions)
+    kinds = [
+        f"{quoted(each.label)} has {counted(len(each.keys), 'name')} and "
+        f"{counted(found[each.source], 'mention')} in the gold"
+        for each in lists[:_MOST_NOTED]
+    ]
+    more = [f"and {len(lists) - _MOST_NOTED} more"] * (len(lists) > _MOST_NOTED)
+    unused = " A kind with no mention gets no weight." * (len(found) < len(lists))
+    return (f"In your lists, {'; '.join(kinds + more)}.{unused}",)
+
+
+def with_matches(documents: Sequence[Document], lists: Sequence[NameList]) -> Sequence[Document]:
+    if not lists:
+        return documents
+    return regrouped((_matched(each, lists) for each in sentences_of(documents)), documents)
+
+
+def _listed(source: str, label: str, names: Iterable[str]) -> NameList:
+    return NameList(source, label, sorted(set(map(squeezed, names)) - {""}))
+
+
+def _matched(sentence: Sentence, lists: Sequence[NameList]) -> Sentence:
+    words = list(map(squeezed, sentence.tokens))
+    matches = (
+        Opinion(each.source, start, end, (Candidate((Span(start, end, each.label),), 0.0),))
+        for each in lists
+        for start, end in each.find(words)
+    )
+    return replace(sentence, opinions=(*sentence.opinions, *matches))

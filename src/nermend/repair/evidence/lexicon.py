@@ -1,0 +1,107 @@
+"""How the same string was labelled in the labelled text: the paper's FamousName."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nermend.learning.arrays import Ints, Mask
+from nermend.learning.features import Features, Kind
+from nermend.learning.keys import hash_texts, hash_words
+from nermend.repair.context import Context
+from nermend.repair.evidence.base import Edit, Evidence, Proposals, majority
+from nermend.repair.table import Candidates, Mention
+
+_SURE = 0.75
+"""The share of a string's occurrences, and half of one more, that settles its type."""
+_TABLES = hash_words(("written", "caseless"))
+_PLACES = {"last": "end in", "first": "start with", "before": "follow", "after": "precede"}
+_NO_LABEL = -1
+
+
+class Record(Evidence):
+    name = "lexicon"
+
+    def judge(self, context: Context) -> tuple[Mask, bool]:
+        starts, ends, labels = context.own
+        counts = context.resources.lexicon.look_up("written", context.text.spellings(starts, ends))
+        return _own_counts(counts, labels) >= _SURE * (counts.sum(axis=1) + 0.5), False
+
+    def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
+        starts, ends, _ = context.resources.lexicon.finder.find(context.text)
+        yield Proposals(starts, ends)
+
+    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+        if not len(known := np.flatnonzero(rows.known)):
+            return
+        lexicon = rows.context.resources.lexicon
+        written = rows.context.text.spellings(rows.starts[known], rows.ends[known])
+        counts = np.array(
+            [lexicon.look_up("written", written), lexicon.look_up("caseless", rows.strings[known])]
+        )
+        which, at = counts.any(axis=2).nonzero()
+        counts, at, tables = counts[which, at], known[at], _TABLES[which]
+        same, plain, total = _own_counts(counts, rows.labels[at]), counts[:, -1], counts.sum(axis=1)
+        amounts = {
+            "same": np.log1p(same),
+            "other": np.log1p(total - same - plain),
+            "plain": np.log1p(plain),
+        }
+        features.add("{table} {name}", amounts, rows=at, kind=Kind.LEARNT, table=tables)
+        names = "{table} share|{table} share {how}"
+        features.add(names, same / (total + 0.5), rows=at, kind=Kind.LEARNT, table=tables)
+        names = "{table} {side} {some} {every} {long}"
+        features.add(
+            names, rows=at, kind=Kind.LEARNT, table=tables, some=same > 0, every=same == total
+        )
+
+    def explain(self, edit: Edit) -> Iterator[str]:
+        context = edit.table.context
+        for each in edit.added:
+            label = context.labels.index(each.label)
+            if share := _share(context, "written", " ".join(each.words), label):
+                yield f"in the labelled text, {each.quote} on its own is {each.label} {share} times"
+            elif share := _share(context, "caseless", " ".join(each.words).casefold(), label):
+                subject = f"{each.quote} on its own, in any case,"
+                yield f"in the labelled text, {subject} is {each.label} {share} times"
+        for each in edit.reshaped:
+            yield from _against(edit, each)
+        for each in edit.added:
+            yield from _neighbours(context, each)
+
+
+def _own_counts(counts: np.ndarray, labels: Ints) -> Ints:
+    """A type that only the tagger has was never counted."""
+    is_counted = labels < counts.shape[1] - 1
+    return np.asarray(counts[np.arange(len(labels)), labels * is_counted] * is_counted)
+
+
+def _share(context: Context, table: str, text: str, label: int, least: int = 1) -> str | None:
+    (counts,) = context.resources.lexicon.look_up(table, hash_texts([text])).tolist()
+    return majority(counts, label) if max(counts) >= least else None
+
+
+def _against(edit: Edit, old: Mention) -> Iterator[str]:
+    """That the entity, or the words which leave it, are usually no entity at all."""
+    context = edit.table.context
+    if share := _share(context, "written", " ".join(old.words), _NO_LABEL):
+        yield f"in the labelled text, {old.quote} on its own is no name {share} times"
+        return
+    for at in (old.start, old.end - 1):
+        if not any(each.start <= at < each.end for each in edit.added):
+            for word in (old.sentence.tokens[at], old.sentence.tokens[at].lower()):
+                if share := _share(context, "word", word, _NO_LABEL):
+                    yield f"in the labelled text, “{word}” is outside any name {share} times"
+                    break
+
+
+def _neighbours(context: Context, new: Mention) -> Iterator[str]:
+    tokens, label = new.sentence.tokens, context.labels.index(new.label)
+    places = {"before": new.start - 1, "after": new.end}
+    if new.end - new.start > 1:
+        places = {"last": new.end - 1, "first": new.start} | places
+    for place, at in places.items():
+        if 0 <= at < len(tokens) and (
+            share := _share(context, place, tokens[at].casefold(), label, 2)
+        ):
+            those = f"names that {_PLACES[place]} “{tokens[at]}”"
+            yield f"in the labelled text, {share} {those} are {new.label}"

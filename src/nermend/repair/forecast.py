@@ -1,0 +1,200 @@
+"""What a fit foretells: each fold, repaired by a repairer that was fitted wholly without it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from nermend.core import Document, Span, sentences_of
+from nermend.core.display import Unit, counted, points
+from nermend.core.text import paired, regrouped
+from nermend.learning.arrays import Ints
+from nermend.repair.changes import TYPES, Change, Outcome, with_changes
+from nermend.repair.context import TAGGER
+from nermend.repair.drift import Profile, count_shares, profile_of
+from nermend.repair.edits import find_changes, select
+from nermend.repair.evidence.ensemble import others_of
+from nermend.repair.folds import MIN_DOCUMENTS, Fold, units_of
+from nermend.repair.model import Repairer
+from nermend.repair.stages import REWEIGHS, Cascade
+from nermend.repair.tables import fit_html
+from nermend.scoring import Counts, score
+from nermend.scoring.interval import Gain, paired_gain
+from nermend.scoring.type_maps import Overlaps
+
+_FAINT = 0.001
+
+
+class Coverage(NamedTuple):
+    """The share of the characters of gold entities that lie in an entity of any type."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """A repairer, and how its method did on each fold when fitted on the others."""
+
+    repairer: Repairer
+    gain: Gain
+    verdict: str
+    documents: int
+    renamed: Counts
+    """The held-out score with only the types renamed."""
+    stages: Mapping[str, Counts]
+    """The held-out score after each stage."""
+    coverage: Coverage
+    overlaps: Mapping[str, Overlaps]
+    """How the entities of each of the tagger's types lie on the gold's."""
+    changes: tuple[Change, ...]
+    """The held-out changes."""
+    outcomes: tuple[Outcome, ...]
+    """What each of those changes did."""
+    repaired: tuple[Document, ...]
+    beliefs: Mapping[int, Sequence[Span]]
+    """Each sentence's held-out candidates, scored by their probabilities. Empty if none was learnt."""
+    controls: tuple[Cascade, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What a person should know about the files, or about how the text suits the tagger."""
+
+    @property
+    def helps(self) -> bool:
+        """Whether the whole interval of the gain is above zero."""
+        return self.gain.low > 0
+
+    @property
+    def types(self) -> dict[str, str | None]:
+        """The gold's commonest type for each of the tagger's, or None."""
+        return {
+            old: self.repairer.rename(old) for old in sorted({*self.repairer.rules, *self.overlaps})
+        }
+
+    @property
+    def outcome_counts(self) -> dict[str, int]:
+        return {outcome.value: self.outcomes.count(outcome) for outcome in Outcome}
+
+    def __repr__(self) -> str:
+        return f"Fit({self.verdict!r})"
+
+    def _repr_html_(self) -> str:
+        return fit_html(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.gain.to_dict(),
+            "helps": self.helps,
+            "verdict": self.verdict,
+            "documents": self.documents,
+            "types": self.types,
+            "renamed": self.renamed.to_dict(),
+            "stages": {stage: counts.to_dict() for stage, counts in self.stages.items()},
+            "coverage": self.coverage._asdict(),
+            "changes": self.outcome_counts,
+        }
+
+
+class Forecast:
+    """Gathers the folds, in order."""
+
+    def __init__(self, types: tuple[str, ...]) -> None:
+        self.types, self._first, self._is_pooled = types, 0, False
+        self._changes: dict[str, list[Change]] = {stage: [] for stage in (TYPES, *REWEIGHS)}
+        self._shares: list[dict[str, Ints]] = []
+        self._beliefs: dict[int, list[Span]] = defaultdict(list)
+
+    def add(self, fold: Fold, cascade: Cascade) -> None:
+        verdict, first = cascade.weigh(fold.output), self._first
+        table, chosen = verdict.table, verdict.table.own
+        for stage, changes in self._changes.items():
+            if stage in verdict.beliefs:
+                chosen = cascade.decode(verdict, verdict.beliefs[stage])
+            changes += select(find_changes(cascade, verdict, chosen, first), lambda _: True)[0]
+        self._shares.append(count_shares(table, chosen, self.types))
+        likely = table.take((table.beliefs >= _FAINT).nonzero()[0])
+        for each, belief in zip(likely.mentions, likely.beliefs.tolist(), strict=True):
+            self._beliefs[first + each.number].append(
+                Span(each.start, each.end, each.label, belief)
+            )
+        self._first += len(fold.output.text.sentences)
+        self._is_pooled = bool(others_of(fold.output.text.sentences[0]))
+
+    def profile(self) -> Profile:
+        return profile_of(self._shares)
+
+    def result(
+        self,
+        repairer: Repairer,
+        gold: Sequence[Document],
+        predicted: Sequence[Document],
+        overlaps: Mapping[str, Overlaps],
+        reason: str | None,
+        seed: int,
+    ) -> Fit:
+        """``reason`` says why nothing was learnt, if nothing was."""
+        outputs = {stage: with_changes(predicted, each) for stage, each in self._changes.items()}
+        stages = {stage: score(gold, output).overall for stage, output in outputs.items()}
+        (*_, changes), (*_, repaired), units = (
+            self._changes.values(),
+            outputs.values(),
+            units_of(gold),
+        )
+        gain = paired_gain(
+            units, *(regrouped(sentences_of(x), units) for x in (predicted, repaired)), seed=seed
+        )
+        renamed, truths = stages.pop(TYPES), list(sentences_of(gold))
+        is_renamed = any(
+            old != new for old, new in repairer.cascade.resources.types[TAGGER].items()
+        )
+        verdict = self._verdict(gain, Unit.of(units).counted(len(units)), reason)
+        if is_renamed and not reason:
+            verdict += f" Renaming the types alone gains {points(renamed.f1 - gain.before.f1)}."
+        return Fit(
+            repairer,
+            gain,
+            verdict,
+            len(units),
+            renamed,
+            stages,
+            Coverage(*(covered_share(gold, each) for each in (predicted, repaired))),
+            overlaps,
+            tuple(changes),
+            tuple(change.outcome(truths[change.index]) for change in changes),
+            repaired,
+            {} if reason else dict(self._beliefs),
+            notes=() if reason else _optimism(gold),
+        )
+
+    def _verdict(self, gain: Gain, units: str, reason: str | None) -> str:
+        if reason:
+            return f"Too little to learn from: {reason}. The repairer has the built-in weights."
+        measured = (
+            f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
+            f"{'against the first prediction, ' * self._is_pooled}cross-validated over {units}"
+        )
+        if gain.low > 0:
+            return f"Repair gains {measured}."
+        return (
+            f"No clear gain: repair measures {measured}. The repairer moves from the built-in "
+            "weights only as far as these labels justify."
+        )
+
+
+def covered_share(gold: Sequence[Document], predicted: Sequence[Document]) -> float:
+    covered = total = 0
+    for truth, guess in paired(gold, predicted):
+        wanted, given = (
+            {at for x in each.names for at in range(x.start, x.end)} for each in (truth, guess)
+        )
+        total += sum(len(truth.tokens[at]) for at in wanted)
+        covered += sum(len(truth.tokens[at]) for at in wanted & given)
+    return covered / total if total else 1.0
+
+
+def _optimism(gold: Sequence[Document]) -> tuple[str, ...]:
+    if len(gold) >= MIN_DOCUMENTS or any(document.is_run for document in gold):
+        return ()
+    return (
+        f"The labels come from only {counted(len(gold), 'document')}, so the folds share names and "
+        "the measured gain is optimistic. Label a few sentences each from more documents.",
+    )

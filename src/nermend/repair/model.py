@@ -1,0 +1,244 @@
+"""A repairer, and its use on new output."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
+
+from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core.display import counted
+from nermend.core.errors import listed, quoted
+from nermend.core.text import longest_list, regrouped
+from nermend.formats import Scheme
+from nermend.languages import Language
+from nermend.learning.arrays import Ints
+from nermend.repair.auxiliaries import Auxiliaries
+from nermend.repair.changes import TYPES, Change, with_changes
+from nermend.repair.characters import in_characters, in_tokens
+from nermend.repair.context import TAGGER, UNSEEN, Output, windows
+from nermend.repair.drift import Profile, count_shares, differences, pooled, profile_of
+from nermend.repair.edits import find_changes, select
+from nermend.repair.evidence.ensemble import pooled as pooled_output
+from nermend.repair.keep import Keep
+from nermend.repair.prior import unlabelled_cascade
+from nermend.repair.stages import Cascade
+from nermend.repair.tables import repaired_html
+from nermend.scoring.type_maps import Rules
+from nermend.taggers import Tagger
+from nermend.taggers.named import Named
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """The options of ``apply``."""
+
+    min_confidence: float = 0.0
+    keep: Sequence[str] = ()
+    add_only: bool = False
+    per_document: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "keep", [self.keep] if isinstance(self.keep, str) else [*self.keep]
+        )
+        if not 0 <= self.min_confidence <= 1:
+            cause = f"a confidence of {self.min_confidence} is out of range"
+            raise InputError(cause, "Give a number from 0 to 1")
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What repair saw besides its changes. Those of the parts of an output add up."""
+
+    held_back: int = 0
+    profile: Profile = field(default_factory=dict)
+    unmatched: Sequence[str] | None = None
+    """The values of ``keep`` that matched nothing; None before any text."""
+    removed: Counter[str] = field(default_factory=Counter)
+    """The entities that went because their type is none of the gold's."""
+    unseen: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: "Findings") -> "Findings":
+        before = self.unmatched
+        return Findings(
+            self.held_back + other.held_back,
+            pooled(self.profile, other.profile),
+            [value for value in other.unmatched or () if before is None or value in before],
+            self.removed + other.removed,
+            self.unseen + other.unseen,
+        )
+
+
+class Mended(NamedTuple):
+    sentences: int
+    changes: tuple[Change, ...]
+    findings: Findings
+
+
+@dataclass(frozen=True, slots=True)
+class Repaired:
+    documents: tuple[Document, ...]
+    changes: tuple[Change, ...]
+    held_back: int
+    """How many more changes ``min_confidence``, ``keep`` and ``add_only`` stopped."""
+    removed: dict[str, int]
+    """How many entities went, of each type that stands for none of the gold's."""
+    drift: tuple[str, ...]
+    """How the output differs from what the repairer was fitted on; empty if it is alike."""
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Repaired({counted(len(self.changes), 'change')}, notes={self.notes!r})"
+
+    def _repr_html_(self) -> str:
+        return repaired_html(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Repairer:
+    language: Language
+    types: tuple[str, ...]
+    """Every type in the text that it was fitted on."""
+    scheme: Scheme | None
+    """How the tagger writes its tags, for new files whose own tags leave that open."""
+    per_document: bool
+    profile: Profile
+    cascade: Cascade
+    tagger: Tagger | None = None
+    """The tagger that was trained along with it, or that it questions, if any."""
+    auxiliaries: Auxiliaries = field(default_factory=Auxiliaries)
+    named: Named | None = None
+    """How to open that tagger again, if it is not stored with the repairer."""
+    rules: Rules = field(default_factory=dict)
+    """The user's map, which new output goes through first."""
+    by_character: bool = False
+    """Whether it was fitted on Chinese that is cut into characters."""
+
+    def apply(
+        self,
+        predicted: Sequence[Document],
+        *others: Sequence[Document],
+        min_confidence: float = 0.0,
+        keep: Iterable[str] = (),
+        add_only: bool = False,
+        per_document: bool = False,
+        progress: Progress = silent,
+    ) -> Repaired:
+        """Repair a tagger's output. ``keep`` lists types and names that must not change, and with
+        ``add_only`` every word that the tagger marked stays inside some entity.
+
+        ``others`` are the outputs of the further taggers that it was fitted on, in the same order.
+        """
+        choices = Choices(
+            min_confidence, keep if isinstance(keep, str) else [*keep], add_only, per_document
+        )
+        _, changes, findings = self.mend(pooled_output(predicted, others), choices, progress)
+        counts = findings.held_back, dict(findings.removed.most_common())
+        return Repaired(with_changes(predicted, changes), changes, *counts, *self.judged(findings))
+
+    def mend(self, predicted: Sequence[Document], choices: Choices, progress: Progress) -> Mended:
+        """The changes to an output, or to some whole windows of it."""
+        alone, sentences = choices.per_document or self.per_document, list(sentences_of(predicted))
+        prepared = self.auxiliaries.attach(
+            self._with_lists(predicted, progress), self.tagger, alone, progress
+        )
+        found, shares, unseen, types = self._weigh(
+            in_characters(prepared) if self.by_character else prepared, alone, progress
+        )
+        if self.by_character:
+            found = list(in_tokens(found, predicted))
+        kept = Keep(choices.keep, {*self.types, *self.rules, *types})
+
+        def permits(change: Change) -> bool:
+            is_sure = change.stage == TYPES or change.confidence >= choices.min_confidence
+            is_barred = (choices.add_only and change.uncovered) or kept.forbids(change, self.rename)
+            return is_sure and not is_barred
+
+        changes, held_back = select(found, permits)
+        gone = (span.label for change in changes for span in change.uncovered if change.removed)
+        removed = Counter(label for label in gone if not self.rename(label))
+        findings = Findings(
+            held_back, profile_of(shares), kept.unmatched(sentences), removed, unseen
+        )
+        return Mended(len(sentences), tuple(changes), findings)
+
+    def rename(self, label: str) -> str | None:
+        """The gold's type for one of the tagger's, or None if it has none."""
+        mapped = self.rules.get(label, label)
+        return self.cascade.resources.types[TAGGER].get(mapped, mapped) if mapped else None
+
+    def judged(self, findings: Findings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """How the whole output has drifted, and the notes on it."""
+        types = f" ({', '.join(self.types)})" if self.types else ""
+        notes = [
+            f"--keep {quoted(value)} is neither a type{types} nor in the text."
+            for value in findings.unmatched or ()
+        ]
+        if findings.unseen:
+            counts = [f"{count:,} {label}" for label, count in findings.unseen.most_common()]
+            notes.append(
+                f"The repairer never saw these types, and left them alone: {listed(counts)}."
+            )
+        if not self.cascade.stages:
+            notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
+        if drift := tuple(differences(self.profile, findings.profile)):
+            notes.append(
+                "This output no longer looks like what the repairer was fitted on: "
+                f"{'; '.join(drift)}. The measured gain may not hold. Check the changes, or fit "
+                "again on labelled text of this kind."
+            )
+        return drift, tuple(notes)
+
+    def _weigh(
+        self, documents: Sequence[Document], per_document: bool, progress: Progress
+    ) -> tuple[list[Change], list[dict[str, Ints]], Counter[str], set[str]]:
+        """The changes, the counts for a profile, the entities of unseen types, and all the types."""
+        cascade, found, shares = self.cascade, list[Change](), []
+        unseen, types = Counter[str](), set[str]()
+        first, total = 0, sum(len(document.sentences) for document in documents)
+        for window in windows(documents) if total else ():
+            progress("Repairing", first, total)
+            size = cascade.list_size * (longest_list(documents[window]) > 1)
+            output = Output(
+                documents[window],
+                cascade.resources.lists,
+                per_document=per_document,
+                list_size=size,
+                rules=self.rules,
+            )
+            verdict = cascade.weigh(output)
+            table, chosen = verdict.table, cascade.decode(verdict)
+            found += find_changes(cascade, verdict, chosen, first)
+            if self.profile:
+                shares.append(count_shares(table, chosen, self.types))
+            unseen.update(
+                output.spans[at].label for at in (table.context.numbers == UNSEEN).nonzero()[0]
+            )
+            types.update(output.types, table.context.labels)
+            first += len(output.text.sentences)
+        progress("Repairing", total, total)
+        return found, shares, unseen, types
+
+    def _with_lists(self, predicted: Sequence[Document], progress: Progress) -> Sequence[Document]:
+        """The output with the candidates that the cascade needs, from its own tagger if need be."""
+        size = self.cascade.list_size if self.cascade.resources.span_model else 0
+        first = next((sentence for sentence in sentences_of(predicted) if sentence.tokens), None)
+        if not size or not first or longest_list(predicted) > 1:
+            return predicted
+        if not self.tagger:
+            raise InputError(
+                "the repairer was fitted on N-best lists, and this output has none",
+                f"Give it a .jsonl file from nermend tag --nbest {size}, or fit a repairer on "
+                "output like this",
+                line=first.line,
+            )
+        tagged = sentences_of(self.tagger.tag(predicted, nbest=size, progress=progress))
+        pairs = zip(sentences_of(predicted), tagged, strict=True)
+        return regrouped((replace(old, candidates=new.candidates) for old, new in pairs), predicted)
+
+
+@cache
+def built_in() -> Repairer:
+    """A cautious repairer for any tagger, types and language."""
+    return Repairer(Language.OTHER, (), None, False, {}, unlabelled_cascade())
