@@ -29,4 +29,4 @@ def chains(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator[list[T]
 
 def counted_from(first: int, spans: Iterable[Span]) -> tuple[Span, ...]:
     """The same names, in a stretch that starts at the token ``first``."""
-    return tuple(Span(span.start - first, span.end - first, span.label) for span in spans)
+    return tuple(span.shifted(-first) for span in spans)

@@ -11,10 +11,13 @@ from nermend.core.scores import check_scores
 
 T = TypeVar("T")
 Tokens = tuple[str, ...]
+TokenOffsets = tuple[tuple[int, int], ...]
 
 RUN_LENGTH = 32
 """How many sentences stand in for a document where a file marks none."""
 MAX_CANDIDATES = 100
+MAX_SCORE = 1 + 1e-6
+"""Rounding may lift a sure entity's probability this far."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -30,6 +33,11 @@ class Span:
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end:
             raise ValueError(f"need 0 <= start < end, got {self!r}")
+        if self.score is not None and not 0 <= self.score <= MAX_SCORE:
+            raise ValueError(f"need a score from 0 to 1, got {self.score!r} for {self!r}")
+
+    def shifted(self, by: int) -> "Span":
+        return Span(self.start + by, self.end + by, self.label, self.score) if by else self
 
 
 class Candidate(NamedTuple):
@@ -71,6 +79,11 @@ class Sentence:
     """Evidence for repair. No file holds it."""
     unlabelled: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
     """The tokens that its file marks as not annotated, where no prediction is right or wrong."""
+    text: str | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """Its own characters and spacing, if its file has a text. Those of one record's sentences,
+    joined, are the record's text."""
+    offsets: TokenOffsets | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """Where each of ``verbatim`` starts and ends in ``text``."""
     _given: Tokens | None = field(default=None, compare=False, repr=False, kw_only=True)
     """The tokens as they were given, if composing changed them. ``replace`` carries it over."""
 
@@ -81,6 +94,9 @@ class Sentence:
             object.__setattr__(self, "_given", given)
         elif self._given and compose_tokens(self._given) != tokens:
             object.__setattr__(self, "_given", None)
+        if self.offsets is not None and len(self.offsets) != len(tokens):  # they were cut anew
+            object.__setattr__(self, "text", None)
+            object.__setattr__(self, "offsets", None)
         object.__setattr__(self, "spans", tuple(self.spans))
         object.__setattr__(self, "candidates", tuple(self.candidates))
         object.__setattr__(self, "nested", tuple(self.nested))
@@ -142,10 +158,17 @@ class Document:
 
 
 def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
-    """Part names into an outer layer, in which the first and then the longest wins, and others."""
+    """Part names into an outer layer, in which the first and then the longest wins, and others.
+
+    A name that is given twice keeps its highest score.
+    """
+    given = list(names)
+    if len(distinct := set(given)) < len(given):
+        given.sort(key=lambda span: (span.score is None, -(span.score or 0)))
+        distinct = set(given)
     outer: list[Span] = []
     rest: list[Span] = []
-    for span in sorted(set(names), key=lambda span: (span.start, -span.end, span.label)):
+    for span in sorted(distinct, key=lambda span: (span.start, -span.end, span.label)):
         (rest if outer and span.start < outer[-1].end else outer).append(span)
     return tuple(outer), tuple(sorted(rest))
 
