@@ -111,7 +111,7 @@ def test_the_manuals_records(tmp_path):
     page = (Path(__file__).parents[1] / "docs/formats.md").read_text("utf-8")
     records = re.findall(r'\| `([{[]".*)` \|', page)
     found = [names_in(write(tmp_path / "a.json", record)) for record in records]
-    assert found == [[("Ada", "PER")]] * 10
+    assert found == [[("Ada", "PER")]] * 12
 
 
 def test_a_new_name_is_spelt_like_the_others(tmp_path):
@@ -253,9 +253,10 @@ def test_a_field_that_would_be_read_as_names_is_not_written(saved, tmp_path):
 def test_pieces_keep_their_scores(saved):
     pieces = [*PIECES, ("O", "left", 9, 13), ("I-LOC", "Oslo", 14, 18)]
     path = saved({"text": TEXT, "entities": keyed("entity word start end", pieces, score=0.5)})
-    wanted = [("Zoë Berg", "ORG"), ("Oslo", "LOC")]
-    assert rewritten(path, wanted).read_text() == path.read_text().replace("PER", "ORG")
-    assert names_in(rewritten(path, [("left", "LOC"), wanted[1]])) == [("left", "LOC"), wanted[1]]
+    convert(path, copy := path.with_name("b.jsonl"), map={"PER": "ORG"})
+    assert copy.read_text() == path.read_text().replace("PER", "ORG")
+    wanted = [("left", "LOC"), ("Oslo", "LOC")]
+    assert names_in(rewritten(path, wanted)) == wanted
 
 
 def test_documents_and_fields_are_carried(saved, tmp_path):

@@ -147,7 +147,8 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     ]
     starts = sorted({0, *(bisect_left(raw.words, word.i) for word in doc if word.is_sent_start)})
     lengths = (end - start for start, end in pairwise([*starts, len(words)]))
-    sentences = in_sentences([word.text for word in words], lengths, names, lambda _: number)
+    passage = Passage(doc.text, 0, tuple((word.idx, word.idx + len(word)) for word in words))
+    sentences = in_sentences([w.text for w in words], lengths, names, lambda _: number, passage)
     is_partial = group is None and doc.has_annotation("ENT_IOB")
     if unlabelled := [at for at, word in enumerate(words) if is_partial and not word.ent_iob]:
         sentences = _with_unlabelled(sentences, set(unlabelled))
@@ -166,7 +167,7 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     return Record(
         sentences,
         extras.markers if _KEY in doc.user_data else int(len(sentences) > 1),
-        Passage(doc.text, 0, tuple((word.idx, word.idx + len(word)) for word in words)),
+        passage,
         columns={k: v for k, v in extras.columns.items() if len(v) == len(words)} | columns,
         fields=extras.fields | ({"cats": doc.cats} if doc.cats else {}),
         other=tuple(name for name, is_there in others.items() if is_there),
@@ -264,5 +265,9 @@ def _require_spacy() -> None:
 
 
 DOCBIN = Format(
-    _read, _write, _edit, frozenset(Content) - {Content.CANDIDATES, Content.OTHER}, has_layers=True
+    _read,
+    _write,
+    _edit,
+    frozenset(Content) - {Content.CANDIDATES, Content.SCORES, Content.OTHER},
+    has_layers=True,
 )

@@ -35,6 +35,10 @@ def without(record: Record, dropped: Collection[Content]) -> Record:
         record = record.with_sentences(replace(s, nested=()) for s in record.sentences)
     if Content.CANDIDATES in dropped and any(s.candidates for s in record.sentences):
         record = record.with_sentences(replace(s, candidates=()) for s in record.sentences)
+    if Content.SCORES in dropped and any(map(has_scores, record.sentences)):
+        record = record.with_sentences(
+            s.with_names(replace(span, score=None) for span in s.names) for s in record.sentences
+        )
     if Content.COLUMNS in dropped and record.columns:
         record = replace(record, columns={})
     if Content.FIELDS in dropped and record.fields:
@@ -49,6 +53,10 @@ def has_twins(sentence: Sentence) -> bool:
     return any(a.end == b.start and a.label == b.label for a, b in pairwise(sentence.spans))
 
 
+def has_scores(sentence: Sentence) -> bool:
+    return any(span.score is not None for span in sentence.names)
+
+
 def _found(record: Record) -> Iterator[tuple[Content, str, int | None]]:
     for sentence in record.sentences:
         for span in sentence.nested[:1]:
@@ -58,6 +66,8 @@ def _found(record: Record) -> Iterator[tuple[Content, str, int | None]]:
             yield Content.ADJACENT, "two names of one type side by side", sentence.line
         if len(sentence.candidates) > 1:
             yield Content.CANDIDATES, "candidates", sentence.line
+        if record.has_scores and has_scores(sentence):
+            yield Content.SCORES, "the score of each name", sentence.line
     line = record.line
     if record.columns:
         yield Content.COLUMNS, f"further columns ({', '.join(record.columns)})", line

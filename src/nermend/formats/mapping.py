@@ -41,7 +41,9 @@ class TypeMap:
         return replace(sentence, candidates=candidates).with_names(self._spans(sentence.names))
 
     def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
-        return tuple(Span(s.start, s.end, new) for s in spans if (new := self.label(s.label)))
+        return tuple(
+            Span(s.start, s.end, new, s.score) for s in spans if (new := self.label(s.label))
+        )
 
 
 def unused_rule_notes(first: TypeMap, *others: TypeMap) -> list[str]:

@@ -1,6 +1,8 @@
 """N-best files: JSON Lines, a sentence to a line, with its text, names and candidates."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, pairwise, starmap
 from math import exp, isclose, log
@@ -15,8 +17,9 @@ from nermend.formats.files import BOM
 from nermend.formats.format import Format, Target
 from nermend.formats.jsons.keys import Body
 from nermend.formats.jsons.layers import Survey
+from nermend.formats.jsons.scores import ScoreSurvey, score_of
 from nermend.formats.layers import Claim, Evidence, Layer
-from nermend.formats.passages import Passage
+from nermend.formats.passages import Passage, own_text
 from nermend.formats.records import Content, Record
 from nermend.formats.roles import choose_layer
 from nermend.formats.schemes import is_label
@@ -31,6 +34,7 @@ class _Entity(msgspec.Struct):
     label: str
     token_start: _Position
     token_end: _Position
+    score: Any = None
 
 
 class _Candidate(msgspec.Struct):
@@ -49,12 +53,21 @@ class _Record(msgspec.Struct):
     margin: Any = msgspec.UNSET
 
 
+class _Score(msgspec.Struct):
+    score: Any = None
+
+
+class _Scores(msgspec.Struct):
+    entities: list[_Score]
+
+
 _KEYS = frozenset({*_Record.__struct_fields__, "format_version"})
 _Object = dict[str, msgspec.Raw]
 
 
 def _read(source: Source) -> Iterator[Record]:
-    document, is_checked = None, False
+    document, is_checked, survey = None, False, _survey(source)
+    has_scores = bool(survey.paths())
     for number, line in enumerate(source.lines(), start=1):
         if not (body := line.removeprefix(BOM).strip()):
             yield Record((), raw=line)
@@ -63,7 +76,8 @@ def _read(source: Source) -> Iterator[Record]:
             keys = msgspec.json.decode(body, type=_Object)
             _check_version(msgspec.json.decode(keys.get("format_version", b"null")), number)
             record = msgspec.json.decode(body, type=_Record)
-            sentence, passage = _sentence(record, number), _passage(record)
+            passage = _passage(record)
+            sentence = _sentence(record, number, passage, has_scores)
             fields = {key: msgspec.json.decode(keys[key]) for key in keys if key not in _KEYS}
         except InputError:
             raise
@@ -79,7 +93,28 @@ def _read(source: Source) -> Iterator[Record]:
         if not is_checked and source.wants_names:
             is_checked = _check_layers(source, record, columns | fields, number)
         sentences = (sentence,) if sentence.tokens else ()
-        yield Record(sentences, markers, passage, columns=columns, fields=fields, raw=line)
+        yield Record(
+            sentences,
+            markers,
+            passage,
+            columns=columns,
+            fields=fields,
+            raw=line,
+            has_scores=has_scores,
+        )
+    source.notes += survey.notes(source)
+
+
+def _survey(source: Source) -> ScoreSurvey:
+    """Any line may show that the entities' scores are on another scale."""
+    survey, decode = ScoreSurvey(), msgspec.json.Decoder(_Scores).decode
+    for line in source.lines() if source.wants_names else ():
+        if '"score"' not in line:
+            continue
+        with suppress(ValueError, RecursionError, msgspec.MsgspecError):  # reading it will say
+            entities = decode(line.removeprefix(BOM)).entities
+            survey.add([{"score": each.score} for each in entities if each.score is not None])
+    return survey
 
 
 def _check_layers(source: Source, record: _Record, more: dict[str, Any], line: int) -> bool:
@@ -134,20 +169,30 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
         kept = {_name(entity): raw for entity, raw in zip(old.entities, raws, strict=True)}
         entities = [kept.get(span) or _entity(span, record.text) for span in sentence.names]
         new: dict[str, Any] = {"entities": entities}
-        if _sentence(old, 0).candidates != sentence.candidates:
+        if _listed(old) != sentence.candidates:
             new["candidates"] = _candidates(sentence)
         yield record.raw.replace(body, _json(keys | new))
 
 
-def _sentence(record: _Record, line: int) -> Sentence:
-    length = len(record.tokens)
-    taggings = [_checked(each.entities, length) for each in record.candidates]
-    candidates = tuple(map(Candidate, taggings, _scores(record)))
+def _listed(record: _Record) -> tuple[Candidate, ...]:
+    taggings = [_checked(each.entities, len(record.tokens)) for each in record.candidates]
+    return tuple(map(Candidate, taggings, _scores(record)))
+
+
+def _sentence(record: _Record, line: int, passage: Passage | None, has_scores: bool) -> Sentence:
+    length, candidates = len(record.tokens), _listed(record)
     for entity in record.entities:
         _checked([(entity.token_start, entity.token_end, entity.label)], length)
-    spans, nested = layered(map(_name, record.entities))
+    spans, nested = layered(map(_scored if has_scores else _name, record.entities))
+    own = own_text(passage, 0, length)
+    if (text := own.get("text")) and record.tokens != tuple(
+        [text[a:b] for a, b in own["offsets"] or ()]
+    ):
+        own = {}
     try:
-        return Sentence(record.tokens, spans, line, candidates, on_one_line=True, nested=nested)
+        return Sentence(
+            record.tokens, spans, line, candidates, on_one_line=True, nested=nested, **own
+        )
     except InputError as error:
         raise InputError(error.cause, error.remedy, line=line) from error
 
@@ -170,6 +215,10 @@ def _scores(record: _Record) -> list[float]:
 
 def _name(entity: _Entity) -> Span:
     return _span(entity.token_start, entity.token_end, entity.label)
+
+
+def _scored(entity: _Entity) -> Span:
+    return replace(_name(entity), score=score_of({"score": entity.score}, [("score",)]))
 
 
 def _are_columns(value: object, sentence: Sentence) -> bool:
@@ -229,7 +278,7 @@ def _candidates(sentence: Sentence) -> list[dict[str, Any]]:
 
 def _entity(span: Span, passage: Passage) -> dict[str, Any]:
     start, end = passage.offsets[span.start][0], passage.offsets[span.end - 1][1]
-    return {
+    entity = {
         "label": span.label,
         "text": passage.between(start, end),
         "start": start,
@@ -237,6 +286,7 @@ def _entity(span: Span, passage: Passage) -> dict[str, Any]:
         "token_start": span.start,
         "token_end": span.end,
     }
+    return entity if span.score is None else entity | {"score": float(span.score)}
 
 
 def _json(record: object) -> str:

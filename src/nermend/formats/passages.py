@@ -1,9 +1,17 @@
 """Where tokens stand in their original text."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
 
 from nermend.core.display import gap
-from nermend.core.text import Tokens
+from nermend.core.text import TokenOffsets, Tokens
+
+
+class OwnText(TypedDict, total=False):
+    """What a sentence keeps of a passage."""
+
+    text: str | None
+    offsets: TokenOffsets | None
 
 
 class Passage(NamedTuple):
@@ -11,7 +19,7 @@ class Passage(NamedTuple):
 
     text: str
     start: int
-    offsets: tuple[tuple[int, int], ...]
+    offsets: TokenOffsets
     """The start and end of each token, counted from the start of the file too."""
 
     @classmethod
@@ -31,3 +39,31 @@ class Passage(NamedTuple):
         """The part from the first of these tokens to the last."""
         offsets = self.offsets[tokens]
         return Passage(self.between(offsets[0][0], offsets[-1][1]), offsets[0][0], offsets)
+
+
+def own_text(passage: Passage | None, start: int, end: int) -> OwnText:
+    """For a sentence of the tokens from ``start`` to ``end``, with the spacing that follows it."""
+    if passage is None:
+        return {}
+    text, base, offsets = passage
+    first = offsets[start][0] if start else base
+    last = offsets[end][0] if end < len(offsets) else base + len(text)
+    own = offsets[start:end]
+    if first:
+        own = tuple([(a - first, b - first) for a, b in own])
+    return {"text": passage.between(first, last), "offsets": own}
+
+
+def passage_of(
+    text: str | None, tokens: Sequence[str], visible: Callable[[str], str] = str.strip
+) -> Passage | None:
+    """The tokens' places in the text, if nothing else in it is visible."""
+    if text is None:
+        return None
+    offsets, end = [], 0
+    for token in tokens:
+        start = text.find(token, end)
+        if start < 0 or visible(text[end:start]):
+            return None
+        offsets.append((start, end := start + len(token)))
+    return None if visible(text[end:]) else Passage(text, 0, tuple(offsets))

@@ -41,7 +41,7 @@ def _read(source: Source) -> Iterator[Record]:
         passage = Passage("".join(line.words), 0, offsets)
         lengths = map(len, sentences_among(passage.text, offsets))
         yield Record(
-            in_sentences(line.words, lengths, _names(line), lambda _: number),  # noqa: B023
+            in_sentences(line.words, lengths, _names(line), lambda _: number, passage),  # noqa: B023
             int(own is not None and own[2] != article),
             passage,
             columns={"pos": line.parts} if line.words else {},

@@ -11,7 +11,7 @@ from nermend.core import Sentence
 from nermend.core.accents import compose, is_composed
 from nermend.formats.files import BOM
 from nermend.formats.format import Format
-from nermend.formats.passages import Passage
+from nermend.formats.passages import Passage, own_text
 from nermend.formats.records import Record
 from nermend.formats.source import Source
 
@@ -62,7 +62,10 @@ def read_prose(source: Source) -> Iterator[Record]:
     first = next(lines, "").removeprefix(BOM)
     for line, passage in passages(chain([first], lines)):
         tokens = tuple(passage.between(*offsets) for offsets in passage.offsets)
-        yield Record((Sentence(tokens, line=line, on_one_line=True),), 0, passage, has_tokens=False)
+        own = own_text(passage, 0, len(tokens))
+        yield Record(
+            (Sentence(tokens, line=line, on_one_line=True, **own),), 0, passage, has_tokens=False
+        )
 
 
 def passages(lines: Iterable[str]) -> Iterator[tuple[int, Passage]]:

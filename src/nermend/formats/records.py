@@ -19,6 +19,7 @@ class Content(StrEnum):
     ADJACENT = "adjacent"
     """The boundary between two names of one type that touch."""
     CANDIDATES = "candidates"
+    SCORES = "scores"
     COLUMNS = "columns"
     FIELDS = "fields"
     DOCUMENTS = "documents"
@@ -70,6 +71,8 @@ class Record:
     """Its file, if that is one of a folder."""
     skipped: Skipped | None = None
     """Given if it is passed over. It then has no sentences, unless it repeats an earlier one."""
+    has_scores: bool = False
+    """Whether its file gives entities scores, though this record may have none."""
 
     @property
     def is_blank(self) -> bool:
@@ -90,11 +93,7 @@ class Record:
     @property
     def names(self) -> list[Span]:
         """Every name, as positions in ``tokens``."""
-        return [
-            Span(first + span.start, first + span.end, span.label)
-            for first, sentence in self._placed()
-            for span in sentence.names
-        ]
+        return [span.shifted(first) for first, each in self._placed() for span in each.names]
 
     @property
     def text(self) -> Passage:
@@ -106,6 +105,12 @@ class Record:
         """Every name, with offsets that count as those of ``text`` do."""
         offsets = self.text.offsets
         return [Stretch(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in self.names]
+
+    @property
+    def scores(self) -> list[float | None]:
+        """One for each of ``names``."""
+        spans = (span for sentence in self.sentences for span in sentence.names)
+        return [None if span.score is None else float(span.score) for span in spans]
 
     def with_sentences(self, sentences: Iterable[Sentence]) -> "Record":
         """The record with another tagging of the same tokens."""

@@ -12,6 +12,7 @@ from nermend.core.errors import listed, quoted
 from nermend.formats.files import BOM, LINE, MAX_LINE, format_of
 from nermend.formats.format import Format, Target
 from nermend.formats.jsons.reading import Raw, read_values
+from nermend.formats.jsons.scores import with_score
 from nermend.formats.jsons.values import Object, Value, dumped
 from nermend.formats.records import Content, Record
 from nermend.formats.rows.cells import Delimited, unguarded
@@ -185,7 +186,8 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
         if key in cells or (not layout and "text" in record.fields):
             cause = f"a table has its own use for the headings 'text' and {key!r}"
             raise InputError(cause, "Write a .jsonl file", line=record.line)
-        cells[key] = [name._asdict() | {"text": text[name.start : name.end]} for name in names]
+        entities = (name._asdict() | {"text": text[name.start : name.end]} for name in names)
+        cells[key] = list(map(with_score, entities, record.scores))
         if not headings:
             headings, cutter = list(cells), _cutter(target, layout)
             yield _line(headings, cutter)
@@ -223,6 +225,6 @@ TABLE = Format(
     _read,
     _write,
     _edit,
-    frozenset({Content.ADJACENT, Content.NESTED, Content.FIELDS}),
+    frozenset({Content.ADJACENT, Content.NESTED, Content.SCORES, Content.FIELDS}),
     has_layers=True,
 )

@@ -3,15 +3,16 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence, Set
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, pairwise, repeat
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from nermend.core import InputError, Sentence, Span
 from nermend.core.errors import quoted
+from nermend.core.text import layered
 from nermend.formats.files import LINE
-from nermend.formats.passages import Passage
+from nermend.formats.passages import Passage, own_text
 from nermend.formats.prose import TOKEN, Offsets, passages
 from nermend.formats.records import Record, Stretch
 from nermend.formats.schemes import is_label
@@ -45,6 +46,7 @@ def text_record(
     sentences: Iterable[Sequence[Offsets]] | None = None,
     *,
     has_tokens: bool = False,
+    scores: Sequence[float | None] = (),
 ) -> Placed:
     """Tokens are cut where a name starts or ends. ``sentences`` has the tokens before that."""
     cuts = {edge for name in names for edge in name[:2]}
@@ -52,33 +54,40 @@ def text_record(
     offsets = tuple(chain.from_iterable(groups))
     starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
     spans = []
-    for start, end, label in names:
+    for (start, end, label), score in zip(names, scores or repeat(None), strict=False):
         first, last = bisect_right(ends, start), bisect_left(starts, end)
         if fault := _fault(len(text), start, end, is_blank=first >= last):
             cause = f"the {quoted(label)} from character {start} to {end} {fault}"
             raise InputError(cause, CHECK_OFFSETS, line=lines(start))
-        spans.append(Span(first, last, checked_type(label, lines(start))))
+        spans.append(Span(first, last, checked_type(label, lines(start)), score))
     tokens = [text[start:end] for start, end in offsets]
-    found = in_sentences(tokens, map(len, groups), spans, lambda at: lines(starts[at]))
+    passage = Passage(text, 0, offsets)
+    found = in_sentences(tokens, map(len, groups), spans, lambda at: lines(starts[at]), passage)
     return Placed(
-        Record(found, passage=Passage(text, 0, offsets), has_tokens=has_tokens),
+        Record(found, passage=passage, has_tokens=has_tokens),
         [Stretch(starts[span.start], ends[span.end - 1], span.label) for span in spans],
     )
 
 
 def in_sentences(
-    tokens: Sequence[str], lengths: Iterable[int], names: Iterable[Span], lines: Lines
+    tokens: Sequence[str],
+    lengths: Iterable[int],
+    names: Iterable[Span],
+    lines: Lines,
+    passage: Passage | None,
 ) -> tuple[Sentence, ...]:
     """Sentences of these lengths, except that those which share a name become one."""
     names = sorted(names)
     edges = breaks(lengths, ((name.start, name.end) for name in names))
     firsts = [bisect_left(names, edge, key=lambda name: name.start) for edge in edges]
-    return tuple(
-        Sentence(tuple(tokens[start:end]), line=lines(start), on_one_line=True).with_names(
-            Span(name.start - start, name.end - start, name.label) for name in names[slice(*own)]
+    sentences = []
+    for (start, end), own in zip(pairwise(edges), pairwise(firsts), strict=True):
+        spans, nested = layered(name.shifted(-start) for name in names[slice(*own)])
+        words, text = tuple(tokens[start:end]), own_text(passage, start, end)
+        sentences.append(
+            Sentence(words, spans, lines(start), on_one_line=True, nested=nested, **text)
         )
-        for (start, end), own in zip(pairwise(edges), pairwise(firsts), strict=True)
-    )
+    return tuple(sentences)
 
 
 def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int]:

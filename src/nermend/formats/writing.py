@@ -180,7 +180,11 @@ class Output:
         self, records: Iterable[Record], lacking: Collection[Content], holder: str
     ) -> Iterator[Record]:
         refused, dropped = {*lacking} - self.drop - self.spare, {*lacking, *self.drop}
+        if Content.OTHER in self.drop:  # it covers the scores that the output has no place for
+            refused.discard(Content.SCORES)
+        # Repair scores what it changes, but only a tagger brings scores to a file that had none.
+        unscored = dropped if self.corpus.role is Role.TEXT else {*dropped, Content.SCORES}
         for number, record in enumerate(records):
             # A marker at the very start parts nothing.
             require_held(record, refused if number else refused - {Content.DOCUMENTS}, holder)
-            yield without(record, dropped)
+            yield without(record, dropped if record.has_scores else unscored)

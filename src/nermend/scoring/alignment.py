@@ -104,7 +104,9 @@ def _by_position(truth: Placed, guess: Placed) -> Placed:
         want = _Spot(truth, 0)
         cause = f"this sentence has {given} tokens, but {want.place} has {wanted}: {want.shown}"
         raise _Spot(guess, 0).error(cause, _SAME_SHAPE)
-    return guess._replace(sentence=replace(guess.sentence, tokens=truth.sentence.tokens))
+    own = truth.sentence
+    moved = replace(guess.sentence, tokens=own.verbatim, text=own.text, offsets=own.offsets)
+    return guess._replace(sentence=moved)
 
 
 def _masked(gold: list[Placed], predicted: list[Placed]) -> list[Placed]:

@@ -4,14 +4,16 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 from unicodedata import normalize
 
 from nermend.core import Candidate, InputError, Sentence, Span
 from nermend.core.accents import compose_tokens
+from nermend.core.display import gap
 from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
-from nermend.formats.records import Stretch
+from nermend.formats.passages import Passage, own_text, passage_of
 
 _UNSEEN = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]+"
@@ -21,6 +23,15 @@ _UNSEEN = re.compile(
 def characters(text: str) -> str:
     """What is left of a text however it is tokenised, in one Unicode normal form."""
     return normalize("NFD", _UNSEEN.sub("", text))
+
+
+class _Name(NamedTuple):
+    """An entity by its ``characters``."""
+
+    start: int
+    end: int
+    label: str
+    score: float | None
 
 
 class _Side:
@@ -37,9 +48,22 @@ class _Side:
             for name in self.stretches(number, each.sentence.names)
         ]
 
-    def stretches(self, number: int, spans: Iterable[Span]) -> list[Stretch]:
+    def stretches(self, number: int, spans: Iterable[Span]) -> list[_Name]:
         first, offsets = self.firsts[number], self.offsets
-        return [Stretch(offsets[first + s.start], offsets[first + s.end], s.label) for s in spans]
+        return [
+            _Name(offsets[first + s.start], offsets[first + s.end], s.label, s.score) for s in spans
+        ]
+
+    def passage(self, tokens: Sequence[str]) -> Passage | None:
+        """Its own text with other tokens, if it has one and they spell it."""
+        parts = [""]
+        for each in self.sentences:
+            if (text := each.sentence.text) is None:
+                return None
+            if parts[-1][-1:].strip():  # two records meet
+                parts.append(gap(parts[-1], text))
+            parts.append(text)
+        return passage_of("".join(parts), tokens, characters)
 
     def token_at(self, character: int) -> tuple[int, int]:
         """The sentence and position of the token that has this character, or of the last."""
@@ -61,12 +85,12 @@ class _Grid:
             self.tokens += _pieces(token, {cut - start for cut in inside}) if inside else [token]
         self.offsets = [0, *accumulate(len(characters(token)) for token in self.tokens)]
 
-    def span(self, name: Stretch) -> Span | None:
+    def span(self, name: _Name) -> Span | None:
         """White space at a name's edges is no part of it, unless it has nothing else."""
         start, end = bisect_right(self.offsets, name.start) - 1, bisect_left(self.offsets, name.end)
         if (self.offsets[start], self.offsets[end]) != name[:2] or start == end:
             return None
-        return Span(min(start, end), max(start, end), name.label)
+        return Span(min(start, end), max(start, end), name.label, name.score)
 
 
 def recut(base: Sequence[Placed], other: Sequence[Placed]) -> Iterator[tuple[Placed, Placed]]:
@@ -99,7 +123,10 @@ def on_tokens_of(base: Placed, other: Placed) -> Sentence:
         return tuple(filter(None, map(grid.span, names)))
 
     listed = (Candidate(whole(spans), score) for spans, score in other.sentence.candidates)
-    return Sentence(base.sentence.verbatim, whole(other.sentence.spans), candidates=tuple(listed))
+    own, spans = base.sentence, whole(other.sentence.spans)
+    return Sentence(
+        own.verbatim, spans, candidates=tuple(listed), text=own.text, offsets=own.offsets
+    )
 
 
 def _spans(side: _Side, grid: _Grid) -> Iterator[Span]:
@@ -119,6 +146,7 @@ def _sentences(
     side: _Side, names: Sequence[Span], grid: _Grid, edges: Sequence[int]
 ) -> Iterator[Placed]:
     starts, done = [span.start for span in names], 0
+    passage = side.passage(grid.tokens)
     for start, end in pairwise(edges):
         tokens, extent = tuple(grid.tokens[start:end]), (grid.offsets[start], grid.offsets[end])
         number, position = side.token_at(extent[0])
@@ -131,6 +159,7 @@ def _sentences(
             candidates=tuple(_candidates(side, number, grid, start))
             if (side.offsets[first], side.offsets[last]) == extent
             else (),
+            **own_text(passage, start, end),
         )
         spans = names[bisect_left(starts, start) : bisect_left(starts, end)]
         markers = sum(each.markers for each in side.sentences[done : number + 1])

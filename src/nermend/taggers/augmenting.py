@@ -49,7 +49,7 @@ class Augmenter:
             for at in range(span.start, span.end):
                 if rng.random() < self._hide:
                     tokens[at] = hidden(compose(tokens[at]))
-        return replace(sentence, tokens=tuple(tokens), candidates=())
+        return replace(sentence, tokens=tuple(tokens), candidates=(), text=None, offsets=None)
 
 
 def _look(sentence: Sentence, span: Span) -> Hashable:

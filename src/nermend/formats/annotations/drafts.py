@@ -52,6 +52,7 @@ class Mark(NamedTuple):
     """What the file says the text is, if it says."""
     head_quote: str = ""
     is_trigger: bool = False
+    score: float | None = None
 
 
 @dataclass(slots=True)

@@ -79,5 +79,8 @@ def names_on_text(
             f"{Omission(cause, path or source.path, marks[key].line)}. "
             "Each is read by its offsets, or left out if they cover no text."
         )
-    record, stretches = text_record(text.text, list(names.values()), lines_of(text.text))
+    scores = [marks[key].score for key in names]
+    record, stretches = text_record(
+        text.text, list(names.values()), lines_of(text.text), scores=scores
+    )
     return Names(record, text, dict(zip(names, stretches, strict=True)))

@@ -13,6 +13,7 @@ from nermend.formats.annotations.drafts import Mark
 from nermend.formats.annotations.offsets import names_on_text
 from nermend.formats.files import File
 from nermend.formats.format import Format
+from nermend.formats.jsons.scores import ScoreSurvey, score_of
 from nermend.formats.jsons.values import Value, values
 from nermend.formats.records import Record
 from nermend.formats.source import Source
@@ -38,11 +39,15 @@ def _read(source: Source) -> Iterator[Record]:
         return
     marks: dict[str, dict[Hashable, Mark]] = defaultdict(dict)
     entities = source.path.with_name("entities.json")
-    if source.wants_names:
-        with located(entities):
-            for entity, value in _rows(source.beside(entities), _Entity):
-                mark = Mark(entity.begin, entity.end, entity.type, quote=entity.value)
-                marks[entity.document_id][value.line] = mark._replace(line=value.line)
+    with located(entities):
+        rows = list(_rows(source.beside(entities), _Entity)) if source.wants_names else []
+    survey = ScoreSurvey()
+    survey.add(value.data for _, value in rows)
+    source.notes += survey.notes(source)
+    paths = survey.paths()
+    for entity, value in rows:
+        mark = Mark(entity.begin, entity.end, entity.type, line=value.line, quote=entity.value)
+        marks[entity.document_id][value.line] = mark._replace(score=score_of(value.data, paths))
     for document, value in _rows(source.file, _Document):
         with located(entities):
             own = marks.pop(document.key, {})
@@ -52,7 +57,8 @@ def _read(source: Source) -> Iterator[Record]:
             sentences=tuple(replace(each, line=value.line) for each in record.sentences),
             markers=1,
             fields={key: each for key, each in value.data.items() if key != "text"},
-            other=("the confidence of each name",),
+            other=() if paths else ("the confidence of each name",),
+            has_scores=bool(paths),
         )
     for lost in marks.values():
         cause, remedy = "this entity's document is not in documents.json", "Restore the document"

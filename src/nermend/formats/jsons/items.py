@@ -1,7 +1,7 @@
 """The entities in a JSON list, however their tool spells them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,13 +11,14 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.annotations.drafts import Mark
 from nermend.formats.jsons.keys import Path, Seen, Spot, with_items
+from nermend.formats.jsons.scores import has_score, score_of, score_path, with_score
 from nermend.formats.jsons.values import Object, dumped
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised, still_needed
 
 _SPELLINGS = {
-    "start": ("start", "start_offset", "begin", "start_char", "startOffset"),
-    "end": ("end", "end_offset", "end_char", "endOffset"),
+    "start": ("start", "start_offset", "begin", "start_char", "startOffset", "start_token"),
+    "end": ("end", "end_offset", "end_char", "endOffset", "end_token"),
     "label": (
         *("label", "entity_group", "entity_type", "labels", "taxonomy", "type", "tag"),
         *("category", "class", "entity"),
@@ -62,8 +63,15 @@ class Items:
         """The item of each mark."""
         return [at for at, marks in enumerate(self._marks) for _ in marks]
 
+    @property
+    def scores(self) -> list[float | None]:
+        """One for each mark."""
+        if not (paths := self._seen.scores):
+            return [None] * len(self.marks)
+        return [score_of(self._items[at], paths) for at in self.owners]
+
     def further_keys(self) -> tuple[str, ...]:
-        """Words for what the items hold besides names and their ids."""
+        """Words for what the items hold besides names, their ids and their scores."""
         keys, others = set[str](), set[str]()
         for item, marks in zip(self._items, self._marks, strict=True):
             if not marks:
@@ -73,8 +81,9 @@ class Items:
                 known = {
                     "id",
                     *QUOTES,
+                    *(score_path(item, self._seen.scores) or ())[-1:],
                     *self._seen.quotes,
-                    *_keys(inner, self._seen.quotes).values(),
+                    *keys_by_role(inner, self._seen.quotes).values(),
                 }
                 keys.update(key for key in inner.keys() - known if inner[key] != "")
         return (*sorted(others), *(f"the {key} of each name" for key in sorted(keys)))
@@ -83,13 +92,16 @@ class Items:
         self,
         record: Record,
         old: Sequence[Stretch],
-        new: Sequence[Stretch],
+        new: Mapping[Stretch, float | None],
         describe: Describe,
         needed: Collection[int],
         *,
         are_triples: bool = False,
     ) -> list[Kept]:
-        """``old`` has the name of each mark, and the items in ``needed`` must stay."""
+        """``old`` has the name of each mark, and ``new`` each name with its score.
+
+        The items in ``needed`` must stay.
+        """
         heirs, added = revised(old, new)
         fates, kept = zip(old, heirs, strict=True), list[Kept]()
         paths = (path for path, items in self._spot.slots.items() for _ in items)
@@ -101,7 +113,10 @@ class Items:
             elif left:
                 is_moved = left[0][:2] != own[0][0][:2]
                 values = describe(left[0]) if is_moved else {"label": left[0].label}
-                kept.append(Kept(index, path, self._with_name(item, values)))
+                changed = self._with_name(item, values)
+                if not any(is_renamed(name, left[0], self._seen) for name, _ in own):
+                    changed = self._rescored(changed, new[left[0]])
+                kept.append(Kept(index, path, changed))
                 added += left[1:]
             elif index in needed:
                 raise still_needed(record, own[0][0])
@@ -112,7 +127,7 @@ class Items:
             item = self._with_name(self._bare(model), describe(name))
             if "id" in item:
                 item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
-            kept.append(Kept(None, path, item))
+            kept.append(Kept(None, path, with_score(item, new[name], self._seen.scores)))
         return kept
 
     def written(
@@ -148,7 +163,7 @@ class Items:
         keys = [
             k for k in inner if (k in QUOTES or k in self._seen.quotes) and type(inner[k]) is str
         ]
-        return [key for key in keys if key != _keys(inner, self._seen.quotes).get("label")]
+        return [key for key in keys if key != keys_by_role(inner, self._seen.quotes).get("label")]
 
     def _model(self, label: str, are_triples: bool) -> tuple[Path, Any]:
         """Where a new entity goes, and the item that it is spelt like."""
@@ -165,11 +180,17 @@ class Items:
         if "text" in values:
             for key in self._quote_keys(inner):
                 inner[key] = values["text"]
-        for role, key in _keys(inner, self._seen.quotes).items():
+        for role, key in keys_by_role(inner, self._seen.quotes).items():
             if role in values:
                 value = values[role].split(_LEVELS) if key == "taxonomy" else values[role]
                 inner[key] = [value] if isinstance(inner[key], list) else value
         return item | {"value": inner} if _is_wrapped(item) else inner
+
+    def _rescored(self, item: Any, score: float | None) -> Any:
+        """What a tagger put beside its score, such as an explanation, goes with that score."""
+        own = score_path(item, self._seen.scores)
+        paths = (own,) if own else self._seen.scores
+        return with_score(self._bare(item) if has_score(item) else item, score, paths)
 
     def _bare(self, item: Any) -> Any:
         """Without what is true only of its own name, such as a score."""
@@ -178,7 +199,7 @@ class Items:
         if _is_wrapped(item):
             outer = {k: item[k] for k in item if k in ("id", "from_name", "to_name", "type")}
             return outer | {"value": self._bare(item["value"])}
-        keys = "id", *_keys(item, self._seen.quotes).values(), *self._quote_keys(item)
+        keys = "id", *keys_by_role(item, self._seen.quotes).values(), *self._quote_keys(item)
         return {key: item[key] for key in item if key in keys}
 
 
@@ -202,7 +223,7 @@ def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
     if _is_no_name(item):
         return []
     inner = inner_of(item)
-    found = {role: inner[key] for role, key in _keys(inner, quotes).items()}
+    found = {role: inner[key] for role, key in keys_by_role(inner, quotes).items()}
     start, end, label = _whole(found.get("start")), _whole(found.get("end")), found.get("label")
     labels = list(map(_joined, label if label and isinstance(label, list) else [label]))
     if start is None or end is None or not all(isinstance(each, str) for each in labels):
@@ -214,6 +235,16 @@ def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
         cause = f"{quoted(labels[0])} is only the number of a tag, so its type is not known"
         raise InputError(cause, "Set the model's config.id2label, and run the pipeline again")
     return [Mark(start, end, each) for each in labels]
+
+
+def is_renamed(old: Stretch, new: Stretch, seen: Seen) -> bool:
+    """Whether only ``--map`` changed it, so that all that was said of it still holds."""
+    types = seen.source.reading.get("map") or {}
+    return new == (old.start, old.end, types.get(old.label, old.label))
+
+
+def counts_tokens(item: Any) -> bool:
+    return keys_by_role(item, ()).get("start") == "start_token"
 
 
 def inner_of(item: Any) -> Any:
@@ -294,7 +325,7 @@ def _is_wrapped(item: Any) -> bool:
     )
 
 
-def _keys(inner: Any, quotes: Collection[str]) -> dict[str, Any]:
+def keys_by_role(inner: Any, quotes: Collection[str]) -> dict[str, Any]:
     """The key or index of each thing that an item says."""
     if isinstance(inner, list):
         return dict(zip(_TRIPLE, range(len(inner)), strict=False))

@@ -78,6 +78,10 @@ class Seen:
     """The keys under which its entities quote their text."""
     models: dict[str, tuple[Path, Any]] = field(default_factory=dict)
     """The place and the item of the first entity of each type. New ones are spelt like these."""
+    scores: tuple[Path, ...] = ()
+    """Where its entities have scores that are probabilities."""
+    counts_tokens: bool = False
+    """Whether the keys of its entities say that their offsets count tokens."""
     cuts: int = 0
     """How many names start or end inside a word, with no quote to vouch for them."""
     first_cut: tuple[str, int] | None = None

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import combinations
+from operator import or_
 from typing import Any
 
 from nermend.core import InputError
 from nermend.formats.jsons.items import fold, inner_of, marks_of
 from nermend.formats.jsons.keys import LINK_KEYS, Body, Path, unwrapped
 from nermend.formats.jsons.label_studio import SIDES, has_ids_only
+from nermend.formats.jsons.scores import ScoreSurvey
 from nermend.formats.jsons.values import Object
 from nermend.formats.layers import (
     Claim,
@@ -45,6 +48,7 @@ class _Key:
     values: list[tuple[Any, Body]] = field(default_factory=list)
     """The first that are not empty."""
     is_list: bool = False
+    scores: ScoreSurvey = field(default_factory=ScoreSurvey)
 
 
 @dataclass(slots=True)
@@ -98,6 +102,9 @@ class Survey:
                     models.setdefault(mark.label, (path, item))
         return models
 
+    def scores(self, layer: Layer) -> ScoreSurvey:
+        return reduce(or_, (self.keys[path].scores for path in layer.places))
+
     def holds_tags(self, layer: Layer) -> bool:
         return any(isinstance(item, str | int) for item, _ in self._items(layer))
 
@@ -110,10 +117,13 @@ class Survey:
                 key = self.keys[path] = _Key()
             if isinstance(value, dict) and len(path) < _DEPTH and not _lists_words(value, body):
                 self._add(value, path, body)
-            elif len(key.values) < _SAMPLE:
-                key.is_list |= isinstance(value := unwrapped(value), list)
-                if value or value == 0:
-                    key.values.append((value, body))
+                continue
+            if isinstance(value := unwrapped(value), list):
+                key.is_list |= len(key.values) < _SAMPLE
+                if value and isinstance(value[0], dict | list):
+                    key.scores.add(_flat(value))
+            if len(key.values) < _SAMPLE and (value or value == 0):
+                key.values.append((value, body))
 
     def _layer(self, path: Path, key: _Key, labels: Sequence[str] | None) -> Layer:
         steps = [step for step in path if isinstance(step, str)]

@@ -13,6 +13,7 @@ from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats.files import File, format_of
 from nermend.formats.format import Target
+from nermend.formats.jsons.items import counts_tokens
 from nermend.formats.jsons.keys import (
     ABSENT,
     DOCUMENT_KEYS,
@@ -82,14 +83,16 @@ def read_values(
             record, rewrites = reader.read(value.data, value.line)
         raw = Raw(value, ending, rewrites)
         if record.skipped:
-            yield replace(record, raw=raw)
+            yield replace(record, raw=raw, has_scores=reader.has_scores)
             continue
         fields = dict(record.fields)
         own = next((fields[key] for key in DOCUMENT_KEYS if key in fields), None)
         if type(fields.get("document")) is int:  # our own numbering says only where each starts
             del fields["document"]
         is_new, document = own is not None and own != document, own
-        yield replace(record, markers=int(is_new), fields=fields, raw=raw)
+        yield replace(
+            record, markers=int(is_new), fields=fields, raw=raw, has_scores=reader.has_scores
+        )
     source.notes += reader.notes()
 
 
@@ -107,6 +110,9 @@ class _Reader:
         if self._layer:
             self._seen.quotes = survey.quote_keys(self._layer)
             self._seen.models = survey.models(self._layer)
+            self._seen.scores = survey.scores(self._layer).paths()
+            self._seen.counts_tokens = any(counts_tokens(e) for _, e in self._seen.models.values())
+        self.has_scores = bool(self._seen.scores)
 
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
         body = _body(data, self._column)
@@ -131,6 +137,8 @@ class _Reader:
 
     def notes(self) -> Iterator[str]:
         path, seen = self._source.path, self._seen
+        if self._layer:
+            yield from self._survey.scores(self._layer).notes(self._source)
         if seen.first_cut:
             yield (
                 f"{path}: {counted(seen.cuts, 'name')} with an edge inside a word, first "
@@ -181,7 +189,11 @@ class _Reader:
             is_tags = self._holds_tags or not spot.slots or spot.key in TAG_KEYS
             if is_tags if first is None else not isinstance(first, dict | list):
                 return read_tagged(spot, self._seen, line)
-        if text is None or (tokens and spot.key == "entity_mentions"):
+        by_token = self._seen.counts_tokens
+        if by_token and tokens is None and spot.items:
+            cause = "these names count tokens, and the record has only a text"
+            raise InputError(cause, 'Add its "tokens", or give each name a "start" and an "end"')
+        if text is None or (tokens and (by_token or spot.key == "entity_mentions")):
             return read_token_spans(data, spot, self._seen, line)
         return read_text_spans(spot, self._seen, line)
 

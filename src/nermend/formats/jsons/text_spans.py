@@ -14,7 +14,7 @@ from nermend.formats.annotations.counting import CountedText, by_word_edges, fit
 from nermend.formats.annotations.drafts import Mark
 from nermend.formats.files import BOM
 from nermend.formats.format import Target
-from nermend.formats.jsons.items import Items, referred_to
+from nermend.formats.jsons.items import Items, is_renamed, referred_to
 from nermend.formats.jsons.keys import (
     LINK_KEYS,
     Parsed,
@@ -26,8 +26,10 @@ from nermend.formats.jsons.keys import (
     with_value,
 )
 from nermend.formats.jsons.pieces import are_pieces, joined_pieces, revised_pieces
-from nermend.formats.jsons.tagged import passage_of, words_of
+from nermend.formats.jsons.scores import score_paths
+from nermend.formats.jsons.tagged import words_of
 from nermend.formats.jsons.values import Object
+from nermend.formats.passages import passage_of
 from nermend.formats.prose import Offsets
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised
@@ -47,19 +49,21 @@ class _Extent(Struct):
 def read_text_spans(spot: Spot, seen: Seen, line: int) -> Parsed:
     text, tokens, items = spot.body.text or "", spot.body.tokens or [], spot.items
     listed = Items(spot, seen, text, lambda start, end: text[start:end])
-    marks = listed.marks
+    marks, scores = listed.marks, listed.scores
     counted = _counting(text, marks, spot)
     names = [Stretch(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
     if is_by_piece := are_pieces(items) and len(marks) == len(items):
         items = [i | {"start": m.start, "end": m.end} for i, m in zip(items, marks, strict=True)]
-        names = joined_pieces(items, text)
+        names, scores = joined_pieces(items, text, seen)
     rest = dict(spot.body.rest)
     if rest.get(DOCCANO_KEY) == []:
         del rest[DOCCANO_KEY]
     extents, firsts = _extents(text, tokens, rest, names)
     words = [at for at, each in enumerate(extents) if not is_gap(text[slice(*each)])]
     sentences = _sentences([extents[at] for at in words], firsts) if extents else None
-    record, old = text_record(text, names, lambda _: line, sentences, has_tokens=bool(sentences))
+    record, old = text_record(
+        text, names, lambda _: line, sentences, has_tokens=bool(sentences), scores=scores
+    )
     if not extents and not any(mark.quote for mark in marks):
         for name in filter(partial(_cuts_a_word, text), old):
             seen.cuts += 1
@@ -73,18 +77,21 @@ def read_text_spans(spot: Spot, seen: Seen, line: int) -> Parsed:
         return values | {"token_start": first, "token_end": last}
 
     def rewrite(data: Any, record: Record, _: Target) -> Any:
+        new = dict(zip(record.stretches, record.scores, strict=True))
         if is_by_piece:
-            pieces = revised_pieces(items, text, old, record.stretches)
+            pieces = revised_pieces(items, text, old, new, seen)
             return with_items(data, next(iter(spot.slots)), pieces)
         linked = _linked_spans(rest.get("relations"), marks)
         needed = referred_to(items, [items, {key: rest.get(key) for key in LINK_KEYS}])
         needed |= {listed.owners[at] for at in linked.values()}
-        data = listed.written(data, listed.revised(record, old, record.stretches, describe, needed))
-        heirs = revised(old, record.stretches).heirs if linked else []
+        data = listed.written(data, listed.revised(record, old, new, describe, needed))
+        heirs = revised(old, new).heirs if linked else []
         for (number, end), at in linked.items():
             if (heir := heirs[at]) and heir != old[at]:
                 path = *spot.body.root, "relations", number
-                data = with_value(data, path, _relinked(value_at(data, path), end, describe(heir)))
+                is_stale = not is_renamed(old[at], heir, seen)
+                relation = _relinked(value_at(data, path), end, describe(heir), is_stale)
+                data = with_value(data, path, relation)
         return data
 
     fields, other = beyond_names(rest)
@@ -107,10 +114,11 @@ def _linked_spans(relations: object, marks: Sequence[Mark]) -> dict[tuple[int, s
     }
 
 
-def _relinked(relation: Object, end: str, values: Object) -> Object:
+def _relinked(relation: Object, end: str, values: Object, is_stale: bool) -> Object:
     """A relation's ``head`` or ``child`` is a token at the edge of its span."""
     old = relation[f"{end}_span"]
-    new = {key: values.get(key, value) for key, value in old.items()}
+    gone = score_paths(old) if is_stale else ()
+    new = {key: values.get(key, value) for key, value in old.items() if (key,) not in gone}
     edges = (key for key in ("token_end", "token_start") if key in old)
     edge = next((key for key in edges if old[key] == relation.get(end)), None)
     return relation | {f"{end}_span": new} | ({end: new[edge]} if edge else {})

@@ -14,7 +14,7 @@ from nermend.formats.annotations.drafts import Mark, is_quote
 from nermend.formats.format import Target
 from nermend.formats.jsons.items import Items, marks_of, referred_to
 from nermend.formats.jsons.keys import LINK_KEYS, Parsed, Seen, Spot, without
-from nermend.formats.jsons.tagged import with_rest, words_of
+from nermend.formats.jsons.tagged import passage_beside, with_rest, words_of
 from nermend.formats.jsons.values import Object
 from nermend.formats.records import Record, Stretch
 from nermend.formats.texts import checked_type, in_sentences
@@ -37,16 +37,19 @@ def read_token_spans(data: Object, spot: Spot, seen: Seen, line: int) -> Parsed:
         cause = "these names count tokens, and nothing says whether their ends are included"
         raise InputError(cause, 'Write them like {"start": 0, "end": 1, "label": "PER"}')
     listed = Items(spot, seen, " ".join(tokens), lambda a, b: " ".join(tokens[a : b + inclusive]))
-    old = [_name(mark, inclusive, tokens) for mark in listed.marks]
-    found = in_sentences(tokens, lengths, (Span(*name) for name in old), lambda _: line)
-    record = with_rest(Record(found), spot, seen)
+    old = [_name(mark, inclusive, tokens, seen) for mark in listed.marks]
+    spans = (Span(*name, score) for name, score in zip(old, listed.scores, strict=True))
+    passage = passage_beside(spot, tokens)
+    found = in_sentences(tokens, lengths, spans, lambda _: line, passage)
+    record = with_rest(Record(found, passage=passage), spot, seen)
 
     def describe(name: Stretch) -> Object:
         text = joined(tokens[name.start : name.end])
         return {**name._asdict(), "end": name.end - inclusive, "text": text}
 
     def rewrite(data: Object, record: Record, _: Target) -> Object:
-        new = [Stretch(name.start, name.end, name.label) for name in record.names]
+        names = (Stretch(name.start, name.end, name.label) for name in record.names)
+        new = dict(zip(names, record.scores, strict=True))
         needed = referred_to(spot.items, {key: data.get(key) for key in LINK_KEYS})
         needed |= {each[end] for each in _spert_relations(data) for end in _SPERT_ENDS}
         kept = listed.revised(record, old, new, describe, needed, are_triples=bool(inclusive))
@@ -56,16 +59,25 @@ def read_token_spans(data: Object, spot: Spot, seen: Seen, line: int) -> Parsed:
     return Parsed(replace(record, other=(*record.other, *listed.further_keys())), rewrite)
 
 
-def _name(mark: Mark, inclusive: int, tokens: Sequence[str]) -> Stretch:
+def _name(mark: Mark, inclusive: int, tokens: Sequence[str], seen: Seen) -> Stretch:
     start, end = mark.start, mark.end + inclusive
     where = f"the name from token {start} to {mark.end}"
     if not 0 <= start < end <= len(tokens):
         cause = f"{where} is empty, or not among the {len(tokens)} tokens"
-    elif mark.quote and not is_quote(mark.quote, text := " ".join(tokens[start:end])):
+    elif mark.quote and not (
+        is_quote(mark.quote, text := " ".join(tokens[start:end]))
+        or (seen.counts_tokens and _is_widened(mark.quote, tokens[start:end]))
+    ):
         cause = f"{where} is {quoted(text)}, not {quoted(mark.quote)}"
     else:
         return Stretch(start, end, checked_type(mark.label, None))
     raise InputError(cause, "Count tokens from 0, or add the text that the offsets count")
+
+
+def _is_widened(quote: str, tokens: Sequence[str]) -> bool:
+    """Whether these are the tokens that a quote touches, as "U.S." does "U.S.-based"."""
+    parts = " ".join(tokens[1:]), " ".join(tokens[:-1])
+    return quote in " ".join(tokens) and not any(quote in part for part in parts)
 
 
 def _wikievents_lengths(rest: Object, size: int) -> list[int]:

@@ -17,6 +17,7 @@ from nermend.formats.jsons.keys import DOCUMENT_KEYS, without, would_mislead
 from nermend.formats.jsons.label_studio import SIDES, is_task
 from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.reading import Raw, read_json
+from nermend.formats.jsons.scores import with_score
 from nermend.formats.jsons.text_spans import DOCCANO_KEY, TOKEN_KEYS
 from nermend.formats.jsons.values import Object, dumped
 from nermend.formats.records import Content, Record
@@ -37,7 +38,7 @@ def _tags(record: Record, fields: Object, target: Target) -> Object:
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
     (text, *_rest), names = on_its_own(record)
-    spans = [name._asdict() for name in names]
+    spans = list(map(with_score, (name._asdict() for name in names), record.scores))
     if not record.has_tokens:
         return _merged(record, fields, {"text": text, "spans": spans})
     own = _tokenised(record, TOKEN_KEYS)
@@ -67,12 +68,15 @@ def _pipeline(record: Record, fields: Object, _: Target) -> Object:
         {"entity_group": label, "word": text[start:end], "start": start, "end": end}
         for start, end, label in names
     ]
-    return _merged(record, fields, {"text": text, "entities": entities})
+    return _merged(
+        record, fields, {"text": text, "entities": list(map(with_score, entities, record.scores))}
+    )
 
 
 def _label_studio(record: Record, fields: Object, target: Target) -> Object:
     (text, *_rest), names = on_its_own(record)
-    result = [studio_result(start, end, text[start:end], label) for start, end, label in names]
+    regions = (studio_result(start, end, text[start:end], label) for start, end, label in names)
+    result = list(map(with_score, regions, record.scores))
     task: Any = record.raw.value.data if isinstance(record.raw, Raw) else None
     if target.keeps_records and is_task(task):
         task = without(task, [(side,) for side in SIDES])
@@ -180,9 +184,9 @@ def _format(style: _Style, *holds: Content) -> Format:
 
 
 TAGS = _format(_tags, Content.COLUMNS)
-PRODIGY = _format(_prodigy, Content.COLUMNS, Content.NESTED)
+PRODIGY = _format(_prodigy, Content.COLUMNS, Content.NESTED, Content.SCORES)
 SPACY = _format(_spacy, Content.COLUMNS)
 DOCCANO = _format(_doccano, Content.NESTED)
-PIPELINE = _format(_pipeline, Content.NESTED)
-LABEL_STUDIO = _format(_label_studio, Content.NESTED)
-LABEL_STUDIO_PREDICTIONS = _format(_label_studio_predictions, Content.NESTED)
+PIPELINE = _format(_pipeline, Content.NESTED, Content.SCORES)
+LABEL_STUDIO = _format(_label_studio, Content.NESTED, Content.SCORES)
+LABEL_STUDIO_PREDICTIONS = _format(_label_studio_predictions, Content.NESTED, Content.SCORES)
