@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from nermend import analysis, scoring
-from nermend.api.lists import Labels, Listed, Names, Words, are_tags, listed, rows_of, span_of
+from nermend.api.lists import Labels, Listed, Names, Words, are_tags, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
+from nermend.formats.python_entities import span_of
 from nermend.languages import Language
 
 

@@ -3,19 +3,21 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
 from numbers import Integral
-from operator import index, itemgetter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.errors import quoted
 from nermend.core.text import in_runs
-from nermend.formats.schemes import Scheme, is_label
+from nermend.formats.python_entities import spans_on
+from nermend.formats.schemes import Scheme
 from nermend.formats.tags import Spelling, TagReader
 
 Words = Iterable[Iterable[str]]
 """The tokens of each sentence."""
-Names = Iterable[Iterable[str | int | Span | tuple[int, int, str]]]
-"""For each sentence, its tags, or the start, end and type of each of its names."""
+_Entity = Span | tuple[int, int, str] | tuple[int, int, str, float | None] | Mapping[str, Any]
+Names = Iterable[Iterable[str | int | _Entity]]
+"""For each sentence, its tags, or the start, end, type and any score of each of its names."""
 Labels = Sequence[str] | Mapping[int, str]
 """The tag that each number stands for."""
 
@@ -107,21 +109,6 @@ def are_tags(row: Sequence[Any]) -> bool:
     return bool(row) and all(issubclass(kind, str | Integral) for kind in set(map(type, row)))
 
 
-def span_of(item: Any) -> Span:
-    if isinstance(item, Span):
-        return item
-    try:
-        start, end, label = item
-        if is_label(label):
-            return Span(index(start), index(end), label)
-    except (TypeError, ValueError, AttributeError):
-        pass
-    raise InputError(
-        f"{quoted(repr(item))} is neither one of a list of tags nor a name",
-        "Give tags such as 'B-PER', or names as (start, end, type) with start before end",
-    )
-
-
 def _sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> Sentence:
     if not all(issubclass(kind, str) for kind in set(map(type, tokens))):
         odd = next(token for token in tokens if not isinstance(token, str))
@@ -133,11 +120,7 @@ def _sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> S
             raise InputError(cause, "Give one tag for each token")
         words, found = tuple(tokens), reader.spans(row, 0, 0)
         return Sentence(words).with_names(found) if reader.stacker else Sentence(words, found)
-    spans = list(map(span_of, row))
-    if (end := max((span.end for span in spans), default=0)) > len(tokens):
-        cause = f"a name ends at {end}, and there are {len(tokens)} tokens"
-        raise InputError(cause, "Count tokens, not characters")
-    return Sentence(tuple(tokens)).with_names(spans)
+    return Sentence(tuple(tokens)).with_names(spans_on(tokens, row))
 
 
 def _grouped(sentences: list[Sentence], ids: Iterable[Hashable] | None) -> tuple[Document, ...]:

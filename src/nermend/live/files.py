@@ -14,6 +14,7 @@ from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, placed, refilled
+from nermend.formats.losses import has_scores
 from nermend.formats.records import Content, Record
 from nermend.formats.rows.groups import Group
 from nermend.formats.rows.reading import read_rows
@@ -36,6 +37,7 @@ class Tagged:
     sizes: Counter[str] = field(default_factory=Counter)
     """The sentences, tokens and names that were written."""
     longest_list: int = 0
+    has_scores: bool = False
     notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
@@ -45,6 +47,7 @@ class Tagged:
         for documents, notes in results:
             self.sizes.update(sizes_of(documents))
             self.longest_list = max(self.longest_list, longest_list(documents))
+            self.has_scores = self.has_scores or any(map(has_scores, sentences_of(documents)))
             self.notes = self.notes or tuple(notes)
             yield from sentences_of(documents)
 
@@ -85,6 +88,8 @@ def tag_file(
         target.write(refilled(records, tagged._counting(pool.map(setup, parts))), spool)
     if nbest != 1 and not tagged.longest_list:
         tagged.notes += ("This tagger gives no candidates, so the file has its names alone.",)
+    if tagged.has_scores and Content.SCORES not in target.format().holds:
+        tagged.notes += ("The output's format has no place for the scores; a .jsonl file has.",)
     if lost:
         fields = listed(list(map(quoted, lost)))
         tagged.notes += (f"The output's format has no place for {fields}; a .jsonl file has.",)

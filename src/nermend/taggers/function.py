@@ -19,7 +19,8 @@ from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.core.printing import divert_prints
 from nermend.core.scores import ScoreError, check_scores
-from nermend.core.text import Tokens
+from nermend.core.text import Tokens, layered
+from nermend.formats.python_entities import spans_on
 from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
 from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
 from nermend.taggers.extras import first_line
@@ -35,7 +36,8 @@ _CONTRACT = (
 class FunctionTagger(Tagger):
     """A function from a list of token lists to a list of tag lists.
 
-    For a sentence it may instead return pairs of a tag list and its log-probability.
+    For a sentence it may instead return pairs of a tag list and its log-probability, or its
+    entities as dicts or spans, which count tokens and may have scores.
     """
 
     function: Callable[[list[list[str]]], Any]
@@ -52,11 +54,17 @@ class FunctionTagger(Tagger):
                 given = counted(len(results), "list") if _is_list(results) else _kind(results)
                 cause = f"{self.name} returned {given} for {counted(len(batch), 'sentence')}"
                 raise SentenceError(cause, _CONTRACT, start)
+            are_entities = all(map(_are_entities, results))
             for tokens, each in zip(batch, results, strict=True):
                 try:
-                    found.append(_answer(each, len(tokens), n))
+                    found.append(
+                        _entities(each, tokens) if are_entities else _answer(each, len(tokens), n)
+                    )
                 except ScoreError as error:
                     cause = f"{self.name} scored {quoted(' '.join(tokens))}, and {error.cause}"
+                    raise SentenceError(cause, error.remedy, len(found)) from error
+                except InputError as error:
+                    cause = f"{self.name} tagged {quoted(' '.join(tokens))}, and {error.cause}"
                     raise SentenceError(cause, error.remedy, len(found)) from error
                 except ValueError as error:
                     cause = f"{self.name} returned {error}, in {quoted(' '.join(tokens))}"
@@ -148,6 +156,18 @@ def _answer(items: Any, length: int, n: int) -> Answer:
     for tags, score in ranked:
         best.setdefault(_spans(tags, length), min(score, 0.0))
     return Answer.best_of(tuple(map(Candidate, best, best.values()))[:n])
+
+
+def _are_entities(items: object) -> bool:
+    return isinstance(items, list) and all(isinstance(item, dict | Span) for item in items)
+
+
+def _entities(items: Sequence[Any], tokens: Tokens) -> Answer:
+    spans, nested = layered(spans_on(tokens, items))
+    for span in nested[:1]:
+        cause = f"the name from token {span.start} to {span.end} overlaps another"
+        raise InputError(cause, "Return only one of them")
+    return Answer(spans)
 
 
 def _spans(tags: Sequence[object], length: int) -> tuple[Span, ...]:
