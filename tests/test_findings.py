@@ -8,13 +8,14 @@ import pytest
 
 from helpers import document, random_pair, random_sentence
 from nermend.analysis import analyze
-from nermend.analysis.calibration import calibration, confidences
+from nermend.analysis.calibration import calibration
 from nermend.analysis.findings import findings_of
 from nermend.analysis.marking import spots_of
 from nermend.analysis.slices import Slicer
 from nermend.analysis.spots import Where
 from nermend.comparison import compare
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of
+from nermend.core.probabilities import probabilities
 from nermend.scoring import score
 
 
@@ -150,7 +151,7 @@ def test_a_name_s_confidence_adds_up_its_candidates():
     a, b = Span(0, 1, "X"), Span(1, 2, "X")
     lists = [((a, b), 0.4), ((a,), 0.3), ((), 0.1)]
     candidates = [Candidate(spans, log(chance) - 900) for spans, chance in lists]
-    found = confidences(Sentence(("a", "b"), (a, b), candidates=candidates))
+    found = probabilities(Sentence(("a", "b"), (a, b), candidates=candidates))
     assert found == pytest.approx({a: 7 / 8, b: 4 / 8})
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from nermend.analysis.calibration import calibration
 from nermend.analysis.causes import by_cause, words_in
 from nermend.analysis.classes import Example, Kind, Name, classify
 from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
@@ -87,6 +88,7 @@ class Analyzer:
             inconsistent=tuple(inconsistent),
             topics=topics,
             ceiling=ceiling(gold, predicted),
+            calibration=calibration(gold, predicted),
             causes={cause: _counts(each) for cause, each in causes.items()},
             totals={topic: len(examples) for topic, examples in topics.items()},
             inconsistent_strings=len(inconsistent),

@@ -2,16 +2,17 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import exp
 from typing import Any, NamedTuple
 
-from nermend.core import Document, Sentence, Span
+from nermend.core import Document
+from nermend.core.probabilities import probabilities
 from nermend.core.text import longest_list, paired
 from nermend.scoring.counts import ratio
 
 _EDGES = 0.5, 0.7, 0.9, 0.99
+_PARTS = 10**12
 BANDS = "0-50", "50-70", "70-90", "90-99", "99-100"
 DOUBTFUL = BANDS[: _EDGES.index(0.9) + 1]
 
@@ -21,8 +22,13 @@ class Band(NamedTuple):
 
     names: int
     right: int
-    confidence: float
-    """Their mean."""
+    total: int
+    """Their confidences in whole ``_PARTS``, so that batches of any size add up alike."""
+
+    @property
+    def confidence(self) -> float:
+        """Their mean."""
+        return self.total / (self.names * _PARTS)
 
     @property
     def precision(self) -> float:
@@ -36,9 +42,7 @@ class Calibration:
 
     @property
     def overall(self) -> Band:
-        bands = self.bands.values()
-        names, total = sum(b.names for b in bands), sum(b.names * b.confidence for b in bands)
-        return Band(names, sum(band.right for band in bands), total / names)
+        return _joined(self.bands.values())
 
     @property
     def error(self) -> float:
@@ -46,22 +50,20 @@ class Calibration:
         gaps = (band.names * abs(band.confidence - band.precision) for band in self.bands.values())
         return sum(gaps) / self.overall.names
 
+    def __add__(self, other: "Calibration") -> "Calibration":
+        parts = {key: [e.bands[key] for e in (self, other) if key in e.bands] for key in BANDS}
+        return Calibration({key: _joined(bands) for key, bands in parts.items() if bands})
+
     def to_dict(self) -> dict[str, Any]:
-        bands = {key: band._asdict() for key, band in self.bands.items()}
+        bands = {
+            key: {"names": band.names, "right": band.right, "confidence": band.confidence}
+            for key, band in self.bands.items()
+        }
         return {"error": self.error, "bands": bands}
 
 
-def confidences(tagged: Sentence) -> dict[Span, float]:
-    """For each name, the share of its list's probability that is on candidates with that name."""
-    if not tagged.candidates:
-        return {}
-    best = max(candidate.score for candidate in tagged.candidates)
-    weights = [exp(candidate.score - best) for candidate in tagged.candidates]
-    shares, total = dict.fromkeys(tagged.spans, 0.0), sum(weights)
-    for candidate, weight in zip(tagged.candidates, weights, strict=True):
-        for span in filter(shares.__contains__, candidate.spans):
-            shares[span] += weight / total
-    return shares
+def _joined(bands: Collection[Band]) -> Band:
+    return Band(*map(sum, zip(*bands, strict=True)))
 
 
 def band_of(confidence: float) -> str:
@@ -69,17 +71,13 @@ def band_of(confidence: float) -> str:
 
 
 def calibration(gold: Sequence[Document], predicted: Sequence[Document]) -> Calibration | None:
-    """None without N-best lists, or without names."""
-    if longest_list(predicted) < 2:
-        return None
-    names: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    """None unless some name has a score, or is in an N-best list."""
+    has_lists = longest_list(predicted) > 1
+    names: dict[str, list[Band]] = defaultdict(list)
     for truth, guess in paired(gold, predicted):
-        wanted = set(truth.names)
-        for span, confidence in confidences(guess).items():
-            names[band_of(confidence)].append((confidence, span in wanted))
-    bands = {
-        key: Band(len(each), sum(right for _, right in each), sum(c for c, _ in each) / len(each))
-        for key in BANDS
-        if (each := names[key])
-    }
+        found = probabilities(guess, has_lists=has_lists)
+        wanted = set(truth.names if found else ())
+        for span, confidence in found.items():
+            names[band_of(confidence)].append(Band(1, span in wanted, round(confidence * _PARTS)))
+    bands = {key: _joined(names[key]) for key in BANDS if names[key]}
     return Calibration(bands) if bands else None

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from nermend.analysis.calibration import DOUBTFUL, band_of, confidences
+from nermend.analysis.calibration import DOUBTFUL, band_of
 from nermend.analysis.classes import Kind, classify
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.slices import Slicer
 from nermend.analysis.spots import ERRORS, Mark, Spot, Spots, Where
 from nermend.analysis.summary import INCONSISTENT, Analysis
 from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core.probabilities import probabilities
 
 _MOST_REPEATED, _FEWEST_REPEATS = 5, 3
 
@@ -61,7 +62,7 @@ def spots_of(
         found: list[Spot] = []
         for truth, (index, guess) in zip(document.sentences, guesses, strict=False):
             others = [_Rival(f, truth, guess, r[index]) for f, r in rivals.items() if index in r]
-            sure = confidences(guess) if analysis.ceiling else {}
+            sure = probabilities(guess, has_lists=bool(analysis.ceiling))
             for spot in _sentence_spots(index, truth, guess, others):
                 marks = (
                     *spot.marks,

@@ -32,6 +32,7 @@ def merged(first: Analysis, second: Analysis) -> Analysis:
         for topic in {**first.topics, **second.topics}
     }
     topics[INCONSISTENT] = tuple(example for item in inconsistent for example in item.examples)
+    left, right = first.calibration, second.calibration
     return Analysis(
         score=Score(overall, by_type),
         classes=groups(first.classes, second.classes),
@@ -41,6 +42,7 @@ def merged(first: Analysis, second: Analysis) -> Analysis:
         inconsistent=tuple(inconsistent),
         topics=topics,
         ceiling=_ceiling(first, second),
+        calibration=left + right if left and right else left or right,
         causes=_added(first.causes, second.causes),
         totals=Counter(first.totals) + Counter(second.totals),
         inconsistent_strings=first.inconsistent_strings + second.inconsistent_strings,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from nermend.analysis.calibration import Calibration
 from nermend.analysis.classes import Example, Kind
 from nermend.analysis.consistency import UNTAGGED, Inconsistency
 from nermend.core import InputError
@@ -66,6 +67,8 @@ class Analysis:
     topics: Mapping[str, tuple[Example, ...]] = field(repr=False)
     ceiling: Mapping[int, Counts]
     """The score of each sentence's best among its first N candidates; empty without lists."""
+    calibration: Calibration | None
+    """None without scores or lists."""
     causes: Mapping[str, Counts]
     """How many missing (gold) and spurious (predicted) names each cause explains."""
     totals: Mapping[str, int] = field(repr=False)
@@ -136,6 +139,7 @@ class Analysis:
                 for cause, counts in self.causes.items()
             },
             "ceiling": [{"n": n, **counts.to_dict()} for n, counts in self.ceiling.items()],
+            "calibration": self.calibration and self.calibration.to_dict(),
             "familiarity": {
                 key: {**group.counts.to_dict(), "gain_if_mended": group.gain}
                 for key, group in self.familiarity.items()
