@@ -1,142 +1,245 @@
-"""Fit the built-in repairer's weights, and write them into the package.
+"""Fit the built-in weights across many taggers and domains, and write them into the package.
 
-It reads no test split and no output of dslim/bert-base-NER. The work folder must hold the
-transformer and the bilstm-crf that word_context.py trains.
+An episode fits the sources of evidence on some labelled sentences, or on none, and describes other
+text with them. It reads the tune tasks and development sets, and no other test split.
 """
 
-import re
+import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from scipy.sparse import block_diag, csr_array, vstack
+from scipy.sparse import csr_array
 
-from common import CHINESE, conll_pair, conll_systems, print_table
-from nermend.core import Candidate, Sentence, Span, sentences_of, silent
-from nermend.core.display import percent, points
-from nermend.core.text import regrouped
-from nermend.learning.features import Vocabulary
-from nermend.learning.maxent import fit_ranker
-from nermend.repair.builtin import STAGES, Weights
-from nermend.repair.cascade import NEVER, features_of, samples
-from nermend.repair.changes import find_changes, with_changes
-from nermend.repair.knowledge import NO_KNOWLEDGE
-from nermend.repair.places import places_of
-from nermend.repair.state import State, opening
-from nermend.scoring import Pair, score
-from outputs import DEV, TRAIN, Bench, run_bench
+from common import CHINESE, conll_pair, conll_systems
+from nermend.core import Candidate, Document, Sentence, sentences_of
+from nermend.core.probabilities import probabilities
+from nermend.core.text import labels_of, longest_list, regrouped
+from nermend.extraction.coreference import Rule
+from nermend.extraction.extractors import NO_ANNOTATIONS
+from nermend.formats import read
+from nermend.languages import Language, language_of, word_classes
+from nermend.languages.roles import Role
+from nermend.languages.shapes import shape
+from nermend.learning.features import Features, Kind, Matrix, Templates, Weights
+from nermend.learning.keys import hash_text, hash_word
+from nermend.learning.lattice import Lattice
+from nermend.learning.maxent import minimise, squares_of
+from nermend.repair.context import TAGGER, Context, Output
+from nermend.repair.fitting import cut_into_folds
+from nermend.repair.folds import Fold, units_of
+from nermend.repair.prior import NO_LABELS, setting_of, unlabelled_cascade
+from nermend.repair.resources import Learner
+from nermend.repair.stages import describe, open_table
+from nermend.repair.table import EDITS
+from nermend.repair.training import Example, Problem, example_of
+from nermend.scoring import Counts, Pair
+from outputs import BERT, DEV, TRAIN, Bench, run_bench
+from tasks import TUNE, task_pair
 
 FITTED = "bender", "carrerasa", "chieu", "florian", "mccallum", "zhang"
 """The other CoNLL systems are left out, to measure on."""
 IEER_TYPES = {"PERSON": "PER", "ORGANIZATION": "ORG", "LOCATION": "LOC"} | dict.fromkeys(
     ("MISC", "DATE", "TIME", "DURATION", "MONEY", "PERCENT", "CARDINAL", "MEASURE"), "O"
 )
+WNUT_DEV = "wnut17/emerging.dev.conll"
 HMM_CORPORA = {
     TRAIN: DEV,
-    "wnut17/wnut17train.conll": "wnut17/emerging.dev.conll",
+    "wnut17/wnut17train.conll": WNUT_DEV,
     "resume/train.char.bmes": "resume/dev.char.bmes",
     "weibo/weiboNER_2nd_conll.train": "weibo/weiboNER_2nd_conll.dev",
+    CHINESE[0]: CHINESE[1],
 }
-TYPE = "§"
-"""Put before every type, so that the properties which name one can be told."""
-NEUTRAL = re.compile(
-    rf"""(?!.*({TYPE}|known))
-    (last\ verdict | Probability | name$ | settled | Head
-    | (how|same-type|case|length|left|right|rank|listed|margin|voting|lead|near)\b
-    | (sentence|document|cluster|window)
-      \ (?!context|same$|cut$|new$|joined$|stretched$|shifted$))""",
-    re.VERBOSE,
+TYPE = ".§"
+"""Put after every type, so that no feature which names one can be spelt."""
+FIELDS = (
+    *map(str, (*range(64), True, False)),
+    *(*EDITS, *Rule, *Role, "rival", "same", "known", "unknown", "slot", "any", "written", "caseless"),
+    *("none", "upper", "title", "mixed", "unspaced", "sentence", "document", "cluster", "window"),
+    *(name + plus for x in Language for name in {*chain(*word_classes(x).values())} for plus in ("", "+")),
 )
-VARIANCE = 0.05
-CAUTIONS = 0.5, 0.6, 0.7, 0.8, 0.9
-MOST_LOST = 0.0003
+"""The only words, besides shapes, that the fields of a built-in feature may hold."""
+VARIANCES = np.array([0.05, 0.01, 0.004, 0.004])
+"""For each part of the setting."""
+MOST_TOKENS, MOST_SETS = 30_000, 1200
+LEAST_ROWS, LEAST_TEXTS = 5, 3
+"""A feature must be common in several texts, or it says something of one of them."""
+
+Documents = Sequence[Document]
 
 
-def marked(pair: Pair, list_size: int) -> Pair:
-    def spans(old: Sequence[Span]) -> tuple[Span, ...]:
-        return tuple(Span(span.start, span.end, TYPE + span.label) for span in old)
+@dataclass
+class Episode:
+    text: str
+    setting: np.ndarray
+    example: Example
+
+
+def marked(pair: Pair, way: str = "lists") -> Pair:
+    """With N-best ``lists``, with ``scores`` from them, or ``plain``."""
+
+    def spans(old, chances={}):  # noqa: B006
+        return tuple(replace(x, label=x.label + TYPE, score=chances.get(x)) for x in old)
 
     def sentence(old: Sentence) -> Sentence:
-        listed = (Candidate(spans(each.spans), each.score) for each in old.candidates[:list_size])
-        return Sentence(old.tokens, spans(old.spans), candidates=tuple(listed))
+        listed = [Candidate(spans(x), score) for x, score in old.candidates if way == "lists"]
+        chances = probabilities(old) if way == "scores" else {}
+        return Sentence(old.tokens, spans(old.spans, chances), candidates=tuple(listed))
 
-    gold, predicted = (
-        regrouped(map(sentence, sentences_of(side)), side) for side in (pair.gold, pair.predicted)
-    )
+    gold, predicted = (regrouped(map(sentence, sentences_of(x)), x) for x in (pair.gold, pair.predicted))
     return replace(pair, gold=gold, predicted=predicted)
 
 
-def listed_pairs(bench: Bench) -> Iterator[tuple[str, Pair]]:
-    for kind in ("transformer", "bilstm-crf"):
-        yield f"{kind}, CoNLL", bench.listed(bench.work / "CoNLL" / kind, DEV)
-        yield f"{kind}, IE-ER", bench.listed(bench.work / "CoNLL" / kind, "ieer", map=IEER_TYPES)
+def split(pair: Pair, size: int, seed: int) -> tuple[Pair, Pair]:
+    """Some random documents that have ``size`` sentences, and others."""
+    order, taken, count = list(range(len(pair.gold))), 0, 0
+    random.Random(seed).shuffle(order)
+    while count < size:
+        count, taken = count + len(pair.gold[order[taken]].sentences), taken + 1
+    sizes = np.cumsum([sum(len(s.tokens) for s in pair.gold[n].sentences) for n in order[taken:]])
+    return pair.select(sorted(order[:taken])), pair.select(sorted(order[taken:][: sizes.searchsorted(MOST_TOKENS) + 1]))
+
+
+def episode(text: str, labelled: Pair | None, new: Pair, train: Documents = (), *, alone: bool = False) -> Episode:
+    labels = sorted(labels_of([*labelled.gold, *train]) if labelled and labelled.gold else ())
+    size = 30 * (longest_list(new.predicted) > 1)
+    if not labels:
+        cascade = unlabelled_cascade()
+        output = Output(new.predicted, cascade.resources.lists, per_document=alone, list_size=size)
+        context = Context(output, cascade.resources)
+        fold = Fold(output, new.gold, [*context.labels, *sorted(labels_of(new.gold) - {*context.labels})])
+        return Episode(text, NO_LABELS, Example(fold, cascade.sources, open_table(context, cascade.sources)))
+    gold, language = units_of(labelled.gold), language_of(new.gold)
+    tagged = regrouped(sentences_of(labelled.predicted), gold)
+    training = cut_into_folds(gold, tagged, train, labels, language, False)
+    learner = Learner(training, train, language, NO_ANNOTATIONS, 0)
+    resources, _ = learner.fit(training)
+    right = given = 0
+    for truth, guess in training.pairs():
+        spans = [replace(x, label=y) for x in guess.spans if (y := resources.types[TAGGER][x.label])]
+        right, given = right + len({*spans} & {*truth.spans}), given + len(spans)
+    counts = Counts(sum(len(s.spans) for s in sentences_of(gold)), given, right)
+    output = Output(new.predicted, resources.lists, per_document=alone, list_size=size)
+    fold = Fold(output, new.gold, [*labels, *sorted(labels_of(new.gold) - {*labels})])
+    return Episode(text, setting_of(counts), example_of(fold, learner, training))
+
+
+def episodes(bench: Bench) -> Iterator[Episode]:
+    for task in TUNE:
+        test = marked(split(task_pair(bench, task, "test"), 0, 0)[1])
+        for size in (50, 100, 300, 1000):
+            if pair := task_pair(bench, task, size):
+                yield episode(task, marked(pair), test, alone=size == 50)
+        if labels_of(test.predicted) & labels_of(test.gold) and task != "bert-ewt":
+            yield episode(task, None, test)
+
+    bert, wide = bench.listed(BERT, DEV), bench.listed(BERT, "ieer", map=IEER_TYPES)
+    tweets, web = bench.listed(BERT, WNUT_DEV, typed=False), task_pair(bench, "bert-ewt", "test")
+    plans = [
+        *((DEV, bert, way, (0, 0, 50, 100, 300)) for way in ("lists", "plain")),
+        (DEV, bert, "scores", (0, 100, 1000)),
+        *(("ieer", wide, way, (0, 100, 300)) for way in ("lists", "plain", "scores")),
+        *((WNUT_DEV, tweets, way, (100, 300)) for way in ("lists", "scores")),
+        ("bert-ewt", web, "scores", (100, 300)),
+    ]
+    systems = [conll_pair(bench.data, x, "eng.testa") for x in conll_systems(bench.data) if x.name in FITTED]
+    plans += [(DEV, pair, "plain", (0, size)) for pair, size in zip(systems, (50, 100, 300, 100, 1000, 300), strict=True)]
     for train, dev in HMM_CORPORA.items():
-        yield f"hmm, {Path(dev).parent}", bench.listed(bench.hmm(train), dev)
-    news = bench.listed(bench.hmm(CHINESE[0]), CHINESE[1])
-    yield "hmm, pd1998", replace(news, gold=news.gold[:150], predicted=news.predicted[:150])
+        pair = bench.listed(bench.hmm(train), dev)
+        plans += (dev, pair, "lists", (0, 100)), (dev, pair, "plain", (0, 200)), (dev, pair, "scores", (0,))
+    seed = 0
+    for text, pair, way, sizes in plans:
+        for size in sizes:
+            seed += 1
+            yield episode(text, *split(marked(pair, way), size, seed), alone=seed % 4 == 0)
+    train = read(bench.data / TRAIN)
+    train = marked(replace(bert, gold=train, predicted=train)).gold
+    for seed, pair in enumerate((bert, systems[0], systems[3])):
+        yield episode(DEV, *split(marked(pair), 1500, seed), train)
 
 
-def opened(pair: Pair) -> State:
-    knowledge = [NO_KNOWLEDGE] * len(pair.predicted)
-    return opening(places_of(pair.predicted, knowledge, per_document=False, list_size=30), silent)
+def spell(features: Features, words: dict[int, str]) -> dict[int, str]:
+    """The names of the features that hold only these words."""
+    names = {}
+    for keys, _, _, kinds, _, origin in features.blocks:
+        if not isinstance(origin[0], Templates):
+            names |= {hash_text(name): name for name in set(origin) if TYPE not in name}
+            continue
+        templates, columns = origin
+        for text, row, kind in zip(templates.texts, keys, kinds, strict=True):
+            used = {name: at for at, name in enumerate(templates.fields) if f"{{{name}}}" in text}
+            for key, first in zip(*np.unique(row, True), strict=True) if kind != Kind.WORDS else ():
+                fields = {name: words.get(int(columns[at, first])) for name, at in used.items()}
+                if None not in fields.values():
+                    names[int(key)] = text.format(**fields)
+    return names
 
 
-def fitted(pairs: dict[str, Pair], margin: int) -> Weights:
-    states, history = [opened(pair) for pair in pairs.values()], {}
-    truths = [list(sentences_of(pair.gold)) for pair in pairs.values()]
-    result = Weights(0.0, {}, {})
-    for stage in STAGES:
-        vocabulary, before = Vocabulary(), states[0].features.shape[1]
-        matrices = [features_of(state, stage, vocabulary, grow=True) for state in states]
-        # A property must be common in three of the texts, or it says something of one of them.
-        common = Counter(c for m in matrices for c in np.flatnonzero(np.bincount(m.indices) >= 5))
-        names = vocabulary.names
-        own = [n for n, name in enumerate(names) if NEUTRAL.match(name) and common[before + n] > 2]
-        for matrix in matrices:
-            matrix.resize((matrix.shape[0], before + len(names)))
-        matrices = [m[:, [*range(before), *(before + n for n in own)]] for m in matrices]
-        ordered = (samples(s, s.right(gold))[-1] for s, gold in zip(states, truths, strict=True))
-        weights = fit_ranker(
-            csr_array(vstack(matrices)),
-            csr_array(block_diag(list(ordered))),
-            np.concatenate([state.prior for state in states]),
-            variance=VARIANCE,
-        ).round(3)
-        history[stage] = states = [
-            state.rescored(matrix, state.prior + matrix @ weights).narrowed(NEVER)
-            for state, matrix in zip(states, matrices, strict=True)
-        ]
-        result.properties[stage], result.weights[stage] = [names[n] for n in own], weights.tolist()
+def fit_head(problem: Problem, settings: np.ndarray) -> np.ndarray:
+    """(features, the parts of a setting). ``settings`` has each row's."""
+    features, lattice = problem.matrix.values, Lattice(problem.starts, problem.ends)
+    transposed, settings = csr_array(features.T), settings.astype(np.float32)
 
-    gains = {}
-    for at, (name, pair) in enumerate(pairs.items()):
-        changes = find_changes({stage: each[at] for stage, each in history.items()}, 0.0)
-        kept = ([c for c in changes if c.is_sure(caution)] for caution in (2, *CAUTIONS))
-        f1s = [score(pair.gold, with_changes(pair.predicted, each)).overall.f1 for each in kept]
-        gains[name] = [f1s[0], *(f1 - f1s[0] for f1 in f1s[1:])]
-    rows = ([name, percent(f1), *map(points, rest)] for name, (f1, *rest) in gains.items())
-    print_table(["output", "F1", *(f"gain at {caution}" for caution in CAUTIONS)], rows)
-    # ``margin`` steps more cautious than the first that harms none of these texts.
-    is_harmless = np.min(list(gains.values()), axis=0)[1:] >= -MOST_LOST
-    result.caution = next((c for c, ok in zip(CAUTIONS[margin:], is_harmless) if ok), CAUTIONS[-1])  # noqa: B905
-    return result
+    def loss(weights):
+        parts = features @ weights.reshape(-1, len(VARIANCES)).astype(np.float32)
+        scores = problem.base + (parts * settings).sum(axis=1)
+        chances, totals = lattice.marginals(scores)
+        gradient = transposed @ ((chances - problem.right)[:, None].astype(np.float32) * settings)
+        return totals.sum() - scores[problem.right].sum(), gradient.ravel()
+
+    squares = np.outer(squares_of(features), (settings**2).mean(axis=0)).ravel()
+    found = minimise(loss, squares, np.tile(VARIANCES, features.shape[1]), tolerance=3e-5)
+    return found.reshape(-1, len(VARIANCES)).round(3)
 
 
 def weights(bench: Bench) -> None:
-    """Gains on the text that is fitted on, by the least confidence of a change."""
-    listed = dict(listed_pairs(bench))
-    lists = {name: marked(pair, 30) for name, pair in listed.items()}
-    lists |= {f"{n}, 5 candidates": marked(p, 5) for n, p in listed.items() if "transformer" in n}
-    plain = {name: marked(pair, 0) for name, pair in listed.items()}
-    for system in conll_systems(bench.data):
-        if system.name in FITTED:
-            plain[system.name] = marked(conll_pair(bench.data, system, "eng.testa"), 0)
-    text = msgspec.json.encode({"lists": fitted(lists, 0), "plain": fitted(plain, 1)})
-    Path(str(files("nermend.repair") / "builtin.json")).write_bytes(text + b"\n")
+    """Three heads, each with all its features and with only the delexicalised ones."""
+    every, rng = list(episodes(bench)), np.random.default_rng(0)
+    examples = [each.example for each in every]
+    shapes = {shape(word) for each in examples for word in set(each.fold.output.text.tokens)}
+    words = {hash_word(x): x for x in (*FIELDS, *shapes, *(form + "*" for form in shapes))}
+    names, tables = {}, {}
+    for stage in ("structure", "coreference"):
+        matrices, texts = [], {}
+        for each in every:
+            features = describe(each.example.table, stage, each.example.sources)
+            names |= (spelt := spell(features, words))
+            matrix = features.matrix()
+            matrix = matrix.keep(np.isin(matrix.keys, np.array(list(spelt), np.uint64)))
+            matrices.append(matrix := each.example.matrix.beside(matrix) if each.example.matrix else matrix)
+            texts.setdefault(each.text, set()).update(matrix.keys[matrix.counts() >= LEAST_ROWS].tolist())
+        common = [key for key, count in Counter(chain(*texts.values())).items() if count >= LEAST_TEXTS]
+        problem = Problem.of(examples, matrices, afresh=True)
+        problem = replace(problem, matrix=problem.matrix.keep(np.isin(problem.matrix.keys, np.array(common, np.uint64))))
+
+        # No episode may outweigh the others.
+        opened = [each.table.opened for each in examples]
+        draws = (rng.random(len(x.table))[rows.sets] * len(set(rows.sets)) for x, rows in zip(examples, opened, strict=True))
+        is_drawn = np.concatenate(list(draws)) < MOST_SETS
+        settings = np.array([each.setting for each in every]).repeat(list(map(len, opened)), 0)
+        heads = {stage: (problem, is_drawn)}
+        if stage == "structure":
+            rows, right = map(np.concatenate, zip(*(each.unmatched() for each in examples), strict=True))
+            heads["partial"] = replace(problem, right=right, base=problem.base * 0), rows
+        for head, (whole, rows) in heads.items():
+            kept = rows & (settings[:, 1] > 0)
+            for is_plain, part, at in ((False, whole, kept), (True, whole.delexicalised(), rows)):
+                found = fit_head(part.take(at), settings[at])
+                tables[head, is_plain] = part.matrix.keys, found
+                print(f"{head}: {at.sum():,} rows, {len(found):,} features", flush=True)
+        for each, matrix in zip(every, matrices, strict=True):
+            keys, found = tables[stage, not each.setting[1]]
+            scores = matrix.scores(Weights.of([(keys, 0, found @ each.setting)], 1))[:, 0]
+            each.example.advance(matrix, each.example.first[each.example.table.open] + scores)
+
+    ordered = (tables[head, is_plain] for head in ("partial", "structure", "coreference") for is_plain in (False, True))
+    spelt = [dict(sorted(zip(map(names.get, keys.tolist()), found.tolist(), strict=True))) for keys, found in ordered]
+    Path(str(files("nermend.repair") / "builtin.json")).write_bytes(msgspec.json.encode(spelt) + b"\n")
 
 
 if __name__ == "__main__":

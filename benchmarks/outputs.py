@@ -46,4 +46,4 @@ def run_bench(description: str | None, *parts: Callable[[Bench], None]) -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     for name in options.only or named:
         print(f"{name}: {named[name].__doc__}\n")
-        named[name](Bench(options.data, options.work))
+        named[name](Bench(options.data.resolve(), options.work))

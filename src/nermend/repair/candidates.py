@@ -11,14 +11,13 @@ from nermend.extraction.extents import Entities
 from nermend.extraction.span_model import BATCH, VIEWS, type_chances
 from nermend.learning.arrays import Floats, Ints, distinct
 from nermend.learning.lattice import conflict_sets
-from nermend.repair.context import UNSEEN, Context
+from nermend.repair.context import FLOOR, UNSEEN, Context
 from nermend.repair.evidence.base import Evidence, Proposals
 from nermend.repair.table import CUT, JOINED, NEW, OWN, RETYPED, SHIFTED, STRETCHED, Candidates
 
 _TRUST = 2.0
 """With no evidence, the log-odds for the tagger's entities and against their rivals."""
-_FLOOR = log(0.005)
-"""A rival that the span model finds less likely than this is no candidate."""
+_FLOOR = log(FLOOR)
 _BACKING = 3.0
 """The allowance, in log-probability, for a string or a type that the tagger gave somewhere."""
 _OWN_EXTENT = log(0.3)
@@ -123,6 +122,7 @@ def _choose(
     context: Context, starts: Ints, ends: Ints, owners: Ints, labels: Ints, amounts: Floats
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
     own, model, givable = context.own, context.resources.span_model, context.givable
+    floor = log(context.resources.floor)
     # The last column takes the proposals that have no label.
     shape = len(starts), len(context.labels) + 1
     leads, backed = np.full(shape, -np.inf), np.zeros(shape, bool)
@@ -136,7 +136,7 @@ def _choose(
     fair = np.where(
         given >= 0, np.maximum(wholes, _OWN_EXTENT), wholes + _BACKING * backed.any(axis=1)
     )
-    rows = np.flatnonzero((fair >= _FLOOR) | (leads.max(axis=1) > -np.inf))
+    rows = np.flatnonzero((fair >= floor) | (leads.max(axis=1) > -np.inf))
     starts, ends, leads, backed, odds, wholes, given, fair = (
         each[rows] for each in (starts, ends, leads, backed, odds, wholes, given, fair)
     )
@@ -154,7 +154,7 @@ def _choose(
     # The closer a proposal is to the tagger's own reading, the less the span model need like it.
     standing = (np.minimum(0, leads) + wholes[:, None]) / 2
     standing[:, givable:] = -np.inf
-    wanted = (likely >= _FLOOR) | (standing + 1 >= _FLOOR) | (given[:, None] == np.arange(shape[1]))
+    wanted = (likely >= floor) | (standing + 1 >= _FLOOR) | (given[:, None] == np.arange(shape[1]))
     at, labels = wanted.nonzero()
     return starts[at], ends[at], labels, odds[at], chances[at, :, labels]
 

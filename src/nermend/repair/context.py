@@ -22,6 +22,7 @@ from nermend.learning.keys import hash_words
 from nermend.scoring.type_maps import Rules
 
 WINDOW_TOKENS = 200_000
+FLOOR = 0.005
 TAGGER = ""
 """The source whose output is repaired."""
 OTHER, UNSEEN = -1, -2
@@ -42,6 +43,8 @@ class Resources:
     lexicon: Lexicon
     span_model: SpanModel | None
     extractors: Extractors | None
+    floor: float = FLOOR
+    """A rival that the span model finds less probable than this is no candidate."""
 
 
 def windows(documents: Sequence[Document]) -> Iterator[slice]:
@@ -76,11 +79,11 @@ class Output(_Caching):
         *,
         per_document: bool,
         list_size: int,
-        rules: Rules = {},
+        rules: Rules | None = None,
     ) -> None:
         """``list_size`` candidates of each sentence are weighed. ``rules`` is the user's map."""
         super().__init__()
-        self.list_size, self.rules = list_size, rules
+        self.list_size, self.rules = list_size, rules or {}
         self._windows = (
             [slice(n, n + 1) for n in range(len(documents))]
             if per_document

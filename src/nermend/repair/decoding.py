@@ -1,6 +1,8 @@
 """From probabilities to the entities that are output."""
 
-from itertools import groupby
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,19 @@ from nermend.learning.arrays import Floats, Mask
 from nermend.repair.table import Candidates
 
 _PARTLY_RIGHT = 0.5
+
+
+class _Row(NamedTuple):
+    row: int
+    set: int
+    start: int
+    end: int
+    is_worthy: bool
+    is_needed: bool
+
+    @property
+    def words(self) -> range:
+        return range(self.start, self.end)
 
 
 def bar_for(f1: float) -> float:
@@ -22,32 +37,31 @@ def decode(table: Candidates, beliefs: Floats, partial: Floats, bar: float, marg
     the likeliest candidate that there is for them.
     """
     chosen, own = table.own.copy(), table.own
-    worth = beliefs + np.where(own, margin, -margin)
+    if not len(table):
+        return chosen
+    covered, handicaps = table.covered(beliefs, table.starts, table.ends), np.where(own, margin, -margin)
+    is_worthy = beliefs / (beliefs + 1 - covered + 1e-9) + handicaps > bar
+    if __import__("os").environ.get("MBR"):
+        is_worthy = beliefs + handicaps > bar
+    is_needed = own & (covered + (1 - covered) * partial > _PARTLY_RIGHT)
     contested = np.zeros(len(table), bool)
-    contested[table.sets[(worth > bar) != own]] = True
+    contested[table.sets[is_worthy != own]] = True
     rows = np.flatnonzero(contested[table.sets])
-    rows = rows[np.lexsort((-worth[rows], table.sets[rows]))]
+    rows = rows[np.lexsort((-(beliefs + handicaps)[rows], table.sets[rows]))]
     chosen[rows] = False
-    columns = table.sets, table.starts, table.ends, worth, beliefs, own
-    listed = zip(rows.tolist(), *(each[rows].tolist() for each in columns), strict=True)
-    for _, members in groupby(listed, lambda each: each[1]):
-        group, taken = list(members), set[int]()
-        covers: dict[int, float] = {}
-        for row, _, start, end, value, belief, _ in group:
-            for at in range(start, end):
-                covers[at] = covers.get(at, 0.0) + belief
-            if value > bar and taken.isdisjoint(range(start, end)):
-                chosen[row] = True
-                taken.update(range(start, end))
-        for old, _, low, high, _, _, is_own in group:
-            if is_own and taken.isdisjoint(range(low, high)):
-                covered = max(covers[at] for at in range(low, high))
-                if covered + (1 - covered) * partial[old] > _PARTLY_RIGHT:
-                    row, _, start, end, *_ = next(
-                        x
-                        for x in group
-                        if x[2] < high and low < x[3] and taken.isdisjoint(range(*x[2:4]))
-                    )
-                    chosen[row] = True
-                    taken.update(range(start, end))
+    columns = rows, *(x[rows] for x in (table.sets, table.starts, table.ends, is_worthy, is_needed))
+    for _, members in groupby(map(_Row, *(x.tolist() for x in columns)), attrgetter("set")):
+        ranked, taken = list(members), set[int]()
+        wanted = (each for each in ranked if each.is_worthy)
+        spares = (
+            each
+            for old in ranked
+            if old.is_needed
+            for each in ranked
+            if each.start < old.end and old.start < each.end and taken.isdisjoint(old.words)
+        )
+        for each in chain(wanted, spares):
+            if taken.isdisjoint(each.words):
+                chosen[each.row] = True
+                taken.update(each.words)
     return chosen

@@ -8,6 +8,7 @@ import numpy as np
 
 from nermend.core import Span
 from nermend.core.overlaps import chains
+from nermend.core.probabilities import probabilities
 from nermend.learning.arrays import Mask
 from nermend.repair.changes import TYPES, Change
 from nermend.repair.context import OTHER, TAGGER, Context
@@ -101,17 +102,8 @@ def select(
 def _is_doubted(change: Change, context: Context) -> bool:
     """Whether the tagger's own scores doubt each entity of a wanted type that the change uncovers."""
     wanted = (span for span in change.uncovered if context.number(span.label) != OTHER)
-    chances = (probability(change.sentence, span) for span in wanted)
-    return all(chance is not None and chance < _DOUBTED for chance in chances)
-
-
-def probability(sentence, span):
-    from nermend.repair.evidence.nbest import Listing
-
-    if len(sentence.candidates) > 1:
-        listing = Listing(sentence.candidates)
-        return listing.names.get((span.start, span.end, span.label), listing.absent).chance
-    return span.score
+    chances = probabilities(change.sentence)
+    return all(chances.get(span, 1.0) < _DOUBTED for span in wanted)
 
 
 def _score(belief: float) -> float:

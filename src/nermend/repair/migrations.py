@@ -143,6 +143,7 @@ def _summary(summary: _Summary, old: _Cascade, heard: _Witnesses) -> stored.Summ
         profile={key: (x.part, x.whole, x.clumping) for key, x in summary.profile.items()},
         stages={stage.name: stage.settles_at for stage in old.stages},
         settings=settings,
+        floor=0.005,
         members=heard.members,
         probes=heard.probes and bool(old.stages),
         has_system=summary.has_system,

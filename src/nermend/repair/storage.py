@@ -52,6 +52,7 @@ def save(repairer: Repairer, folder: StrPath) -> None:
         profile={key: (x.part, x.whole, x.clumping) for key, x in repairer.profile.items()},
         stages=dict(cascade.stages),
         settings=stored.Settings(*(getattr(cascade, x) for x in stored.Settings.__struct_fields__)),
+        floor=resources.floor,
         members=auxiliaries.members,
         probes=auxiliaries.probes,
         has_system=system is not None,
@@ -119,7 +120,7 @@ def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays) -> Ca
         raise ValueError("its stages or types are unknown")
     lists = WordLists(words.classes, arrays["common"])
     return Cascade(
-        Resources(summary.labels, summary.learnt_types, lists, lexicon, model, words.extractors),
+        Resources(summary.labels, summary.learnt_types, lists, lexicon, model, words.extractors, summary.floor),
         tuple(_source(name, parts, arrays) for name, parts in words.sources.items()),
         tuple(Stage(*each) for each in summary.stages.items()),
         Weights(arrays["stages.keys"], arrays["stages.values"]),

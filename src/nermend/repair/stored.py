@@ -40,6 +40,7 @@ class Summary(msgspec.Struct, kw_only=True):
     stages: dict[str, float]
     """In order, each with the confidence at which it settles."""
     settings: Settings
+    floor: float
     members: int
     probes: bool
     has_system: bool

@@ -110,6 +110,13 @@ class Candidates:
             for row, (number, start, end, label) in enumerate(rows.T.tolist())
         ]
 
+    def covered(self, beliefs: Floats, starts: Ints, ends: Ints) -> Floats:
+        """For each stretch, the probability that its likeliest word to be in an entity is in one."""
+        size = self.context.text.size
+        steps = np.bincount(self.starts, beliefs, size) - np.bincount(self.ends, beliefs, size)
+        bounds = np.array([starts, ends]).T.ravel()
+        return np.asarray(np.maximum.reduceat(steps.cumsum(), bounds)[::2].clip(0, 1))
+
     def features(self) -> Features:
         """An empty set of features, with the fields that any template may use."""
         context, cases = self.context, self.context.text.cases[self.starts]

@@ -56,11 +56,7 @@ class Consistency(Evidence):
             return scoped(strings, scopes * 4 + np.arange(4)[:, None])
 
         starts, ends, strings = PhraseIndex.of(text, rows.starts, rows.ends).find(text)
-        steps = np.bincount(table.starts, table.beliefs, text.size) - np.bincount(
-            table.ends, table.beliefs, text.size
-        )
-        named = np.maximum.reduceat(steps.cumsum(), np.array([starts, ends]).T.ravel())[::2]
-        free, flags = 1 - np.minimum(1, named), text.flags[starts]
+        free, flags = 1 - table.covered(table.beliefs, starts, ends), text.flags[starts]
         is_lower = (flags & LOWER) > 0
         is_capital = (
             (flags & CAPITAL > 0)

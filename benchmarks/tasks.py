@@ -1,0 +1,119 @@
+"""Repair from a few labelled sentences, on taggers that people run, beside the tasks' baselines."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import mean
+
+from common import print_table, with_interval
+from nermend.core import Document, Span, sentences_of
+from nermend.core.display import percent, points
+from nermend.core.text import paired, regrouped
+from nermend.formats.mapping import TypeMap
+from nermend.repair import built_in, fit
+from nermend.repair.forecast import covered_share
+from nermend.scoring import Pair, read_pair, score
+from outputs import BERT, TEST, Bench, run_bench
+
+TUNE = (
+    *("bert-ai", "bert-ewt", "conner-genia", "gpt4-clinical"),
+    *("gpt4o-ecology", "llm-news", "spacy-cluener"),
+)
+SIZES = 50, 100, 300, 1000
+
+
+def task_pair(bench: Bench, task: str, part: int | str) -> Pair | None:
+    gold = bench.data / "tasks" / task / f"{part}-gold.conll"
+    if not gold.exists():
+        return None
+    if task.startswith("bert-"):
+        return bench.listed(BERT, gold, typed=False)
+    return read_pair(gold, gold.with_name(f"{part}-pred.conll"), typed=False)
+
+
+def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
+    """The baselines' tagger: each type is the gold's that it most often met, or is dropped."""
+    met = defaultdict(list)
+    for truth, guess in paired(pair.gold, pair.predicted):
+        for span in guess.spans:
+            met[span.label] += [x.label for x in truth.spans if x.start < span.end and span.start < x.end] or [""]
+    sentences = list(sentences_of(output.predicted))
+    types = {span.label: None for each in sentences for span in each.spans}
+    types |= {old: max(sorted(set(new)), key=new.count) for old, new in met.items()}
+    return regrouped(map(TypeMap(types).sentence, sentences), output.predicted)
+
+
+def f1(gold, predicted) -> float:
+    return score(gold, predicted).overall.f1
+
+
+def curve(bench: Bench) -> None:
+    """F1 on each task's test text, by labelled sentences. A star marks a task that was tuned on."""
+    with (bench.data / "tasks/baselines.tsv").open(encoding="utf-8") as file:
+        baselines = {(row["task"], int(row["labels"])): row for row in csv.DictReader(file, delimiter="\t")}
+    found, forecasts = {}, []
+
+    def rows() -> Iterator[list[str]]:
+        for task in sorted(x.name for x in (bench.data / "tasks").iterdir() if x.is_dir()):
+            test, cells = task_pair(bench, task, "test"), []
+            for size in SIZES:
+                if not (pair := task_pair(bench, task, size)):
+                    cells.append("")
+                    continue
+                fitted = fit(pair.gold, pair.predicted)
+                repaired = fitted.repairer.apply(test.predicted).documents
+                found[task, size] = after = f1(test.gold, repaired)
+                mapped = f1(test.gold, commonest_types(pair, test))
+                cells.append(f"{percent(after)} ({points(after - mapped)})")
+                covered = (covered_share(test.gold, x) for x in (test.predicted, repaired))
+                gain = after - f1(test.gold, test.predicted)
+                is_inside = fitted.gain.low <= gain <= fitted.gain.high
+                forecasts.append((size, fitted.gain.f1, gain, is_inside, *covered))
+            unaided = built_in().apply(test.predicted).documents
+            yield [task + "*" * (task in TUNE), *(percent(f1(test.gold, x)) for x in (test.predicted, unaided)), *cells]
+
+    print("In brackets is the gain over the tagger with its types mapped as in the baselines.\n")
+    print_table(["task", "tagger", "0", *map(str, SIZES)], rows())
+
+    columns = "tagger", "repair_0_3", "fine_tuned"
+    table = [[*key, *(float(row[x]) for x in columns), 100 * found[key]] for key, row in baselines.items()]
+    for size in sorted({size for _, size in baselines}):
+        for name, kept in (("mean", lambda _: True), ("mean, not tuned on", lambda x: x not in TUNE)):
+            figures = (row[2:] for row in table if row[1] == size and row[0] in dict(baselines.keys()) and kept(row[0]))
+            table.append([name, size, *map(mean, zip(*figures, strict=True))])
+    headings = "task", "sentences", "tagger", "repair 0.3.0", "fine-tuned", "repair"
+    print_table(headings, ([task, size, *(f"{x:.1f}" for x in rest)] for task, size, *rest in table))
+
+    def summary(size: int) -> list[object]:
+        foretold, real, inside, before, after = zip(*(x[1:] for x in forecasts if x[0] == size), strict=True)
+        shares = (f"{mean(each):.1%}" for each in (before, after))
+        return [size, points(mean(foretold)), points(mean(real)), f"{sum(inside)} of {len(inside)}", *shares]
+
+    headings = "sentences", "forecast", "gain", "inside the interval", "covered before", "after"
+    print_table(headings, map(summary, SIZES))
+
+
+def scores(bench: Bench) -> None:
+    """GLiNER on eng.testb, with and without its scores: fitted on its first sentences, by document,
+    and scored on the second half."""
+    from nermend.scoring.interval import paired_gain
+
+    pair = read_pair(bench.data / TEST, bench.data / "modern/conll2003/gliner.json.gz")
+    bare = (replace(s, spans=[Span(x.start, x.end, x.label) for x in s.spans]) for s in sentences_of(pair.predicted))
+    outputs, half = (regrouped(bare, pair.predicted), pair.predicted), len(pair.gold) // 2
+
+    def row(size: int) -> list[object]:
+        count = next(n for n in range(half) if sum(len(d.sentences) for d in pair.gold[:n]) >= size)
+        repairers = (fit(pair.gold[:count], x[:count]).repairer if size else built_in() for x in outputs)
+        repaired = (r.apply(x[half:]).documents for r, x in zip(repairers, outputs, strict=True))
+        gain = paired_gain(pair.gold[half:], *repaired, seed=0)
+        sentences = sum(len(each.sentences) for each in pair.gold[:count])
+        return [sentences, percent(gain.before.f1), percent(gain.after.f1), with_interval(gain)]
+
+    print(f"The tagger has {percent(f1(pair.gold[half:], pair.predicted[half:]))}.\n")
+    print_table(["sentences", "without scores", "with them", "they add"], map(row, (0, *SIZES)))
+
+
+if __name__ == "__main__":
+    run_bench(__doc__, curve, scores)
