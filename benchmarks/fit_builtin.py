@@ -208,6 +208,8 @@ def weights(bench: Bench) -> None:
         matrices, texts = [], {}
         for each in every:
             features = describe(each.example.table, stage, each.example.sources)
+            # How far to trust the last verdict is left to each fit, whose verdicts are its own.
+            features.blocks = [block for block in features.blocks if block.part]
             names |= (spelt := spell(features, words))
             matrix = features.matrix()
             matrix = matrix.keep(np.isin(matrix.keys, np.array(list(spelt), np.uint64)))

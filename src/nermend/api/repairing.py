@@ -57,6 +57,7 @@ def repair_tags(
     document_ids: Iterable[Hashable] | None = None,
     min_confidence: float = 0.0,
     keep: Iterable[str] = (),
+    add_only: bool = False,
     per_document: bool = False,
     progress: Progress = silent,
 ) -> RepairedTags:
@@ -71,6 +72,7 @@ def repair_tags(
         given.documents,
         min_confidence=min_confidence,
         keep=keep,
+        add_only=add_only,
         per_document=per_document,
         progress=progress,
     )

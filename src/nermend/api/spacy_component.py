@@ -30,7 +30,10 @@ _CHANGES = "nermend_changes"
 class RepairComponent:
     """Each ``Doc`` is repaired on its own, so the result never depends on its batch."""
 
-    def __init__(self, path: str | None, min_confidence: float, keep: Sequence[str]) -> None:
+    def __init__(
+        self, path: str | None, min_confidence: float, keep: Sequence[str], add_only: bool = False
+    ) -> None:
+        self.add_only = add_only
         self.path, self.min_confidence, self.keep = path, min_confidence, tuple(keep)
         Doc.set_extension(_CHANGES, default=[], force=True)
 
@@ -43,7 +46,7 @@ class RepairComponent:
         return _load(self.path)
 
     def __call__(self, doc: Doc) -> Doc:
-        known = set(self.repairer.types)
+        known = {*self.repairer.types, *self.repairer.rules}
         if unknown := sorted({entity.label_ for entity in doc.ents} - known):
             warnings.warn(
                 f"The repairer does not know the type {unknown[0]}, and leaves such names alone; "
@@ -53,15 +56,16 @@ class RepairComponent:
         if not (parts := list(_sentences(doc))):
             return doc
         result = self.repairer.apply(
-            [Document(tuple(_sentence(tokens, known) for tokens in parts))],
+            [Document(tuple(map(_sentence, parts)))],
             min_confidence=self.min_confidence,
             keep=self.keep,
+            add_only=self.add_only,
         )
         entities, changes = {entity.start: entity for entity in doc.ents}, []
         for change in result.changes:
             tokens = parts[change.index]
             touched = tokens[change.start : change.end]
-            if any(token.ent_type_ in unknown or _is_blocked(token) for token in touched):
+            if any(map(_is_blocked, touched)):
                 continue
             for span in change.removed:
                 del entities[_opening(tokens[span.start])]
@@ -78,7 +82,7 @@ class RepairComponent:
     def __reduce__(self) -> tuple[object, ...]:
         """A pickle holds the repairer, and registers the extension in the process that opens it."""
         has_repairer = self.path is not None or "repairer" in vars(self)
-        options = self.path, self.min_confidence, self.keep
+        options = self.path, self.min_confidence, self.keep, self.add_only
         return type(self), options, self.to_bytes() if has_repairer else None
 
     def __setstate__(self, state: bytes) -> None:
@@ -108,14 +112,19 @@ class RepairComponent:
 
 @Language.factory(
     "nermend_repair",
-    default_config={"path": None, "min_confidence": 0.0, "keep": []},
+    default_config={"path": None, "min_confidence": 0.0, "keep": [], "add_only": False},
     requires=["doc.ents"],
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", f"doc._.{_CHANGES}"],
 )
 def make_component(
-    nlp: Language, name: str, path: str | None, min_confidence: float, keep: list[str]
+    nlp: Language,
+    name: str,
+    path: str | None,
+    min_confidence: float,
+    keep: list[str],
+    add_only: bool,
 ) -> RepairComponent:
-    return RepairComponent(path, min_confidence, keep)
+    return RepairComponent(path, min_confidence, keep, add_only)
 
 
 def _load(path: str | Path) -> Repairer:
@@ -140,11 +149,11 @@ def _sentences(doc: Doc) -> Iterator[list[Token]]:
         yield tokens[start:end]
 
 
-def _sentence(tokens: Sequence[Token], known: set[str]) -> Sentence:
+def _sentence(tokens: Sequence[Token]) -> Sentence:
     spans, start = [], 0
     for _, group in groupby(tokens, _opening):
         end, label = start + len(list(group)), tokens[start].ent_type_
-        if label in known:
+        if label:
             spans.append(Span(start, end, label))
         start = end
     return Sentence(tuple(token.text for token in tokens), tuple(spans))

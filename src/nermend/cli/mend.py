@@ -130,6 +130,9 @@ def apply_command(
         list[str] | None,
         Option(metavar="TYPE|NAME", help="A type or name that must not change. May be repeated."),
     ] = None,
+    add_only: Annotated[
+        bool, Option("--add-only", help="Uncover no word that the tagger marked.")
+    ] = False,
     per_document: options.PerDocument = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
@@ -167,6 +170,7 @@ def apply_command(
             scheme=scheme,
             min_confidence=min_confidence,
             keep=keep or (),
+            add_only=add_only,
             per_document=per_document,
             jobs=jobs,
             scheduler=scheduler,
@@ -179,6 +183,9 @@ def apply_command(
         return
     detail = ", ".join(f"{count:,} {kind}" for kind, count in result.by_kind.items())
     say(f"{counted(sum(result.by_kind.values()), 'change')}{f': {detail}' if detail else ''}.")
+    if result.removed:
+        counts = ", ".join(f"{count:,} {label}" for label, count in result.removed.items())
+        say(f"Removed, as the gold has no such types: {counts}. --keep or --add-only spares them.")
     if result.held_back:
-        say(f"{result.held_back:,} more held back by --min-confidence or --keep.")
+        say(f"{result.held_back:,} more held back by --min-confidence, --keep or --add-only.")
     say(f"Wrote {output}{f' and {changes}' if changes else ''}")

@@ -74,12 +74,15 @@ def show_examples(analysis: Analysis, topic: str) -> None:
 
 
 def show_fit(fit: Fit) -> None:
-    from nermend.repair.tables import stage_rows
+    from nermend.repair.tables import coverage_line, stage_rows, type_rows
 
-    if fit.helps:
+    if rows := type_rows(fit):
+        say_table(rows, text_columns=(0, 2, 3))
+        say("")
+    if fit.beliefs:
         say_table(stage_rows(fit))
         say("")
-    say(fit.verdict)
+    say(fit.verdict, coverage_line(fit))
 
 
 def _show_classes(analysis: Analysis) -> None:

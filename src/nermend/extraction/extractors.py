@@ -24,7 +24,7 @@ from nermend.languages.roles import role_of
 
 _PARTNERS = 2
 """On each side of a name."""
-_COUNTED_TOKENS = 200_000
+_COUNTED_TOKENS = 100_000
 
 
 class Annotations(NamedTuple):

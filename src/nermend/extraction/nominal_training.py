@@ -20,7 +20,7 @@ from nermend.languages.roles import Role, role_of
 
 T = TypeVar("T")
 
-_MOST_TOKENS, _MOST_ANNOTATED_TOKENS = 120_000, 150_000
+_MOST_TOKENS, _MOST_ANNOTATED_TOKENS = 60_000, 150_000
 _MOST_PREFERENCES = 10_000
 _FEWEST_NAMES, _PURITY = 3, 0.8
 _RULINGS = {"determined": 2.0, "title": 1.0, "bare": 1.0} | {

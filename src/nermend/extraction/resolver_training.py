@@ -20,7 +20,7 @@ from nermend.languages.roles import Role, role_of
 
 Examples = list[tuple[Features, bool]]
 
-_MOST_TOKENS, _MOST_PAIRS = 200_000, 20_000
+_MOST_TOKENS, _MOST_ANNOTATED_TOKENS, _MOST_PAIRS = 60_000, 200_000, 20_000
 _NAME_PRIOR = {
     Rule.SAME: 3.0,
     Rule.STARTS_WITH_IT: 0.5,
@@ -75,7 +75,9 @@ def train_resolver(
     if not texts:
         return resolver
     names, nominals = [], []
-    for text in sampled(texts, [sum(map(len, t.sentences)) for t in texts], _MOST_TOKENS, seed):
+    for text in sampled(
+        texts, [sum(map(len, t.sentences)) for t in texts], _MOST_ANNOTATED_TOKENS, seed
+    ):
         pairs, links = _annotated_links(resolver, nominal_tagger, text)
         names += pairs
         nominals += links

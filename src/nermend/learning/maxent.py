@@ -103,6 +103,9 @@ def fit_classifier(
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
+    features = csr_array(
+        (features.data.astype(float), features.indices, features.indptr), features.shape
+    )
     weights = np.zeros((features.shape[1], targets.shape[1]), dtype=np.float32)
     bias = np.where(targets.any(axis=0), -_ABSENT, _ABSENT).astype(np.float32)
     for index, target in enumerate(targets.T):

@@ -50,8 +50,14 @@ class Trial:
         return cls(corpus.path, pair, live, corpus.types, type_map)
 
     def tagged(
-        self, nbest: ListSize, progress: Progress, train_types: Collection[str] = ()
+        self,
+        nbest: ListSize,
+        progress: Progress,
+        train_types: Collection[str] = (),
+        *,
+        refuses: bool = True,
     ) -> Pair:
+        """If it ``refuses``, that is when the tagger and the gold have no type in common."""
         pair = self.untagged
         with located(self.path):
             predicted = self.tagger.tag(pair.predicted, nbest=nbest, progress=progress)
@@ -63,6 +69,7 @@ class Trial:
             self.path,
             type_map=self.type_map,
             train_types=train_types,
+            refuses=refuses,
         )
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
 

@@ -39,7 +39,10 @@ def decode(table: Candidates, beliefs: Floats, partial: Floats, bar: float, marg
     chosen, own = table.own.copy(), table.own
     if not len(table):
         return chosen
-    covered, handicaps = table.covered(beliefs, table.starts, table.ends), np.where(own, margin, -margin)
+    covered, handicaps = (
+        table.covered(beliefs, table.starts, table.ends),
+        np.where(own, margin, -margin),
+    )
     is_worthy = beliefs / (beliefs + 1 - covered + 1e-9) + handicaps > bar
     if __import__("os").environ.get("MBR"):
         is_worthy = beliefs + handicaps > bar

@@ -15,6 +15,7 @@ from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, read_gold
 from nermend.formats.gazetteers import read_gazetteers
+from nermend.formats.mapping import TypeMap
 from nermend.formats.source import Role
 from nermend.languages import Language
 from nermend.repair.fitting import Fitting, fit
@@ -64,12 +65,11 @@ def fit_files(
     encoding = reading.get("encoding", "utf-8")
     training = None if train is None else read_gold(train, reading)
     how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
-    types = labels_of(training or ())
     if len(predictions) > 1:
         require_different(gold, predictions, reading)
-        pairs = list(read_pairs(gold, predictions, train_types=types, **how).values())
+        pairs = list(read_pairs(gold, predictions, typed=False, **how).values())
     elif system is None and tagger is None:
-        pairs = [read_pair(gold, *predictions, train_types=types, **how)]
+        pairs = [read_pair(gold, *predictions, typed=False, **how)]
     else:
         corpus = Corpus(gold, reading, strict=strict)
         pairs = [gold_pair(corpus)]
@@ -100,6 +100,9 @@ def fit_files(
         else:
             outputs = (pair.predicted for pair in pairs)
             result = fit(truth, *outputs, scheme=pairs[0].scheme, progress=progress, **options)
+    given = reading.get("map") or {}
+    rules = dict(zip(given, map(TypeMap(given).label, given), strict=True))
+    result = replace(result, repairer=replace(result.repairer, rules=rules))
     save(result.repairer, output)
     notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
     return replace(result, notes=(*notes, *result.notes, *omitted))

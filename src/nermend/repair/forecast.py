@@ -71,6 +71,11 @@ class Fit:
         }
 
     @property
+    def renames(self) -> bool:
+        """Whether it learnt that some type of the tagger's is not the gold's of that name."""
+        return any(old != new for old, new in self.repairer.cascade.resources.types[TAGGER].items())
+
+    @property
     def outcome_counts(self) -> dict[str, int]:
         return {outcome.value: self.outcomes.count(outcome) for outcome in Outcome}
 
@@ -143,12 +148,7 @@ class Forecast:
             units, *(regrouped(sentences_of(x), units) for x in (predicted, repaired)), seed=seed
         )
         renamed, truths = stages.pop(TYPES), list(sentences_of(gold))
-        is_renamed = any(
-            old != new for old, new in repairer.cascade.resources.types[TAGGER].items()
-        )
         verdict = self._verdict(gain, Unit.of(units).counted(len(units)), reason)
-        if is_renamed and not reason:
-            verdict += f" Renaming the types alone gains {points(renamed.f1 - gain.before.f1)}."
         return Fit(
             repairer,
             gain,

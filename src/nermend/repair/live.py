@@ -6,11 +6,8 @@ from typing import Unpack
 
 from nermend.core import Document, Progress, silent
 from nermend.core.outputs import StrPath
-from nermend.core.text import labels_of, paired
 from nermend.repair.fitting import Fitting, fit
 from nermend.repair.forecast import Fit
-from nermend.scoring import score
-from nermend.scoring.type_notes import type_notes
 from nermend.scoring.unlabelled import on_labelled_tokens
 from nermend.taggers import Tagger
 from nermend.taggers.hmm.margins import LONGEST
@@ -37,12 +34,7 @@ def fit_tagger(
         named = tagger if isinstance(tagger, Named) else Named.of(tagger, None, {})
         tagger = named.open(exact=exact, is_given=True)
     predicted = on_labelled_tokens(gold, tagger.tag(gold, nbest=LONGEST, progress=progress))
-    notes = tagger.notes(predicted) + type_notes(
-        score(gold, predicted).by_type,
-        paired(gold, predicted),
-        type_map=named.types if named else None,
-        train_types=labels_of(options.get("train") or ()),
-    )
+    notes = tagger.notes(predicted)
     related = tagger.tag(background, progress=progress) if background else ()
     fitted = fit(gold, predicted, background=related, tagger=tagger, progress=progress, **options)
     named = None if isinstance(tagger, System) else named

@@ -59,6 +59,8 @@ class Learner:
         self._others = sorted(source for source in said if source.startswith((MEMBER, LIST)))
         self._shared: dict[frozenset[Fold], Resources] = {}
         self._fitted: dict[frozenset[Fold], Fitted] = {}
+        if self._is_ample:
+            self._shared[frozenset(folds)] = self._resources(training.without(*folds))
 
     def fit(self, training: Training) -> Fitted:
         if training.held_out not in self._fitted:
@@ -82,15 +84,23 @@ class Learner:
         held_out = [
             each for fold in training.every if fold in training.held_out for each in fold.documents
         ]
-        documents = without(self._documents, held_out)
+        extractors = next((each.extractors for each in self._shared.values()), None)
+        # Ample training text teaches the extractors all that they can learn from names alone.
+        if not (extractors and self._is_ample and not any(annotations)):
+            documents = without(self._documents, held_out)
+            extractors = train_extractors(
+                documents, language, annotations.without(held_out), seed=seed
+            )
         return Resources(
             self._labels,
             {},
             text.lists,
             build_lexicon(text, self._gold, len(self._labels), included),
             self._spans.fit(included),
-            train_extractors(documents, language, annotations.without(held_out), seed=seed),
-            float(np.interp(included[text.sentence_of[self._gold.starts]].sum(), _ENTITIES, _FLOORS)),
+            extractors,
+            float(
+                np.interp(included[text.sentence_of[self._gold.starts]].sum(), _ENTITIES, _FLOORS)
+            ),
         )
 
 

@@ -120,7 +120,15 @@ def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays) -> Ca
         raise ValueError("its stages or types are unknown")
     lists = WordLists(words.classes, arrays["common"])
     return Cascade(
-        Resources(summary.labels, summary.learnt_types, lists, lexicon, model, words.extractors, summary.floor),
+        Resources(
+            summary.labels,
+            summary.learnt_types,
+            lists,
+            lexicon,
+            model,
+            words.extractors,
+            summary.floor,
+        ),
         tuple(_source(name, parts, arrays) for name, parts in words.sources.items()),
         tuple(Stage(*each) for each in summary.stages.items()),
         Weights(arrays["stages.keys"], arrays["stages.values"]),

@@ -73,8 +73,7 @@ class RepairedTagger(Tagger):
 
     def __post_init__(self) -> None:
         self.hidden = self.tagger.hidden
-        if self.repairer.named:  # whose output has been through the user's map
-            self.repairer = replace(self.repairer, rules={})
+        self.repairer = replace(self.repairer, rules={})  # its tagger's types are mapped already
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent

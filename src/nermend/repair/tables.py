@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from nermend.core.display import counted
 from nermend.formats.markup import html_paragraphs, html_table
+from nermend.scoring import Counts
 from nermend.scoring.tables import HEADINGS, cells
 
 if TYPE_CHECKING:
@@ -13,15 +14,39 @@ if TYPE_CHECKING:
     from nermend.repair.model import Repaired
 
 _MOST_SHOWN = 20
+_MOST_MET, _LEAST_MET = 4, 0.03
 
 
 def stage_rows(fit: Fit) -> list[tuple[str, ...]]:
-    steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in fit.stages.items()}
+    steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in steps_of(fit).items()}
     return [("held out", *HEADINGS[3:]), *((k, *cells(counts)[3:]) for k, counts in steps.items())]
 
 
+def steps_of(fit: Fit) -> dict[str, Counts]:
+    return ({"types": fit.renamed} if fit.renames else {}) | dict(fit.stages)
+
+
+def type_rows(fit: Fit) -> list[tuple[str, ...]]:
+    """How the tagger's types relate to the gold's; nothing if they are the same."""
+    rows: list[tuple[str, ...]] = [("tagger's type", "names", "becomes", "in the gold they meet")]
+    for old, each in fit.overlaps.items():
+        shares = [
+            (label, count / each.total) for label, count in each.partial.most_common(_MOST_MET)
+        ]
+        met = ", ".join(f"{label} {share:.0%}" for label, share in shares if share >= _LEAST_MET)
+        rows.append((old, f"{each.total:,}", fit.types[old] or "(removed)", met or "nothing"))
+    return rows if fit.renames else []
+
+
+def coverage_line(fit: Fit) -> str:
+    before, after = fit.coverage
+    return f"Of the gold names' characters, the tagger covers {before:.1%}, and repair {after:.1%}."
+
+
 def fit_html(fit: Fit) -> str:
-    return (html_table(stage_rows(fit)) if fit.helps else "") + html_paragraphs([fit.verdict])
+    types = html_table(rows, (0, 2, 3)) if (rows := type_rows(fit)) else ""
+    stages = html_table(stage_rows(fit)) if fit.beliefs else ""
+    return types + stages + html_paragraphs([fit.verdict, coverage_line(fit)])
 
 
 def repaired_html(repaired: Repaired) -> str:

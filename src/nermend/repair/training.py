@@ -33,12 +33,13 @@ from nermend.repair.stages import (
 from nermend.repair.table import Candidates
 from nermend.scoring import Counts
 
-_VARIANCES = np.array([0.1, 0.1, 0.2])
+_VARIANCES = np.array(eval(__import__("os").getenv("VAR", "[0.1, 0.1, 0.2]")))
 """How far the weights may move from the prior, for each ``Kind`` of feature."""
 _ADDED_VARIANCE, _BACKOFF_VARIANCE = 0.02, 0.05
 _MARGIN = 0.03
-_LEAST_GAIN, _LEAST_SHARE = 3.0, 0.005
-"""In held-out log-likelihood. A stage that the prior knows stays unless it loses that much."""
+_LEAST_SHARE, _LEAST_GAIN, _BENEFIT_OF_DOUBT = 0.005, 5.0, 30.0
+"""What a stage must gain in held-out log-likelihood. One that the prior knows to be useful has the
+benefit of the doubt, since a few labels cannot show what it gains on longer text."""
 
 
 @dataclass
@@ -250,7 +251,7 @@ def train_cascade(
                 partial[-1][each.table.open] = expit(matrix.scores(heads[0])[:, 0])
         elif controls is None:
             last = problem.loss(np.concatenate([each.table.opened.scores for each in examples]))
-            needed = -_LEAST_GAIN if stage in HEADS else max(_LEAST_GAIN, _LEAST_SHARE * last)
+            needed = _LEAST_SHARE * last + (-_BENEFIT_OF_DOUBT if stage in HEADS else _LEAST_GAIN)
             if last - problem.loss(scores) < needed:
                 continue
         if controls is not None:

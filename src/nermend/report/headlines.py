@@ -81,14 +81,15 @@ def _repair(spots: Spots, mending: Mending, commands: Commands) -> Iterator[Find
     step = "Fit a repairer on the tagger’s output, then apply it to new text"
     if commands.tagger is not None and commands.can_probe:
         step = "Fit a repairer that asks the tagger again, then tag new text with it"
-    elif commands.reading.get("map"):
-        step += " with the same map"
     if not command:
         step += (
             ". No command is given, since some input cannot be passed on, as when it is piped in"
         )
     elif mending.is_sample:
         step += ". Without --sample, it learns from the whole text and measures the gain again"
+    renamed = mending.fit.renames * (
+        f" It learns how the types relate, and renaming them alone gives {percent(mending.fit.renamed.f1)}."
+    )
     yield Finding(
         "repair",
         f"Repair gains {size_of(gain.f1)} points{' on a sample' * mending.is_sample}, with no "
@@ -96,7 +97,7 @@ def _repair(spots: Spots, mending: Mending, commands: Commands) -> Iterator[Find
         gain.f1,
         f"On text that it had not learnt from, it mended {counted(better, 'error')} and made "
         f"{worse:,}. F1 went from {percent(gain.before.f1)} to {percent(gain.after.f1)} (95% "
-        f"interval {points(gain.low)} to {points(gain.high)}). {mending.note}".strip(),
+        f"interval {points(gain.low)} to {points(gain.high)}).{renamed} {mending.note}".strip(),
         f"{step}.",
         where,
         spots.count(where),

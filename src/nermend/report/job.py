@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from nermend.analysis import analyze
-from nermend.analysis.calibration import calibration
 from nermend.analysis.marking import spots_of
 from nermend.analysis.slices import Slicer
 from nermend.analysis.spots import REPAIR
@@ -29,7 +28,7 @@ from nermend.report.facets import probe_marks, rival_facets
 from nermend.report.headlines import headlines
 from nermend.report.mending import Mending, mend_output, mend_tagger
 from nermend.report.page import render
-from nermend.report.remapping import try_map
+from nermend.report.remapping import note_types, try_map
 from nermend.report.result import Report
 from nermend.scoring import Align, Pair, read_pair
 from nermend.scoring.several import read_pairs, short_names
@@ -90,9 +89,9 @@ def write_report(
     if tagger is not None:
         check_list_size(nbest)
         trial = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
-        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress, types))}
+        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress, types, refuses=False))}
         with located(gold):
-            if labels_of(pair.gold):
+            if labels_of(pair.gold) & (labels_of(pair.predicted) or labels_of(pair.gold)):
                 explanation = explain(
                     trial.tagger,
                     pair.gold,
@@ -112,13 +111,14 @@ def write_report(
     else:
         how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
         if len(paths) > 1:
-            pairs = read_pairs(gold, paths, train_types=types, **how)
+            pairs = read_pairs(gold, paths, typed=False, **how)
             pair, *_ = pairs.values()
             if commands.fit_repairer(sample=False):
                 pair = read_pair(gold, paths[0], typed=False, **how)
         else:
-            pair = read_pair(gold, *paths, train_types=types, **how)
+            pair = read_pair(gold, *paths, typed=False, **how)
             pairs = {sources["prediction"]: pair}
+        pairs = note_types(pairs, reading.get("map"), types)
         mending = mend_output(pair, list(pairs.values()), progress, **fitting)
     sources["prediction"] = next(iter(pairs))
     report = _report(commands, sources, pairs, training, explanation, mending, language, seed)
@@ -161,7 +161,7 @@ def _report(
         headlines(spots, mending, remapping, comparison, commands),
         analysis,
         slicer.counts(gold, pair.predicted),
-        calibration(gold, pair.predicted),
+        analysis.calibration,
         mending,
         explanation,
         comparison,

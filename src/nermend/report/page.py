@@ -18,6 +18,7 @@ from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core.display import counted, percent, points, printable
 from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
+from nermend.repair.tables import coverage_line, steps_of, type_rows
 from nermend.report.facets import band_title, facets_of, rival_facets, view
 from nermend.report.payload import payload
 from nermend.report.result import Report
@@ -65,6 +66,9 @@ def render(report: Report, seed: int) -> str:
         analysis=report.analysis,
         overall=report.analysis.score.overall,
         fit=report.fit,
+        steps=steps_of(report.fit),
+        learnt_types=type_rows(report.fit),
+        coverage=coverage_line(report.fit),
         spots=report.spots,
         is_trained=is_trained,
         titles=TITLES,

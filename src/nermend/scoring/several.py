@@ -31,6 +31,7 @@ def read_pairs(
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
     strict: bool = False,
+    typed: bool = True,
     train_types: Collection[str] = (),
     **reading: Unpack[Reading],
 ) -> dict[str, Pair]:
@@ -64,7 +65,7 @@ def read_pairs(
             for each in guesses.values()
             for left, right in zip(base, each, strict=True)
         )
-        notes = sides.notes(score(documents, predicted), pooled, train_types, maps)
+        notes = sides.notes(score(documents, predicted, typed=typed), pooled, train_types, maps)
         found = sides.predicted.scheme(), sides.ill_formed()
         pairs[name] = Pair(documents, predicted, *found, strict, notes)
     return pairs

@@ -22,6 +22,7 @@ def type_notes(
     type_map: Rules | None = None,
     gold_types: Collection[str] = (),
     train_types: Collection[str] = (),
+    refuses: bool = True,
 ) -> list[str]:
     """Refuses gold and predicted types that never meet, unless a few mistakes explain that.
 
@@ -38,7 +39,7 @@ def type_notes(
     rules = suggest_map(pairs, gold_types={*wanted, *gold_types}, train_types=train_types)
     option = advise_map(type_map, rules) if any(rules.values()) or strange != given else None
     is_chance = min(total.gold, total.predicted) <= _FEW_ENTITIES and not _look_alike(given, wanted)
-    if strange == given and not is_chance:
+    if refuses and strange == given and not is_chance:
         remedy = "Check that these files belong together, or use score --untyped"
         if option:
             remedy = f"Pair them by where they overlap, with {option} or use score --untyped"
