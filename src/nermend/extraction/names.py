@@ -26,6 +26,8 @@ KINDS = ("work", "building", "event", "award", "law", "product", "people", "dyna
 
 _REACH = 16
 """How many tokens away a bracket or a quotation mark may be."""
+_WIDEST = 4
+"""A run of capitalised words is followed for so many on each side."""
 _OPENING, _CLOSING = frozenset(('"', "``", "“")), frozenset(('"', "''", "”"))
 _SMALL_WORDS = frozenset(("of", "the", "a", "an", "and", "in", "on", "to", "for", "'s"))
 _BEFORE_PERSONS = ("given_name", "title", "occupation")
@@ -67,6 +69,20 @@ class NameParser:
         if self.language is Language.CHINESE:
             return self._chinese_kind(tokens, start, end)
         return self._spaced_kind(tokens, start, end)
+
+    def hints(self, word: str) -> bool:
+        """``other_kind`` finds nothing unless such a word is within ``reach`` of the stretch."""
+        return self.language is Language.CHINESE or word.lower() in self._hints
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """In tokens, before and after."""
+        return _WIDEST + 1, _WIDEST
+
+    @cached_property
+    def _hints(self) -> frozenset[str]:
+        suffixes, _, openers = self._kinds
+        return _OPENING.union(suffixes, openers, (word.removesuffix("of") for word in openers))
 
     def idioms(self, lower: Sequence[str]) -> list[tuple[int, int]]:
         """The start and end of each idiom in a case-folded sentence."""
@@ -153,9 +169,9 @@ class NameParser:
     def _spaced_kind(self, tokens: Sequence[str], start: int, end: int) -> str | None:
         suffixes, _, openers = self._kinds
         first, last = start, end  # widened to the run of capitalised words
-        while first and start - first < 4 and _is_titled(tokens[first - 1]):
+        while first and start - first < _WIDEST and _is_titled(tokens[first - 1]):
             first -= 1
-        while last < len(tokens) and last - end < 4 and _is_titled(tokens[last]):
+        while last < len(tokens) and last - end < _WIDEST and _is_titled(tokens[last]):
             last += 1
         if first and last < len(tokens) and tokens[first - 1] in _OPENING:
             closed = tokens[last] in _CLOSING

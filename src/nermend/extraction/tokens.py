@@ -1,7 +1,7 @@
 """Sentences as one table of tokens, with what can be told of each before any entity is judged."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 
@@ -90,6 +90,10 @@ class TokenTable:
 
     def has(self, flag: int) -> Mask:
         return (self.flags & flag) > 0
+
+    def by_word(self, test: Callable[[str], bool]) -> Mask:
+        """Each position's answer, with each distinct word asked once."""
+        return np.fromiter(map(test, self._words), bool)[self._numbers]
 
     def _ordinary(self) -> Ints:
         at, common = np.flatnonzero(self.flags & HAS_CAPITAL), self.lists.common

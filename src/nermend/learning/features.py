@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csr_array, hstack, vstack
 
 from nermend.core.text import batches
-from nermend.learning.arrays import Floats, Ints, Keys, Mask
+from nermend.learning.arrays import Floats, Ints, Keys, Mask, ranges
 from nermend.learning.keys import BASE, MODULUS, KeyIndex, hash_texts, hash_word, hash_words
 
 Field = NDArray[Any]
@@ -123,6 +124,15 @@ class Features:
             rows, names, values = zip(*found, strict=True)
             arrays = hash_texts(names)[None], np.array(rows), np.array(values)
             self.blocks.append(Block(*arrays, np.array([kind], np.int8), self.part, names))
+
+    def add_listed(
+        self, lists: Sequence[Sequence[str]], which: Ints, kind: Kind = Kind.DELEXICALISED
+    ) -> None:
+        """Each row has the features that one of the lists names."""
+        sizes, names = np.array(list(map(len, lists)), np.intp), [*chain(*lists)]
+        rows, steps = ranges(sizes[which])
+        keys = hash_texts(names)[None, (sizes.cumsum() - sizes)[which[rows]] + steps]
+        self.blocks.append(Block(keys, rows, 1.0, np.array([kind], np.int8), self.part, names))
 
     def scores(self, weights: "Weights", parts: int = 1) -> NDArray[np.float32]:
         """(parts, rows, the columns of the weights)."""

@@ -25,12 +25,12 @@ _OWN_EXTENT = log(0.3)
 _MOST_TYPES = 4
 _UNJUDGED = log(0.004)
 """The odds of any stretch where there is no span model, so that only what is backed gets through."""
-_UNDOUBTED, _SETTLED_BELIEF = log(0.9), 0.995
+_LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.9), log(0.1), 0.995
 
 
 def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates:
     """The gate works twice. An entity that some source is sure of, and none doubts, is not resized.
-    One that then has no rival, and that the span model likes, is settled without being weighed."""
+    One that none doubts is settled unweighed, if the span model likes it and none of its rivals."""
     own = context.own
     sure, doubted = np.zeros((2, len(own.starts)), bool)
     for source in sources:
@@ -45,15 +45,15 @@ def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates
 
     edits, olds = _edits(own, starts, ends, labels)
     sets, is_own = conflict_sets(starts, ends), edits == OWN
-    settled = (
-        is_own & (np.bincount(sets)[sets] == 1) & (log_expit(odds) + chances[:, 0] >= _UNDOUBTED)
-    )
-    settled[is_own] &= ~doubted
+    rated = log_expit(odds) + chances[:, 0]
+    is_clear = np.where(is_own, rated >= _LIKED, rated < _DISLIKED)
+    is_clear[is_own] &= ~doubted
+    settled = (np.bincount(sets, ~is_clear) == 0)[sets] & own.meet(starts, ends)
     known = context.resources.lexicon.look_up("caseless", context.text.strings(starts, ends)).any(
         axis=1
     )
     scores = np.where(is_own, _TRUST, -_TRUST)
-    beliefs = settled * _SETTLED_BELIEF
+    beliefs = (settled & is_own) * _SETTLED_BELIEF
     return Candidates(
         context,
         starts,

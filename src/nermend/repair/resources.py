@@ -14,7 +14,7 @@ from nermend.extraction.span_model import SpanTrainer
 from nermend.extraction.tokens import MARGIN, TokenTable
 from nermend.languages import Language
 from nermend.learning.arrays import Ints
-from nermend.repair.context import FLOOR, Resources
+from nermend.repair.context import Resources
 from nermend.repair.evidence import SOURCES, Evidence
 from nermend.repair.evidence.auxiliary import LIST, MEMBER
 from nermend.repair.evidence.nbest import NEAR, listed
@@ -24,7 +24,7 @@ from nermend.repair.types import count_overlaps, learn_map
 _AMPLE_TOKENS, _AMPLE_TIMES = 100_000, 3
 """Training text so long, and so many times the gold's length, stands in for every set of folds."""
 
-_ENTITIES, _FLOORS = (500, 5000), (0.04, FLOOR)
+_ENTITIES, _FLOORS = (500, 5000), (0.04, 0.015)
 """A span model with little to learn from rules out little. The sequence model then proposes."""
 
 Fitted = tuple[Resources, tuple[Evidence, ...]]

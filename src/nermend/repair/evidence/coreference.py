@@ -22,7 +22,7 @@ from nermend.extraction.resolver import Link
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, ranges
 from nermend.learning.features import Features, Kind
-from nermend.learning.keys import BASE, hash_text, hash_word, hash_words, scoped, sums_by_key
+from nermend.learning.keys import BASE, KeyIndex, hash_text, hash_word, hash_words, scoped, sums_by_key
 from nermend.repair.context import Context, one_word
 from nermend.repair.evidence.base import CEILING, Edit, Evidence
 from nermend.repair.evidence.slots import found_for, nominals
@@ -138,6 +138,9 @@ def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> 
         table, np.flatnonzero(table.open | (table.beliefs >= _FAINT))
     )
     votes, asks = table.beliefs[owners] >= _FAINT, table.open[owners]
+    wanted, given = KeyIndex.of(sought[asks]), KeyIndex.of(offered[votes])
+    votes &= wanted.find(offered) < len(wanted)
+    asks &= given.find(sought) < len(given)
     scopes = np.concatenate(
         [[table.sets, table.sentences], context.output.scopes[:, table.sentences]]
     )

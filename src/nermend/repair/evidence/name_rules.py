@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from nermend.extraction.name_parts import Part
 from nermend.extraction.names import NameParser, Structure
 from nermend.languages import entry_key
 from nermend.languages.roles import Role, role_of
-from nermend.learning.arrays import Mask
+from nermend.learning.arrays import Mask, distinct, numbered, ranges
 from nermend.learning.features import Features, Kind
 from nermend.learning.keys import hash_words
 from nermend.repair.context import Context, one_word
@@ -21,6 +20,10 @@ from nermend.repair.table import Candidates, Mention
 _PERSON_WORDS = hash_words(
     f"{x}{plus}" for x in ("title", "occupation", "speech_verb") for plus in ("", "+")
 )
+
+
+_MOST_PEOPLE = 50
+"""Of one conflict set, which keeps the work linear."""
 
 
 class NameRules(Evidence):
@@ -62,47 +65,83 @@ class NameRules(Evidence):
 
 
 def _describe_parses(rows: Candidates, parser: NameParser, features: Features) -> None:
-    found: list[tuple[int, str, float]] = []
-    patterns, forms = list[tuple[int, str, float]](), list[Structure]()
-    for _, members in groupby(rows.mentions, lambda each: each.number):
-        idioms, extent = None, None
-        for each in members:
-            row, _, sentence, start, end, label = each
-            if idioms is None:
-                idioms = parser.idioms(folded(sentence.tokens))
-            if extent != (start, end):
-                extent, form = (start, end), parser.parse(sentence.tokens[start:end])
-                kind, is_idiom = (
-                    parser.other_kind(sentence.tokens, start, end),
-                    _in_idiom(each, idioms),
-                )
-            pattern, *rules = _form_rules(form[1:], kind, is_idiom, label)
-            forms.append(form)
-            patterns.append((row, pattern, 1.0))
-            found += [(row, rule, 1.0) for rule in rules]
+    """Each string is parsed once, and the rules of each form are spelt once for each type."""
+    text, labels = rows.context.text, rows.context.labels
+    _, firsts, strings = np.unique(text.spellings(rows.starts, rows.ends), True, True)
+    extents = zip(rows.starts[firsts].tolist(), rows.ends[firsts].tolist(), strict=True)
+    parses = [parser.parse(tuple(text.tokens[start:end])) for start, end in extents]
+    codes, forms = numbered(each[1:] for each in parses)
+    typed, at = np.unique(codes[strings] * len(labels) + rows.labels, return_inverse=True)
+    rules = [_form_rules(forms[x // len(labels)], labels[x % len(labels)]) for x in typed.tolist()]
+    features.add_listed([each[:1] for each in rules], at, Kind.LEARNT)
+    features.add_listed([each[1:] for each in rules], at)
 
-    is_person = np.array([role_of(label) is Role.PERSON for label in rows.context.labels])[
-        rows.labels
-    ]
-    contested = np.flatnonzero(
-        (np.bincount(rows.sets, is_person) * (np.bincount(rows.sets) > 1))[rows.sets]
-    )
-    if len(contested):
-        before, after = rows.context.cached(_person_words)
-        titles = np.array([before[rows.starts - 1], after[rows.ends]]).T.tolist()
-        mentions, sets, persons = rows.mentions, rows.sets.tolist(), is_person.tolist()
-        for _, group in groupby(contested.tolist(), sets.__getitem__):
-            numbers = list(group)
-            people = [mentions[row] for row in numbers if persons[row]][:_MOST_PEOPLE]
-            for row in numbers:
-                broken = _rival_rules(mentions[row], forms[row], people, *titles[row])
-                found += [(row, rule, 1.0) for rule in broken]
+    found = []
+    hints, (before, after) = text.by_word(parser.hints).cumsum(), parser.reach
+    near = np.maximum(0, rows.starts - before - 1), np.minimum(text.size - 1, rows.ends + after - 1)
+    hinted = np.flatnonzero(hints[near[1]] > hints[near[0]])
+    for row, (_, _, sentence, start, end, label) in zip(
+        hinted.tolist(), rows.take(hinted).mentions, strict=True
+    ):
+        if kind := parser.other_kind(sentence.tokens, start, end):
+            stem = f"other kind {kind}"
+            found += [
+                (row, x, 1.0)
+                for x in (stem, f"{stem} {one_word(label)}", f"{stem} role {role_of(label)}")
+            ]
+    is_idiom = np.zeros(text.size, np.intp)
+    for number in distinct(rows.sentences).tolist():
+        for start, end in parser.idioms(folded(text.sentences[number].tokens)):
+            is_idiom[text.starts[number] + start : text.starts[number] + end] = 1
     features.add_named(found)
-    features.add_named(patterns, Kind.LEARNT)
+    counts = is_idiom.cumsum()
+    features.add("Idiom", rows=np.flatnonzero(counts[rows.ends - 1] > counts[rows.starts - 1]))
+    _describe_rivals(rows, np.array(list(map(_title_flags, parses)))[strings], features)
 
 
-_MOST_PEOPLE = 50
-"""Of one conflict set, which keeps the work linear."""
+def _title_flags(form: Structure) -> tuple[bool, bool, bool]:
+    """Whether it is overfull, has a title, and has one other part that is no usual given name."""
+    parts = {part for part, _ in form.parts}
+    return (
+        form.overfull,
+        Part.TITLE in parts,
+        len(parts - {Part.TITLE}) == 1 and not form.usual_given,
+    )
+
+
+def _describe_rivals(rows: Candidates, flags: Mask, features: Features) -> None:
+    """The rules that set a candidate against the persons of its conflict set."""
+    roles = list(map(role_of, rows.context.labels))
+    is_person, is_place = np.array(
+        [[x is role for x in roles] for role in (Role.PERSON, Role.PLACE)]
+    )[:, rows.labels]
+    people = np.flatnonzero(is_person)
+    low, high = (rows.sets[people].searchsorted(rows.sets, side) for side in ("left", "right"))
+    is_contested = is_person & (high - low > 1)
+    one, steps = ranges(np.minimum(high - low, _MOST_PEOPLE) * (is_contested | is_place))
+    if not len(one):
+        return
+    other = people[low[one] + steps]
+    start, end, first, last = rows.starts[one], rows.ends[one], rows.starts[other], rows.ends[other]
+    relations = (
+        (last - first > end - start) & ((first == start) | (last == end)),
+        (start <= first) & (last <= end) & (one != other),
+        (first < end) & (end < last),
+    )
+    is_part, holds_one, runs_on = (np.bincount(one, each, len(rows)) > 0 for each in relations)
+    closes, opens = rows.context.cached(_person_words)
+    before, after, (overfull, has_title, is_bare) = (
+        closes[rows.starts - 1],
+        opens[rows.ends],
+        flags.T,
+    )
+    rules = {
+        "SegmentPER": is_place & is_part,
+        "PERContext": is_contested * (before.astype(np.intp) + after),
+        "AbbPER": is_contested & overfull & holds_one,
+        "TitleStructure": is_contested & (before | has_title) & is_bare & runs_on,
+    }
+    features.add("{name}", rules)
 
 
 def _person_words(context: Context) -> tuple[Mask, Mask]:
@@ -118,9 +157,7 @@ def _in_idiom(mention: Mention, idioms: Sequence[tuple[int, int]]) -> bool:
 
 
 @lru_cache(maxsize=2**14)
-def _form_rules(
-    fields: tuple[object, ...], kind: str | None, is_idiom: bool, label: str
-) -> list[str]:
+def _form_rules(fields: tuple[object, ...], label: str) -> list[str]:
     form, role, name = Structure((), *fields), role_of(label), one_word(label)  # type: ignore[arg-type]
     fit = f"well-formed {role in form.roles} {form.roles[:1] == (role,)}"
     found = [f"pattern {form.pattern} {name}", f"{fit} {name}", f"{fit} role {role}"]
@@ -130,32 +167,4 @@ def _form_rules(
         found.append(f"PERCharacter {form.usual_given}")
     if role in (Role.PERSON, Role.PLACE) and form.has_digit:
         found.append("Digit")
-    if kind:
-        found += f"other kind {kind}", f"other kind {kind} {name}", f"other kind {kind} role {role}"
-    return found + ["Idiom"] * is_idiom
-
-
-def _rival_rules(
-    mention: Mention, form: Structure, people: Sequence[Mention], before: bool, after: bool
-) -> Iterator[str]:
-    """The rules that set a candidate against the persons of its conflict set."""
-    start, end, role = mention.start, mention.end, role_of(mention.label)
-    if role is Role.PLACE:
-        longer = (p for p in people if p.end - p.start > end - start)
-        if any(p.start == start or p.end == end for p in longer):
-            yield "SegmentPER"
-    if role is not Role.PERSON or len(people) < 2:
-        return
-    yield from ("PERContext",) * (before + after)
-    if form.overfull and any(
-        start <= p.start and p.end <= end and p is not mention for p in people
-    ):
-        yield "AbbPER"
-    parts = {part for part, _ in form.parts}
-    if (
-        (before or Part.TITLE in parts)
-        and len(parts - {Part.TITLE}) == 1
-        and not form.usual_given
-        and any(p.start < end < p.end for p in people)
-    ):
-        yield "TitleStructure"
+    return found
