@@ -6,6 +6,7 @@ from format_helpers import names_in, rewritten
 from helpers import write
 from nermend.core import InputError
 from nermend.formats import convert
+from test_roles import counts
 
 spacy = pytest.importorskip("spacy")
 WORDS = ["Bank", "of", "Tonga", "fell", ".", "\n\n", "Ada", "left"]
@@ -70,6 +71,16 @@ def test_span_groups(tmp_path, doc):
     assert names_in(path) == [NAMES[0], ("Tonga", "LOC"), NAMES[1]]
     assert names_in(path, tag_column="places") == [("Tonga", "LOC")]
     assert names_in(path, tag_column="ents") == NAMES
+
+
+@pytest.mark.parametrize("found", [0, 1])
+def test_a_group_that_holds_more_than_the_tagger_found_is_a_layer_apart(tmp_path, doc, found):
+    gold = saved(tmp_path / "gold.spacy", doc)
+    doc.spans["sc"], doc.ents = doc.ents, doc.ents[:found]
+    path = saved(tmp_path / "a.spacy", doc)
+    with pytest.raises(InputError, match="'ents' and 'sc', either could be the prediction"):
+        counts(gold, path)
+    assert counts(gold, path, pred_column="ents") == (2, found, found)
 
 
 def test_refusals(tmp_path):

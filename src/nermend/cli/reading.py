@@ -30,7 +30,9 @@ _OPTIONS = {
     "tag_column": _option("--tag-column", "COL", "The gold's; two, as in 3,4, for nested names."),
     "pred_layout": _option("--pred-format", "NAME", "As --format, for PRED."),
     "pred_encoding": _option("--pred-encoding", "NAME", "If PRED's is not --encoding."),
-    "pred_column": _option("--pred-column", "COL", "As --tag-column, for PRED."),
+    "pred_column": _option(
+        "--pred-column", "COL", "As --tag-column, for PRED; a/b if they differ."
+    ),
     "labels": _option(
         "--labels", "O,B-PER,...", "The tags, in order, for a file or hf: model that has numbers."
     ),

@@ -14,7 +14,7 @@ from nermend.core.errors import listed, located
 from nermend.core.outputs import StrPath
 from nermend.formats.files import File
 from nermend.formats.folders import Listing, list_folder
-from nermend.formats.layers import Evidence, Layer
+from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Skipped
 from nermend.formats.registry import Entry, reader_of
@@ -102,9 +102,15 @@ class Corpus:
         return ", ".join(names) or None
 
     def layer_notes(self, side: str) -> list[str]:
-        for layer, others, _ in filter(lambda each: each.others, self.choices.values()):
-            rest = listed([other.shown for other in others], "or")
-            return [f"{self.path}: read {layer.shown} as the {side}, not {rest}."]
+        """What was read and what was not, unless there was nothing else that it could be."""
+        for layer, others, doubts in self.choices.values():
+            is_open = self.role.is_prediction and layer.claim is not Claim.PREDICTION
+            traces = [e for e in doubts if e.evidence is Evidence.POSSIBLE and not e.is_empty]
+            read = f"{self.path}: read {layer.shown} as the {side}"
+            if unread := [*others, *traces * is_open]:
+                return [f"{read}, not {listed([each.shown for each in unread], 'or')}."]
+            if is_open and layer.claim is Claim.GOLD:
+                return [f"{read}, though that name is usually the gold's."]
         return []
 
     def labels_for_model(self) -> Sequence[str] | None:

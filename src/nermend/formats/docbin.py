@@ -18,7 +18,7 @@ from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.files import MAX_BYTES
 from nermend.formats.format import Format, Target
-from nermend.formats.layers import Claim, Evidence, Layer, claim_of
+from nermend.formats.layers import Claim, Evidence, Layer, claim_of, weigh_syntax
 from nermend.formats.passages import Passage
 from nermend.formats.records import Content, Record, Skipped, Stretch
 from nermend.formats.roles import choose_layer
@@ -102,14 +102,18 @@ def _docs(store: DocBin) -> Iterator[Doc]:
 
 
 def _layers(store: DocBin) -> list[Layer]:
-    """The group ``sc`` and ``doc.ents`` are one layer if it has them all, and nested ones too."""
+    """The group ``sc`` and ``doc.ents`` are one layer if it adds only what nests, as we write."""
     found: dict[str | None, list[frozenset[Stretch]]] = {None: []}
     has_ents, is_whole = not any(map(msgspec.msgpack.decode, filter(None, store.span_groups))), True
     for doc in () if has_ents else _docs(store):
         has_ents = has_ents or (len(doc) > 0 and doc.has_annotation("ENT_IOB"))
         own = {key: frozenset(map(_stretch, doc.spans[key])) for key in doc.spans}
         ents = frozenset(map(_stretch, doc.ents))
-        is_whole = is_whole and ents <= own.get(_GROUP, ents)
+        group = own.get(_GROUP, ents)
+        is_nested = ents <= group and all(
+            any(word.ent_type for word in doc[start:end]) for start, end, _ in group - ents
+        )
+        is_whole = is_whole and (is_nested or not doc.has_annotation("ENT_IOB"))
         for key, names in (own | {None: ents}).items():
             found.setdefault(key, []).extend([names] * bool(names))
     layers = {}
@@ -117,15 +121,17 @@ def _layers(store: DocBin) -> list[Layer]:
         name = key or "ents"
         is_meant = has_ents if key is None else bool(samples) or claim_of(name) is not Claim.NOTHING
         evidence = Evidence.CONTENT if is_meant else Evidence.POSSIBLE if key else Evidence.NONE
-        is_empty, sample = not samples, hash(tuple(samples))
-        layers[key] = Layer(
-            name, (key,), evidence, claim_of(name), is_empty=is_empty, sample=sample
-        )
+        types = frozenset(each.label for names in samples for each in names)
+        layer = Layer(name, (key,), evidence, claim_of(name), types=types, is_empty=not samples)
+        layers[key] = replace(layer, sample=hash(tuple(samples)))
     if not (_GROUP in layers and is_whole):
-        return list(layers.values())
+        return weigh_syntax(list(layers.values()))
     whole = Layer(f"{_GROUP},ents", (_GROUP, None), Evidence.CONTENT, Claim.ENTITIES)
+    whole = replace(whole, types=layers[_GROUP].types | layers[None].types)
     parts = (replace(layers.pop(key), evidence=Evidence.NONE) for key in whole.places)
-    return [replace(whole, sample=hash(tuple(found[_GROUP]))), *parts, *layers.values()]
+    return weigh_syntax(
+        [replace(whole, sample=hash(tuple(found[_GROUP]))), *parts, *layers.values()]
+    )
 
 
 def _stretch(span: Any) -> Stretch:

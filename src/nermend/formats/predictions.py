@@ -13,8 +13,8 @@ from nermend.formats.source import Reading, Role, of_prediction
 
 def prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
     file = File(path)
-    own = _reading(gold, file)
-    return Corpus(file, own, Role.PREDICTION, scheme=scheme, strict=gold.strict, words=gold)
+    role = Role.PREDICTION_NAMED_TWICE if gold.role is Role.GOLD_NAMED_TWICE else Role.PREDICTION
+    return Corpus(file, _reading(gold, file), role, scheme=scheme, strict=gold.strict, words=gold)
 
 
 def _reading(gold: Corpus, predicted: File) -> Reading:

@@ -1,11 +1,12 @@
 """Which of a file's layers is the gold, and which the prediction. Every format asks here."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from nermend.core import InputError
 from nermend.core.errors import listed, quoted
-from nermend.formats.layers import Claim, Evidence, Layer
+from nermend.formats.layers import Claim, Evidence, Layer, is_annotation
 from nermend.formats.source import Choice, Role, Source
 
 _OPTIONS = {Claim.GOLD: "--tag-column", Claim.PREDICTION: "--pred-column"}
@@ -25,6 +26,7 @@ def _choose(layers: Sequence[Layer], source: Source) -> Choice:
     gold, predicted = source.reading.get("tag_column"), source.reading.get("pred_column")
     side = Claim.PREDICTION if source.role.is_prediction else Claim.GOLD
     given = predicted if side is Claim.PREDICTION else gold
+    names = [name for name in source.layer_names if not name.isdecimal()]
     partner, is_stated = None, bool(given)
     if source.role.holds_both:
         pair = _pair(_named(layers, gold, Claim.GOLD), _named(layers, predicted), found)
@@ -32,15 +34,25 @@ def _choose(layers: Sequence[Layer], source: Source) -> Choice:
     elif named := _named(layers, given, side):
         layer = named
     elif side is Claim.PREDICTION:
-        inherited = _named(layers, gold)
-        layer = _only(_predictions(found, inherited), side, layers)
+        inherited = None
+        with suppress(InputError):  # it need not have the gold's layer
+            inherited = _named(layers, gold)
+        spare = [e for e in found if source.role is Role.PREDICTION_NAMED_TWICE or is_annotation(e)]
+        layer = _only(_predictions(found, inherited) or spare, side, layers)
         is_stated = layer == inherited and layer.is_positional
     else:
-        layer = _only(_golds(found, source.role), side, layers)
-    is_stated |= side is Claim.GOLD and not layer.is_positional
+        is_own = source.role is Role.GOLD_NAMED_TWICE  # else --pred-column is for another file
+        taken = [e for e in found if e.answers_to(names) and (is_own or e.claim is Claim.NOTHING)]
+        rest = [each for each in found if each not in taken]
+        layer = _only(_golds(rest or found, source.role), side, layers)
     unread = _apart(_apart([e for e in layers if e.evidence > Evidence.NONE], layer), partner)
-    doubts = [each for each in unread if each.sample != layer.sample]
-    if partner and layer.claim is not side and not layer.is_positional:
+    doubts = [e for e in unread if e.sample != layer.sample and not e.answers_to(names)]
+    if (
+        partner
+        and source.role.is_prediction
+        and layer.claim is not side
+        and not layer.is_positional
+    ):
         doubts.append(partner)
     return Choice(layer, _apart(found, layer), () if is_stated else doubts)
 
@@ -53,6 +65,8 @@ def _golds(found: Sequence[Layer], role: Role) -> Sequence[Layer]:
     claims = [Claim.GOLD, Claim.ENTITIES, Claim.NOTHING]
     ranked = [_claiming(found, claim) for claim in claims]
     best = next(filter(None, ranked), [])
+    if best is ranked[1] and role is not Role.ANY:  # ``ner`` may be a tagger's, beside the gold
+        best = best + [e for e in ranked[2] if not e.is_empty and _is_like(e, best[0])]
     if all(each.is_empty for each in best):
         best = [each for rank in ranked for each in rank if each in best or not each.is_empty]
     return best or (found if role in (Role.ANY, Role.GOLD_NAMED_TWICE) else [])
@@ -63,11 +77,11 @@ def _predictions(found: Sequence[Layer], inherited: Layer | None = None) -> Sequ
     if named := _claiming(found, Claim.PREDICTION):
         return named
     rest = [each for each in found if each.claim is not Claim.GOLD]
-    if inherited and (inherited.claim is not Claim.GOLD or not rest):
+    if inherited and inherited.claim is not Claim.GOLD:
         return [inherited, *(e for e in _apart(rest, inherited) if _is_like(e, inherited))]
     if rest and rest[-1].is_positional:
         return alike if len(alike := _like_last(rest)) > 2 else rest[-1:]
-    return rest or found
+    return rest
 
 
 def _pair(gold: Layer | None, guess: Layer | None, found: Sequence[Layer]) -> tuple[Layer, Layer]:
@@ -80,7 +94,7 @@ def _pair(gold: Layer | None, guess: Layer | None, found: Sequence[Layer]) -> tu
         remedy = "Give a second file, or three columns or keys: the words, gold and prediction"
         raise InputError(cause, remedy)
     if not guess:
-        rest = [each for each in _predictions(free) if each.claim is not Claim.GOLD]
+        rest = _predictions(free)
         if not (gold or _claiming(free, Claim.GOLD) or _claiming(free, Claim.PREDICTION)):
             rest = rest if free[-1].is_positional else list(free)
         guess = _only(rest, Claim.PREDICTION, found)
@@ -88,7 +102,7 @@ def _pair(gold: Layer | None, guess: Layer | None, found: Sequence[Layer]) -> tu
 
 
 def _named(layers: Sequence[Layer], given: object, side: Claim = Claim.PREDICTION) -> Layer | None:
-    """The layer that an option names. Commas join several."""
+    """The layer that an option names. Commas join several; of ``a/b``, a file has one."""
     if given is None or not (name := str(given).strip()):
         return None
     for matches in (
@@ -97,12 +111,15 @@ def _named(layers: Sequence[Layer], given: object, side: Claim = Claim.PREDICTIO
     ):
         if matches:
             return _only([e for e in matches if e.evidence > Evidence.NONE] or matches, side, ())
+    if matches := [each for each in layers if each.answers_to(name.split("/"))]:
+        return _only(matches, side, ())
     parts = [_named(layers, part, side) for part in name.split(",") if "," in name]
     if joined := list(filter(None, parts)):
         places = tuple(dict.fromkeys(place for each in joined for place in each.places))
         return replace(joined[0], name=name, places=places)
     cause = f"there is no column or key {quoted(name)}: the file holds {_held(layers)}"
-    raise InputError(cause, f"Give {_OPTIONS[side]} one of {_listed(layers)}")
+    more = "; where predictions differ, give each one's, as in a/b" * (side is Claim.PREDICTION)
+    raise InputError(cause, f"Give {_OPTIONS[side]} one of {_listed(layers)}{more}")
 
 
 def _only(possible: Sequence[Layer], side: Claim, layers: Sequence[Layer]) -> Layer:

@@ -1,5 +1,6 @@
 """What a reader is given: one file, and how to read it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -50,7 +51,8 @@ class Role(Enum):
 
     GOLD = auto()
     GOLD_NAMED_TWICE = auto()
-    """The user gave the same file as the prediction, so one layer may be both."""
+    PREDICTION_NAMED_TWICE = auto()
+    """The user gave the same file for both sides, so one layer may be both."""
     GOLD_OF_BOTH = auto()
     PREDICTION_OF_BOTH = auto()
     """The two sides of a file that is given alone."""
@@ -65,7 +67,7 @@ class Role(Enum):
 
     @property
     def is_prediction(self) -> bool:
-        return self in (Role.PREDICTION, Role.PREDICTION_OF_BOTH)
+        return self in (Role.PREDICTION, Role.PREDICTION_OF_BOTH, Role.PREDICTION_NAMED_TWICE)
 
     @property
     def holds_both(self) -> bool:
@@ -111,6 +113,12 @@ class Source:
     @property
     def wants_names(self) -> bool:
         return self.role not in (Role.TOKENS, Role.TEXT)
+
+    @property
+    def layer_names(self) -> list[str]:
+        """Every name that an option gives a layer, whole and in its parts."""
+        given = filter(None, map(self.reading.get, ("tag_column", "pred_column")))
+        return [name for each in map(str, given) for name in (each, *re.split("[,/]", each))]
 
     @cached_property
     def head(self) -> str:

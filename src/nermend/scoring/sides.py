@@ -7,7 +7,6 @@ from itertools import chain, islice
 
 from nermend.core import Document, InputError
 from nermend.core.display import counted
-from nermend.core.errors import listed
 from nermend.core.outputs import StrPath
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT, Placed, grouped, placed
@@ -17,7 +16,8 @@ from nermend.formats.predictions import prediction_of
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
 from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Counts, Score
+from nermend.scoring.copies import require_no_copy
+from nermend.scoring.counts import Score
 from nermend.scoring.type_maps import SentencePairs
 from nermend.scoring.type_notes import type_notes
 
@@ -77,7 +77,7 @@ class Sides:
 
         A map is suggested from ``pairs``. ``maps`` are those of any further files.
         """
-        self._require_no_copy(score.overall)
+        require_no_copy(self.gold, self.predicted, score.overall)
         if pairs is None:
             pairs = ((a.sentence, b.sentence) for a, b in islice(self.matches(), _MOST_COMPARED))
         path, type_map = self.predicted.path, self.gold.reading.get("map")
@@ -88,21 +88,6 @@ class Sides:
             *unused_rule_notes(self.gold.types, self.predicted.types, *maps),
             *type_notes(score.by_type, pairs, path, type_map=type_map, train_types=train_types),
         )
-
-    def _require_no_copy(self, counts: Counts) -> None:
-        """A perfect score from a file that holds something else too is likely the gold's own."""
-        is_perfect = counts.gold == counts.predicted == counts.correct > 0
-        if not is_perfect or self.gold.role is Role.GOLD_NAMED_TWICE:
-            return
-        for corpus, option in ((self.predicted, "--pred-column"), (self.gold, "--tag-column")):
-            for path, (layer, _, doubts) in corpus.choices.items():
-                if doubts:
-                    others = listed([each.shown for each in doubts], "or")
-                    cause = (
-                        f"gold and prediction are the same, so {layer.shown} may be a copy of the "
-                        f"other side, and {others} may be what is meant"
-                    )
-                    raise InputError(cause, f"Name the one to read with {option}", path)
 
 
 def gold_role(gold: StrPath, predictions: Iterable[StrPath]) -> Role:

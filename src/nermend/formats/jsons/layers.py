@@ -2,32 +2,40 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import combinations
 from operator import or_
 from typing import Any
 
-from nermend.core import InputError
-from nermend.formats.jsons.items import fold, inner_of, marks_of
-from nermend.formats.jsons.keys import LINK_KEYS, Body, Path, unwrapped
+from nermend.formats.jsons.items import fold, inner_of
+from nermend.formats.jsons.keys import DOCUMENT_KEYS, LINK_KEYS, Body, Path, unwrapped
 from nermend.formats.jsons.label_studio import SIDES, has_ids_only
 from nermend.formats.jsons.scores import ScoreSurvey
+from nermend.formats.jsons.signs import (
+    any_marks,
+    flat_items,
+    has_trace,
+    holds_entities,
+    lists_words,
+)
+from nermend.formats.jsons.tasks import VERDICTS
 from nermend.formats.jsons.values import Object
 from nermend.formats.layers import (
     Claim,
     Evidence,
     Layer,
     claim_of,
+    entity_types,
+    is_syntax,
     names_a_role,
     number_evidence,
+    types_in,
+    weigh_syntax,
     words_in,
 )
-from nermend.formats.rows.layers import is_syntax, types_in
 from nermend.formats.rows.sample import hold_tags
-from nermend.formats.schemes import TAG_ROW
 
 _SAMPLE = 200
 """A key is judged by its first values that are not empty, wherever in the file they are."""
@@ -37,9 +45,12 @@ _NO_LAYERS = frozenset({*LINK_KEYS, "sents", "sentences", "tokens", "Comments", 
 _FOR_CLASSES = frozenset({"label", "labels", "tag", "tags", "name", "names", "annotations"})
 """These often hold a whole text's classes, so an empty list under them shows little."""
 _ANSWERS = frozenset({"answer", "response", "output", "completion", "reply", "result"})
-_VERDICTS = ("accept", "reject", "ignore")
-_TYPE_WORDS = frozenset({"label", "type", "tag", "entity", "class", "category", "taxonomy", "kind"})
-_PLACE_WORDS = frozenset({"start", "begin", "offset", "offsets", "pos", "span", "interval"})
+_STUDIO = {"annotations": "label-studio", "predictions": "label-studio-predictions"}
+_TOOLS = {
+    "spans": ("prodigy", {"start", "end", "label"}),
+    "entities": ("doccano", {"start_offset", "end_offset", "label"}),
+}
+"""By the key of its layer: a tool's format, and the keys of its entities."""
 _NO_QUOTES = re.compile(r"(?i)lemma|norm|canon|link|title|head|root|wiki|kb|(?:\b|_)id\b|score")
 
 
@@ -48,6 +59,7 @@ class _Key:
     values: list[tuple[Any, Body]] = field(default_factory=list)
     """The first that are not empty."""
     is_list: bool = False
+    is_object: bool = False
     scores: ScoreSurvey = field(default_factory=ScoreSurvey)
 
 
@@ -72,6 +84,10 @@ class Survey:
         parents = {path[:-1] for path in self.keys}
         keys = {path: key for path, key in self.keys.items() if key.values or path not in parents}
         layers = [self._layer(path, key, labels) for path, key in keys.items()]
+        if any(layer.evidence >= Evidence.NAME for layer in layers):
+            types = entity_types(layers)
+            layers = [_with_traces(e, self.keys[e.places[0]], types) for e in layers]
+        layers = weigh_syntax(layers)
         if not any(layer.evidence >= Evidence.NAME for layer in layers):
             # Reading the likeliest shows that it is empty, or what is wrong with it.
             return [
@@ -87,7 +103,7 @@ class Survey:
         total, hits = Counter[str](), Counter[str]()
         for item, body in self._items(layer):
             if isinstance(inner := inner_of(item), dict):
-                sizes = [mark.end - mark.start for mark in _marks(item)]
+                sizes = [mark.end - mark.start for mark in any_marks(item)]
                 for key, value in inner.items():
                     if isinstance(value, str) and sizes and not _NO_QUOTES.search(key):
                         total[key] += 1
@@ -98,7 +114,7 @@ class Survey:
         models: dict[str, tuple[Path, Any]] = {}
         for path in layer.places:
             for item, _ in self._items(replace(layer, places=(path,))):
-                for mark in _marks(item):
+                for mark in any_marks(item):
                     models.setdefault(mark.label, (path, item))
         return models
 
@@ -108,6 +124,16 @@ class Survey:
     def holds_tags(self, layer: Layer) -> bool:
         return any(isinstance(item, str | int) for item, _ in self._items(layer))
 
+    def tool(self, layer: Layer) -> str | None:
+        """The format of the annotation tool whose export this is a layer of, if any."""
+        if self.has_tasks:
+            return _STUDIO.get(layer.name)
+        name, keys = _TOOLS.get(layer.name, (None, set()))
+        items = [item for item, _ in self._items(layer)]
+        return (
+            name if items and all(isinstance(e, dict) and keys <= e.keys() for e in items) else None
+        )
+
     def _add(self, values: Object, above: Path, body: Body) -> None:
         for name, value in values.items():
             path = *above, name
@@ -115,13 +141,14 @@ class Survey:
                 if name in _NO_LAYERS or (len(self.keys) >= _MOST_KEYS and not _is_meant(name)):
                     continue
                 key = self.keys[path] = _Key()
-            if isinstance(value, dict) and len(path) < _DEPTH and not _lists_words(value, body):
+            if isinstance(value, dict) and len(path) < _DEPTH and not lists_words(value, body):
+                key.is_object = True
                 self._add(value, path, body)
                 continue
             if isinstance(value := unwrapped(value), list):
                 key.is_list |= len(key.values) < _SAMPLE
                 if value and isinstance(value[0], dict | list):
-                    key.scores.add(_flat(value))
+                    key.scores.add(flat_items(value))
             if len(key.values) < _SAMPLE and (value or value == 0):
                 key.values.append((value, body))
 
@@ -132,11 +159,11 @@ class Survey:
         if self.has_tasks and name in SIDES:
             is_ids = bool(values) and all(map(has_ids_only, values))
             evidence = Evidence.NONE if is_ids else Evidence.CONTENT if values else Evidence.NAME
-        elif claim is Claim.SYNTAX:
-            evidence = Evidence.NONE
         elif values:
             evidence = _evidence(name, claim, key, labels)
-        elif key.is_list and claim is not Claim.NOTHING and name not in _FOR_CLASSES:
+        elif (
+            key.is_list and claim not in (Claim.NOTHING, Claim.SYNTAX) and name not in _FOR_CLASSES
+        ):
             evidence = Evidence.CONTENT
         else:
             is_named = names_a_role(name)
@@ -145,14 +172,15 @@ class Survey:
             )
         aliases = name.casefold(), steps[0].casefold(), steps[-1].casefold()
         is_empty = all(isinstance(v, list) and v.count("O") == len(v) for v in values)
-        return Layer(
-            name, (path,), evidence, claim, aliases, is_empty=is_empty, sample=repr(values)
-        )
+        items = [item for value in values for item in flat_items(value)]
+        types = _types(items) if evidence is Evidence.CONTENT else frozenset()
+        layer = Layer(name, (path,), evidence, claim, aliases, types=types, is_empty=is_empty)
+        return replace(layer, sample=repr(values))
 
     def _with_controls(self, layers: list[Layer]) -> list[Layer]:
         """JSON-MIN has a key for each control, and each control has types of its own."""
         types = {
-            layer: {mark.label for item in items for mark in _marks(item)}
+            layer: layer.types
             for layer in layers
             if layer.evidence is Evidence.CONTENT and layer.claim is not Claim.PREDICTION
             if (items := [item for item, _ in self._items(layer)]) and all(map(_is_region, items))
@@ -166,12 +194,12 @@ class Survey:
     def _items(self, layer: Layer) -> Iterator[tuple[Any, Body]]:
         for path in layer.places:
             for value, body in self.keys[path].values:
-                yield from ((item, body) for item in _flat(unwrapped(value)))
+                yield from ((item, body) for item in flat_items(unwrapped(value)))
 
 
 def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) -> Evidence:
     values = [(unwrapped(value), body) for value, body in key.values]
-    if any(_holds_entities(value, body) for value, body in values):
+    if any(holds_entities(value, body) for value, body in values):
         return Evidence.CONTENT
     by_token = [v for v, body in values if isinstance(v, list) and len(v) == len(body.tokens or ())]
     cells = (
@@ -184,7 +212,7 @@ def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) 
     if cells and all(isinstance(cell, str) for cell in cells) and hold_tags(cells):
         is_other = claim is Claim.NOTHING and is_syntax(types_in(cells), cells)
         return Evidence.NONE if is_other else Evidence.CONTENT
-    if all(isinstance(value, int | float) or value in _VERDICTS for value, _ in values):
+    if all(isinstance(value, int | float) or value in VERDICTS for value, _ in values):
         return Evidence.NONE
     if names_a_role(name):
         return Evidence.NAME
@@ -192,47 +220,20 @@ def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) 
     return Evidence.POSSIBLE if is_meant or _ANSWERS & {*words_in(name)} else Evidence.NONE
 
 
-def _holds_entities(value: Any, body: Body) -> bool:
-    """Whether a value is meant as entities, even in a form that cannot be read."""
-    if isinstance(value, str):
-        return bool(
-            TAG_ROW.match(value) or re.search(r"""\{\s*["'][^{}]*["'](label|type)""", value)
-        )
-    if isinstance(value, dict):
-        return _lists_words(value, body) or any(
-            _is_entity(i, body) for v in value.values() for i in _flat(v)
-        )
-    return any(_is_entity(item, body) for item in _flat(value))
+def _types(items: Sequence[Any]) -> frozenset[str]:
+    labels = {m.label for item in items if isinstance(item, dict | list) for m in any_marks(item)}
+    return types_in([item for item in items if isinstance(item, str)]) | labels
 
 
-def _is_entity(item: Any, body: Body) -> bool:
-    if isinstance(item, list):
-        is_pair = len(item) == 2 and all(isinstance(each, str) for each in item)
-        return bool(_marks(item)) or (
-            is_pair and _is_in(item[0], body) and not _is_in(item[1], body)
-        )
-    if not isinstance(inner := inner_of(item), dict):
-        return False
-    words = {word for key in inner for word in words_in(key)}
-    has_place = bool(words & _PLACE_WORDS) or any(_is_in(value, body) for value in inner.values())
-    return has_place and bool(words & _TYPE_WORDS)
-
-
-def _lists_words(value: Object, body: Body) -> bool:
-    """Whether it goes from types to the words that have them, as language models answer."""
-    lists = [each for each in value.values() if each and isinstance(each, list)]
-    is_words = all(_is_in(word, body) for each in lists for word in each)
-    return bool(lists) and is_words and not any(hold_tags(each) for each in lists)
-
-
-def _flat(value: Any) -> Iterable[Any]:
-    """DyGIE++ lists the entities of each sentence apart, and Label Studio those of each person."""
-    for item in value if isinstance(value, list) else ():
-        if isinstance(item, dict) and isinstance(item.get("result"), list):
-            yield from item["result"]
-        else:
-            is_row = isinstance(item, list) and all(isinstance(e, list | dict) for e in item)
-            yield from item if is_row else [item]
+def _with_traces(layer: Layer, key: _Key, types: frozenset[str]) -> Layer:
+    """A key that is no layer may yet hold a tagger's output, in some shape, or its failure."""
+    if layer.evidence is not Evidence.NONE or layer.name in DOCUMENT_KEYS:
+        return layer
+    if key.values:
+        is_trace = any(has_trace(value, body, types) for value, body in key.values)
+    else:
+        is_trace = not key.is_object or bool(_ANSWERS & {*words_in(layer.name)})
+    return replace(layer, evidence=Evidence.POSSIBLE) if is_trace else layer
 
 
 def _is_meant(name: str) -> bool:
@@ -243,13 +244,9 @@ def _is_region(item: Any) -> bool:
     return isinstance(item, dict) and isinstance(item.get("labels") or item.get("taxonomy"), list)
 
 
-def _is_in(value: Any, body: Body) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and value in body.plain
-
-
 def _could_quote(key: str, value: str, size: int, body: Body, item: Object) -> bool:
     """Whether it is whole words of the text, and about as long as the entity that has it."""
-    if key != "entity" and not _marks({k: v for k, v in item.items() if k != key}):
+    if key != "entity" and not any_marks({k: v for k, v in item.items() if k != key}):
         return False  # it is the type, or an offset
     if key == "entity" and "word" in item:
         return False  # a pipeline's tag
@@ -257,9 +254,3 @@ def _could_quote(key: str, value: str, size: int, body: Body, item: Object) -> b
     if body.text is None:
         return bool(found or (not value.isascii() and fold(value) in fold(body.plain)))
     return bool(found and fold(value)) and abs(len(value) - size) <= max(2, size)
-
-
-def _marks(item: Any) -> list[Any]:
-    with suppress(InputError):
-        return marks_of(item)
-    return []

@@ -7,6 +7,8 @@ from nermend.formats.jsons.keys import Body, Path, value_at
 from nermend.formats.layers import Claim, Layer
 from nermend.formats.records import Record
 
+VERDICTS = ("accept", "reject", "ignore")
+"""What Prodigy has under ``answer``."""
 _ANNOTATION_KEYS = ("annotation_id", "annotator")
 """A row of Label Studio's JSON-MIN has these once someone has labelled it."""
 

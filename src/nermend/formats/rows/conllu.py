@@ -2,11 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from nermend.formats.layers import Claim, Evidence, Layer, claim_of
+from nermend.formats.layers import (
+    Claim,
+    Evidence,
+    Layer,
+    claim_of,
+    is_syntax,
+    types_in,
+    weigh_syntax,
+)
 from nermend.formats.roles import choose_layer
 from nermend.formats.rows.cells import Delimited
-from nermend.formats.rows.layers import is_syntax, types_in
 from nermend.formats.rows.sample import Sample, are_tags, sample_of
 from nermend.formats.rows.shape import Shape, token_column_named
 from nermend.formats.schemes import parse_tag
@@ -85,16 +93,16 @@ def _layers(sample: Sample, source: Source) -> list[Layer]:
     if "MISC" in sample.headings:
         chunks = source.file.chunks(source.encoding)
         keys = dict.fromkeys(key for chunk in chunks for key in _KEYED_TAG.findall(chunk))
-        named = map(source.reading.get, ("tag_column", "pred_column"))
-        keys |= {str(name): None for name in named if f"{name}=" in source.head}
+        keys |= {name: None for name in source.layer_names if f"{name}=" in source.head}
         places |= {key: (sample.headings.index("MISC"), key) for key in keys}
     layers = []
     for name, (at, key) in places.items():
         cells = list(filter(None, (tag_in(c, key) for c in columns.get(sample.headings[at], ()))))
         claim, types = claim_of(name), types_in(cells)
         is_tags = are_tags(cells) or (key and claim is not Claim.NOTHING)
-        is_layer = is_tags and claim is not Claim.SYNTAX and not is_syntax(types, cells)
-        evidence = Evidence.CONTENT if is_layer else Evidence.NONE
+        evidence = Evidence.CONTENT if is_tags else Evidence.POSSIBLE if key else Evidence.NONE
+        evidence = Evidence.NONE if is_syntax(types, cells) else evidence
         aliases = (name.casefold(),) if key else (name.casefold(), str(at + 1))
-        layers.append(Layer(name, ((at, key),), evidence, claim, aliases, sample=tuple(cells)))
-    return layers
+        layer = Layer(name, ((at, key),), evidence, claim, aliases, types=types)
+        layers.append(replace(layer, is_empty=set(cells) == {"O"}, sample=tuple(cells)))
+    return weigh_syntax(layers)

@@ -1,31 +1,39 @@
 """Finding the layers among a file's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from nermend.core import InputError, Span
 from nermend.core.errors import quoted
-from nermend.formats.layers import Claim, Evidence, Layer, claim_of, names_a_role, number_evidence
-from nermend.formats.rows.sample import SENTENCE_HEADING, Sample, hold_tags, most
+from nermend.formats.layers import (
+    Claim,
+    Evidence,
+    Layer,
+    claim_of,
+    entity_types,
+    is_syntax,
+    names_a_role,
+    number_evidence,
+    types_in,
+    weigh_syntax,
+)
+from nermend.formats.rows.sample import BLANKS, SENTENCE_HEADING, Sample, hold_tags, most
 from nermend.formats.rows.shape import DOCUMENT_HEADING
 from nermend.formats.schemes import (
     OUTSIDE,
-    UNTYPED,
     chunks,
     is_bare_type,
     parse_tag,
 )
 
 _FEWEST_NESTED = 5
-_PHRASES = frozenset({"NP", "NC"})
-"""Noun phrases, in the chunk columns of the English and German CoNLL corpora."""
 
 
 def column_layers(sample: Sample, token: int, labels: Sequence[str] | None) -> list[Layer]:
     """One for each column but the tokens', and one for two that hold outer and inner entities."""
     layers = [_layer(sample, at, token, labels) for at in range(sample.width) if at != token]
-    layers = _without_syntax(layers)
+    layers = _without_syntax(list(_with_traces(sample, layers)))
     found = [layer for layer in layers if layer.evidence >= Evidence.NAME]
     if not found:  # reading the likeliest one shows what is wrong with it
         likely = [each for each in layers if each.claim is not Claim.NOTHING] or layers
@@ -67,24 +75,13 @@ def require_running_text(sample: Sample, token: int, tags: int) -> None:
         raise InputError(cause, remedy, line=sample.first_line)
 
 
-def types_in(cells: Sequence[str]) -> frozenset[str]:
-    tags = {cell: parse_tag(cell) for cell in set(cells) if not cell.isdecimal()}
-    return frozenset(tag.label if tag else cell for cell, tag in tags.items()) - {""}
-
-
-def is_syntax(types: frozenset[str], cells: Sequence[str]) -> bool:
-    """Whether these are phrase chunks or the edges of words."""
-    return bool(types & _PHRASES) or (types == {UNTYPED} and "O" not in cells)
-
-
 def _layer(sample: Sample, at: int, token: int, labels: Sequence[str] | None) -> Layer:
     cells, heading = sample.columns[at], sample.headings[at] if sample.headings else ""
     claim, evidence = claim_of(heading), Evidence.NONE
     is_numbers = all(cell.isdecimal() and len(cell) < 4 for cell in cells)
-    is_id = SENTENCE_HEADING.fullmatch(heading) or DOCUMENT_HEADING.fullmatch(heading)
     if hold_tags(cells):
         evidence = Evidence.CONTENT
-    elif is_numbers and not is_id and (heading or at > token):
+    elif is_numbers and not _is_id(heading) and (heading or at > token):
         is_meant = claim is not Claim.NOTHING if heading else at == sample.width - 1
         evidence = number_evidence(list(map(int, cells)), labels, is_meant=is_meant)
     elif names_a_role(heading):
@@ -106,11 +103,33 @@ def _by_position(layer: Layer) -> Layer:
 
 def _without_syntax(layers: Sequence[Layer]) -> list[Layer]:
     """Phrase chunks are read only from a file that has nothing else."""
-    if any(e.evidence >= Evidence.NAME and e.claim is not Claim.SYNTAX for e in layers):
-        return [
-            replace(e, evidence=Evidence.NONE) if e.claim is Claim.SYNTAX else e for e in layers
-        ]
+    weighed = weigh_syntax(layers)
+    if any(each.evidence >= Evidence.NAME for each in weighed):
+        return weighed
     return [replace(e, claim=Claim.NOTHING) if e.claim is Claim.SYNTAX else e for e in layers]
+
+
+def _with_traces(sample: Sample, layers: Sequence[Layer]) -> Iterator[Layer]:
+    """A tagger may leave cells blank for O, and so all of them if it finds nothing."""
+    known = {each.casefold() for each in entity_types(layers)}
+    for before, layer in zip([None, *layers], layers, strict=False):
+        cells = sample.columns[layer.places[0]]
+        filled = [cell for cell in cells if cell not in BLANKS]
+        if filled:
+            is_sparse = len(filled) < len(cells)
+            is_trace = most(
+                cell.casefold() in known or (is_sparse and cell.isupper() and is_bare_type(cell))
+                for cell in filled
+            )
+        else:  # without headings, a blank column most often only fills a place
+            follows_tags = before and before.evidence is Evidence.CONTENT and layer is layers[-1]
+            is_trace = bool(sample.headings or follows_tags) and not _is_id(layer.name)
+        is_new = is_trace and layer.evidence is Evidence.NONE
+        yield replace(layer, evidence=Evidence.POSSIBLE, is_empty=not filled) if is_new else layer
+
+
+def _is_id(heading: str) -> bool:
+    return bool(SENTENCE_HEADING.fullmatch(heading) or DOCUMENT_HEADING.fullmatch(heading))
 
 
 def _nests(sample: Sample, outer: Layer, inner: Layer) -> bool:

@@ -22,7 +22,7 @@ SENTENCE_HEADING = re.compile(r"(?i)sent(ence)?[ _.-]*(#|id|idx|index|no\.?|nr|n
 LINES = 2000
 
 _HEADER_LINES = 10
-_BLANKS = frozenset({"", "_", "-", "*", "0", "o", "O"})
+BLANKS = frozenset({"", "_", "-", "*", "0", "o", "O"})
 _MISSPELT = re.compile(r"LABEL_[0-9]|[BIESLUMbi][-_]\w|[A-Z]+[-_][BIES]\Z")
 
 
@@ -65,7 +65,7 @@ def hold_tags(cells: Sequence[str]) -> bool:
     """Whether these are meant as tags, though perhaps as bare types, or misspelt."""
     if 5 * cells.count("O") > len(cells) or are_tags(cells) or all(map(parse_tag, cells)):
         return True
-    filled = Counter(cell for cell in cells if cell not in _BLANKS)
+    filled = Counter(cell for cell in cells if cell not in BLANKS)
     return 2 * sum(n for cell, n in filled.items() if _MISSPELT.match(cell)) > filled.total()
 
 
@@ -141,8 +141,8 @@ def _is_remark(line: str, row: Sequence[str]) -> bool:
 
 
 def _header_line(source: Source, rows: Sequence[Sequence[str]]) -> int:
-    given = map(source.reading.get, ("token_column", "tag_column", "pred_column"))
-    named = {str(name).casefold() for name in given if name and not str(name).isdecimal()}
+    given = str(source.reading.get("token_column") or ""), *source.layer_names
+    named = {name.casefold() for name in given if name and not name.isdecimal()}
     for number, row in enumerate(rows[:_HEADER_LINES], start=1):
         if row and row[0] == MARKER:
             continue

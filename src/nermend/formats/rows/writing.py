@@ -9,10 +9,10 @@ from pathlib import Path
 from nermend.core import Document, InputError, Sentence
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
+from nermend.formats.layers import is_syntax, types_in
 from nermend.formats.records import Record
 from nermend.formats.rows.cells import Delimited
 from nermend.formats.rows.conllu import HEADINGS, TAG_KEY, with_tag
-from nermend.formats.rows.layers import is_syntax, types_in
 from nermend.formats.rows.reading import COMMENTS, NEW_DOCUMENT
 from nermend.formats.rows.sample import MARKER, are_tags
 from nermend.formats.tags import Spelling
