@@ -170,3 +170,86 @@ def test_spacys_converter_finds_the_entities_in_our_conllu(tmp_path):
     convert(source, tmp_path / "a.conllu")
     (doc,) = conllu_to_docs((tmp_path / "a.conllu").read_text(), no_print=True)
     assert [(each.text, each.label_) for each in doc.ents] == [("Ada Berg", "PER"), ("Oslo", "LOC")]
+
+
+def table_rows(path):
+    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
+
+
+@pytest.mark.parametrize(
+    "texts", [["Oslo", "Ada Berg", "Nike"], ["Oslo", "Nike"], ["米拉去了北京", "他在上海工作"]]
+)
+def test_short_texts_keep_their_rows(cli, tmp_path, texts):
+    body = "".join(f"{at},{text},n\n" for at, text in enumerate(texts))
+    path = write(tmp_path / "a.csv", "id,text,note\n" + body)
+    cli("tag", TAGGER, path, "-o", "b.csv").assert_refused("--token-column text")
+    cli("tag", TAGGER, path, "--token-column", "text", "-o", "b.csv")
+    written = table_rows(tmp_path / "b.csv")
+    assert all(row.pop("entities") for row in written)
+    assert written == table_rows(path)
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["sent_id,text\n1,New York\n1,won\n", "id,word\n1,Ada\n2,won\n", "id,text\n1,Go\n2,.\n"],
+)
+def test_a_table_of_tokens_is_still_one(cli, tmp_path, table):
+    path, column = write(tmp_path / "a.csv", table), table.split()[0].split(",")[1]
+    run = cli("tag", TAGGER, path, "--token-column", column, "-o", "b.csv", "--json")
+    assert (run.json["sentences"], run.json["tokens"]) == (1, 2)
+
+
+@pytest.mark.parametrize("heading", ["gold", "entities", "label"])
+def test_tag_keeps_a_tables_own_labels(cli, tmp_path, heading):
+    path = write(tmp_path / "a.csv", f'id,text,{heading}\n1,Ada left,"[[0, 3, ""PER""]]"\n')
+    assert "Note" not in cli("tag", TAGGER, path, "-o", "b.csv").err
+    cli("tag", TAGGER, "b.csv", "-o", "c.csv")
+    (row,) = table_rows(tmp_path / "c.csv")
+    assert row.pop("predictions") == row.pop("predictions_2")
+    assert [row] == table_rows(path)
+
+
+@pytest.mark.parametrize("name", ["b.conll", "b.conllu"])
+@pytest.mark.parametrize("command", [["tag", TAGGER, "a.jsonl", "-o"], ["convert", "a.jsonl"]])
+def test_an_empty_records_id_does_not_pass_to_the_next(cli, tmp_path, command, name):
+    texts = {"b": "", "c": " ", "d": "Edda sang"}
+    lines(tmp_path / "a.jsonl", *({"id": k, "text": v, "entities": []} for k, v in texts.items()))
+    assert "no place for 2 empty records" in cli(*command, name).err
+    assert [line for line in (tmp_path / name).read_text().split("\n") if "id" in line] == [
+        "# id = d"
+    ]
+
+
+def related(tmp_path):
+    spans = [{"start": 0, "end": 3, "label": "PER"}, {"start": 8, "end": 10, "label": "PER"}]
+    links = [{"head_span": spans[0], "child_span": spans[1], "label": "MET"}]
+    task = {"text": "Ada met Bo", "spans": spans, "relations": links, "answer": "accept"}
+    return lines(tmp_path / "a.jsonl", task, {"text": "Cy ran", "spans": [], "answer": "reject"})
+
+
+def test_tag_names_the_labels_that_it_leaves_out(cli, tmp_path):
+    run = cli("tag", TAGGER, related(tmp_path), "--to", "prodigy", "-o", "b.jsonl")
+    assert "own labels are not in the output: relations and 'answer'" in run.err
+    assert [name for name, _ in names_in(tmp_path / "b.jsonl")] == ["Ada", "Bo", "Cy"]
+
+
+def test_naming_the_format_that_was_read_changes_nothing(tmp_path):
+    convert(path := related(tmp_path), tmp_path / "b.jsonl", to="prodigy")
+    assert (tmp_path / "b.jsonl").read_text() == path.read_text()
+    sides = {side: [{"result": []}] for side in ("annotations", "predictions")}
+    path = write(tmp_path / "a.json", json.dumps([{"data": {"text": "Ada"}, **sides}]))
+    convert(path, tmp_path / "b.json", to="label-studio")
+    assert (tmp_path / "b.json").read_text() == path.read_text()
+
+
+def test_the_advice_for_a_key_in_the_way_works(cli, tmp_path):
+    path = lines(tmp_path / "a.jsonl", {"text": "Ada left", "label": "news"})
+    run = cli("tag", TAGGER, path, "-o", "b.jsonl", "--to", "doccano")
+    assert "without --to), or rename that key" in run.err
+    assert cli("tag", TAGGER, path, "-o", "b.jsonl").status == 0
+
+
+def test_the_advice_for_converting_plain_text_works(cli, tmp_path):
+    path = write(tmp_path / "a.txt", "Ada left Oslo today.\nShe took the train to Bergen.\n")
+    cli("convert", path, "b.conll").assert_refused("--format text")
+    assert cli("convert", path, "b.conll", "--format", "text").status == 0

@@ -79,10 +79,13 @@ def spelt(kind, sentences, layers, rng=None):
 KINDS = ["rows.tsv", "rows.csv", "tags.jsonl", "spans.jsonl", "nested.json", "texts.csv"]
 KINDS += ["misc.conllu"]
 SAYS_GOLD = ["gold", "y_true", "Gold Label", "annotation", "expected", "gold_v2", "reference"]
+SAYS_GOLD += ["dev_gold", "GOLDTAG", "gold_chunks"]
 SAYS_PREDICTION = ["pred", "y_pred", "Predicted Tag", "model_predictions", "bertPreds", "y_hat"]
+SAYS_PREDICTION += ["pred_chunks", "PREDTAG"]
 SAYS_NEITHER = ["label", "ner_tags", "ner", "tags", "entities", "spans", "mine", "bert", "run2"]
 MISLEADING = ["predicate", "true_case", "llm_annotations", "corrected_preds", "gold_model"]
 MISLEADING += ["target", "output", "expected_output", "not_gold", "predecessor", "actually"]
+MISLEADING += ["actual", "annotator1", "ner_chunk", "pos_bert"]
 
 
 def random_tags(rng, size, types):
@@ -95,7 +98,7 @@ def random_tags(rng, size, types):
 
 
 def random_case(rng, folder):
-    """The files, the true counts, and the options that name both layers."""
+    """The files, the true counts, the options that name both layers, and whether names do."""
     sentences = [rng.choices(WORDS, k=rng.randint(3, 8)) for _ in range(rng.randint(1, 5))]
     gold = [["B-PER", *random_tags(rng, len(words) - 1, ["PER", "LOC"])] for words in sentences]
     types = rng.choice([["PER", "LOC"], ["PER", "LOC"], ["GPE"], []])
@@ -110,31 +113,38 @@ def random_case(rng, folder):
     is_one = rng.random() < 0.5
     layers = [(guessed, guess), *((name, gold) for name in golds[: rng.randint(is_one, 2)])]
     rng.shuffle(layers)
-    files = [layers] if is_one else [[(golds[0], gold)], layers]
+    truth = [(golds[0], gold), *[(guessed, guess)] * (rng.random() < 0.3)]
+    rng.shuffle(truth)
+    files = [layers] if is_one else [truth, layers]
+    is_plain = guessed in SAYS_PREDICTION and golds[0] in SAYS_GOLD and len(layers) <= 2
+    is_plain = is_plain and (guessed != "pred_chunks" or bool(found[1]))
     paths, names = [], []
     for at, own in enumerate(files):
         kind = rng.choice(KINDS)
         paths.append(write(folder / f"{at}-{kind}", spelt(kind, sentences, own, rng)))
         names.append((lambda name: name.replace(" ", "_")) if kind == "misc.conllu" else str)
     options = {"tag_column": names[0](golds[0]), "pred_column": names[-1](guessed)}
-    return paths, (*map(len, found), len(found[0] & found[1])), options
+    return paths, (*map(len, found), len(found[0] & found[1])), options, is_plain
+
+
+def outcome(paths, true, **options):
+    """Types that the two sides do not share are refused only after the roles are given."""
+    try:
+        return "settled" if counts(*paths, **options) == true else "wrong"
+    except InputError as error:
+        assert error.path
+        return "settled" if "no type in common" in error.cause else "refused"
 
 
 def test_any_headings_give_the_true_count_or_a_refusal(tmp_path):
     outcomes = Counter()
     for seed in range(1000):
-        paths, true, options = random_case(random.Random(seed), tmp_path)
-        try:
-            assert counts(*paths) == true, seed
-            outcomes["counted"] += 1
-        except InputError as error:
-            assert error.path, seed
-            outcomes["refused"] += 1
-        try:
-            assert counts(*paths, **options) == true, seed
-        except InputError as error:
-            assert "no type in common" in error.cause, seed
-    assert outcomes["counted"] > outcomes["refused"] > 50
+        paths, true, options, is_plain = random_case(random.Random(seed), tmp_path)
+        found = outcome(paths, true)
+        assert found == "settled" or (found == "refused" and not is_plain), seed
+        assert outcome(paths, true, **options) == "settled", seed
+        outcomes[found] += 1
+    assert outcomes["settled"] > outcomes["refused"] > 50
 
 
 @pytest.fixture(params=KINDS)
@@ -162,6 +172,75 @@ def test_a_gate_fails_a_tagger_beside_a_copy_of_the_gold(saved, cli):
     gate = "compare", gold, "--fail-under", "99"
     assert cli(*gate, saved("b", label=GOLD, model_output=nothing)).status == 3
     cli(*gate, saved("b", label=GOLD, mine=nothing)).assert_refused("mine", "--pred-column")
+
+
+@pytest.mark.parametrize("name", ["pred_chunks", "seg_pred", "phrase_pred", "dep_model", "PREDTAG"])
+def test_a_layer_with_the_golds_types_is_no_syntax(saved, name):
+    assert counts(saved(label=GOLD), saved("b", ner_tags=GOLD, **{name: GUESS})) == TRUE
+
+
+@pytest.mark.parametrize("name", ["ner_chunk", "entity_chunks", "pos_bert", "chunks"])
+@pytest.mark.parametrize("guess", [GUESS, ["O"] * 7, ["B-GPE"] * 7])
+def test_a_syntax_word_does_not_hide_a_tagger(saved, name, guess):
+    with pytest.raises(InputError, match=f"{name}.*--pred-column"):
+        counts(saved(label=GOLD), saved("b", ner_tags=GOLD, **{name: guess}))
+
+
+def test_real_syntax_is_no_layer_under_any_name(saved):
+    chunks = dict.fromkeys(["pred_chunks", "chunk_tags"], ["B-NP"] * 7)
+    assert counts(saved(label=GOLD), saved("b", label=GOLD, **chunks)) == (3, 3, 3)
+
+
+@pytest.mark.parametrize("name", ["dev_gold", "ground_truth_final", "goldlabel", "ytrue"])
+def test_gold_is_known_anywhere_in_a_name(saved, name):
+    assert counts(saved(**{name: GOLD}, ner=GUESS), saved("b", label=GUESS)) == TRUE
+
+
+@pytest.mark.parametrize("name", ["annotator1", "target", "true_class", "manual_fix", "actual"])
+def test_a_plain_name_is_not_the_gold_beside_a_like_layer(saved, name):
+    gold, other = saved(**{name: GOLD}, ner=GUESS), saved("b", label=GUESS[:2] + ["O"] * 5)
+    with pytest.raises(InputError, match=f"{name}.*either could be the gold"):
+        counts(gold, other)
+    assert counts(gold, other, tag_column=name) == (3, 1, 1)
+    assert counts(gold, gold, pred_column="ner") == TRUE
+
+
+def test_naming_the_prediction_does_not_move_the_gold_of_another_file(saved, tmp_path):
+    gold = saved(label=GOLD, topic=["B-NEWS"] * 7)
+    assert counts(gold, saved("b", label=GUESS), pred_column="label") == TRUE
+    gold = write(tmp_path / "gold", rows(["B-NEWS"] * 7, GOLD))
+    assert counts(gold, write(tmp_path / "pred", rows(GOLD, GUESS)), pred_column=3) == TRUE
+
+
+def test_a_perfect_score_casts_doubt_on_the_gold_too(saved):
+    guess = ["B-GPE"] + ["O"] * 6
+    with pytest.raises(InputError, match=r"may be a copy.*annotator1.*--tag-column"):
+        counts(saved(annotator1=GOLD, ner=guess), saved("b", label=guess))
+
+
+def test_actual_may_be_either_side(saved):
+    assert counts(saved(actual=GUESS, expected=GOLD)) == TRUE
+    assert counts(saved(actual=GOLD, predicted=GUESS)) == TRUE
+    with pytest.raises(InputError, match="either could be"):
+        counts(saved(actual=GUESS, label=GOLD))
+
+
+def test_a_layer_named_as_gold_is_no_prediction(saved, cli):
+    gold, other = saved(label=GOLD), saved("b", gold=GUESS)
+    with pytest.raises(InputError, match="has no prediction: it holds entities only under 'gold"):
+        counts(gold, other)
+    assert counts(gold, other, pred_column="gold") == TRUE
+    assert counts(other, other) == (4, 4, 4)
+    assert "usually the gold's" in cli("score", gold, saved("c", annotations=GUESS)).err
+
+
+def test_one_option_names_the_layer_of_each_prediction(saved, cli):
+    paths = saved(label=GOLD), saved("b", ner=GOLD, bert=GUESS), saved("c", ner=GOLD, flair=GUESS)
+    cli("compare", *paths, "--pred-column", "bert").assert_refused("as in a/b")
+    assert cli("compare", *paths, "--pred-column", "bert/flair").status == 0
+    assert {counts(paths[0], each, pred_column="bert/flair") for each in paths[1:]} == {TRUE}
+    with pytest.raises(InputError, match="either could be the prediction"):
+        counts(paths[0], saved("d", bert=GUESS, flair=GOLD), pred_column="bert/flair")
 
 
 def test_one_layer_has_two_roles_only_if_its_file_is_named_twice(saved):
@@ -240,6 +319,16 @@ def lines(path, *records):
         {"mine": "[{'start': 0, 'end': 4, 'label': 'PER'}]"},
         {"mine": " ".join(GUESS)},
         {"mine": []},
+        {"results": [{"predictions": GUESS}]},
+        {"runs": [{"name": "bert", "entities": entities(GUESS)}]},
+        {"choices": [{"message": {"content": json.dumps(entities(GUESS))}}]},
+        {"a": {"b": {"c": {"d": {"predictions": entities(GUESS)}}}}},
+        {"bert": ["O", *GUESS, "O"]},
+        {"bert": "<PER>Mira Oduya</PER> left"},
+        {"extracted": ["Mira Oduya", "Skarne"]},
+        {"extracted": "Mira Oduya, Skarne"},
+        {"bert": None},
+        {"output": {}},
         {"Entities": [{"Type": "PER", "BeginOffset": 0, "EndOffset": 4}]},
     ],
 )
@@ -249,11 +338,36 @@ def test_an_answer_that_cannot_be_read_does_not_leave_the_gold_to_be_scored(tmp_
         counts(write(tmp_path / "gold", rows(GOLD)), predicted)
 
 
+@pytest.mark.parametrize("cells", [["PER", "PER", "", "ORG", "", "LOC", ""], [""] * 7])
+def test_a_column_with_blanks_for_o_does_not_leave_the_gold_to_be_scored(tmp_path, cells):
+    gold, table = write(tmp_path / "gold", rows(GOLD)), rows(GOLD, cells).replace(" ", ",")
+    with pytest.raises(InputError, match="'bert' may be what is meant"):
+        counts(gold, write(tmp_path / "a.csv", "word,label,bert\n" + table))
+    with pytest.raises(InputError, match="column 3 may be what is meant"):
+        counts(gold, write(tmp_path / "a.conll", rows(GOLD, [cell or "_" for cell in cells])))
+
+
+def test_a_stale_copy_of_the_gold_passes_no_gate(tmp_path, cli):
+    gold = write(tmp_path / "gold", f"{rows(GOLD)}\n" * 50)
+
+    def gate(stale, key="ner_tags"):
+        tags = [GUESS] * stale + [GOLD] * (50 - stale)
+        records = ({"tokens": WORDS, key: each, "completion": "PER: Mira"} for each in tags)
+        return cli("compare", gold, lines(tmp_path / "a.jsonl", *records), "--fail-under", "95")
+
+    gate(1).assert_refused("nearly the same", "'completion'")
+    assert "read 'ner_tags' as the prediction, not 'completion'" in gate(25).err
+    assert gate(1, "pred").status == 0
+
+
 def test_other_fields_are_no_layers(tmp_path):
     more = {"label": "news", "tags": ["rail"], "model": "m1", "prediction_time": 0.2, "pos": WORDS}
     more |= {"meta": {"source": "wire"}, "chunk_tags": ["B-NP"] * 7, "answer": "accept"}
     path = lines(tmp_path / "a.jsonl", {"text": TEXT, "entities": entities(GUESS), **more})
     assert counts(write(tmp_path / "gold", rows(GOLD)), path) == TRUE
+    more |= {"title": "Mira Oduya left", "sentence_texts": [TEXT], "lemmas": WORDS, "cats": {}}
+    path = lines(tmp_path / "a.jsonl", {"text": TEXT, "entities": entities(GOLD), **more})
+    assert counts(tmp_path / "gold", path) == (3, 3, 3)
 
 
 def test_a_layer_may_first_appear_in_the_last_record(tmp_path):
@@ -340,9 +454,9 @@ def test_a_map_entry_that_matches_nothing_gets_a_note(cli, tmp_path):
         ["convert", gold, "out.conll"],
         ["repair", "apply", guess, "-o", "out.conll"],
         ["train", "lookup", gold, "-o", "lookup"],
+        ["convert", gold, "out.conll", "--augment"],
+        ["explain", "py:format_helpers:capitals", gold],
     ):
         run = cli(*command, "--map", "per=PERSON,LOC=GPE")
-        assert (
-            "--map names 'per', which no entity has: the types read are LOC, ORG and PER" in run.err
-        )
+        assert "--map names 'per', which no entity has: the types read are LOC, " in run.err
         assert "--map names" not in cli(*command, "--map", "LOC=GPE").err

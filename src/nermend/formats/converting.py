@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from nermend.core import Document
+from nermend.core import Document, InputError
 from nermend.core.outputs import StrPath
 from nermend.core.text import sizes_of
 from nermend.formats.corpus import Corpus
@@ -13,6 +14,7 @@ from nermend.formats.files import format_of
 from nermend.formats.losses import contents
 from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
+from nermend.formats.registry import TEXT
 from nermend.formats.rows.editing import suits
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading, Role
@@ -46,7 +48,8 @@ def convert(
     """Write a file again, in another format or tag scheme."""
     corpus, ending = Corpus(source, reading, Role.ANY, keeps_repeats=True), format_of(Path(output))
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
-    may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
+    with _advising_text(corpus):
+        may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
     target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
     target.check([])
     sizes = Counter[str]()
@@ -56,7 +59,28 @@ def convert(
             sizes.update(sizes_of([Document(record.passed_over().sentences)]))
             yield record
 
-    with Spool(target.path) as spool:
+    with _advising_text(corpus), Spool(target.path) as spool:
         target.write(counted(), spool)
     notes = *corpus.layer_notes("entities"), *unused_rule_notes(corpus.types)
-    return Converted(dict(sizes), (*corpus.notes, *notes))
+    return Converted(dict(sizes), (*corpus.notes, *notes, *target.notes))
+
+
+@contextmanager
+def _advising_text(corpus: Corpus) -> Iterator[None]:
+    """Labelled text is expected, so plain text fails as columns."""
+    try:
+        yield
+    except InputError as error:
+        if not _is_prose(corpus):
+            raise
+        remedy = f"{error.remedy}. If it is plain text, give --format text"
+        raise InputError(error.cause, remedy, error.path, error.line) from error
+
+
+def _is_prose(corpus: Corpus) -> bool:
+    """Whether ``tag`` would take it for plain text."""
+    if corpus.is_folder or corpus.reading.get("layout"):
+        return False
+    with suppress(InputError):
+        return Corpus(corpus.file, corpus.reading, Role.TEXT).opened(corpus.file)[1] is TEXT
+    return False

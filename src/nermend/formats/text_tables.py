@@ -3,11 +3,11 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 from nermend.core import InputError
-from nermend.core.display import counted
+from nermend.core.display import counted, is_unspaced
 from nermend.core.errors import listed, quoted
 from nermend.formats.files import BOM, LINE, MAX_LINE, format_of
 from nermend.formats.format import Format, Target
@@ -16,7 +16,7 @@ from nermend.formats.jsons.scores import with_score
 from nermend.formats.jsons.values import Object, Value, dumped
 from nermend.formats.records import Content, Record
 from nermend.formats.rows.cells import Delimited, unguarded
-from nermend.formats.rows.sample import WORD_HEADING, hold_tags, most
+from nermend.formats.rows.sample import SENTENCE_HEADING, WORD_HEADING, hold_tags, most, sample_of
 from nermend.formats.rows.sniffing import is_sentence, texts_unnamed
 from nermend.formats.source import Role, Source
 from nermend.formats.texts import on_its_own
@@ -24,6 +24,8 @@ from nermend.formats.texts import on_its_own
 _ENTITIES = "entities"
 _SAMPLE = 200
 _TITLE_ROWS = 10
+_LONGEST_WORD = 4
+"""In a script without spaces."""
 
 
 class _Layout(NamedTuple):
@@ -53,10 +55,24 @@ def holds_texts(source: Source) -> bool:
     columns = list(zip(*layout.rows, strict=True))
     texts = [cell.strip() for cell in columns.pop(layout.text) if cell.strip()]
     is_phrases = most(" " in text for text in texts) or any(map(is_sentence, texts))
+    is_phrases = is_phrases or _are_short_texts(texts, layout, source)
     is_texts = most(map(is_sentence, texts)) or (is_phrases and not any(map(hold_tags, columns)))
     if is_texts and not source.reading.get("token_column"):
         raise texts_unnamed(layout.headings[layout.text], layout.skipped + 1)
     return is_texts
+
+
+def _are_short_texts(texts: Sequence[str], layout: _Layout, source: Source) -> bool:
+    """Titles and queries may be single words, so rows are tokens only if something shows it."""
+    has_headings = layout.skipped and not str(source.reading.get("token_column")).isdecimal()
+    heading = layout.headings[layout.text]
+    if WORD_HEADING.fullmatch(heading) and not heading.lower().startswith("text"):
+        return False
+    if any(map(SENTENCE_HEADING.fullmatch, layout.headings)) or sample_of(source).has_breaks:
+        return False
+    if any(" " in text or (is_unspaced(text) and len(text) > _LONGEST_WORD) for text in texts):
+        return True
+    return bool(has_headings) and all(any(map(str.isalnum, text)) for text in texts)
 
 
 def _has_lists(layout: _Layout) -> bool:
@@ -170,19 +186,28 @@ def _row(cells: Sequence[str], layout: _Layout, line: int) -> _Row:
     return row
 
 
+def row_of(record: Record) -> _Row | None:
+    """The row of a table that it was read from, if any."""
+    row = record.raw.value.data if isinstance(record.raw, Raw) else None
+    return row if isinstance(row, _Row) else None
+
+
 def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
     headings: list[str] = []
     for record in (each for each in records if each.sentences or each.is_blank):
         (text, _, _), names = on_its_own(record)
-        row = record.raw.value.data if isinstance(record.raw, Raw) else None
-        layout = row.layout if isinstance(row, _Row) else None
+        row = row_of(record)
+        layout = row.layout if row else None
         cells: Object = {"text": text, **record.fields}
-        if layout and row:
-            own = layout.headings[layout.text]
-            cells = {
-                k: v for k, v in row.items() if k == own or k in record.fields or k == "document"
-            }
         key = "predictions" if target.is_prediction and _ENTITIES in cells else _ENTITIES
+        if row:
+            kept = {row.layout.headings[row.layout.text], "document", *record.fields}
+            cells = {k: v for k, v in row.items() if k in kept or target.keeps_records}
+            has_own = _ENTITIES in cells or cells.keys() - kept
+            key = "predictions" if target.is_prediction and has_own else _ENTITIES
+            if target.keeps_records:  # an earlier tagger's column stays too
+                free = (f"{key}_{n}" if n > 1 else key for n in count(1))
+                key = next(name for name in free if name not in cells)
         if key in cells or (not layout and "text" in record.fields):
             cause = f"a table has its own use for the headings 'text' and {key!r}"
             raise InputError(cause, "Write a .jsonl file", line=record.line)

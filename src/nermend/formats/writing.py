@@ -3,17 +3,19 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
 
 from nermend.core import InputError
+from nermend.core.display import counted
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath, check_files, check_folder
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT
 from nermend.formats.files import File, format_of
 from nermend.formats.format import Format, Target, Writer
+from nermend.formats.jsons.reading import read_json, tool_of
 from nermend.formats.layers import Claim
 from nermend.formats.losses import require_held, without
 from nermend.formats.records import Content, Record
@@ -42,6 +44,8 @@ class Output:
     spare: frozenset[Content] = frozenset()
     """What is kept if the format holds it, and otherwise not missed."""
     may_edit: bool = True
+    notes: list[str] = field(default_factory=list)
+    """What a person should know about what was written."""
 
     @property
     def path(self) -> Path:
@@ -121,11 +125,13 @@ class Output:
         raise InputError(cause, f"Choose one of {choices}", path)
 
     def _own(self, file: File, *, exactly: bool) -> Entry:
-        """One reader reads all files of rows, so only their lines tell which kind they are."""
+        """One reader reads all rows, and one all JSON, so only a file's lines tell its kind."""
         source, entry = self.corpus.opened(file)
-        if exactly and entry.format.read is read_rows:
-            with located(file.path, whole=True):
+        with located(file.path, whole=True):
+            if exactly and entry.format.read is read_rows:
                 return named(find_shape(source).kind)
+            if exactly and self.to and entry.format.read is read_json:
+                return named(self.to) if self.to.lower() == tool_of(source) else entry
         return entry
 
     def _write(self, records: Iterable[Record], file: File, path: Path, spool: Spool) -> None:
@@ -139,6 +145,8 @@ class Output:
                 records = (replace(each, is_edited=True) for each in records)
         else:
             records = (record.passed_over() for record in records)
+            if entry.format.read is read_rows:
+                records = self._without_blanks(records, path)
             spelling = Spelling(self.scheme or Scheme.BIO)
             held, has_tags = entry.format.holds | {Content.ADJACENT}, entry.format.has_tags
         holder = f"the format {entry.name}"
@@ -157,6 +165,16 @@ class Output:
             spool.add(path, writer(chain(iter(ahead), fitted), target), encoding)
         for companion in spool.paths[known + 1 :]:
             self._require_replaceable(companion, path, spool)
+
+    def _without_blanks(self, records: Iterable[Record], path: Path) -> Iterator[Record]:
+        """The fields of a record with no rows would pass for those of the next."""
+        count = 0
+        for record in records:
+            count += record.is_blank
+            yield replace(record, fields={}) if record.is_blank else record
+        if count:
+            lost = counted(count, "empty record")
+            self.notes.append(f"{path}: its format has no place for {lost}; a .jsonl file has.")
 
     def _is_prediction(self, file: File, first: Sequence[Record]) -> bool:
         if self.corpus.role is not Role.ANY:

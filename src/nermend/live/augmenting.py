@@ -11,6 +11,7 @@ from nermend.formats import Reading, Scheme
 from nermend.formats.converting import Converted
 from nermend.formats.corpus import Corpus
 from nermend.formats.losses import contents
+from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
 from nermend.formats.spool import Spool
 from nermend.formats.writing import Output
@@ -61,7 +62,8 @@ def augment_file(
 
     with Spool(target.path) as spool:
         target.write(records(), spool)
-    return Converted(dict(sizes), tuple(corpus.notes))
+    notes = *corpus.layer_notes("gold"), *unused_rule_notes(corpus.types), *target.notes
+    return Converted(dict(sizes), (*corpus.notes, *notes))
 
 
 def _blank(tokens: Tokens) -> Callable[[str], str]:

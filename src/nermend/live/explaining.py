@@ -11,7 +11,9 @@ from nermend.explain import Explanation, explain
 from nermend.explain.cases import COLUMNS
 from nermend.explain.job import check_choices
 from nermend.formats import Reading
-from nermend.formats.documents import read_gold
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import read_corpus
+from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.tables import check_table, write_table
 from nermend.live.trials import Trial
 from nermend.taggers import Tagger
@@ -36,7 +38,8 @@ def explain_file(
     """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
     check_choices(swaps, all_tokens, limit)
     check_table(output, [gold, train, source_of(tagger)])
-    training = None if train is None else read_gold(train, reading)
+    known = None if train is None else Corpus(train, reading)
+    training = read_corpus(known) if known else None
     trial = Trial.open(gold, tagger, reading, exact=exact)
     pair = trial.untagged
     with located(gold):
@@ -54,4 +57,5 @@ def explain_file(
         )
     if output is not None:
         write_table(Path(output), COLUMNS, (case.to_dict() for case in result.listed))
-    return replace(result, notes=(*pair.notes, *result.notes))
+    unused = unused_rule_notes(trial.types, *([known.types] if known else []))
+    return replace(result, notes=(*pair.notes, *unused, *result.notes))

@@ -14,12 +14,14 @@ from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, placed, refilled
+from nermend.formats.jsons.reading import Raw
 from nermend.formats.losses import has_scores
 from nermend.formats.records import Content, Record
 from nermend.formats.rows.groups import Group
 from nermend.formats.rows.reading import read_rows
 from nermend.formats.source import Reading, Role
 from nermend.formats.spool import Spool
+from nermend.formats.text_tables import TABLE, row_of
 from nermend.formats.writing import Output
 from nermend.live.opening import opened
 from nermend.taggers import Tagger
@@ -74,7 +76,7 @@ def tag_file(
         cause = "this format cannot hold candidates"
         raise InputError(cause, "End the output's name in .jsonl, or leave out --nbest", output)
     next(corpus.records())  # a bad file is refused before a large model is opened
-    live, lost = opened(tagger, exact, labels), dict[str, None]()
+    live, lost, old = opened(tagger, exact, labels), dict[str, None](), dict[str, None]()
 
     def advance(step: str, done: int, total: int) -> None:
         progress(step, tagged.sizes["sentences"] + done, tagged.sizes["sentences"] + total)
@@ -83,17 +85,19 @@ def tag_file(
         setup = partial(_job, tagger, exact, labels, nbest, silent)
         if pool.executor is None:
             setup = partial(_job, live, exact, labels, nbest, advance)
-        ahead, records = tee(_carried(corpus, target, lost))
+        ahead, records = tee(_carried(corpus, target, lost, old))
         parts = batches(documents_of(placed(ahead, corpus.path)), token_count, live.batch_tokens)
         target.write(refilled(records, tagged._counting(pool.map(setup, parts))), spool)
     if nbest != 1 and not tagged.longest_list:
         tagged.notes += ("This tagger gives no candidates, so the file has its names alone.",)
     if tagged.has_scores and Content.SCORES not in target.format().holds:
         tagged.notes += ("The output's format has no place for the scores; a .jsonl file has.",)
+    if old:
+        tagged.notes += (f"The input's own labels are not in the output: {listed(list(old))}.",)
     if lost:
         fields = listed(list(map(quoted, lost)))
         tagged.notes += (f"The output's format has no place for {fields}; a .jsonl file has.",)
-    tagged.notes = (*corpus.notes, *tagged.notes)
+    tagged.notes = (*corpus.notes, *tagged.notes, *target.notes)
     return tagged
 
 
@@ -113,13 +117,20 @@ def _job(
     return job
 
 
-def _carried(corpus: Corpus, target: Output, lost: dict[str, None]) -> Iterator[Record]:
-    """The records with what joins them to the input. ``lost`` gets the fields that cannot go."""
+def _carried(
+    corpus: Corpus, target: Output, lost: dict[str, None], old: dict[str, None]
+) -> Iterator[Record]:
+    """The records with what joins them to the input.
+
+    ``lost`` gets the fields that cannot go, and ``old`` the labels that no new ones replace.
+    """
     entry = target.format()
     is_rows, holds_fields = entry.read is read_rows, Content.FIELDS in entry.holds
     for record in corpus.records():
         if is_rows or isinstance(record.raw, Group):  # any column of a row may be a label
             record = replace(record, columns={})
+        if isinstance(record.raw, Raw) and not (entry is TABLE and row_of(record)):
+            old |= dict.fromkeys(record.other)
         if not holds_fields:
             lost |= dict.fromkeys(islice(record.fields, max(0, 100 - len(lost))))
         elif record.path and record.passage and not (target.is_folder or is_rows):

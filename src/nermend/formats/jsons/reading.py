@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -31,7 +30,7 @@ from nermend.formats.jsons.keys import (
 from nermend.formats.jsons.label_studio import SIDES, is_task, task_body, task_spots
 from nermend.formats.jsons.layers import Survey
 from nermend.formats.jsons.tagged import read_tagged
-from nermend.formats.jsons.tasks import Repeats, may_omit, why_unlabelled
+from nermend.formats.jsons.tasks import VERDICTS, Repeats, may_omit, why_unlabelled
 from nermend.formats.jsons.text_spans import read_text_spans
 from nermend.formats.jsons.token_spans import read_token_spans
 from nermend.formats.jsons.values import Value, dumped, values
@@ -40,6 +39,7 @@ from nermend.formats.records import Record, Skipped
 from nermend.formats.roles import choose_layer
 from nermend.formats.source import Source
 
+_NO_RECORDS = {"entities", "relations"}, {"doc_key", "clusters", "informative_mentions"}
 _surveys = WeakKeyDictionary[File, dict[object, tuple[Survey, int | None]]]()
 """A file may be read several times, and for two roles."""
 
@@ -60,14 +60,21 @@ def read_json(source: Source) -> Iterator[Record]:
     return read_values(source, partial(_values, source), source.reading.get("token_column"))
 
 
+def tool_of(source: Source) -> str | None:
+    """The format of the annotation tool that exported the file, if writing it back keeps that."""
+    column = source.reading.get("token_column")
+    survey, line = _surveyed(source, partial(_values, source), column)
+    if line is None or not source.wants_names:
+        return None
+    layer = choose_layer(survey.layers(source.reading.get("labels")), source, line)
+    return None if source.role.is_prediction and layer.claim is Claim.GOLD else survey.tool(layer)
+
+
 def read_values(
     source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
 ) -> Iterator[Record]:
     """``column`` has their words. They are read twice: a layer may first appear in the last."""
-    known = _surveys.setdefault(source.file, {})
-    if column not in known:
-        known[column] = _survey(stream(), column)
-    survey, first_line = known[column]
+    survey, first_line = _surveyed(source, stream, column)
     if first_line is None:
         return
     reader, ending, document = (
@@ -79,14 +86,16 @@ def read_values(
         if not _is_record(value):
             yield Record((), raw=Raw(value, ending))
             continue
-        with _on_line(value.line):
+        try:
             record, rewrites = reader.read(value.data, value.line)
+        except InputError as error:
+            raise _on_line(error, value.line) from error
         raw = Raw(value, ending, rewrites)
         if record.skipped:
             yield replace(record, raw=raw, has_scores=reader.has_scores)
             continue
         fields = dict(record.fields)
-        own = next((fields[key] for key in DOCUMENT_KEYS if key in fields), None)
+        own = next((fields[k] for k in DOCUMENT_KEYS if k in fields), None) if fields else None
         if type(fields.get("document")) is int:  # our own numbering says only where each starts
             del fields["document"]
         is_new, document = own is not None and own != document, own
@@ -117,8 +126,13 @@ class _Reader:
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
         body = _body(data, self._column)
         if self._layer is None:  # other layers are labels too, and go with the one that is ignored
-            paths = (path[len(body.root) :] for layer in self._layers for path in layer.places)
-            spot = Spot(body._replace(rest=without(body.rest, paths)), {})
+            paths = [path[len(body.root) :] for layer in self._layers for path in layer.places]
+            other = [
+                e.shown for e in self._layers if e.claim is not Claim.ENTITIES or self._layers[1:]
+            ]
+            if body.rest.get("answer") in VERDICTS:  # it judges the old entities
+                paths, other = [*paths, ("answer",)], [*other, "'answer'"]
+            spot = Spot(body._replace(rest=without(body.rest, paths)), {}, tuple(other))
             return self._parse(data, spot, line).record, []
         reason = why_unlabelled(data, body, self._layer, self._survey.is_minimal)
         if not reason and is_task(data) and (side := self._layer.name) in SIDES:
@@ -198,13 +212,24 @@ class _Reader:
         return read_text_spans(spot, self._seen, line)
 
 
+def _surveyed(
+    source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
+) -> tuple[Survey, int | None]:
+    known = _surveys.setdefault(source.file, {})
+    if column not in known:
+        known[column] = _survey(stream(), column)
+    return known[column]
+
+
 def _survey(stream: Iterable[Value], column: str | int | None) -> tuple[Survey, int | None]:
     """Also the line of the first record."""
     survey, first = Survey(), None
     for value in filter(_is_record, stream):
         first = first or value.line
-        with _on_line(value.line):
+        try:
             body = _body(value.data, column)
+        except InputError as error:
+            raise _on_line(error, value.line) from error
         if is_task(value.data):
             survey.add_task(value.data, body)
         else:
@@ -216,12 +241,8 @@ def _body(data: Any, column: str | int | None) -> Body:
     return task_body(data, column) if is_task(data) else find_body(data, column)
 
 
-@contextmanager
-def _on_line(line: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.cause, error.remedy, line=error.line or line) from error
+def _on_line(error: InputError, line: int) -> InputError:
+    return InputError(error.cause, error.remedy, line=error.line or line)
 
 
 def _values(source: Source) -> Iterator[Value]:
@@ -238,5 +259,4 @@ def _values(source: Source) -> Iterator[Value]:
 def _is_record(value: Value) -> bool:
     """SpERT's table of types and WikiEvents' chains stand in the folders of their corpora."""
     keys = value.data.keys() if isinstance(value.data, dict) else None
-    others = {"entities", "relations"}, {"doc_key", "clusters", "informative_mentions"}
-    return bool(value.body) and keys not in others
+    return bool(value.body) and keys not in _NO_RECORDS

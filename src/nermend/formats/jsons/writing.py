@@ -29,29 +29,33 @@ _Style = Callable[[Record, Object, Target], Object]
 _LINE_END = re.compile(r"[\r\n]")
 
 
+class _KeyTakenError(Exception):
+    """A field or column has a key that the style needs."""
+
+
 def _tags(record: Record, fields: Object, target: Target) -> Object:
     own: Object = {"text": record.passage.text} if record.passage else {}
     own["tokens"] = record.tokens
     own["ner_tags"] = target.spelling.tags(record.names, len(record.tokens))
-    return _merged(record, fields, own, dict(record.columns))
+    return _merged(fields, own, dict(record.columns))
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
     (text, *_rest), names = on_its_own(record)
     spans = list(map(with_score, (name._asdict() for name in names), record.scores))
     if not record.has_tokens:
-        return _merged(record, fields, {"text": text, "spans": spans})
+        return _merged(fields, {"text": text, "spans": spans})
     own = _tokenised(record, TOKEN_KEYS)
     starts = [token["start"] for token in own["tokens"]]
     for span in spans:
         first, end = (bisect_left(starts, span[edge]) for edge in ("start", "end"))
         span |= {"token_start": first, "token_end": end - 1}
-    return _merged(record, fields, own | {"spans": spans})
+    return _merged(fields, own | {"spans": spans})
 
 
 def _spacy(record: Record, fields: Object, _: Target) -> Object:
     entities = [name._asdict() for name in on_its_own(record)[1]]
-    return _merged(record, fields, _tokenised(record, ("id", "start", "end")) | {"ents": entities})
+    return _merged(fields, _tokenised(record, ("id", "start", "end")) | {"ents": entities})
 
 
 def _doccano(record: Record, fields: Object, _: Target) -> Object:
@@ -59,7 +63,7 @@ def _doccano(record: Record, fields: Object, _: Target) -> Object:
     counting = by_browser(text.replace(BOM, " "))
     shown = [(*counting.counted(start, end), label) for start, end, label in names]
     sign: Object = {DOCCANO_KEY: []} if shown != names else {}
-    return _merged(record, sign | fields, {"text": text, "label": shown})
+    return _merged(sign | fields, {"text": text, "label": shown})
 
 
 def _pipeline(record: Record, fields: Object, _: Target) -> Object:
@@ -69,7 +73,7 @@ def _pipeline(record: Record, fields: Object, _: Target) -> Object:
         for start, end, label in names
     ]
     return _merged(
-        record, fields, {"text": text, "entities": list(map(with_score, entities, record.scores))}
+        fields, {"text": text, "entities": list(map(with_score, entities, record.scores))}
     )
 
 
@@ -81,7 +85,7 @@ def _label_studio(record: Record, fields: Object, target: Target) -> Object:
     if target.keeps_records and is_task(task):
         task = without(task, [(side,) for side in SIDES])
     else:
-        task = {"data": _merged(record, fields, {"text": text})}
+        task = {"data": _merged(fields, {"text": text})}
     return {**task, SIDES[target.is_prediction]: [{"result": result}]}
 
 
@@ -102,7 +106,7 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
             name: (number if name == "head" else "") if at is None else values[at]
             for name, values in record.columns.items()
         }
-        merged = _merged(record, own, more)
+        merged = _merged(own, more)
         tokens.append({key: merged[key] for key in (*keys, *more)})
     edges = accumulate((len(sentence.tokens) for sentence in record.sentences), initial=0)
     sentences = [
@@ -111,20 +115,24 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
     return {"text": text, "tokens": tokens} | ({"sents": sentences} if sentences[1:] else {})
 
 
-def _merged(record: Record, *parts: Object) -> Object:
+def _merged(*parts: Object) -> Object:
     merged: Object = {}
     for key, value in chain.from_iterable(part.items() for part in parts):
         if key in merged:
-            raise _in_the_way(record, key)
+            raise _KeyTakenError(key)
         merged[key] = value
     return merged
 
 
-def _in_the_way(record: Record, key: str) -> InputError:
+def _in_the_way(record: Record, key: str, target: Target) -> InputError:
     kind = Content.COLUMNS if key in record.columns else Content.FIELDS
     cause = f"the output's format has its own use for the key {quoted(key)}"
-    remedy = f"Write an N-best file, or convert with --drop {kind} to go without"
-    return InputError(cause, remedy, line=record.line)
+    other = (
+        "rename that key" if target.keeps_records else f"convert with --drop {kind} to go without"
+    )
+    return InputError(
+        cause, f"Write an N-best file (.jsonl, without --to), or {other}", line=record.line
+    )
 
 
 def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[str]:
@@ -172,8 +180,12 @@ def _format(style: _Style, *holds: Content) -> Format:
                     continue
                 for key, value in () if style is _tags else part.fields.items():
                     if would_mislead(key, value):
-                        raise _in_the_way(part, key)
-                yield dumped(style(part, ids | dict(part.fields), target))
+                        raise _in_the_way(part, key, target)
+                try:
+                    body = style(part, ids | dict(part.fields), target)
+                except _KeyTakenError as error:
+                    raise _in_the_way(part, error.args[0], target) from None
+                yield dumped(body)
 
     def write(records: Iterable[Record], target: Target) -> Iterator[str]:
         return _framed(bodies(records, target), target, style in _STUDIO)

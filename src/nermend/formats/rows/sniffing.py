@@ -62,7 +62,7 @@ def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
         raise texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
     if sample.width == 1 or len(cells) == 1 or is_chosen:
         return
-    if all(map(str.isdecimal, cells)):
+    if all(map(str.isdecimal, cells[len(cells) > 2 :])):  # the first may be a heading
         cause = "the first column holds numbers, not tokens"
     elif sample.width > 3 and most(a == b for a, b in pairwise(cells)):
         cause = "the first column repeats one value, so it does not hold the tokens"
