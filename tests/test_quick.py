@@ -54,7 +54,7 @@ def test_arrays_agree_with_rows(is_damaged, tmp_path, monkeypatch):
         return answers[-1]
 
     def result(paths, options, as_arrays):
-        monkeypatch.setattr(files, "_is_large", lambda _: as_arrays)
+        monkeypatch.setattr(files, "_is_long_rows", lambda _: as_arrays)
         try:
             return score_files(*paths, **options)
         except InputError as error:

@@ -118,14 +118,14 @@ class File:
                 f"the file is not {encoding.upper()} text (byte 0x{data[at]:02x})",
                 f"{_NAME_THE_ENCODING}; a gzipped file's name must end in .gz",
                 self.path,
-                line + _line_ends(before + data[:at].decode(encoding, "replace")),
+                line + line_ends(before + data[:at].decode(encoding, "replace")),
             ) from error
         if "\0" in text and decoder.errors == "strict":
             raise InputError(
                 f"the file holds NUL bytes, so it is not {encoding.upper()} text",
                 _NAME_THE_ENCODING,
                 self.path,
-                line + _line_ends(before + text[: text.index("\0")]),
+                line + line_ends(before + text[: text.index("\0")]),
             )
         return text
 
@@ -220,5 +220,6 @@ def _after_last_line(text: str) -> int:
     return max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
 
 
-def _line_ends(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
+def line_ends(text: str) -> int:
+    count = text.count("\n")
+    return count + text.count("\r") - text.count("\r\n") if "\r" in text else count

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, Unpack
 
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
+from nermend.formats.corpus import Corpus
 from nermend.formats.documents import Placed
+from nermend.formats.rows.reading import read_rows
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.formats.tags import Spelling
@@ -55,7 +57,7 @@ def score_files(
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
-        if not accuracy and _is_large(sides):
+        if not accuracy and _is_long_rows(sides.gold):
             from nermend.scoring.quick import quick_score
 
             result = quick_score(sides, Level(level), typed, pool)
@@ -69,9 +71,11 @@ def score_files(
     )
 
 
-def _is_large(sides: Sides) -> bool:
-    """A file of one block is scored sooner than numpy is imported."""
-    return not sides.gold.is_folder and any(islice(sides.gold.file.blocks(), 1, 2))
+def _is_long_rows(gold: Corpus) -> bool:
+    """Only these repay importing numpy: a file of one block is scored sooner than that."""
+    if gold.is_folder or not any(islice(gold.file.blocks(), 1, 2)):
+        return False
+    return gold.opened(gold.file)[1].format.read is read_rows
 
 
 class _TagCount:

@@ -186,13 +186,18 @@ def with_value(data: Any, path: Path, value: object) -> Any:
 
 def beyond_names(rest: Object) -> tuple[Object, tuple[str, ...]]:
     """The fields that can go into another format, and words for what cannot."""
+    if rest.keys().isdisjoint(LINK_KEYS):
+        return dict(rest), ()
     fields = {key: value for key, value in rest.items() if key not in LINK_KEYS}
     links = (key for key in LINK_KEYS if isinstance(rest.get(key), list) and any(rest[key]))
     return fields, tuple(key.replace("_mentions", "s") for key in links)
 
 
 def _first(data: Object, keys: Sequence[str], kind: type) -> str | None:
-    return next((key for key in keys if isinstance(data.get(key), kind)), None)
+    for key in keys:
+        if key in data and isinstance(data[key], kind):
+            return key
+    return None
 
 
 def _strings(tokens: Any) -> list[str]:

@@ -39,19 +39,22 @@ def passage_beside(spot: Spot, tokens: tuple[str, ...]) -> Passage | None:
 
 def with_rest(record: Record, spot: Spot, seen: Seen) -> Record:
     """Add what a record of tokens has besides them, its text and its names."""
-    (text, _, rest, text_key, _), tokens, passage = spot.body, record.tokens, record.passage
+    (text, _, rest, text_key, _), passage = spot.body, record.passage
+    if not (rest or spot.other) and (passage or text is None):
+        return record
     fields, other = beyond_names(rest if passage or text is None else {text_key: text} | rest)
-    columns = seen.columns(fields, len(tokens)) if tokens else {}
+    size = sum(len(sentence.tokens) for sentence in record.sentences)
+    columns = seen.columns(fields, size) if size else {}
     fields = {key: value for key, value in fields.items() if key not in columns}
     return replace(record, columns=columns, fields=fields, other=spot.other + other)
 
 
 def words_of(tokens: Any) -> tuple[str, ...]:
-    for token in tokens if isinstance(tokens, list) else [tokens, None]:
-        if not isinstance(token, str):
-            cause = f"{quoted(dumped(token))} stands where a token should"
-            raise InputError(cause, "Give a list of strings for each sentence")
-    return tuple(tokens)
+    if isinstance(tokens, list) and set(map(type, tokens)) <= {str}:
+        return tuple(tokens)
+    odd = next(each for each in tokens if type(each) is not str) if type(tokens) is list else tokens
+    cause = f"{quoted(dumped(odd))} stands where a token should"
+    raise InputError(cause, "Give a list of strings for each sentence")
 
 
 def _check(tags: list[Any], size: int) -> None:

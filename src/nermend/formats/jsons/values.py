@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.files import MAX_LINE
+from nermend.formats.files import MAX_LINE, line_ends
 
 MAX_DEPTH = 100
 """Of lists and objects within one record."""
@@ -16,7 +16,6 @@ MAX_DEPTH = 100
 Object = dict[str, Any]
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-_LINE_END = re.compile(r"\r\n?|\n")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -75,14 +74,14 @@ class _Reader:
         before, body = self.text[self.start : self.at], self.text[self.at : end]
         if body.count("[") + body.count("{") > MAX_DEPTH and _is_too_deep(data):
             raise self._too_deep()
-        if _SURROGATE.search(body) and re.search("[\ud800-\udfff]", dumped(data)):
+        if "\\u" in body and _SURROGATE.search(body) and re.search("[\ud800-\udfff]", dumped(data)):
             raise self.fault("a string has half of a surrogate pair")
-        value = Value(data, self.line_at(self.at), before, body)
-        self._line, self.start, self.at = self.line_at(end), end, end
+        value = Value(data, self._line + line_ends(before), before, body)
+        self._line, self.start, self.at = value.line + line_ends(body), end, end
         return value
 
     def line_at(self, at: int) -> int:
-        return self._line + len(_LINE_END.findall(self.text, self.start, at))
+        return self._line + line_ends(self.text[self.start : at])
 
     def fault(self, cause: str, at: int | None = None) -> InputError:
         last = max(self.start, len(self.text.rstrip()))
