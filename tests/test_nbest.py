@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
@@ -157,5 +158,8 @@ def test_a_report_on_a_tagger_equals_one_on_its_saved_lists(cli, lists, tmp_path
     cli("report", lists.gold, "--tagger", lists.hmm, "--nbest", "5", "-o", "a.html")
     page = (tmp_path / "a.html").read_text("utf-8")
     assert "Best of 5" in page
-    assert str(lists.hmm.parent) not in page
+    assert f"--tagger {lists.hmm}" in page  # only a command, which must run as printed, has paths
+    assert str(lists.hmm.parent) not in re.sub(
+        r"nermend (?:repair|report|analyze|audit) [^<\"]*", "", page
+    )
     cli("report", lists.gold, lists.new, "--tagger", lists.hmm, "-o", "b").assert_refused("both")
