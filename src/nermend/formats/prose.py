@@ -103,6 +103,8 @@ def _units(lines: Iterable[str]) -> Iterator[list[str]]:
 
 def _wraps(paragraph: Sequence[str]) -> list[bool]:
     """For each line but the last, whether it ends only because the next word did not fit."""
+    if len(paragraph) == 1:
+        return []
     width = max(map(cell_len, paragraph))
     full = [
         cell_len(line) + 1 + cell_len(word[0] if (word := TOKEN.search(after)) else "")

@@ -113,14 +113,12 @@ def split(text: str) -> list[list[Offsets]]:
 
 
 def cut_at(cuts: Set[int], sentences: Iterable[Sequence[Offsets]]) -> list[list[Offsets]]:
-    return [
-        [
-            piece
-            for start, end in tokens
-            for piece in pairwise([start, *(at for at in range(start + 1, end) if at in cuts), end])
-        ]
-        for tokens in sentences
-    ]
+    def pieces(start: int, end: int) -> Iterable[Offsets]:
+        if cuts.isdisjoint(inside := range(start + 1, end)):
+            return ((start, end),)
+        return pairwise([start, *(at for at in inside if at in cuts), end])
+
+    return [[piece for token in tokens for piece in pieces(*token)] for tokens in sentences]
 
 
 def lines_of(text: str, first: int = 1) -> Lines:
@@ -178,7 +176,8 @@ def _wraps(text: str) -> set[int]:
 
     ``passages`` judges a paragraph at a time, and needs blank lines between paragraphs.
     """
-    lines = text.split("\n")
+    if len(lines := text.split("\n")) == 1:
+        return set()
     widths = [cell_len(line.rstrip()) for line in lines]
     widest = max(widths)
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
