@@ -25,7 +25,7 @@ VIEWS = {
 }
 """The type is judged from several sets of features. One model of them all leans on the entities
 that it has memorised, and learns too little about context for those that it has not."""
-BATCH = 10_000
+BATCH = 4_000
 
 _VARIANCE = 1.0
 # The shares of lower-case near misses, and of ordinary words, that serve as counter-examples.

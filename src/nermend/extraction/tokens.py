@@ -11,7 +11,7 @@ from nermend.core import Document, sentences_of
 from nermend.core.display import is_unspaced
 from nermend.core.strings import MAX_NAME_TOKENS
 from nermend.languages import HAN, WordClasses, entry_key
-from nermend.languages.shapes import sentence_case, shape
+from nermend.languages.shapes import shape
 from nermend.learning.arrays import Ints, Keys, Mask, numbered, padded, ranges
 from nermend.learning.keys import KeyIndex, Runs, hash_letters, hash_word, hash_words, scoped
 
@@ -24,7 +24,10 @@ _LONGEST_WORD = 64
 CAPITAL, LOWER, ALL_LOWER, HAS_CAPITAL, UNSPACED, IS_HAN, SINGLE, NAMELIKE = (
     1 << n for n in range(8)
 )
+HAS_LOWER = 1 << 8
 """The flags of a word. The first two are of its first letter."""
+
+_CASES = hash_words(("none", "upper", "title", "mixed"))
 
 
 class WordLists:
@@ -111,13 +114,11 @@ class TokenTable:
         return Runs(self.written)
 
     @cached_property
-    def case_names(self) -> list[str]:
-        """Of each sentence."""
-        return [sentence_case(sentence.tokens) for sentence in self.sentences]
-
-    @cached_property
     def cases(self) -> Keys:
-        return hash_words(self.case_names)[self.sentence_of]
+        """As ``sentence_case`` gives for each position's sentence."""
+        seen = np.bitwise_or.reduceat(self.flags, self.starts)
+        cases = np.where(seen & LOWER, 3, np.where(seen & HAS_LOWER, 2, 1)) * (seen & CAPITAL)
+        return _CASES[cases[self.sentence_of]]
 
     @cached_property
     def limits(self) -> Ints:
@@ -213,6 +214,7 @@ def _record(word: str) -> bytes:
     flags = (
         CAPITAL * initial.isupper()
         + LOWER * initial.islower()
+        + HAS_LOWER * (word != word.upper())
         + ALL_LOWER * word.islower()
         + HAS_CAPITAL * (word != word.lower())
         + UNSPACED * is_unspaced(word)

@@ -110,9 +110,15 @@ def chunks(tags: Sequence[Tag]) -> list[Chunk]:
             prefixes.append(tag.prefix)
         elif label or tag.label:
             if label:
-                found.append(Chunk(Span(start, position, label), "".join(prefixes), twin))
+                found.append(_chunk(start, position, label, "".join(prefixes), twin))
             start, label, prefixes, twin = position, tag.label, [tag.prefix], tag.label == label
     return found
+
+
+@lru_cache(maxsize=2**14)
+def _chunk(start: int, end: int, label: str, prefixes: str, twin: bool) -> Chunk:
+    """The same few recur, and are immutable."""
+    return Chunk(Span(start, end, label), prefixes, twin)
 
 
 def unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:

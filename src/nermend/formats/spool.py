@@ -57,8 +57,11 @@ class Spool:
             self._append(owner, encoder.encode("", final=True))
 
     def _append(self, path: Path, data: bytes) -> None:
-        with writing(path):
+        try:
             self._file.write(data)
+        except OSError:
+            with writing(path):  # which words the error, and is slow to enter for every piece
+                raise
         parts, start = self._parts[path], self._end
         self._end += len(data)
         if parts and parts[-1].stop == start:

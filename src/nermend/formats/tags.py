@@ -125,7 +125,7 @@ class TagReader:
         if tags.count("O") == len(tags):
             return ()
         try:
-            found = chunks([self._known[tag] for tag in tags])
+            found = chunks(list(map(self._known.__getitem__, tags)))
         except KeyError:
             stacks = [self._stack(tag, line + step * at) for at, tag in enumerate(tags)]
             found = [chunk for row in unstack(stacks) for chunk in chunks(row)]

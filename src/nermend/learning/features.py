@@ -20,7 +20,7 @@ Field = NDArray[Any]
 row, 0 stands for none."""
 NUMBERS = hash_words(map(str, range(64)))
 _TRUTHS = hash_words(("False", "True"))
-_BATCH = 500_000
+_BATCH = 200_000
 
 
 class Kind(IntEnum):

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Unpack
 
-from nermend.core import Document, Progress, Sentence, Span, silent
+from nermend.core import Document, Progress, Span, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath, scratch_file, writing
 from nermend.core.text import batches, token_count
@@ -221,12 +221,15 @@ class _Log:
         entries = self._entries()
         due, first = next(entries, None), 0
         for record in records:
-            sentences: list[Sentence] = list(record.sentences)
+            sentences, is_due = (
+                list(record.sentences),
+                due and due[0] < first + len(record.sentences),
+            )
             while due and (at := due[0] - first) < len(sentences):
                 sentences[at] = sentences[at].with_names(Span(*each) for each in due[1])
                 due = next(entries, None)
             first += len(sentences)
-            yield record.with_sentences(sentences)
+            yield record.with_sentences(sentences) if is_due else record
 
     def _entries(self) -> Iterator[Any]:
         self._file.seek(0)

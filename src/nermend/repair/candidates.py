@@ -25,7 +25,7 @@ _OWN_EXTENT = log(0.3)
 _MOST_TYPES = 4
 _UNJUDGED = log(0.004)
 """The odds of any stretch where there is no span model, so that only what is backed gets through."""
-_LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.9), log(0.1), 0.995
+_LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.95), log(0.1), 0.995
 
 
 def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates:

@@ -21,8 +21,8 @@ from nermend.repair.table import Candidates
 
 REWEIGHS = {"structure": True, "relation": False, "event": False, "coreference": True}
 """The stages, and whether each weighs all the evidence afresh or only adds to the last verdict."""
-SETTLES_AT = 0.97
-_HOPELESS = 0.008
+SETTLES_AT = 0.985
+_HOPELESS = 0.005
 """A rival less probable than this does not go on to the next stage."""
 
 

@@ -33,8 +33,8 @@ from nermend.repair.stages import (
 from nermend.repair.table import Candidates
 from nermend.scoring import Counts
 
-_VARIANCES = np.array(eval(__import__("os").getenv("VAR", "[0.1, 0.1, 0.2]")))
-"""How far the weights may move from the prior, for each ``Kind`` of feature."""
+_VARIANCES = np.array(eval(__import__("os").getenv("VAR", "[0.1, 0.1, 0.2, 0.04]")))
+"""How far a weight may move, for each ``Kind`` of feature, and last for one that the prior has."""
 _ADDED_VARIANCE, _BACKOFF_VARIANCE = 0.02, 0.05
 _MARGIN = 0.03
 _LEAST_SHARE, _LEAST_GAIN, _BENEFIT_OF_DOUBT = 0.005, 5.0, 30.0
@@ -146,16 +146,12 @@ class _Head:
     def __init__(
         self, problem: Problem, training: Training, prior: Weights, variance: Floats
     ) -> None:
-        kept = (problem.matrix.counts() > 1) | (
-            prior.index.find(problem.matrix.keys) < len(prior.keys)
-        )
+        has_prior = prior.index.find(problem.matrix.keys) < len(prior.keys)
+        kept = (problem.matrix.counts() > 1) | has_prior
+        self._variance = variance[np.where(has_prior, -1, problem.matrix.kinds)[kept]]
         self._priors = problem.matrix.scores(prior)
-        self._problem = problem = replace(problem, matrix=problem.matrix.keep(kept))
-        self._training, self._prior, self._variance = (
-            training,
-            prior,
-            variance[problem.matrix.kinds],
-        )
+        self._problem = replace(problem, matrix=problem.matrix.keep(kept))
+        self._training, self._prior = training, prior
         self._start: Floats | None = None
 
     def held_out(self) -> Floats:

@@ -21,8 +21,8 @@ class Spaced:
 
     def split(self, line: str) -> list[str]:
         line = (line.replace("\t", " ") if self.is_pasted else line).strip(BLANKS)
-        if "\t" not in line:
-            cells = line.split(" ")
+        if (is_spaced := "\t" not in line) or " " not in line:
+            cells = line.split(" " if is_spaced else "\t")
             return [cell for cell in cells if cell] if "" in cells else cells
         cells = [cell for part in line.split("\t") if (cell := part.strip(" "))]
         if " " in cells[-1] and all(map(parse_tag, tags := cells[-1].split())):

@@ -62,10 +62,22 @@ def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
     group = Group(shape, list(islice(lines, shape.preamble)))
     number, width, split = len(group.lines), shape.width, shape.cutter.split
     ids = _Ids(shape) if shape.sentence is not None or shape.document is not None else None
+    is_plain = width > 1 and not (ids or shape.is_conllu or shape.headings or shape.token is None)
     for raw in lines:
         number += 1
         line = unmarked(raw) if raw[0] == BOM else raw
         cells = split(line)
+        if (
+            is_plain
+            and len(cells) == width
+            and 0 < len(group.rows) < MAX_ROWS
+            and MARKER not in line
+            and not line.isspace()
+        ):
+            group.places.append(len(group.lines))  # nearly every row, which needs no more tests
+            group.rows.append(cells)
+            group.lines.append(raw)
+            continue
         is_marker = MARKER in line and MARKER in cells[: (shape.token or 0) + 1]
         if is_marker or not cells or (width > 1 and line.isspace()):
             if group.rows and (is_marker or shape.sentence is None):

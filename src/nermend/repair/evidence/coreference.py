@@ -22,7 +22,15 @@ from nermend.extraction.resolver import Link
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, ranges
 from nermend.learning.features import Features, Kind
-from nermend.learning.keys import BASE, KeyIndex, hash_text, hash_word, hash_words, scoped, sums_by_key
+from nermend.learning.keys import (
+    BASE,
+    KeyIndex,
+    hash_text,
+    hash_word,
+    hash_words,
+    scoped,
+    sums_by_key,
+)
 from nermend.repair.context import Context, one_word
 from nermend.repair.evidence.base import CEILING, Edit, Evidence
 from nermend.repair.evidence.slots import found_for, nominals
@@ -146,14 +154,18 @@ def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> 
     )
     scopes = scopes * 5 + np.arange(5)[:, None]
 
-    def keys(links: Keys, at: np.ndarray) -> Keys:
-        """(typed and not, scopes, links)."""
+    def keys(links: Keys, at: Ints, scope: Ints) -> Keys:
+        """With the type, and without."""
         both = np.array([links[at] + context.keys[table.labels[owners[at]]], links[at]])
-        return scoped(both[:, None], scopes[:, owners[at]])
+        return scoped(both, scopes[scope, owners[at]])
 
-    beliefs = table.beliefs[owners[votes]]
-    amounts = beliefs, beliefs * ~table.open[owners[votes]]
-    sums, sure = sums_by_key(keys(offered, votes), amounts, keys(sought, asks))
+    # Only an open candidate can share a conflict set with one.
+    is_counted = np.concatenate([table.open[None, owners], _COUNTED[:, kinds.astype(np.intp) // 2]])
+    scope, at = np.nonzero(is_counted & votes)
+    beliefs = table.beliefs[owners[at]]
+    amounts = beliefs, beliefs * ~table.open[owners[at]]
+    asked = keys(sought, np.flatnonzero(asks)[None], np.arange(5)[:, None])
+    sums, sure = sums_by_key(keys(offered, at, scope), amounts, asked)
     askers, (rules, long) = (
         table.open.cumsum()[owners[asks]] - 1,
         np.divmod(kinds[asks].astype(np.intp), 2),
