@@ -11,20 +11,22 @@ from nermend.analysis import analyze
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent
 from nermend.formats import read
-from nermend.live import load_tagger
+from nermend.learning.features import Weights
 from nermend.repair import Repairer, fit, fit_system
-from nermend.repair.cascade import Ranker
+from nermend.repair.stages import Cascade
 from nermend.scoring import score
 from nermend.scoring.interval import paired_gain
 from nermend.taggers.hmm import train_hmm
 
 Documents = Sequence[Document]
 CLASSES = "wrong_type", "boundary_gold", "missing", "spurious"
-SIZES = 125, 250, 500, 1000, 2000, 4000
+SIZES = 50, 125, 250, 500, 1000, 4000
 
 
-def through(repairer: Repairer, rankers: Sequence[Ranker], tagged: Documents) -> Documents:
-    cascade = replace(repairer.cascade, rankers=tuple(rankers))
+def through(repairer: Repairer, cascade: Cascade, count: int, tagged: Documents) -> Documents:
+    """Repaired by the first stages of a cascade."""
+    weights = Weights(cascade.weights.keys, cascade.weights.values[:, : 2 + 2 * count])
+    cascade = replace(cascade, stages=cascade.stages[:count], weights=weights)
     return replace(repairer, cascade=cascade).apply(tagged).documents
 
 
@@ -39,15 +41,15 @@ def hmm(train: Documents, gold: Documents, second: Documents | None = None) -> N
     fitted = fit_system("hmm", train, controls=True)
     took, peak = time.perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 2**20
     print(f"Fitting, with the controls, took {took / 60:.1f} minutes and {peak:.1f} GB.\n")
-    repairer, rankers = fitted.repairer, fitted.repairer.cascade.rankers
+    repairer, cascade = fitted.repairer, fitted.repairer.cascade
     tagged = repairer.tagger.tag(gold, nbest=30)
     outputs, gains = {"HMM": tagged}, []
-    for at, (ranker, control) in enumerate(zip(rankers, fitted.controls, strict=True)):
+    for count, (stage, control) in enumerate(zip(cascade.stages, fitted.controls, strict=True), 1):
         *_, before = outputs.values()
-        after = outputs[f"+ {ranker.stage}"] = through(repairer, rankers[: at + 1], tagged)
-        blanked = through(repairer, [*rankers[:at], control], tagged)
+        after = outputs[f"+ {stage.name}"] = through(repairer, cascade, count, tagged)
+        blanked = through(repairer, control, count, tagged)
         pairs = (before, after), (before, blanked), (blanked, after)
-        gains.append((ranker.stage, *(with_interval(paired_gain(gold, *p, seed=0)) for p in pairs)))
+        gains.append((stage.name, *(with_interval(paired_gain(gold, *p, seed=0)) for p in pairs)))
     alone = repairer.apply(tagged, per_document=True).documents
     outputs["the same, `--per-document`"] = alone
     rows = [(name, *cells(gold, output)) for name, output in outputs.items()]
@@ -60,7 +62,7 @@ def hmm(train: Documents, gold: Documents, second: Documents | None = None) -> N
     first, last = (score(gold, output).overall.f1 for output in (tagged, after))
     across = with_interval(paired_gain(gold, alone, after, seed=0))
     print(f"Errors removed: {(last - first) / (1 - first):.1%}. Across documents: {across}.")
-    extractors = repairer.cascade.knowledge.extractors
+    extractors = cascade.resources.extractors
     named = [sentence for sentence in sentences_of(tagged) if sentence.spans]
     fired = sum(any(extractors.slots_of(sentence)) for sentence in named)
     print(f"A relation or event slot is filled in {fired / len(named):.1%} of those with names.\n")
@@ -78,22 +80,6 @@ def chinese(data: Path) -> None:
     hmm(train, test)
 
 
-def bert(data: Path) -> None:
-    """dslim/bert-base-NER with 30 candidates; repair fitted on eng.testa with --train eng.train."""
-    train, dev, test = (read(data / name) for name in ENGLISH)
-    tagger = load_tagger("hf:dslim/bert-base-NER")
-    repairer = fit(dev, tagger.tag(dev, nbest=30), train=train).repairer
-
-    def rows() -> Iterator[Sequence[object]]:
-        wiki = read(data / "wikigold/wikigold.conll.txt")
-        for name, gold in {"`eng.testb`": test, "WikiGold": wiki}.items():
-            tagged = tagger.tag(gold, nbest=30)
-            gain = paired_gain(gold, tagged, repairer.apply(tagged).documents, seed=0)
-            yield name, percent(gain.before.f1), percent(gain.after.f1), with_interval(gain)
-
-    print_table(("text", "F1", "repaired", "gain (95% interval)"), rows())
-
-
 def amounts(data: Path) -> None:
     """The HMM's gain on the test set from the first sentences of dev, with no --train."""
 
@@ -108,11 +94,11 @@ def amounts(data: Path) -> None:
                 left -= len(document.sentences)
             fitted = fit(gold, tagger.tag(gold, nbest=30))
             gain = paired_gain(test, tagged, fitted.repairer.apply(tagged).documents, seed=0)
-            yield with_interval(gain) if fitted.helps else "changes nothing"
+            yield with_interval(gain)
 
     rows = zip(map("{:,}".format, SIZES), gains(ENGLISH), gains(CHINESE), strict=True)
     print_table(("sentences, at most", "English", "Chinese"), rows)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, english, chinese, bert, amounts)
+    run_parts(__doc__, english, chinese, amounts)

@@ -26,7 +26,7 @@ from nermend.formats import read
 from nermend.languages import Language, language_of, word_classes
 from nermend.languages.roles import Role
 from nermend.languages.shapes import shape
-from nermend.learning.features import Features, Kind, Matrix, Templates, Weights
+from nermend.learning.features import Features, Kind, Templates, Weights
 from nermend.learning.keys import hash_text, hash_word
 from nermend.learning.lattice import Lattice
 from nermend.learning.maxent import minimise, squares_of
@@ -59,9 +59,26 @@ TYPE = ".§"
 """Put after every type, so that no feature which names one can be spelt."""
 FIELDS = (
     *map(str, (*range(64), True, False)),
-    *(*EDITS, *Rule, *Role, "rival", "same", "known", "unknown", "slot", "any", "written", "caseless"),
+    *(
+        *EDITS,
+        *Rule,
+        *Role,
+        "rival",
+        "same",
+        "known",
+        "unknown",
+        "slot",
+        "any",
+        "written",
+        "caseless",
+    ),
     *("none", "upper", "title", "mixed", "unspaced", "sentence", "document", "cluster", "window"),
-    *(name + plus for x in Language for name in {*chain(*word_classes(x).values())} for plus in ("", "+")),
+    *(
+        name + plus
+        for x in Language
+        for name in {*chain(*word_classes(x).values())}
+        for plus in ("", "+")
+    ),
 )
 """The only words, besides shapes, that the fields of a built-in feature may hold."""
 VARIANCES = np.array([0.05, 0.01, 0.004, 0.004])
@@ -91,7 +108,9 @@ def marked(pair: Pair, way: str = "lists") -> Pair:
         chances = probabilities(old) if way == "scores" else {}
         return Sentence(old.tokens, spans(old.spans, chances), candidates=tuple(listed))
 
-    gold, predicted = (regrouped(map(sentence, sentences_of(x)), x) for x in (pair.gold, pair.predicted))
+    gold, predicted = (
+        regrouped(map(sentence, sentences_of(x)), x) for x in (pair.gold, pair.predicted)
+    )
     return replace(pair, gold=gold, predicted=predicted)
 
 
@@ -102,18 +121,26 @@ def split(pair: Pair, size: int, seed: int) -> tuple[Pair, Pair]:
     while count < size:
         count, taken = count + len(pair.gold[order[taken]].sentences), taken + 1
     sizes = np.cumsum([sum(len(s.tokens) for s in pair.gold[n].sentences) for n in order[taken:]])
-    return pair.select(sorted(order[:taken])), pair.select(sorted(order[taken:][: sizes.searchsorted(MOST_TOKENS) + 1]))
+    return pair.select(sorted(order[:taken])), pair.select(
+        sorted(order[taken:][: sizes.searchsorted(MOST_TOKENS) + 1])
+    )
 
 
-def episode(text: str, labelled: Pair | None, new: Pair, train: Documents = (), *, alone: bool = False) -> Episode:
+def episode(
+    text: str, labelled: Pair | None, new: Pair, train: Documents = (), *, alone: bool = False
+) -> Episode:
     labels = sorted(labels_of([*labelled.gold, *train]) if labelled and labelled.gold else ())
     size = 30 * (longest_list(new.predicted) > 1)
     if not labels:
         cascade = unlabelled_cascade()
         output = Output(new.predicted, cascade.resources.lists, per_document=alone, list_size=size)
         context = Context(output, cascade.resources)
-        fold = Fold(output, new.gold, [*context.labels, *sorted(labels_of(new.gold) - {*context.labels})])
-        return Episode(text, NO_LABELS, Example(fold, cascade.sources, open_table(context, cascade.sources)))
+        fold = Fold(
+            output, new.gold, [*context.labels, *sorted(labels_of(new.gold) - {*context.labels})]
+        )
+        return Episode(
+            text, NO_LABELS, Example(fold, cascade.sources, open_table(context, cascade.sources))
+        )
     gold, language = units_of(labelled.gold), language_of(new.gold)
     tagged = regrouped(sentences_of(labelled.predicted), gold)
     training = cut_into_folds(gold, tagged, train, labels, language, False)
@@ -121,7 +148,9 @@ def episode(text: str, labelled: Pair | None, new: Pair, train: Documents = (), 
     resources, _ = learner.fit(training)
     right = given = 0
     for truth, guess in training.pairs():
-        spans = [replace(x, label=y) for x in guess.spans if (y := resources.types[TAGGER][x.label])]
+        spans = [
+            replace(x, label=y) for x in guess.spans if (y := resources.types[TAGGER][x.label])
+        ]
         right, given = right + len({*spans} & {*truth.spans}), given + len(spans)
     counts = Counts(sum(len(s.spans) for s in sentences_of(gold)), given, right)
     output = Output(new.predicted, resources.lists, per_document=alone, list_size=size)
@@ -147,11 +176,22 @@ def episodes(bench: Bench) -> Iterator[Episode]:
         *((WNUT_DEV, tweets, way, (100, 300)) for way in ("lists", "scores")),
         ("bert-ewt", web, "scores", (100, 300)),
     ]
-    systems = [conll_pair(bench.data, x, "eng.testa") for x in conll_systems(bench.data) if x.name in FITTED]
-    plans += [(DEV, pair, "plain", (0, size)) for pair, size in zip(systems, (50, 100, 300, 100, 1000, 300), strict=True)]
+    systems = [
+        conll_pair(bench.data, x, "eng.testa")
+        for x in conll_systems(bench.data)
+        if x.name in FITTED
+    ]
+    plans += [
+        (DEV, pair, "plain", (0, size))
+        for pair, size in zip(systems, (50, 100, 300, 100, 1000, 300), strict=True)
+    ]
     for train, dev in HMM_CORPORA.items():
         pair = bench.listed(bench.hmm(train), dev)
-        plans += (dev, pair, "lists", (0, 100)), (dev, pair, "plain", (0, 200)), (dev, pair, "scores", (0,))
+        plans += (
+            (dev, pair, "lists", (0, 100)),
+            (dev, pair, "plain", (0, 200)),
+            (dev, pair, "scores", (0,)),
+        )
     seed = 0
     for text, pair, way, sizes in plans:
         for size in sizes:
@@ -213,20 +253,34 @@ def weights(bench: Bench) -> None:
             names |= (spelt := spell(features, words))
             matrix = features.matrix()
             matrix = matrix.keep(np.isin(matrix.keys, np.array(list(spelt), np.uint64)))
-            matrices.append(matrix := each.example.matrix.beside(matrix) if each.example.matrix else matrix)
-            texts.setdefault(each.text, set()).update(matrix.keys[matrix.counts() >= LEAST_ROWS].tolist())
-        common = [key for key, count in Counter(chain(*texts.values())).items() if count >= LEAST_TEXTS]
+            matrices.append(
+                matrix := each.example.matrix.beside(matrix) if each.example.matrix else matrix
+            )
+            texts.setdefault(each.text, set()).update(
+                matrix.keys[matrix.counts() >= LEAST_ROWS].tolist()
+            )
+        common = [
+            key for key, count in Counter(chain(*texts.values())).items() if count >= LEAST_TEXTS
+        ]
         problem = Problem.of(examples, matrices, afresh=True)
-        problem = replace(problem, matrix=problem.matrix.keep(np.isin(problem.matrix.keys, np.array(common, np.uint64))))
+        problem = replace(
+            problem,
+            matrix=problem.matrix.keep(np.isin(problem.matrix.keys, np.array(common, np.uint64))),
+        )
 
         # No episode may outweigh the others.
         opened = [each.table.opened for each in examples]
-        draws = (rng.random(len(x.table))[rows.sets] * len(set(rows.sets)) for x, rows in zip(examples, opened, strict=True))
+        draws = (
+            rng.random(len(x.table))[rows.sets] * len(set(rows.sets))
+            for x, rows in zip(examples, opened, strict=True)
+        )
         is_drawn = np.concatenate(list(draws)) < MOST_SETS
         settings = np.array([each.setting for each in every]).repeat(list(map(len, opened)), 0)
         heads = {stage: (problem, is_drawn)}
         if stage == "structure":
-            rows, right = map(np.concatenate, zip(*(each.unmatched() for each in examples), strict=True))
+            rows, right = map(
+                np.concatenate, zip(*(each.unmatched() for each in examples), strict=True)
+            )
             heads["partial"] = replace(problem, right=right, base=problem.base * 0), rows
         for head, (whole, rows) in heads.items():
             kept = rows & (settings[:, 1] > 0)
@@ -239,9 +293,18 @@ def weights(bench: Bench) -> None:
             scores = matrix.scores(Weights.of([(keys, 0, found @ each.setting)], 1))[:, 0]
             each.example.advance(matrix, each.example.first[each.example.table.open] + scores)
 
-    ordered = (tables[head, is_plain] for head in ("partial", "structure", "coreference") for is_plain in (False, True))
-    spelt = [dict(sorted(zip(map(names.get, keys.tolist()), found.tolist(), strict=True))) for keys, found in ordered]
-    Path(str(files("nermend.repair") / "builtin.json")).write_bytes(msgspec.json.encode(spelt) + b"\n")
+    ordered = (
+        tables[head, is_plain]
+        for head in ("partial", "structure", "coreference")
+        for is_plain in (False, True)
+    )
+    spelt = [
+        dict(sorted(zip(map(names.get, keys.tolist()), found.tolist(), strict=True)))
+        for keys, found in ordered
+    ]
+    Path(str(files("nermend.repair") / "builtin.json")).write_bytes(
+        msgspec.json.encode(spelt) + b"\n"
+    )
 
 
 if __name__ == "__main__":

@@ -16,20 +16,21 @@ from pathlib import Path
 
 from annotated import load
 from common import CHINESE, ENGLISH, arguments, print_table
-from nermend.core import Sentence, sentences_of
+from nermend.core import Document, Sentence, sentences_of
 from nermend.core.annotations import Annotated, Mention
 from nermend.core.display import percent
+from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction import event_training, relation_training
 from nermend.extraction.event_frames import Source
 from nermend.extraction.event_training import train_events
 from nermend.extraction.events import EventPatterns
-from nermend.extraction.extents import resized
-from nermend.core.strings import folded
+from nermend.extraction.extents import Entities, distinct_extents, resized
 from nermend.extraction.phrases import Phrases
 from nermend.extraction.relation_training import train_relations
 from nermend.extraction.relations import RelationTagger
 from nermend.extraction.slots import Argument, argument_of
+from nermend.extraction.tokens import TokenTable, WordLists, lower_case_words
 from nermend.formats import read
 from nermend.languages import Language
 from nermend.languages.roles import role_of
@@ -217,12 +218,20 @@ def firing_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
         yield NAMES[language][split], *shares
 
 
+def resized_entities(sentences: Sequence[Sentence]) -> Iterator[tuple[int, int, int]]:
+    text = TokenTable([Document(tuple(sentences))], WordLists({}, lower_case_words(())))
+    entities = Entities.of(text, (each.spans for each in sentences), defaultdict(int))
+    for start, end in zip(*distinct_extents(text, *resized(text, entities)), strict=True):
+        number, at = text.locate(start)
+        yield number, at, at + int(end - start)
+
+
 def speed_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
     """The queries are the gold names and their resized rivals. Caches start empty."""
     for language in EN, ZH:
         text, sentences = names(data, language), names(data, language, split)
         lowers = [folded(sentence.tokens) for sentence in sentences]
-        rivals = [(at, *extent) for at, s in enumerate(sentences) for extent in resized(s)]
+        rivals = list(resized_entities(sentences))
         pairs = [
             (lowers[at], Argument(start, end, None), Argument(s.start, s.end, role_of(s.label)))
             for at, start, end in rivals

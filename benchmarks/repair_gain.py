@@ -1,6 +1,6 @@
 """What repair gains on text that it was not fitted on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
@@ -10,9 +10,8 @@ from nermend.core import Document, sentences_of
 from nermend.core.display import percent, points
 from nermend.core.text import in_runs
 from nermend.formats import read
-from nermend.repair import Repairer, fit, fitting
+from nermend.repair import Repairer, fit
 from nermend.repair.changes import Outcome
-from nermend.repair.knowledge import Knowledge
 from nermend.scoring import Pair, read_pair, score
 from nermend.scoring.interval import Gain, paired_gain
 from nermend.taggers.hmm import train_hmm
@@ -84,10 +83,7 @@ def by_halves(outputs: dict[str, Pair], train: Documents) -> None:
             first, second = halves(pair)
             fits = [fit(*first, train=training) for training in (train, None)]
             gains = [gain_of(fitted.repairer, *second) for fitted in fits]
-            cells = (
-                with_interval(gain) if fitted.helps else "changes nothing"
-                for fitted, gain in zip(fits, gains, strict=True)
-            )
+            cells = (with_interval(gain) for gain in gains)
             yield name, percent(gains[0].before.f1), *cells
 
     print_table(("system", "F1, second half", "gain (95% interval)", "no `--train`"), rows())
@@ -122,22 +118,5 @@ def chinese(data: Path) -> None:
     print_table(("corpus", "F1", "repaired", "gain (95% interval)"), rows())
 
 
-def learning_once(learn: Callable[..., list[Knowledge]]) -> Callable[..., list[Knowledge]]:
-    """Without candidates, what is learnt does not depend on the tagger, so systems share it."""
-    learnt: dict[object, list[Knowledge]] = {}
-
-    def once(folds: Sequence[Documents], train: Documents, *rest: object, **options: object):
-        options["tagged"] = listed = tuple(s for s in options["tagged"] if s.candidates)
-        key = tuple(map(tuple, folds)), tuple(train), listed, *rest
-        if key not in learnt:
-            if len(learnt) > 1:
-                learnt.clear()
-            learnt[key] = learn(folds, train, *rest, **options)
-        return learnt[key]
-
-    return once
-
-
 if __name__ == "__main__":
-    fitting.learn = learning_once(fitting.learn)
     run_parts(__doc__, conll, perfect, wnut, neural, chinese)

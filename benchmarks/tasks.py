@@ -37,7 +37,9 @@ def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
     met = defaultdict(list)
     for truth, guess in paired(pair.gold, pair.predicted):
         for span in guess.spans:
-            met[span.label] += [x.label for x in truth.spans if x.start < span.end and span.start < x.end] or [""]
+            met[span.label] += [
+                x.label for x in truth.spans if x.start < span.end and span.start < x.end
+            ] or [""]
     sentences = list(sentences_of(output.predicted))
     types = {span.label: None for each in sentences for span in each.spans}
     types |= {old: max(sorted(set(new)), key=new.count) for old, new in met.items()}
@@ -51,7 +53,9 @@ def f1(gold, predicted) -> float:
 def curve(bench: Bench) -> None:
     """F1 on each task's test text, by labelled sentences. A star marks a task that was tuned on."""
     with (bench.data / "tasks/baselines.tsv").open(encoding="utf-8") as file:
-        baselines = {(row["task"], int(row["labels"])): row for row in csv.DictReader(file, delimiter="\t")}
+        baselines = {
+            (row["task"], int(row["labels"])): row for row in csv.DictReader(file, delimiter="\t")
+        }
     found, forecasts = {}, []
 
     def rows() -> Iterator[list[str]]:
@@ -71,24 +75,48 @@ def curve(bench: Bench) -> None:
                 is_inside = fitted.gain.low <= gain <= fitted.gain.high
                 forecasts.append((size, fitted.gain.f1, gain, is_inside, *covered))
             unaided = built_in().apply(test.predicted).documents
-            yield [task + "*" * (task in TUNE), *(percent(f1(test.gold, x)) for x in (test.predicted, unaided)), *cells]
+            yield [
+                task + "*" * (task in TUNE),
+                *(percent(f1(test.gold, x)) for x in (test.predicted, unaided)),
+                *cells,
+            ]
 
     print("In brackets is the gain over the tagger with its types mapped as in the baselines.\n")
     print_table(["task", "tagger", "0", *map(str, SIZES)], rows())
 
     columns = "tagger", "repair_0_3", "fine_tuned"
-    table = [[*key, *(float(row[x]) for x in columns), 100 * found[key]] for key, row in baselines.items()]
+    table = [
+        [*key, *(float(row[x]) for x in columns), 100 * found[key]]
+        for key, row in baselines.items()
+    ]
     for size in sorted({size for _, size in baselines}):
-        for name, kept in (("mean", lambda _: True), ("mean, not tuned on", lambda x: x not in TUNE)):
-            figures = (row[2:] for row in table if row[1] == size and row[0] in dict(baselines.keys()) and kept(row[0]))
+        for name, kept in (
+            ("mean", lambda _: True),
+            ("mean, not tuned on", lambda x: x not in TUNE),
+        ):
+            figures = (
+                row[2:]
+                for row in table
+                if row[1] == size and row[0] in dict(baselines.keys()) and kept(row[0])
+            )
             table.append([name, size, *map(mean, zip(*figures, strict=True))])
     headings = "task", "sentences", "tagger", "repair 0.3.0", "fine-tuned", "repair"
-    print_table(headings, ([task, size, *(f"{x:.1f}" for x in rest)] for task, size, *rest in table))
+    print_table(
+        headings, ([task, size, *(f"{x:.1f}" for x in rest)] for task, size, *rest in table)
+    )
 
     def summary(size: int) -> list[object]:
-        foretold, real, inside, before, after = zip(*(x[1:] for x in forecasts if x[0] == size), strict=True)
+        foretold, real, inside, before, after = zip(
+            *(x[1:] for x in forecasts if x[0] == size), strict=True
+        )
         shares = (f"{mean(each):.1%}" for each in (before, after))
-        return [size, points(mean(foretold)), points(mean(real)), f"{sum(inside)} of {len(inside)}", *shares]
+        return [
+            size,
+            points(mean(foretold)),
+            points(mean(real)),
+            f"{sum(inside)} of {len(inside)}",
+            *shares,
+        ]
 
     headings = "sentences", "forecast", "gain", "inside the interval", "covered before", "after"
     print_table(headings, map(summary, SIZES))
@@ -100,12 +128,17 @@ def scores(bench: Bench) -> None:
     from nermend.scoring.interval import paired_gain
 
     pair = read_pair(bench.data / TEST, bench.data / "modern/conll2003/gliner.json.gz")
-    bare = (replace(s, spans=[Span(x.start, x.end, x.label) for x in s.spans]) for s in sentences_of(pair.predicted))
+    bare = (
+        replace(s, spans=[Span(x.start, x.end, x.label) for x in s.spans])
+        for s in sentences_of(pair.predicted)
+    )
     outputs, half = (regrouped(bare, pair.predicted), pair.predicted), len(pair.gold) // 2
 
     def row(size: int) -> list[object]:
         count = next(n for n in range(half) if sum(len(d.sentences) for d in pair.gold[:n]) >= size)
-        repairers = (fit(pair.gold[:count], x[:count]).repairer if size else built_in() for x in outputs)
+        repairers = (
+            fit(pair.gold[:count], x[:count]).repairer if size else built_in() for x in outputs
+        )
         repaired = (r.apply(x[half:]).documents for r, x in zip(repairers, outputs, strict=True))
         gain = paired_gain(pair.gold[half:], *repaired, seed=0)
         sentences = sum(len(each.sentences) for each in pair.gold[:count])

@@ -7,6 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from nermend.repair.cascade import STAGES
+from nermend.repair.knowledge import learn
+from nermend.repair.places import places_of
+from nermend.repair.state import opening
+from nermend.repair.wariness import portable, wariness
 
 from helpers import document, first_choices, write
 from nermend.core import Candidate, Document, Sentence, sentences_of, silent
@@ -19,11 +24,6 @@ from nermend.languages import Language
 from nermend.learning.features import Sheet, Vocabulary
 from nermend.live import load_tagger
 from nermend.repair import fit, fit_system, load, save
-from nermend.repair.cascade import STAGES
-from nermend.repair.knowledge import learn
-from nermend.repair.places import places_of
-from nermend.repair.state import opening
-from nermend.repair.wariness import portable, wariness
 from nermend.scoring import score
 
 STORED = Path(__file__).parent / "stored"

@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from nermend.core.annotations import Annotated, Event, Mention
+from nermend.core.strings import folded
 from nermend.demo import marked_sentence
 from nermend.extraction.event_training import train_events
 from nermend.extraction.events import EventPatterns
-from nermend.core.strings import folded
 from nermend.extraction.slots import Argument, Slot
 from nermend.languages import Language
 from nermend.languages.roles import Role, role_of

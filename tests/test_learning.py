@@ -1,49 +1,76 @@
 import random
-from itertools import combinations, pairwise
-from types import SimpleNamespace
+from collections import Counter
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
-from nermend.core import Span
 from nermend.core.strings import StringFinder
-from nermend.learning.features import Sheet, Vocabulary
-from nermend.learning.maxent import fit_ranker
-from nermend.repair.disputes import MOST_READINGS, best_readings
+from nermend.learning import crf
+from nermend.learning.features import Features, Kind, Weights
+from nermend.learning.keys import KeyIndex, Runs, hash_text, hash_words, sums_by_key
+from nermend.learning.lattice import Lattice
+from nermend.learning.maxent import fit_logistic, fit_ranker
+
+
+def enumerated(spans, scores):
+    """Each span's probability and the log of the total, over every set that does not overlap."""
+    weights = {
+        chosen: np.exp(sum(scores[at] for at in chosen))
+        for size in range(min(6, len(spans)) + 1)
+        for chosen in combinations(range(len(spans)), size)
+        if all(spans[a][1] <= spans[b][0] for a, b in pairwise(chosen))
+    }
+    total = sum(weights.values())
+    chances = [sum(w for x, w in weights.items() if at in x) / total for at in range(len(spans))]
+    return chances, np.log(total)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_ranker_equals_logistic_regression_on_differences(seed):
+def test_the_rankers_equal_logistic_regression_on_lone_spans(seed):
     rng = np.random.default_rng(seed)
-    features, pairs = rng.normal(size=(60, 5)), rng.choice([-1.0, 0, 0, 0, 1], size=(200, 60))
-    differences = pairs @ features
-    pairs *= np.sign(differences @ rng.normal(size=5) + 4 * rng.logistic(size=200))[:, None]
-    differences = pairs @ features
+    features = rng.normal(size=(300, 5))
+    right = features @ rng.normal(size=5) + 2 * rng.logistic(size=300) > 0
+    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-8).fit(features, right).coef_[0]
 
-    ours = fit_ranker(csr_array(features), csr_array(pairs), np.zeros(60), variance=0.5)
-
-    # Each pair is shown both ways round, which doubles the loss.
-    peer = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-8)
-    peer.fit(np.vstack([differences, -differences]), [1] * 200 + [0] * 200)
-    assert ours == pytest.approx(peer.coef_[0], abs=0.01)
+    lattice, zeros = Lattice(np.arange(300), np.arange(300) + 1), np.zeros(300)
+    assert fit_ranker(csr_array(features), lattice, right, zeros, 0.5) == pytest.approx(
+        peer, abs=0.03
+    )
+    signed = csr_array(features * (2 * right - 1)[:, None])
+    assert fit_logistic(signed, zeros, 0.5) == pytest.approx(peer, abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_best_readings_equal_enumeration(seed):
+def test_a_lattice_equals_enumeration(seed):
     rng = random.Random(seed)
-    starts = [rng.randrange(9) for _ in range(rng.randint(1, 10))]
-    spans = sorted(Span(start, start + rng.randint(1, 3), str(i)) for i, start in enumerate(starts))
-    names = [SimpleNamespace(span=span, plausibility=rng.gauss(0, 1)) for span in spans]
-    every = [
-        reading
-        for size in range(len(names) + 1)
-        for reading in combinations(range(len(names)), size)
-        if all(spans[a].end <= spans[b].start for a, b in pairwise(reading))
+    starts = [rng.randrange(6) for _ in range(rng.randint(1, 10))]
+    spans = sorted((start, start + rng.randint(1, 3)) for start in starts)
+    scores = np.array([rng.gauss(0, 2) for _ in spans])
+    chances, totals = Lattice(*np.array(spans).T).marginals(scores)
+    wanted, total = enumerated(spans, scores)
+    assert (chances.tolist(), totals.sum()) == (pytest.approx(wanted), pytest.approx(total))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_crf_equals_enumeration(seed):
+    rng, starts, lengths = np.random.default_rng(seed), np.array([1, 4]), np.array([2, 3])
+    found = crf.posterior(rng.normal(1, 1, size=(8, 9)), starts, lengths)
+    spans = [
+        (a, b, label)
+        for first, length in zip(starts, lengths, strict=True)
+        for (a, b), label in product(combinations(range(first, first + length + 1), 2), (0, 1))
     ]
-    every.sort(key=lambda reading: -sum(names[index].plausibility for index in reading))
-    assert best_readings(range(len(names)), names) == every[:MOST_READINGS]
+    first, inside, last = found.scores
+    scores = [first[a, x] + inside[a:b, x].sum() + last[b - 1, x] for a, b, x in spans]
+    wanted, total = enumerated(spans, scores)
+    low, high, labels = np.array(spans).T
+    assert found.spans(low, high)[np.arange(len(spans)), labels] == pytest.approx(wanted)
+    assert found.growths.sum() == pytest.approx(total)
+    likely = set(zip(*found.likely(0.1, 5), strict=True))
+    assert {span for span, chance in zip(spans, wanted, strict=True) if chance >= 0.1} <= likely
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -55,26 +82,51 @@ def test_string_finder_equals_brute_force(seed):
     assert list(StringFinder(strings).find(text)) == every
 
 
-def test_a_fixed_vocabulary_ignores_new_features():
-    vocabulary = Vocabulary()
-    assert vocabulary.indicators([["a", "b", "a"], []], grow=True).toarray().tolist() == [
-        [2, 1],
-        [0, 0],
+def test_keys_never_change():
+    """Stored repairers hold them."""
+    assert hash_text("f.name 北京 ltd") == 7790602417528664816
+
+
+@pytest.mark.parametrize("size", [0, 5, 3000])
+def test_an_index_and_its_sums_equal_a_dictionary(size):
+    rng = random.Random(size)
+    given, wanted = ([str(rng.randrange(size + 1)) for _ in range(n)] for n in (size, size + 9))
+    index, counts = KeyIndex.of(hash_words(given)), Counter(given)
+    numbers = {key: number for number, key in enumerate(index.keys.tolist())}
+    keys = hash_words(wanted)
+    assert index.find(keys).tolist() == [numbers.get(key, len(index)) for key in keys.tolist()]
+    assert sums_by_key(hash_words(given), [np.ones(size)], keys)[0].tolist() == [
+        counts[x] for x in wanted
     ]
-    assert vocabulary.indicators([["c", "b"]]).toarray().tolist() == [[0, 1]]
+
+
+def test_a_runs_key_is_that_of_its_text():
+    words = ["a", "", "b", "a", "c"]
+    for start, end in combinations(range(6), 2):
+        (key,) = Runs(hash_words(words))(np.array([start]), np.array([end]))
+        assert key == hash_text(" ".join(words[start:end]))
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_sheet_equals_describing_each_row(seed):
+def test_features_equal_describing_each_row(seed):
     rng = random.Random(seed)
     left, right = rng.choices(["a", "{b}", "c|d"], k=20), rng.choices(range(3), k=20)
     values, rows = [rng.random() for _ in range(20)], rng.choices(range(20), k=15)
-    vocabulary = Vocabulary()
-    sheet = Sheet(20, vocabulary, grow=True)
-    sheet.mark("one {0}|two {0} {1}", left, np.array(right))
-    sheet.mark(lambda n: ["many"] * n, [right[row] for row in rows], rows=np.array(rows))
-    sheet.measure({"size": values}, left, names={"{name}": 1.0, "{name} {0}": 0.5})
-    for row, found in enumerate(sheet.matrix().toarray()):
+    several = hash_words("xy") * (np.arange(2) < np.array(right)[:, None])
+    features = Features(20, {"left": hash_words(left)})
+    features.add("one {left}|two {left} {right}", right=np.array(right))
+    features.add("many {item}", rows=np.array(rows), item=several[rows], kind=Kind.WORDS)
+    features.add("{name}|{name} {left}*0.5", {"size": np.array(values)})
+    features.add_named([(3, "by name", 2.0)])
+    matrix = features.matrix()
+    for row, found in enumerate(matrix.values.toarray()):
         wanted = {f"one {left[row]}": 1, f"two {left[row]} {right[row]}": 1, "size": values[row]}
-        wanted |= {"many": right[row] * rows.count(row), f"size {left[row]}": values[row] / 2}
-        assert found == pytest.approx([wanted.get(name, 0) for name in vocabulary.names])
+        wanted |= {f"many {item}": rows.count(row) for item in "xy"[: right[row]]}
+        wanted |= {f"size {left[row]}": values[row] / 2, "by name": 2 * (row == 3)}
+        by_key = {hash_text(name): value for name, value in wanted.items()}
+        assert found == pytest.approx([by_key.get(key, 0) for key in matrix.keys.tolist()])
+    named = {hash_text(f"many {item}") for row in rows for item in "xy"[: right[row]]}
+    assert set(matrix.keys[matrix.kinds == Kind.WORDS].tolist()) == named
+
+    weights = Weights.of([(matrix.keys[::2], 0, np.arange(1.0, 99)[: len(matrix.keys[::2])])], 1)
+    assert features.scores(weights)[0] == pytest.approx(matrix.scores(weights), rel=1e-5)

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from nermend.core.annotations import Annotated, Mention, Relation
-from nermend.demo import marked_sentence
 from nermend.core.strings import folded
+from nermend.demo import marked_sentence
 from nermend.extraction.neighbours import (
     CONTEXT_WEIGHT,
     LEAST_SIMILARITY,

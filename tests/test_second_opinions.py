@@ -8,6 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from nermend.repair.name_lists import background_lists, gazetteer_lists
+from nermend.repair.probes import with_probes
+from nermend.repair.recasing import Speller
 
 from helpers import document, write
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of, silent
@@ -16,9 +19,6 @@ from nermend.formats import read
 from nermend.formats.documents import Placed
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.repair import built_in
-from nermend.repair.name_lists import background_lists, gazetteer_lists
-from nermend.repair.probes import with_probes
-from nermend.repair.recasing import Speller
 from nermend.scoring import score
 from nermend.scoring.recutting import on_tokens_of
 from nermend.taggers.function import FunctionTagger

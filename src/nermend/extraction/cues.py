@@ -50,7 +50,8 @@ class SpanReader:
         self._context(features, places, offsets)
         features.part = EDGE
         features.add(
-            "e.left {before_shape} {first_shape} {case} {second}|e.right {last_shape} {after_shape} {case}"
+            "e.left {before_shape} {first_shape} {case} {second}"
+            "|e.right {last_shape} {after_shape} {case}"
             "|e.left-word {before} {first_shape}|e.right-word {last_shape} {after}"
             "|e.left-words {before} {first}|e.right-words {last} {after}",
             second=offsets == 1,
@@ -69,7 +70,8 @@ class SpanReader:
         read, shown = np.minimum(lengths, LONGEST_READ), np.minimum(lengths, _LONGEST_FORM)
         features.add(
             "f.name {string}|f.form {form}|f.length {words}|f.first {first}|f.last {last}"
-            "|f.first-shape {first_shape} {size} {case} {opening}|f.last-shape {last_shape} {size} {case}",
+            "|f.first-shape {first_shape} {size} {case} {opening}"
+            "|f.last-shape {last_shape} {size} {case}",
             string=text.strings(starts, starts + read),
             form=self._shapes(starts, starts + shown) + _POWERS[shown] * cases,
             words=np.minimum(lengths, 8),
@@ -117,7 +119,8 @@ class SpanReader:
         (opens, closes), initials = text.classes, text.initials
         features.add(
             "c.before {before}|c.second-before {before2}|c.before2 {before2} {before}"
-            "|c.after {after}|c.second-after {after2}|c.after2 {after} {after2}|c.around {before} {after}"
+            "|c.after {after}|c.second-after {after2}|c.after2 {after} {after2}"
+            "|c.around {before} {after}"
         )
         features.add(
             "c.shapes-before {before2_shape} {before_shape} {case}"
@@ -154,7 +157,9 @@ class SpanReader:
         """For each sentence, its document's first two words, which often name its topic."""
         text, steps = self._text, np.arange(2)
         firsts = text.document_of.searchsorted(text.document_of)
-        return text.lower[text.starts[firsts, None] + steps] * (steps < text.lengths[firsts, None])
+        return np.asarray(
+            text.lower[text.starts[firsts, None] + steps] * (steps < text.lengths[firsts, None])
+        )
 
     @cached_property
     def _neighbours(self) -> tuple[Ints, Keys]:

@@ -16,8 +16,8 @@ from nermend.learning.keys import KeyIndex, prefixed
 class Lexicon:
     """How often each key had each label. A key starts with the name of its table:
 
-    ``written`` and ``caseless`` for strings that are entities somewhere, ``word`` for any word as it
-    is written, and ``first``, ``last``, ``before`` and ``after`` for the words of those places.
+    ``written`` and ``caseless`` for strings that are entities somewhere, ``word`` for any word as
+    written, and ``first``, ``last``, ``before`` and ``after`` for the words of those places.
     """
 
     keys: Keys

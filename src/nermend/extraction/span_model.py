@@ -46,7 +46,7 @@ class SpanModel:
             raise ValueError("the span model's weights do not fit its types")
 
     def log_odds(self, reader: SpanReader, starts: Ints, ends: Ints) -> NDArray[np.float32]:
-        return reader.features(starts, ends).scores(self.weights)[0] + self.bias
+        return np.asarray(reader.features(starts, ends).scores(self.weights)[0] + self.bias)
 
 
 def type_chances(log_odds: NDArray[np.float32]) -> Floats:
@@ -83,7 +83,7 @@ class SpanTrainer:
         """Fit on the sentences that ``included`` marks."""
         rows, is_entity = included[self._sentences], self._types.any(axis=1)
         types, width = self._types[rows & is_entity], self._types.shape[1]
-        parts, bias = [], []
+        parts, bias = [], list[float]()
         for groups in (None, *VIEWS.values()):
             matrix = self._matrix.take(rows & is_entity if groups else rows)
             is_read = np.isin(matrix.kinds, groups or (FORM, CONTEXT, EDGE))

@@ -118,7 +118,7 @@ class TokenTable:
         """As ``sentence_case`` gives for each position's sentence."""
         seen = np.bitwise_or.reduceat(self.flags, self.starts)
         cases = np.where(seen & LOWER, 3, np.where(seen & HAS_LOWER, 2, 1)) * (seen & CAPITAL)
-        return _CASES[cases[self.sentence_of]]
+        return np.asarray(_CASES[cases[self.sentence_of]])
 
     @cached_property
     def limits(self) -> Ints:
@@ -139,7 +139,7 @@ class TokenTable:
 
     @cached_property
     def _letter_counts(self) -> Ints:
-        return self._records[7, self._numbers].view(np.intp)
+        return np.asarray(self._records[7, self._numbers].view(np.intp))
 
     @cached_property
     def _letters(self) -> Runs:
@@ -148,7 +148,7 @@ class TokenTable:
 
     @cached_property
     def classes(self) -> tuple[Keys, Keys]:
-        """(positions, classes): of the list entries that start at each token, and that end there."""
+        """(positions, classes): of the entries that start at each token, and that end there."""
         lists, here = self.lists, np.arange(self.size)
         blanks = np.flatnonzero(self._letter_counts == 0)
         ends = here + np.arange(1, _LONGEST_ENTRY + 1)[:, None]

@@ -33,7 +33,8 @@ def padded(rows: Ints, keys: Keys, size: int, most: int | None = None) -> Keys:
     """(size, the most in a row): each row's keys, and then zeros. ``rows`` is sorted."""
     ranks = np.arange(len(rows)) - rows.searchsorted(rows)
     if most:
-        rows, keys, ranks = (each[ranks < most] for each in (rows, keys, ranks))
+        kept = ranks < most
+        rows, keys, ranks = rows[kept], keys[kept], ranks[kept]
     table = np.zeros((size, ranks.max(initial=0) + 1), np.uint64)
     table[rows, ranks] = keys
     return table

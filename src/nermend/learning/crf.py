@@ -19,7 +19,7 @@ from nermend.learning.maxent import minimise, squares_of
 _BOUND = 25.0
 _OUTSIDE = -3.0
 """An entity's score with no weights."""
-_COMMON = 8
+_COMMON = 4
 """A feature that is rarer than this has weights only for the types that it was seen in."""
 _TYPED_EDGES = 0.4
 """The share of the variance for each type's own first and last tokens."""
@@ -42,7 +42,9 @@ class Posterior:
         """(stretches, types): the probability of each being an entity of each type."""
         sums = self._sums[0]
         logs = self.scores[0, starts] + sums[ends] - sums[starts] + self.scores[2, ends - 1]
-        return np.exp(logs + (np.log(self.outside[starts]) + self.growths[starts])[:, None])
+        return np.asarray(
+            np.exp(logs + (np.log(self.outside[starts]) + self.growths[starts])[:, None])
+        )
 
     def mean_inside(self, starts: Ints, ends: Ints) -> Floats:
         sums = self._sums[1]
@@ -110,7 +112,7 @@ def posterior(sums: NDArray[np.floating], starts: Ints, lengths: Ints) -> Poster
 def fit_crf(
     matrices: Sequence[Matrix], starts: Ints, lengths: Ints, gold: Ints, types: int, variance: float
 ) -> Weights:
-    """The matrices' rows, end to end, are the positions. ``gold`` is (start, end and type, entities)."""
+    """The matrices' rows, end to end, are the positions. ``gold`` has starts, ends and types."""
     width = 3 * (types + 1)
     if not gold.size:
         return Weights.of((), width)
@@ -147,6 +149,6 @@ def fit_crf(
 
     squares = squares_of(features)[cells // width]
     table.ravel()[cells] = minimise(
-        loss, squares, variance * shares.ravel()[cells % width], tolerance=2e-3
+        loss, squares, variance * shares.ravel()[cells % width], tolerance=4e-3
     )
     return Weights.of([(matrix.keys, 0, table)], width)

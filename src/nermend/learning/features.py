@@ -251,9 +251,8 @@ class Matrix:
 
     def beside(self, other: "Matrix") -> "Matrix":
         """The same rows with more features, none of which it has yet."""
-        keys, kinds = (
-            np.concatenate(p) for p in ((self.keys, other.keys), (self.kinds, other.kinds))
-        )
+        keys = np.concatenate([self.keys, other.keys])
+        kinds = np.concatenate([self.kinds, other.kinds])
         return Matrix(keys, kinds, hstack([self.values, other.values], format="csr"))
 
     def take(self, rows: Ints | Mask) -> "Matrix":

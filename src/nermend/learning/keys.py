@@ -11,7 +11,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from nermend.learning.arrays import Floats, Ints, Keys, distinct
+from nermend.learning.arrays import Floats, Ints, Keys, Mask, distinct
 
 MODULUS = 2**64
 BASE = 0x9E3779B97F4A7C15
@@ -134,7 +134,7 @@ class KeyIndex:
 _LAST = np.array([MODULUS - 1], np.uint64)
 
 
-def sums_by_key(keys: Keys, amounts: Iterable[Floats], wanted: Keys) -> Floats:
+def sums_by_key(keys: Keys, amounts: Iterable[Floats | Mask], wanted: Keys) -> Floats:
     """For each kind of amount and each wanted key, the sum of the amounts that have that key.
 
     ``keys`` may have rows, and each amount then counts in all of them.

@@ -8,7 +8,7 @@ from nermend.learning.arrays import Floats, Ints, distinct, is_first
 
 
 def conflict_sets(starts: Ints, ends: Ints) -> Ints:
-    """Number the chains of overlapping spans, from 0. The spans are in the order of their starts."""
+    """Number the chains of overlapping spans, from 0. They are in the order of their starts."""
     opens = np.zeros(len(starts), np.intp)
     opens[1:] = starts[1:] >= np.maximum.accumulate(ends)[:-1]
     return opens.cumsum()

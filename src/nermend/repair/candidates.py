@@ -24,7 +24,7 @@ _OWN_EXTENT = log(0.3)
 """The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
 _MOST_TYPES = 4
 _UNJUDGED = log(0.004)
-"""The odds of any stretch where there is no span model, so that only what is backed gets through."""
+"""The odds of any stretch with no span model, so that only what is backed gets through."""
 _LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.95), log(0.1), 0.995
 
 
@@ -49,9 +49,8 @@ def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates
     is_clear = np.where(is_own, rated >= _LIKED, rated < _DISLIKED)
     is_clear[is_own] &= ~doubted
     settled = (np.bincount(sets, ~is_clear) == 0)[sets] & own.meet(starts, ends)
-    known = context.resources.lexicon.look_up("caseless", context.text.strings(starts, ends)).any(
-        axis=1
-    )
+    counts = context.resources.lexicon.look_up("caseless", context.text.strings(starts, ends))
+    known = counts.sum(axis=1) > 0
     scores = np.where(is_own, _TRUST, -_TRUST)
     beliefs = (settled & is_own) * _SETTLED_BELIEF
     return Candidates(
@@ -107,7 +106,7 @@ def _gather(
 def _shortlist(
     context: Context, extents: Ints, labels: Ints, leads: Floats
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-    """The starts, ends and labels that are worth weighing, with the span model's opinion of each."""
+    """The starts, ends and labels that are worth weighing, with the span model's opinions."""
     every, parts = distinct(extents), []
     owners = every.searchsorted(extents)
     for low in range(0, max(1, len(every)), BATCH):

@@ -26,8 +26,9 @@ class _Row(NamedTuple):
 
 
 def bar_for(f1: float) -> float:
-    """An entity raises expected F1 once its probability is over half of F1."""
-    return max(f1, 0.2) / 2
+    """An entity raises expected F1 once its probability is over half of F1. The bar is a little
+    higher, because a candidate is measured against no entity there, and not against its rivals."""
+    return max(f1, 0.2) / 2 + 0.05
 
 
 def decode(table: Candidates, beliefs: Floats, partial: Floats, bar: float, margin: float) -> Mask:
@@ -44,8 +45,6 @@ def decode(table: Candidates, beliefs: Floats, partial: Floats, bar: float, marg
         np.where(own, margin, -margin),
     )
     is_worthy = beliefs / (beliefs + 1 - covered + 1e-9) + handicaps > bar
-    if __import__("os").environ.get("MBR"):
-        is_worthy = beliefs + handicaps > bar
     is_needed = own & (covered + (1 - covered) * partial > _PARTLY_RIGHT)
     contested = np.zeros(len(table), bool)
     contested[table.sets[is_worthy != own]] = True

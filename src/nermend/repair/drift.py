@@ -65,12 +65,15 @@ def unfamiliarity(table: Candidates, usual: float) -> Floats:
     return np.asarray(np.interp(ratios, (_FOREIGN, _AT_HOME), (1.0, 0.0))[windows])
 
 
-def backoff_for(mended: float) -> float:
+def backoff_for(mended: float, known: float) -> float:
     """How far to back off at all, given the share of a tagger's errors that structure mends.
 
-    Against a tagger that it mends so much, the labelled text is the better guide anywhere.
+    Against a tagger that it mends so much, the labelled text is the better guide anywhere. And
+    where few entities were ``known`` in fitting, it has already learnt to live with strange ones.
     """
-    return float(np.interp(mended, (0.15, 0.35), (1.0, 0.0)))
+    return float(
+        np.interp(mended, (0.15, 0.35), (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
+    )
 
 
 def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:

@@ -24,7 +24,7 @@ _NO_FACT = "no single fact speaks for it, only many weak cues and this tagger's 
 
 
 def find_changes(cascade: Cascade, verdict: Verdict, chosen: Mask, first: int) -> list[Change]:
-    """The edits, and a change of stage ``TYPES`` for each entity that needs one if no edit takes it.
+    """The edits, and a change of stage ``TYPES`` for each entity of another type.
 
     ``first`` numbers the first sentence.
     """
@@ -100,7 +100,7 @@ def select(
 
 
 def _is_doubted(change: Change, context: Context) -> bool:
-    """Whether the tagger's own scores doubt each entity of a wanted type that the change uncovers."""
+    """Whether the tagger's own scores doubt each wanted entity that the change uncovers."""
     wanted = (span for span in change.uncovered if context.number(span.label) != OTHER)
     chances = probabilities(change.sentence)
     return all(chances.get(span, 1.0) < _DOUBTED for span in wanted)

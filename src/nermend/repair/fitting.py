@@ -71,8 +71,8 @@ def fit(
     given = gazetteer_lists(gazetteer or {})
     lists, reason = (*given, *background_lists(background)), _too_little(units)
     auxiliaries = Auxiliaries(1 + len(others), lists, probes=tagger is not None and not reason)
-    tagged = regrouped(sentences_of(pooled(predicted, others)), units)
-    tagged = auxiliaries.attach(tagged, tagger, per_document, progress)
+    joint = regrouped(sentences_of(pooled(predicted, others)), units)
+    tagged = auxiliaries.attach(joint, tagger, per_document, progress)
     training = cut_into_folds(units, tagged, train or (), labels, language, per_document)
 
     forecast, blanks = Forecast(tuple(sorted(types))), list[Cascade]()

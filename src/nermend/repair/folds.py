@@ -77,7 +77,7 @@ class Training:
 
     def allows(self, keys: Keys) -> Mask:
         """Which sentences, given their keys."""
-        return self._banned.find(keys) == len(self._banned)
+        return np.asarray(self._banned.find(keys) == len(self._banned))
 
     def pairs(self) -> Iterator[tuple[Sentence, Sentence]]:
         """The gold and the tagger's output."""

@@ -53,7 +53,7 @@ class Fit:
     """What each of those changes did."""
     repaired: tuple[Document, ...]
     beliefs: Mapping[int, Sequence[Span]]
-    """Each sentence's held-out candidates, scored by their probabilities. Empty if none was learnt."""
+    """Each sentence's held-out candidates, with their probabilities; none if nothing was learnt."""
     controls: tuple[Cascade, ...] = ()
     notes: tuple[str, ...] = ()
     """What a person should know about the files, or about how the text suits the tagger."""

@@ -154,7 +154,7 @@ def _summary(summary: _Summary, old: _Cascade, heard: _Witnesses) -> stored.Summ
 def _arrays(summary: _Summary, old: _Cascade, arrays: Arrays) -> Arrays:
     lexicon = _lexicon(old) if old.stages else NO_LEXICON
     stages = _stage_weights(old.stages, summary.types, arrays)
-    found = {"stages.keys": stages.keys, "stages.values": stages.values}
+    found: dict[str, Any] = {"stages.keys": stages.keys, "stages.values": stages.values}
     found["common"] = np.unique(hash_words(compose(word).casefold() for word in old.common))
     found |= {f"lexicon.{part}": getattr(lexicon, part) for part in stored.LEXICON}
     if old.stages:

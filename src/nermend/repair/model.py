@@ -193,7 +193,7 @@ class Repairer:
     def _weigh(
         self, documents: Sequence[Document], per_document: bool, progress: Progress
     ) -> tuple[list[Change], list[dict[str, Ints]], Counter[str], set[str]]:
-        """The changes, the counts for a profile, the entities of unseen types, and all the types."""
+        """The changes, the counts for a profile, the entities of unseen types, and the types."""
         cascade, found, shares = self.cascade, list[Change](), []
         unseen, types = Counter[str](), set[str]()
         first, total = 0, sum(len(document.sentences) for document in documents)

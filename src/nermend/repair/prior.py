@@ -17,7 +17,10 @@ from nermend.learning.arrays import Floats, Keys
 from nermend.learning.features import Weights
 from nermend.learning.keys import hash_texts
 from nermend.repair.context import TAGGER, Resources
-from nermend.repair.evidence import Consistency, Coreference, Habits, Scores
+from nermend.repair.evidence.consistency import Consistency
+from nermend.repair.evidence.coreference import Coreference
+from nermend.repair.evidence.habits import Habits
+from nermend.repair.evidence.nbest import Scores
 from nermend.repair.stages import Cascade, Stage
 from nermend.scoring import Counts
 from nermend.scoring.type_maps import Rules
@@ -26,7 +29,7 @@ HEADS = "partial", "structure", "coreference"
 """Each has two columns, as in ``Cascade.weights``."""
 NO_LABELS = np.array([1.0, 0, 0, 0])
 LIST_SIZE = 30
-_BAR, _MARGIN = 0.5, 0.15
+_BAR, _MARGIN = 0.5, 0.05
 _USUAL_F1, _USUAL_ENTITIES = 0.75, 200
 
 

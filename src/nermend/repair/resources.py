@@ -15,8 +15,9 @@ from nermend.extraction.tokens import MARGIN, TokenTable
 from nermend.languages import Language
 from nermend.learning.arrays import Ints
 from nermend.repair.context import Resources
-from nermend.repair.evidence import SOURCES, Evidence
+from nermend.repair.evidence import SOURCES
 from nermend.repair.evidence.auxiliary import LIST, MEMBER
+from nermend.repair.evidence.base import Evidence
 from nermend.repair.evidence.nbest import NEAR, listed
 from nermend.repair.folds import Fold, Training, sentence_keys
 from nermend.repair.types import count_overlaps, learn_map

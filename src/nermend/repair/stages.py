@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     beliefs: dict[str, Floats]
     """After each stage."""
     partial: Floats
-    """For each of the tagger's entities, that it meets a true one, given that no candidate is right."""
+    """For each of the tagger's entities, that it meets a true one if no candidate is right."""
     shares: Floats
     """(sources, candidates): what each added to the last score."""
 
@@ -129,7 +129,7 @@ def describe(table: Candidates, stage: str, sources: Sequence[Evidence]) -> Feat
 
 
 def rescore(table: Candidates, scores: Floats, settles_at: float) -> Candidates:
-    """With new scores for the open candidates, less the hopeless ones and the sets that are settled."""
+    """With new scores for the open candidates. The hopeless and the settled are closed."""
     rows, opened = np.flatnonzero(table.open), table.opened
     if not len(rows):
         return table

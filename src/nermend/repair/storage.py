@@ -1,4 +1,4 @@
-"""A repairer's folder. What is stored is in ``stored.py``, and older formats in ``migrations.py``."""
+"""A repairer's folder. Its format is in ``stored.py``, and older ones in ``migrations.py``."""
 
 from typing import Any
 
@@ -17,7 +17,8 @@ from nermend.repair import stored
 from nermend.repair.auxiliaries import Auxiliaries
 from nermend.repair.context import TAGGER, Resources
 from nermend.repair.drift import Share
-from nermend.repair.evidence import SOURCES, Evidence
+from nermend.repair.evidence import SOURCES
+from nermend.repair.evidence.base import Evidence
 from nermend.repair.evidence.gazetteers import NameList
 from nermend.repair.migrations import migrate
 from nermend.repair.model import Repairer, built_in

@@ -111,7 +111,7 @@ class Candidates:
         ]
 
     def covered(self, beliefs: Floats, starts: Ints, ends: Ints) -> Floats:
-        """For each stretch, the probability that its likeliest word to be in an entity is in one."""
+        """For each stretch, the highest probability that one of its words is in an entity."""
         size = self.context.text.size
         steps = np.bincount(self.starts, beliefs, size) - np.bincount(self.ends, beliefs, size)
         bounds = np.array([starts, ends]).T.ravel()

@@ -6,6 +6,7 @@ rankers that were fitted without it saw it.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -17,7 +18,7 @@ from nermend.learning.maxent import fit_ranker
 from nermend.repair.context import Context
 from nermend.repair.decoding import bar_for, decode
 from nermend.repair.drift import backoff_for
-from nermend.repair.evidence import Evidence
+from nermend.repair.evidence.base import Evidence
 from nermend.repair.folds import Fold, Training
 from nermend.repair.prior import HEADS, prior_weights, setting_of
 from nermend.repair.resources import Learner
@@ -33,7 +34,7 @@ from nermend.repair.stages import (
 from nermend.repair.table import Candidates
 from nermend.scoring import Counts
 
-_VARIANCES = np.array(eval(__import__("os").getenv("VAR", "[0.1, 0.1, 0.2, 0.04]")))
+_VARIANCES = np.array([0.06, 0.06, 0.35, 0.025])
 """How far a weight may move, for each ``Kind`` of feature, and last for one that the prior has."""
 _ADDED_VARIANCE, _BACKOFF_VARIANCE = 0.02, 0.05
 _MARGIN = 0.03
@@ -105,7 +106,7 @@ class Problem:
         return cls(Matrix.stacked(matrices), *map(np.concatenate, zip(*columns, strict=True)))
 
     def take(self, rows: Mask) -> "Problem":
-        columns = self.starts, self.ends, self.right, self.base, self.sentences
+        columns: tuple[Any, ...] = self.starts, self.ends, self.right, self.base, self.sentences
         return Problem(self.matrix.take(rows), *(each[rows] for each in columns))
 
     def partial(self, examples: Sequence[Example]) -> "Problem":
@@ -170,7 +171,7 @@ class _Head:
     def weights(self, *, backs_off: bool) -> Weights:
         rows = self._training.allows(self._problem.sentences)
         problem, priors = self._problem.take(rows), self._priors[rows]
-        parts = [(self._prior.keys, 0, self._prior.values)]
+        parts: list[tuple[Keys, int, Any]] = [(self._prior.keys, 0, self._prior.values)]
         parts.append(
             (problem.matrix.keys, 0, problem.fit(priors[:, 0], self._variance, self._start))
         )
@@ -258,7 +259,7 @@ def train_cascade(
             each.advance(matrix, own)
         if not cascade.stages:
             mended = (measure(bar_for(before.f1)).f1 - before.f1) / max(1e-9, 1 - before.f1)
-            cascade = replace(cascade, backoff=backoff_for(mended))
+            cascade = replace(cascade, backoff=backoff_for(mended, cascade.known))
         cascade = extended(stage, weights := head.weights(backs_off=afresh and cascade.backoff > 0))
         heads.append(weights)
     return replace(cascade, bar=bar_for(measure(bar_for(before.f1)).f1))

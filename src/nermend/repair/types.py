@@ -10,7 +10,7 @@ from nermend.scoring.type_maps import Overlaps
 
 _NAMESAKE = 5
 """A type that is spelt like one of the gold's counts as having met it so often."""
-_LEAST_SHARE = 0.3
+_LEAST_SHARE = 0.4
 """A type whose entities meet the gold's less often than this stands for none of them."""
 
 

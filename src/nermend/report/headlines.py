@@ -88,7 +88,8 @@ def _repair(spots: Spots, mending: Mending, commands: Commands) -> Iterator[Find
     elif mending.is_sample:
         step += ". Without --sample, it learns from the whole text and measures the gain again"
     renamed = mending.fit.renames * (
-        f" It learns how the types relate, and renaming them alone gives {percent(mending.fit.renamed.f1)}."
+        " It learns how the types relate, and renaming them alone gives "
+        f"{percent(mending.fit.renamed.f1)}."
     )
     yield Finding(
         "repair",

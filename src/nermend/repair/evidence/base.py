@@ -60,7 +60,7 @@ class Evidence:
 
     @classmethod
     def suits(cls, training: Training) -> bool:
-        """Whether to use it at all. It is asked once, so that all the folds have the same sources."""
+        """Whether to use it at all. It is asked once, so that all folds have the same sources."""
         return True
 
     def store(self) -> Mapping[str, Any]:

@@ -26,7 +26,7 @@ class Consistency(Evidence):
     name, stage = "consistency", "coreference"
 
     def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
-        """The strings that the tagger called entities, and their end words, with the types it gave."""
+        """The tagger's strings, and their end words, with the types that it gave them."""
         text, own = context.text, context.own
         words, owners = np.concatenate([own.starts, own.ends - 1]), np.arange(2 * len(own.starts))
         kept = (text.flags[words] & SINGLE) == 0
@@ -94,7 +94,8 @@ class Consistency(Evidence):
         features.add(names + "|{reach} {name} script {script}", shares, rows=at, reach=reaches)
         features.add(names, {"context": by_context}, rows=at, kind=Kind.LEARNT, reach=reaches)
         shares = {"free": free, "lower": lower, "capital": capital, "untagged": untagged_share}
-        names = "{reach} {name} {lower}|{reach} {name} {lower} {known}|{reach} {name} {side} {script}*0.5"
+        names = "{reach} {name} {lower}|{reach} {name} {lower} {known}"
+        names += "|{reach} {name} {side} {script}*0.5"
         features.add(
             names, shares, rows=at, reach=reaches, lower=text.flags[rows.starts[at]] & LOWER > 0
         )
@@ -110,7 +111,8 @@ class Consistency(Evidence):
             low, high = keys.searchsorted(key)[0], keys.searchsorted(key, "right")[0]
             if found := starts[low:high][:_MOST_SHOWN].tolist():
                 where = place("near", context.text.documents[document[0]].is_run)
-                yield f"{old.quote} is left untagged {where}{lines(list(map(context.text.line_of, found)))}"
+                numbers = list(map(context.text.line_of, found))
+                yield f"{old.quote} is left untagged {where}{lines(numbers)}"
 
 
 def _untagged(context: Context) -> tuple[Ints, Keys]:

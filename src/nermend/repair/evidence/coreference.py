@@ -88,8 +88,9 @@ class Coreference(Evidence):
                 if link.role is role_of(new.label) and link.probability >= 0.5:
                     sentence = context.text.sentences[new.number + link.sentence]
                     how = "stands beside" if link.kind == "apposition" else "may be meant later by"
-                    noun = f"“{joined(sentence.tokens[link.start : link.end])}”{lines([sentence.line_of(link.start)])}"
-                    yield f"{new.quote} {how} {noun}, a noun of the kind {link.role}"
+                    noun = joined(sentence.tokens[link.start : link.end])
+                    where = lines([sentence.line_of(link.start)])
+                    yield f"{new.quote} {how} “{noun}”{where}, a noun of the kind {link.role}"
 
 
 def _linker(context: Context) -> Callable[[Tokens], Links]:
@@ -99,7 +100,7 @@ def _linker(context: Context) -> Callable[[Tokens], Links]:
 
 def _packed(links: Links) -> bytes:
     """For each link, the keys by which it is offered and sought, and its rule and length."""
-    numbers = []
+    numbers: list[int] = []
     for (offered, key), (sought, _) in zip(*links, strict=True):
         text = BASE * hash_text(" ".join(key))
         keys = ((hash_word(rule) + text) % 2**64 for rule in (offered, sought))

@@ -38,7 +38,7 @@ class Record(Evidence):
         counts = np.array(
             [lexicon.look_up("written", written), lexicon.look_up("caseless", rows.strings[known])]
         )
-        which, at = counts.any(axis=2).nonzero()
+        which, at = np.nonzero(counts.any(axis=2))
         counts, at, tables = counts[which, at], known[at], _TABLES[which]
         same, plain, total = _own_counts(counts, rows.labels[at]), counts[:, -1], counts.sum(axis=1)
         amounts = {

@@ -144,7 +144,8 @@ class Scores(Evidence):
             there = (x for x in spans if x.start < end and start < x.end)
             if [(x.start, x.end, context.number(x.label)) for x in there] == wanted:
                 if (odds := exp(min(0.0, score - candidates[0].score))) >= _FAINTEST:
-                    yield f"the tagger's candidate {rank} has this, at {odds:.0%} of its first's odds"
+                    share = f"{odds:.0%} of its first's odds"
+                    yield f"the tagger's candidate {rank} has this, at {share}"
                 return
         for old in edit.removed:
             for span in sentence.spans:

@@ -25,7 +25,7 @@ from nermend.repair.evidence.nbest import entity_odds, listed
 from nermend.repair.folds import SMALL_TOKENS, Training
 from nermend.repair.table import Candidates
 
-_VARIANCE = 1.0
+_VARIANCE = 4.0
 _PROPOSED = 0.01
 _MISSED = 0.1
 """With much labelled text it is worth its time only if the tagger misses this share of entities."""

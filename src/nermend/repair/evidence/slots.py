@@ -68,7 +68,7 @@ def constraints(
 def selective(
     edit: Edit, extractors: Extractors, slots: Callable[[Mention], Iterable[Filled]]
 ) -> Iterator[tuple[Mention, Filled, str]]:
-    """The slots that the labelled text mostly fills with a new entity's type, or not an old one's."""
+    """The slots that labelled text mostly fills with a new entity's type, or not an old one's."""
     for each in (*edit.added, *edit.removed):
         is_old, tables = each in edit.removed, extractors.fillers
         for filled in slots(each):

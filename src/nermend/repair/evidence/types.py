@@ -79,7 +79,7 @@ class Types(Evidence):
                     yield f"in the labelled text, {share} are {new.label}"
 
     def _chances(self, context: Context) -> Floats:
-        """(2, the output's types, labels): that an entity is that label's, and that it meets one."""
+        """(2, the output's types, labels): that an entity is of that label, or meets one."""
         output, labels = context.output, context.labels
         olds = list(map(output.mapped, output.types))
         is_mapped = context.numbered(output.types)[:, None] == np.arange(len(labels))
@@ -89,4 +89,6 @@ class Types(Evidence):
             for way in (self.exact, self.partial)
         ]
         totals = np.array([self.totals.get(old, 0) for old in olds])[:, None]
-        return (np.reshape(counts, (2, *usual.shape)) + _CAUTION * usual) / (totals + _CAUTION)
+        return np.asarray(
+            (np.reshape(counts, (2, *usual.shape)) + _CAUTION * usual) / (totals + _CAUTION)
+        )
