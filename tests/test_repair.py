@@ -8,7 +8,7 @@ from helpers import document, write
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.text import regrouped
 from nermend.formats import read
-from nermend.repair import fit, places
+from nermend.repair import context, fit
 from nermend.repair.changes import Outcome
 from nermend.scoring import score
 
@@ -257,7 +257,7 @@ def test_per_document_equals_repairing_each_alone(news, monkeypatch):
     repairer, documents = news.fit.repairer, news.new[:12]
     alone = tuple(repairer.apply([each]).documents[0] for each in documents)
     assert repairer.apply(documents, per_document=True).documents == alone
-    monkeypatch.setattr(places, "WINDOW_TOKENS", 1)
+    monkeypatch.setattr(context, "WINDOW_TOKENS", 1)
     assert repairer.apply(documents).documents == alone
 
 

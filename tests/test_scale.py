@@ -15,7 +15,7 @@ from nermend.core import sentences_of, workers
 from nermend.formats import convert, read
 from nermend.formats.registry import ENTRIES
 from nermend.live import tag_file
-from nermend.repair import applying, load, places
+from nermend.repair import applying, context, load
 from nermend.scoring import read_pair
 from nermend.taggers import Tagger
 
@@ -177,7 +177,7 @@ def test_a_streamed_analysis_equals_a_whole_one(small_batches, tmp_path):
 
 
 def test_streamed_repair_equals_whole_repair(cli, small_batches, tmp_path, monkeypatch):
-    monkeypatch.setattr(places, "WINDOW_TOKENS", applying.WINDOW_TOKENS)
+    monkeypatch.setattr(context, "WINDOW_TOKENS", applying.WINDOW_TOKENS)
     cli("repair", "apply", REPAIRER, PREDICTED, "-o", "out")
     assert read(tmp_path / "out") == load(REPAIRER).apply(read(PREDICTED)).documents
 

@@ -8,9 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-from nermend.repair.name_lists import background_lists, gazetteer_lists
-from nermend.repair.probes import with_probes
-from nermend.repair.recasing import Speller
+from nermend.repair.evidence.gazetteers import background_lists, gazetteer_lists
+from nermend.repair.evidence.probes import with_probes
+from nermend.repair.evidence.truecasing import Speller
 
 from helpers import document, write
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of, silent
