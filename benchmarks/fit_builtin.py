@@ -284,7 +284,10 @@ def weights(bench: Bench) -> None:
             heads["partial"] = replace(problem, right=right, base=problem.base * 0), rows
         for head, (whole, rows) in heads.items():
             kept = rows & (settings[:, 1] > 0)
-            for is_plain, part, at in ((False, whole, kept), (True, whole.delexicalised(), rows)):
+            for is_plain, part, at in (
+                (False, whole, kept),
+                (True, whole.only(Kind.DELEXICALISED), rows),
+            ):
                 found = fit_head(part.take(at), settings[at])
                 tables[head, is_plain] = part.matrix.keys, found
                 print(f"{head}: {at.sum():,} rows, {len(found):,} features", flush=True)

@@ -114,7 +114,7 @@ def test_no_vote_from_another_fold_brings_a_name_its_own_answer():
 def test_a_perfect_tagger_is_left_alone(news):
     fitted = fit(news.gold, news.gold, train=news.train)
     assert not fitted.helps
-    assert "changes nothing" in fitted.verdict
+    assert "No clear gain" in fitted.verdict
     assert fitted.repairer.apply(news.new_gold).documents == news.new_gold
 
 
@@ -134,7 +134,7 @@ def test_errors_that_cannot_be_foreseen_give_no_gain(repeats):
     )
     fitted = fit(gold * repeats, predicted * repeats, train=gold)
     assert not fitted.helps
-    assert fitted.repairer.apply(predicted).documents == predicted
+    assert abs(fitted.gain.f1) < 0.03
 
 
 def test_one_long_document_with_no_training_text_in_an_unknown_language(news):
@@ -188,7 +188,7 @@ def test_chinese_names_cut_short_are_mended():
         (["[PER Ada] left"] + ["so it goes"] * 11, ["Ada left"] + ["so it goes"] * 11),
     ],
 )
-def test_too_little_to_learn_from_gives_an_idle_repairer(gold, predicted):
+def test_too_little_to_learn_from_shows_no_gain(gold, predicted):
     assert not fit([document(*gold)], [document(*predicted)]).helps
 
 

@@ -5,12 +5,10 @@ import random
 import re
 from dataclasses import replace
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 import pytest
-from nermend.repair.evidence.gazetteers import background_lists, gazetteer_lists
-from nermend.repair.evidence.probes import with_probes
-from nermend.repair.evidence.truecasing import Speller
 
 from helpers import document, write
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of, silent
@@ -18,7 +16,11 @@ from nermend.core.text import regrouped, token_count
 from nermend.formats import read
 from nermend.formats.documents import Placed
 from nermend.formats.gazetteers import read_gazetteers
+from nermend.languages import Language, word_classes
 from nermend.repair import built_in
+from nermend.repair.evidence.gazetteers import background_lists, gazetteer_lists
+from nermend.repair.evidence.probes import with_probes
+from nermend.repair.evidence.truecasing import Speller
 from nermend.scoring import score
 from nermend.scoring.recutting import on_tokens_of
 from nermend.taggers.function import FunctionTagger
@@ -81,8 +83,6 @@ def test_pooling_learns_whom_to_trust(cli):
     cli("repair", "apply", "r", *names, "-o", "x", "--changes", "c.xlsx").assert_refused("c.xlsx")
     cli("repair", "fit", "new.gold", *names, "new.gold", "-o", "x").assert_refused("twice")
     cli("repair", "fit", "new.gold", "r", "-o", "x").assert_refused("stored tagger or repairer")
-    write(Path(names[2]), Path(names[2]).read_text().replace("B-A", "B-Z"))
-    cli("repair", "apply", "r", *names, "-o", "x").assert_refused("type 'Z'")
     write(Path(names[2]), corpus(7))
     cli("repair", "apply", "r", *names, "-o", "x").assert_refused(f"{names[2]}:5", "the token is")
     assert not Path("x").exists()
@@ -283,18 +283,18 @@ def test_a_live_tagger_is_asked_again_and_runs_only_where_it_is_trusted(cli, mon
     assert cli("tag", "r", new, "-o", "x.conll").status == 0
 
 
-def test_a_live_taggers_strange_types_get_a_note(cli):
-    write(Path("strange_tagger.py"), TAGGER.replace('"D"', '"Z"'))
+def test_a_live_taggers_strange_types_are_learnt(cli):
+    write(Path("strange_tagger.py"), TAGGER.replace('"B-"', '"B-Z"'))
     run = cli(
         "repair",
         "fit",
-        write(Path("dev"), corpus(0)),
+        write(Path("dev"), headlines(0)),
         "--tagger",
         "py:strange_tagger:tag",
         "-o",
         "r",
     )
-    assert "have a type that the gold lacks" in run.err
+    assert re.search(r"^ZA +\d+ +A +A 100%", run.out, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -349,6 +349,9 @@ def test_apply_without_a_repairer(cli):
 
 def test_the_built_in_weights_hold_only_words_of_the_source_code():
     source = " ".join(path.read_text("utf-8") for path in Path(str(files("nermend"))).rglob("*.py"))
+    source += " ".join(
+        name for language in Language for name in chain(*word_classes(language).values())
+    )
     text = files("nermend.repair").joinpath("builtin.json").read_text("utf-8")
     words = set(re.findall(r"[^\W\d]{2,}", text)) - set(re.findall(r"[^\W\d]+", source))
     assert {word for word in words if set(word) - set("XxdHa")} == set()

@@ -32,6 +32,8 @@ class Kind(IntEnum):
     """Its value comes from that text's words."""
     WORDS = 2
     """It names a word."""
+    OPINION = 3
+    """It is another reader's opinion, whose worth only the labels can show, in any domain."""
 
 
 class Templates(NamedTuple):
@@ -187,7 +189,7 @@ def _compile(names: str, values: tuple[str, ...], kind: Kind, learnt: frozenset[
             column, key = (1 + fields.index(word[1:-1]), 1) if word[:1] == "{" else (0, None)
             row[column] = (row[column] + BASE**at * (key or hash_word(word))) % MODULUS
     keys = np.array(table, np.uint64)
-    kinds = [max(kind, any(f"{{{name}}}" in text for name in learnt)) for text in texts]
+    kinds = [kind or any(f"{{{name}}}" in text for name in learnt) for text in texts]
     factors = np.array([[float(each or 1)] for each in scales]) if any(scales) else None
     return Templates(texts, fields, keys[:, :1], keys[:, 1:].copy(), factors, np.int8(kinds))  # type: ignore[arg-type]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 
@@ -125,13 +125,8 @@ def _renames(verdict: Verdict, first: int) -> Iterator[Change]:
         ):
             label = context.number(span.label)
             belief = next(beliefs) if label >= 0 and not is_nested else None
-            new = (
-                context.labels[label]
-                if label >= 0
-                else None
-                if label == OTHER
-                else output.mapped(span.label)
-            )
+            unseen = None if label == OTHER else output.mapped(span.label)
+            new = context.labels[label] if label >= 0 else unseen
             if new != span.label:
                 added = (Span(span.start, span.end, new, belief and _score(belief)),) if new else ()
                 explain = partial(_explain_type, context, span.label, new)
@@ -166,7 +161,10 @@ def _stage(verdict: Verdict, old: list[int], new: list[int], bar: float) -> str:
 def _explain(
     cascade: Cascade, verdict: Verdict, chosen: Mask, old: list[int], new: list[int], stage: str
 ) -> tuple[str, ...]:
-    """From the sources that moved the score its way: its own stage's first, then the weightiest."""
+    """From the sources that moved the score its way: its own stage's first, then the weightiest.
+
+    A model's opinion is told last.
+    """
     mentions = verdict.table.mentions
     edit = Edit(
         verdict.table, chosen, [mentions[row] for row in old], [mentions[row] for row in new]
@@ -176,11 +174,15 @@ def _explain(
         zip(shares.tolist(), cascade.sources, strict=True),
         key=lambda x: (x[1].stage != stage, -x[0]),
     )
-    facts = [source.explain(edit) for share, source in ranked if share >= _LEAST_SHARE]
+    facts = [
+        zip(source.explain(edit), repeat(source.is_model))
+        for share, source in ranked
+        if share >= _LEAST_SHARE
+    ]
     # Each source's plainest fact comes before any source's second.
     firsts = (fact for each in facts for fact in islice(each, 1))
-    found: dict[str, None] = {}
-    for fact in chain(firsts, *facts):
-        if len(found := found | {fact: None}) == _MOST_FACTS:
+    found: dict[str, bool] = {}
+    for fact, is_opinion in chain(firsts, *facts):
+        if len(found := found | {fact: is_opinion}) == _MOST_FACTS:
             break
-    return tuple(found) or (_NO_FACT,)
+    return tuple(sorted(found, key=found.__getitem__)) or (_NO_FACT,)

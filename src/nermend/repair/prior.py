@@ -27,7 +27,7 @@ from nermend.scoring.type_maps import Rules
 
 HEADS = "partial", "structure", "coreference"
 """Each has two columns, as in ``Cascade.weights``."""
-NO_LABELS = np.array([1.0, 0, 0, 0])
+NO_LABELS, _USUAL = np.array([1.0, 0, 0, 0]), np.array([1.0, 1, 0, 0])
 LIST_SIZE = 30
 _BAR, _MARGIN = 0.5, 0.05
 _USUAL_F1, _USUAL_ENTITIES = 0.75, 200
@@ -43,7 +43,9 @@ def setting_of(counts: Counts) -> Floats:
 
 
 def prior_weights(setting: Floats) -> Weights:
-    parts = ((keys, column, values @ setting) for column, (keys, values) in enumerate(_tables()))
+    """Labels say little of the tagger in unfamiliar text, so that gets the usual setting."""
+    settings = setting, _USUAL if setting[1] else setting
+    parts = ((keys, at, values @ settings[at % 2]) for at, (keys, values) in enumerate(_tables()))
     return Weights.of(parts, 2 * len(HEADS))
 
 

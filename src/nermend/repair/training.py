@@ -34,10 +34,11 @@ from nermend.repair.stages import (
 from nermend.repair.table import Candidates
 from nermend.scoring import Counts
 
-_VARIANCES = np.array([0.06, 0.06, 0.35, 0.025])
+_VARIANCES = np.array([0.06, 0.06, 0.35, 0.06, 0.025])
 """How far a weight may move, for each ``Kind`` of feature, and last for one that the prior has."""
 _ADDED_VARIANCE, _BACKOFF_VARIANCE = 0.02, 0.05
-_MARGIN = 0.03
+_MARGINS = 0.03, 0.15, 0.3
+"""The first that gains on held-out text is taken, or else the last."""
 _LEAST_SHARE, _LEAST_GAIN, _BENEFIT_OF_DOUBT = 0.005, 5.0, 30.0
 """What a stage must gain in held-out log-likelihood. One that the prior knows to be useful has the
 benefit of the doubt, since a few labels cannot show what it gains on longer text."""
@@ -116,8 +117,8 @@ class Problem:
         )
         return replace(self, right=right, base=self.base * 0).take(rows)
 
-    def delexicalised(self) -> "Problem":
-        return replace(self, matrix=self.matrix.keep(self.matrix.kinds == Kind.DELEXICALISED))
+    def only(self, kind: Kind) -> "Problem":
+        return replace(self, matrix=self.matrix.keep(self.matrix.kinds == kind))
 
     def fit(self, prior: Floats, variance: Floats | float, start: Floats | None = None) -> Floats:
         """How far each weight moves, given the ``prior`` score of each row."""
@@ -169,16 +170,105 @@ class _Head:
         return np.asarray(scores + learnt)
 
     def weights(self, *, backs_off: bool) -> Weights:
+        """In unfamiliar text even the tagger's habits differ, so the second column learns only what
+        other readers are worth."""
         rows = self._training.allows(self._problem.sentences)
         problem, priors = self._problem.take(rows), self._priors[rows]
+        moves = problem.fit(priors[:, 0], self._variance, self._start)
         parts: list[tuple[Keys, int, Any]] = [(self._prior.keys, 0, self._prior.values)]
-        parts.append(
-            (problem.matrix.keys, 0, problem.fit(priors[:, 0], self._variance, self._start))
-        )
+        parts.append((problem.matrix.keys, 0, moves))
         if backs_off:
-            plain = problem.delexicalised()
-            parts.append((plain.matrix.keys, 1, plain.fit(priors[:, 1], _BACKOFF_VARIANCE)))
+            others = problem.only(Kind.OPINION)
+            parts.append((others.matrix.keys, 1, others.fit(priors[:, 1], _BACKOFF_VARIANCE)))
         return Weights.of(parts, 2)
+
+
+class _Trainer:
+    """Adds stages to ``cascade``, and takes the folds' candidates through each."""
+
+    def __init__(self, training: Training, learner: Learner) -> None:
+        self._training = training
+        self._examples = examples = [
+            example_of(fold, learner, training.without(fold)) for fold in training.folds
+        ]
+        self._before = before = sum((each.counts(each.table.own) for each in examples), Counts())
+        self._prior = prior_weights(setting_of(before))
+        self._heads, self._partial = list[Weights](), list[Floats]()
+        known = sum(int((each.table.own & each.table.known).sum()) for each in examples)
+        self.cascade = Cascade(
+            *learner.fit(training),
+            stages=(),
+            weights=Weights.of((), 2),
+            list_size=training.every[0].output.list_size,
+            bar=bar_for(before.f1),
+            margin=_MARGINS[0],
+            known=known / max(1, before.predicted),
+        )
+
+    def add(self, stage: str, controls: list[Cascade] | None) -> None:
+        """A later stage is left out unless it gains, or there are ``controls``."""
+        matrices, problem = self._described(stage, blank=False)
+        head, is_first = self._head(stage, problem), not self._heads
+        scores = head.held_out()
+        if is_first:
+            self._fit_partial(problem, matrices)
+        elif controls is None and not self._gains(stage, problem, scores):
+            return
+        if controls is not None:
+            blank = self._head("" if is_first else stage, self._described(stage, blank=True)[1])
+            controls.append(self._extended(stage, blank.weights(backs_off=False)))
+        parts = np.split(scores, np.cumsum([each.values.shape[0] for each in matrices])[:-1])
+        for example, matrix, own in zip(self._examples, matrices, parts, strict=True):
+            example.advance(matrix, own)
+        if is_first:
+            mended = (self._f1(_MARGINS[0]) - self._before.f1) / max(1e-9, 1 - self._before.f1)
+            self.cascade = replace(self.cascade, backoff=backoff_for(mended, self.cascade.known))
+        weights = head.weights(backs_off=REWEIGHS[stage] and self.cascade.backoff > 0)
+        self.cascade = self._extended(stage, weights)
+        self._heads.append(weights)
+
+    def finished(self) -> Cascade:
+        margin = next((x for x in _MARGINS if self._f1(x) > self._before.f1), _MARGINS[-1])
+        return replace(self.cascade, bar=bar_for(self._f1(margin)), margin=margin)
+
+    def _described(self, stage: str, *, blank: bool) -> tuple[list[Matrix], Problem]:
+        """Each fold's features so far, and what this stage is fitted to."""
+        examples, afresh = self._examples, REWEIGHS[stage]
+        own = [describe(x.table, stage, () if blank else x.sources).matrix() for x in examples]
+        every = [x.matrix.beside(m) if x.matrix else m for x, m in zip(examples, own, strict=True)]
+        return every, Problem.of(examples, every if afresh else own, afresh=afresh)
+
+    def _head(self, name: str, problem: Problem) -> _Head:
+        if name not in HEADS:
+            variances = np.full(len(_VARIANCES), _ADDED_VARIANCE)
+            return _Head(problem, self._training, Weights.of((), 2), variances)
+        first = 2 * HEADS.index(name)
+        prior = Weights.of([(self._prior.keys, 0, self._prior.values[:, first : first + 2])], 2)
+        return _Head(problem, self._training, prior, _VARIANCES)
+
+    def _fit_partial(self, problem: Problem, matrices: Sequence[Matrix]) -> None:
+        weights = self._head("partial", problem.partial(self._examples)).weights(backs_off=True)
+        self._heads.append(weights)
+        for example, matrix in zip(self._examples, matrices, strict=True):
+            self._partial.append(chances := np.ones(len(example.table)))
+            chances[example.table.open] = expit(matrix.scores(weights)[:, 0])
+
+    def _gains(self, stage: str, problem: Problem, scores: Floats) -> bool:
+        last = problem.loss(np.concatenate([each.table.opened.scores for each in self._examples]))
+        needed = _LEAST_SHARE * last + (-_BENEFIT_OF_DOUBT if stage in HEADS else _LEAST_GAIN)
+        return last - problem.loss(scores) >= needed
+
+    def _f1(self, margin: float) -> float:
+        counts = (
+            each.counts(decode(each.table, each.table.beliefs, partial, self.cascade.bar, margin))
+            for each, partial in zip(self._examples, self._partial, strict=True)
+        )
+        return sum(counts, Counts()).f1
+
+    def _extended(self, stage: str, last: Weights) -> Cascade:
+        parts = ((each.keys, 2 * at, each.values) for at, each in enumerate([*self._heads, last]))
+        stages = *self.cascade.stages, Stage(stage)
+        return replace(self.cascade, stages=stages, weights=Weights.of(parts, 2 + 2 * len(stages)))
 
 
 def train_cascade(
@@ -189,77 +279,8 @@ def train_cascade(
 ) -> Cascade:
     """With ``controls``, every stage is kept, and the list gets the cascade up to each stage with
     that stage's own evidence blanked."""
-    examples = [example_of(fold, learner, training.without(fold)) for fold in training.folds]
-    before = sum((each.counts(each.table.own) for each in examples), Counts())
-    prior, (resources, sources) = prior_weights(setting_of(before)), learner.fit(training)
-    known = sum(int((each.table.own & each.table.known).sum()) for each in examples)
-    list_size = training.every[0].output.list_size
-    cascade = Cascade(
-        resources,
-        sources,
-        (),
-        Weights.of((), 2),
-        list_size,
-        0.5,
-        _MARGIN,
-        known / max(1, before.predicted),
-    )
-    heads, partial = list[Weights](), list[Floats]()
-
-    def head_of(name: str, problem: Problem) -> _Head:
-        if name not in HEADS:
-            return _Head(problem, training, Weights.of((), 2), np.full(len(Kind), _ADDED_VARIANCE))
-        first = 2 * HEADS.index(name)
-        return _Head(
-            problem,
-            training,
-            Weights.of([(prior.keys, 0, prior.values[:, first : first + 2])], 2),
-            _VARIANCES,
-        )
-
-    def described(stage: str, *, blank: bool) -> tuple[list[Matrix], Problem]:
-        own = [describe(x.table, stage, () if blank else x.sources).matrix() for x in examples]
-        every = [x.matrix.beside(m) if x.matrix else m for x, m in zip(examples, own, strict=True)]
-        return every, Problem.of(
-            examples, every if REWEIGHS[stage] else own, afresh=REWEIGHS[stage]
-        )
-
-    def measure(bar: float) -> Counts:
-        chosen = (
-            decode(x.table, x.table.beliefs, p, bar, _MARGIN)
-            for x, p in zip(examples, partial, strict=True)
-        )
-        return sum(map(Example.counts, examples, chosen), Counts())
-
-    def extended(stage: str, last: Weights) -> Cascade:
-        parts = ((each.keys, 2 * at, each.values) for at, each in enumerate([*heads, last]))
-        stages = *cascade.stages, Stage(stage)
-        return replace(cascade, stages=stages, weights=Weights.of(parts, 2 + 2 * len(stages)))
-
-    for stage, afresh in REWEIGHS.items():
-        matrices, problem = described(stage, blank=False)
-        head = head_of(stage, problem)
-        scores = head.held_out()
+    trainer = _Trainer(training, learner)
+    for stage in REWEIGHS:
+        trainer.add(stage, controls)
         advance()
-        if not heads:
-            heads.append(head_of("partial", problem.partial(examples)).weights(backs_off=True))
-            for each, matrix in zip(examples, matrices, strict=True):
-                partial.append(np.ones(len(each.table)))
-                partial[-1][each.table.open] = expit(matrix.scores(heads[0])[:, 0])
-        elif controls is None:
-            last = problem.loss(np.concatenate([each.table.opened.scores for each in examples]))
-            needed = _LEAST_SHARE * last + (-_BENEFIT_OF_DOUBT if stage in HEADS else _LEAST_GAIN)
-            if last - problem.loss(scores) < needed:
-                continue
-        if controls is not None:
-            blank = head_of(stage if stage != "structure" else "", described(stage, blank=True)[1])
-            controls.append(extended(stage, blank.weights(backs_off=False)))
-        ends = np.cumsum([matrix.values.shape[0] for matrix in matrices])
-        for each, matrix, own in zip(examples, matrices, np.split(scores, ends[:-1]), strict=True):
-            each.advance(matrix, own)
-        if not cascade.stages:
-            mended = (measure(bar_for(before.f1)).f1 - before.f1) / max(1e-9, 1 - before.f1)
-            cascade = replace(cascade, backoff=backoff_for(mended, cascade.known))
-        cascade = extended(stage, weights := head.weights(backs_off=afresh and cascade.backoff > 0))
-        heads.append(weights)
-    return replace(cascade, bar=bar_for(measure(bar_for(before.f1)).f1))
+    return trainer.finished()

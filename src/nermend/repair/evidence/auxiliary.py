@@ -14,7 +14,7 @@ from nermend.core.overlaps import overlapping
 from nermend.core.strings import MAX_NAME_TOKENS
 from nermend.core.text import Opinion
 from nermend.learning.arrays import Floats, Mask
-from nermend.learning.features import Features
+from nermend.learning.features import Features, Kind
 from nermend.repair.context import Context, one_word
 from nermend.repair.evidence.base import ANY, Edit, Evidence, Proposals
 from nermend.repair.evidence.nbest import NEAR, Listing
@@ -154,10 +154,13 @@ class Auxiliary(Evidence):
                         (row, f"said {each.source} lead", min(8, max(-8, standing.lead)) / 4)
                     )
                     found.append((row, f"said {each.source} chance", 2 * standing.flat_chance))
-        features.add_named(found)
+        features.add_named(found, Kind.OPINION)
         if members:
-            features.add("said by {votes} {side}", votes=np.minimum(votes, _MOST_COUNTED))
-            features.add("said by|said by type {label}", 3 * votes / len(members))
+            counted = np.minimum(votes, _MOST_COUNTED)
+            features.add("said by {votes} {side}", kind=Kind.OPINION, votes=counted)
+            features.add(
+                "said by|said by type {label}", 3 * votes / len(members), kind=Kind.OPINION
+            )
 
     def explain(self, edit: Edit) -> Iterator[str]:
         stretch, context = (*edit.removed, *edit.added), edit.table.context

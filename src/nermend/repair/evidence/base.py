@@ -52,6 +52,8 @@ class Evidence:
     name: ClassVar[str]
     """Stored repairers list their sources by this."""
     stage: ClassVar[str] = "structure"
+    is_model: ClassVar[bool] = False
+    """Whether it explains itself only by a model's probabilities, which nobody can look up."""
 
     @classmethod
     def fit(cls, training: Training, resources: Resources) -> Self:

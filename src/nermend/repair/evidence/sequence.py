@@ -35,7 +35,7 @@ _PLACES = hash_words("BIESO")
 
 @dataclass(frozen=True, eq=False)
 class SequenceModel(Evidence):
-    name = "sequence model"
+    name, is_model = "sequence model", True
 
     weights: Weights
 

@@ -13,7 +13,7 @@ from nermend.repair.table import Candidates
 
 
 class Structure(Evidence):
-    name = "span model"
+    name, is_model = "span model", True
 
     def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
         odds = rows.odds.clip(-CEILING, CEILING)
