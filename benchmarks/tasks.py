@@ -9,7 +9,7 @@ from statistics import mean
 from common import print_table, with_interval
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import percent, points
-from nermend.core.text import paired, regrouped
+from nermend.core.text import labels_of, paired, regrouped
 from nermend.formats.mapping import TypeMap
 from nermend.repair import built_in, fit
 from nermend.repair.forecast import covered_share
@@ -33,7 +33,8 @@ def task_pair(bench: Bench, task: str, part: int | str) -> Pair | None:
 
 
 def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
-    """The baselines' tagger: each type is the gold's that it most often met, or is dropped."""
+    """The baselines' tagger: each type is the gold's of that name, or the one that it most often
+    met, or is dropped."""
     met = defaultdict(list)
     for truth, guess in paired(pair.gold, pair.predicted):
         for span in guess.spans:
@@ -43,6 +44,7 @@ def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
     sentences = list(sentences_of(output.predicted))
     types = {span.label: None for each in sentences for span in each.spans}
     types |= {old: max(sorted(set(new)), key=new.count) for old, new in met.items()}
+    types |= {label: label for label in labels_of(pair.gold)}
     return regrouped(map(TypeMap(types).sentence, sentences), output.predicted)
 
 
