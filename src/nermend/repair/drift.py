@@ -11,6 +11,7 @@ from nermend.extraction.tokens import CAPITAL, IS_HAN
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.repair.evidence.ensemble import others_of
 from nermend.repair.table import Candidates
+from nermend.scoring import Counts
 
 _FOREIGN, _AT_HOME = 0.3, 0.55
 """The share of entities that are known, over the same share when the repairer was fitted."""
@@ -74,6 +75,13 @@ def backoff_for(mended: float, known: float) -> float:
     return float(
         np.interp(mended, (0.15, 0.35), (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
     )
+
+
+def caution_for(tagger: Counts) -> float:
+    """How far to back off in any text. A few labels show a good tagger's habits only on a few
+    subjects, and it has more to lose than to gain."""
+    few = np.interp(tagger.gold, (300, 1500), (1.0, 0.0))
+    return float(few * np.interp(tagger.f1, (0.55, 0.8), (0.0, 0.5)))
 
 
 def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:

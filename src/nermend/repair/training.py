@@ -17,7 +17,7 @@ from nermend.learning.lattice import Lattice
 from nermend.learning.maxent import fit_ranker
 from nermend.repair.context import Context
 from nermend.repair.decoding import bar_for, decode
-from nermend.repair.drift import backoff_for
+from nermend.repair.drift import backoff_for, caution_for
 from nermend.repair.evidence.base import Evidence
 from nermend.repair.folds import Fold, Training
 from nermend.repair.prior import HEADS, prior_weights, setting_of
@@ -169,18 +169,20 @@ class _Head:
         self._start = np.mean(moves, axis=0)
         return np.asarray(scores + learnt)
 
-    def weights(self, *, backs_off: bool) -> Weights:
+    def weights(self, caution: float = 0.0) -> Weights:
         """In unfamiliar text even the tagger's habits differ, so the second column learns only what
-        other readers are worth."""
+        other readers are worth. The first takes the share ``caution`` from it."""
         rows = self._training.allows(self._problem.sentences)
         problem, priors = self._problem.take(rows), self._priors[rows]
         moves = problem.fit(priors[:, 0], self._variance, self._start)
-        parts: list[tuple[Keys, int, Any]] = [(self._prior.keys, 0, self._prior.values)]
-        parts.append((problem.matrix.keys, 0, moves))
-        if backs_off:
-            others = problem.only(Kind.OPINION)
-            parts.append((others.matrix.keys, 1, others.fit(priors[:, 1], _BACKOFF_VARIANCE)))
-        return Weights.of(parts, 2)
+        others = problem.only(Kind.OPINION)
+        parts: list[tuple[Keys, int, Any]] = [
+            (self._prior.keys, 0, self._prior.values),
+            (problem.matrix.keys, 0, moves),
+            (others.matrix.keys, 1, others.fit(priors[:, 1], _BACKOFF_VARIANCE)),
+        ]
+        both = Weights.of(parts, 2)
+        return Weights(both.keys, both.values @ np.array([[1 - caution, 0], [caution, 1]], "f4"))
 
 
 class _Trainer:
@@ -216,14 +218,14 @@ class _Trainer:
             return
         if controls is not None:
             blank = self._head("" if is_first else stage, self._described(stage, blank=True)[1])
-            controls.append(self._extended(stage, blank.weights(backs_off=False)))
+            controls.append(self._extended(stage, blank.weights()))
         parts = np.split(scores, np.cumsum([each.values.shape[0] for each in matrices])[:-1])
         for example, matrix, own in zip(self._examples, matrices, parts, strict=True):
             example.advance(matrix, own)
         if is_first:
             mended = (self._f1(_MARGINS[0]) - self._before.f1) / max(1e-9, 1 - self._before.f1)
             self.cascade = replace(self.cascade, backoff=backoff_for(mended, self.cascade.known))
-        weights = head.weights(backs_off=REWEIGHS[stage] and self.cascade.backoff > 0)
+        weights = head.weights(caution_for(self._before))
         self.cascade = self._extended(stage, weights)
         self._heads.append(weights)
 
@@ -247,7 +249,7 @@ class _Trainer:
         return _Head(problem, self._training, prior, _VARIANCES)
 
     def _fit_partial(self, problem: Problem, matrices: Sequence[Matrix]) -> None:
-        weights = self._head("partial", problem.partial(self._examples)).weights(backs_off=True)
+        weights = self._head("partial", problem.partial(self._examples)).weights()
         self._heads.append(weights)
         for example, matrix in zip(self._examples, matrices, strict=True):
             self._partial.append(chances := np.ones(len(example.table)))

@@ -11,7 +11,7 @@ from nermend.scoring.type_maps import Overlaps
 _NAMESAKE = 5
 """A type that is spelt like one of the gold's counts as having met it so often."""
 _LEAST_SHARE = 0.4
-"""A type whose entities meet the gold's less often than this stands for none of them."""
+"""A type whose entities meet the gold's less often than this, plus one, stands for none."""
 
 
 def count_overlaps(
@@ -39,7 +39,7 @@ def _partner(old: str, overlaps: Overlaps, labels: Collection[str]) -> str | Non
         votes[old] += 2 * _NAMESAKE
     elif alike:
         votes[alike[0]] += _NAMESAKE
-    elif overlaps.partial.total() < _LEAST_SHARE * overlaps.total:
+    elif overlaps.partial.total() < min(overlaps.total, _LEAST_SHARE * overlaps.total + 1):
         return None
     role = role_of(old)
     return max(sorted(votes), key=lambda x: votes[x] + 1.5 * (role_of(x) is role is not Role.OTHER))
