@@ -23,6 +23,10 @@ TUNE = (
 SIZES = 50, 100, 300, 1000
 
 
+def task_names(bench: Bench) -> list[str]:
+    return sorted(each.name for each in (bench.data / "tasks").iterdir() if each.is_dir())
+
+
 def task_pair(bench: Bench, task: str, part: int | str) -> Pair | None:
     gold = bench.data / "tasks" / task / f"{part}-gold.conll"
     if not gold.exists():
@@ -61,7 +65,7 @@ def curve(bench: Bench) -> None:
     found, forecasts = {}, []
 
     def rows() -> Iterator[list[str]]:
-        for task in sorted(x.name for x in (bench.data / "tasks").iterdir() if x.is_dir()):
+        for task in task_names(bench):
             test, cells = task_pair(bench, task, "test"), []
             for size in SIZES:
                 if not (pair := task_pair(bench, task, size)):

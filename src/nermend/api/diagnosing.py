@@ -19,19 +19,25 @@ def score(
     labels: Labels | None = None,
     level: scoring.Level | str = scoring.Level.NAME,
     typed: bool = True,
+    beta: float | None = None,
+    tokens: Words | None = None,
     strict: bool = False,
     scheme: Scheme | str | None = None,
 ) -> scoring.Score:
     """Precision, recall and F1, overall and by type.
 
     ``strict`` leaves out names whose tags break their scheme. ``scheme`` is the prediction's, which
-    is otherwise inferred.
+    is otherwise inferred. Counting characters takes the ``tokens``.
     """
+    if level == scoring.Level.CHARACTER and tokens is None:
+        raise InputError("characters cannot be counted without the text", "Give tokens too")
     wanted, given = rows_of(gold, "gold"), rows_of(predicted, "predicted")
     words = [("",) * _length(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
+    if tokens is not None:
+        words = list(map(tuple, rows_of(tokens, "tokens")))
     truth = _read(words, wanted, "gold", labels, strict, None)
     guess = _read(words, given, "predicted", labels, strict, scheme)
-    return scoring.score(truth.documents, guess.documents, level=level, typed=typed)
+    return scoring.score(truth.documents, guess.documents, level=level, typed=typed, beta=beta)
 
 
 def analyze(

@@ -23,8 +23,11 @@ def score_command(
     gold: options.Gold,
     predicted: options.Predicted = None,
     *,
-    level: Annotated[Level, Option(help="Count whole names, or their tokens.")] = Level.NAME,
+    level: Annotated[Level, Option(help="Count names, or what is inside them.")] = Level.NAME,
     untyped: Annotated[bool, Option("--untyped", help="Merge all types first.")] = False,
+    beta: Annotated[
+        float | None, Option(metavar="B", help="Add F-beta, in which recall counts B times.")
+    ] = None,
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
@@ -39,11 +42,14 @@ def score_command(
     """Precision, recall and F1, overall and by type."""
     if table and as_json:
         raise InputError("there is both --table and --json", "Give only one of them")
+    if table is Style.CONLLEVAL and beta is not None:
+        raise InputError("conlleval's layout has no place for --beta", "Choose another --table")
     result = score_files(
         gold,
         predicted,
         level=level,
         typed=not untyped,
+        beta=beta,
         align=align,
         scheme=scheme,
         strict=strict,

@@ -12,7 +12,7 @@ from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats import Reading
-from nermend.scoring import Align, Level
+from nermend.scoring import Align
 
 
 @with_reading()
@@ -30,7 +30,8 @@ def make_command(
     wrong: Annotated[int, Option(metavar="N", help="Items that it had wrong.")] = 200,
     batch: Annotated[int, Option(metavar="N", help="Items on a page, beside two checks.")] = 10,
     level: Annotated[
-        Level | None, Option(help="Ask about tokens or whole names. Default: names in Chinese.")
+        Literal["name", "token"] | None,
+        Option(help="Ask about tokens or whole names. Default: names in Chinese."),
     ] = None,
     describe: Annotated[
         list[str] | None,

@@ -18,6 +18,8 @@ COLUMNS = (
 """The keys of a listed change."""
 TYPES = "types"
 """The stage of a change that only gives an entity the gold's type, or removes one that has none."""
+RECALL = "recall"
+"""The stage of one that is made only to reach a recall target."""
 
 
 class Outcome(StrEnum):

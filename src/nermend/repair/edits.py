@@ -9,8 +9,7 @@ import numpy as np
 from nermend.core import Span
 from nermend.core.overlaps import chains
 from nermend.core.probabilities import probabilities
-from nermend.learning.arrays import Mask
-from nermend.repair.changes import TYPES, Change
+from nermend.repair.changes import RECALL, TYPES, Change
 from nermend.repair.context import OTHER, TAGGER, Context
 from nermend.repair.evidence.base import Edit
 from nermend.repair.stages import Cascade, Verdict
@@ -20,17 +19,18 @@ _DOUBTED = 0.8
 _MOST_FACTS = 3
 _LEAST_SHARE = 0.1
 """In log-odds: a source that moved a change by less did not decide it."""
+_FOR_RECALL = "its words are likely enough to be in some entity that the recall target needs them"
 _NO_FACT = "no single fact speaks for it, only many weak cues and this tagger's usual errors"
 
 
-def find_changes(cascade: Cascade, verdict: Verdict, chosen: Mask, first: int) -> list[Change]:
+def find_changes(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]:
     """The edits, and a change of stage ``TYPES`` for each entity of another type.
 
     ``first`` numbers the first sentence.
     """
     table, context = verdict.table, verdict.table.context
     output, text = context.output, context.text
-    rows = np.flatnonzero(chosen != table.own)
+    rows = np.flatnonzero(verdict.chosen != table.own)
     # Spans over the table's positions, with their rows and their places among the tagger's spans.
     places = np.where(table.own[rows], output.entities.starts.searchsorted(table.starts[rows]), -1)
     columns = table.starts[rows], table.ends[rows], rows, places
@@ -67,7 +67,7 @@ def find_changes(cascade: Cascade, verdict: Verdict, chosen: Mask, first: int) -
         )
         confidence = table.beliefs[new].min() if new else 1 - table.beliefs[old].max()
         stage = _stage(verdict, old, new, cascade.bar)
-        explain = partial(_explain, cascade, verdict, chosen, old, new, stage)
+        explain = partial(_explain, cascade, verdict, old, new, stage)
         changes.append(
             Change(
                 first + number,
@@ -151,6 +151,8 @@ def _explain_type(context: Context, old: str, new: str | None) -> tuple[str, ...
 
 def _stage(verdict: Verdict, old: list[int], new: list[int], bar: float) -> str:
     """The first that called for the change."""
+    if verdict.forced[new].any():
+        return RECALL
     for stage, beliefs in verdict.beliefs.items():  # noqa: B007
         rival = max(beliefs[old], default=bar)
         if min(beliefs[new]) > rival if new else rival < bar:
@@ -159,15 +161,20 @@ def _stage(verdict: Verdict, old: list[int], new: list[int], bar: float) -> str:
 
 
 def _explain(
-    cascade: Cascade, verdict: Verdict, chosen: Mask, old: list[int], new: list[int], stage: str
+    cascade: Cascade, verdict: Verdict, old: list[int], new: list[int], stage: str
 ) -> tuple[str, ...]:
     """From the sources that moved the score its way: its own stage's first, then the weightiest.
 
     A model's opinion is told last.
     """
+    if stage == RECALL:
+        return (_FOR_RECALL,)
     mentions = verdict.table.mentions
     edit = Edit(
-        verdict.table, chosen, [mentions[row] for row in old], [mentions[row] for row in new]
+        verdict.table,
+        verdict.chosen,
+        [mentions[row] for row in old],
+        [mentions[row] for row in new],
     )
     shares = verdict.shares[:, new].sum(axis=1) - verdict.shares[:, old].sum(axis=1)
     ranked = sorted(

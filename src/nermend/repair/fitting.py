@@ -19,6 +19,7 @@ from nermend.repair.folds import MIN_DOCUMENTS, Fold, Training, fold_slices, uni
 from nermend.repair.forecast import Fit, Forecast
 from nermend.repair.model import Repairer
 from nermend.repair.prior import unlabelled_cascade
+from nermend.repair.recall import check_target
 from nermend.repair.resources import Learner
 from nermend.repair.stages import REWEIGHS, Cascade
 from nermend.repair.training import train_cascade
@@ -36,6 +37,7 @@ class Fitting(TypedDict, total=False):
     annotations: Annotations
     language: Language | str | None
     per_document: bool
+    recall: float | None
     controls: bool
     seed: int
 
@@ -52,6 +54,7 @@ def fit(
     language: Language | str | None = None,
     scheme: Scheme | None = None,
     per_document: bool = False,
+    recall: float | None = None,
     controls: bool = False,
     seed: int = 0,
     progress: Progress = silent,
@@ -61,15 +64,19 @@ def fit(
     ``train`` is the tagger's training text, and ``scheme`` the way that it writes tags. The
     tagger's types need not be the gold's. ``others`` are further taggers' outputs to pool,
     ``gazetteer`` has names by their kind, and ``background`` is the tagger's output on related
-    text. The ``tagger`` itself is asked again about doubtful names. ``controls`` keeps every stage,
-    and also fits each with its evidence blanked.
+    text. The ``tagger`` itself is asked again about doubtful names. ``recall`` is the share of
+    entities' characters to cover. ``controls`` keeps every stage, and also fits each with its
+    evidence blanked.
     """
+    check_target(recall)
     paired(gold, predicted)
     units, labels = units_of(gold), _labels(gold, train or ())
     types = {*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))}
     language = Language(language) if language else language_of(gold)
     given = gazetteer_lists(gazetteer or {})
     lists, reason = (*given, *background_lists(background)), _too_little(units)
+    if reason and recall:
+        raise InputError(f"no recall can be aimed at: {reason}", "Label more text")
     auxiliaries = Auxiliaries(1 + len(others), lists, probes=tagger is not None and not reason)
     joint = regrouped(sentences_of(pooled(predicted, others)), units)
     tagged = auxiliaries.attach(joint, tagger, per_document, progress)
@@ -97,13 +104,18 @@ def fit(
     by_character = language is Language.CHINESE and 100 * sum(len(x) > 1 for x in words) < len(
         words
     )
-    profile = {} if reason else forecast.profile()
+    profile, cover = ({}, None) if reason else (forecast.profile(), forecast.calibrate(recall))
     repairer = Repairer(
         language, forecast.types, scheme, per_document, profile, cascade, tagger, auxiliaries
     )
     overlaps = count_overlaps(training.pairs())[TAGGER]
     result = forecast.result(
-        replace(repairer, by_character=by_character), gold, predicted, overlaps, reason, seed
+        replace(repairer, by_character=by_character, cover=cover),
+        gold,
+        predicted,
+        overlaps,
+        reason,
+        seed,
     )
     blanks = [replace(each, bar=cascade.bar) for each in blanks]
     return replace(result, controls=tuple(blanks), notes=(*match_notes(gold, given), *result.notes))

@@ -2,23 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import Unit, counted, points
-from nermend.core.text import paired, regrouped
+from nermend.core.text import regrouped
 from nermend.learning.arrays import Ints
-from nermend.repair.changes import TYPES, Change, Outcome, with_changes
+from nermend.repair.changes import RECALL, TYPES, Change, Outcome, with_changes
 from nermend.repair.context import TAGGER
 from nermend.repair.drift import Profile, count_shares, profile_of
 from nermend.repair.edits import find_changes, select
 from nermend.repair.evidence.ensemble import others_of
 from nermend.repair.folds import MIN_DOCUMENTS, Fold, units_of
 from nermend.repair.model import Repairer
-from nermend.repair.stages import REWEIGHS, Cascade
+from nermend.repair.recall import Calibration, Cover, Point, Recall, Words
+from nermend.repair.stages import REWEIGHS, Cascade, Verdict
 from nermend.repair.tables import fit_html
-from nermend.scoring import Counts, score
+from nermend.scoring import Counts, Level, score
 from nermend.scoring.interval import Gain, paired_gain
 from nermend.scoring.type_maps import Overlaps
 
@@ -54,6 +55,13 @@ class Fit:
     repaired: tuple[Document, ...]
     beliefs: Mapping[int, Sequence[Span]]
     """Each sentence's held-out candidates, with their probabilities; none if nothing was learnt."""
+    curve: Sequence[Point] = ()
+    """Held-out coverage against precision, as more and more words are put in entities."""
+    recall: Recall | None = None
+    options: Mapping[str, Counts] = field(default_factory=dict)
+    """With an encoder, the held-out score of each way to use the labels."""
+    advice: str = ""
+    """What those options show, or else whether to try an encoder."""
     controls: tuple[Cascade, ...] = ()
     notes: tuple[str, ...] = ()
     """What a person should know about the files, or about how the text suits the tagger."""
@@ -95,8 +103,19 @@ class Fit:
             "renamed": self.renamed.to_dict(),
             "stages": {stage: counts.to_dict() for stage, counts in self.stages.items()},
             "coverage": self.coverage._asdict(),
+            "recall": self.recall and self.recall.to_dict(),
+            "options": {name: counts.to_dict() for name, counts in self.options.items()},
+            "advice": self.advice,
             "changes": self.outcome_counts,
         }
+
+
+class _Weighed(NamedTuple):
+    fold: Fold
+    cascade: Cascade
+    verdict: Verdict
+    first: int
+    """The number of its first sentence."""
 
 
 class Forecast:
@@ -105,17 +124,21 @@ class Forecast:
     def __init__(self, types: tuple[str, ...]) -> None:
         self.types, self._first, self._is_pooled = types, 0, False
         self._changes: dict[str, list[Change]] = {stage: [] for stage in (TYPES, *REWEIGHS)}
+        self._weighed: list[_Weighed] = []
+        self._curve: Sequence[Point] = ()
+        self._recall: Recall | None = None
         self._shares: list[dict[str, Ints]] = []
         self._beliefs: dict[int, list[Span]] = defaultdict(list)
 
     def add(self, fold: Fold, cascade: Cascade) -> None:
         verdict, first = cascade.weigh(fold.output), self._first
-        table, chosen = verdict.table, verdict.table.own
+        table, so_far = verdict.table, verdict._replace(chosen=verdict.table.own)
         for stage, changes in self._changes.items():
             if stage in verdict.beliefs:
-                chosen = cascade.decode(verdict, verdict.beliefs[stage])
-            changes += select(find_changes(cascade, verdict, chosen, first), lambda _: True)[0]
-        self._shares.append(count_shares(table, chosen, self.types))
+                so_far = cascade.after(stage, verdict)
+            changes += _made(cascade, so_far, first)
+        self._weighed.append(_Weighed(fold, cascade, verdict, first))
+        self._shares.append(count_shares(table, verdict.chosen, self.types))
         likely = table.take((table.beliefs >= _FAINT).nonzero()[0])
         for each, belief in zip(likely.mentions, likely.beliefs.tolist(), strict=True):
             self._beliefs[first + each.number].append(
@@ -123,6 +146,25 @@ class Forecast:
             )
         self._first += len(fold.output.text.sentences)
         self._is_pooled = bool(others_of(fold.output.text.sentences[0]))
+
+    def calibrate(self, target: float | None) -> Cover | None:
+        """Once every fold is in. With a target, the forecast is of repair that aims at it."""
+        words = [Words(each.verdict, each.cascade.sources) for each in self._weighed]
+        calibration = Calibration([each.fold for each in self._weighed], words)
+        self._curve = calibration.curve
+        if target is None:
+            return None
+        self._recall, threshold = calibration.choose(target)
+        self._changes[RECALL] = [
+            change
+            for (_, cascade, verdict, first), own in zip(
+                self._weighed, calibration.held_out, strict=True
+            )
+            for change in _made(
+                cascade, Cover(own, threshold).widen(verdict, cascade.sources), first
+            )
+        ]
+        return Cover(calibration.weights, threshold)
 
     def profile(self) -> Profile:
         return profile_of(self._shares)
@@ -162,6 +204,8 @@ class Forecast:
             tuple(change.outcome(truths[change.index]) for change in changes),
             repaired,
             {} if reason else dict(self._beliefs),
+            self._curve,
+            self._recall,
             notes=() if reason else _optimism(gold),
         )
 
@@ -172,6 +216,8 @@ class Forecast:
             f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
             f"{'against the first prediction, ' * self._is_pooled}cross-validated over {units}"
         )
+        if self._recall:
+            return f"Aiming at that recall, repair measures {measured}."
         if gain.low > 0:
             return f"Repair gains {measured}."
         return (
@@ -180,15 +226,13 @@ class Forecast:
         )
 
 
+def _made(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]:
+    return select(find_changes(cascade, verdict, first), lambda _: True)[0]
+
+
 def covered_share(gold: Sequence[Document], predicted: Sequence[Document]) -> float:
-    covered = total = 0
-    for truth, guess in paired(gold, predicted):
-        wanted, given = (
-            {at for x in each.names for at in range(x.start, x.end)} for each in (truth, guess)
-        )
-        total += sum(len(truth.tokens[at]) for at in wanted)
-        covered += sum(len(truth.tokens[at]) for at in wanted & given)
-    return covered / total if total else 1.0
+    counts = score(gold, predicted, level=Level.CHARACTER, typed=False).overall
+    return counts.recall if counts.gold else 1.0
 
 
 def _optimism(gold: Sequence[Document]) -> tuple[str, ...]:

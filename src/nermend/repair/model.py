@@ -22,6 +22,7 @@ from nermend.repair.edits import find_changes, select
 from nermend.repair.evidence.ensemble import pooled as pooled_output
 from nermend.repair.keep import Keep
 from nermend.repair.prior import unlabelled_cascade
+from nermend.repair.recall import Cover
 from nermend.repair.stages import Cascade
 from nermend.repair.tables import repaired_html
 from nermend.scoring.type_maps import Rules
@@ -114,6 +115,8 @@ class Repairer:
     """The user's map, which new output goes through first."""
     by_character: bool = False
     """Whether it was fitted on Chinese that is cut into characters."""
+    cover: Cover | None = None
+    """With a recall target, what tells the further words to put in entities."""
 
     def apply(
         self,
@@ -208,8 +211,10 @@ class Repairer:
                 rules=self.rules,
             )
             verdict = cascade.weigh(output)
-            table, chosen = verdict.table, cascade.decode(verdict)
-            found += find_changes(cascade, verdict, chosen, first)
+            table, chosen = verdict.table, verdict.chosen
+            if self.cover:
+                verdict = self.cover.widen(verdict, cascade.sources)
+            found += find_changes(cascade, verdict, first)
             if self.profile:
                 shares.append(count_shares(table, chosen, self.types))
             unseen.update(

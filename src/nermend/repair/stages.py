@@ -39,6 +39,20 @@ class Verdict(NamedTuple):
     """For each of the tagger's entities, that it meets a true one if no candidate is right."""
     shares: Floats
     """(sources, candidates): what each added to the last score."""
+    chosen: Mask
+    """The candidates to output."""
+    forced: Mask
+    """Those of them that were chosen only to reach a recall target."""
+
+    def beside(self, new: Candidates, forced: Mask) -> "Verdict":
+        """With more candidates, and with some of them all forced."""
+
+        def padded(values: np.ndarray) -> np.ndarray:
+            return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, len(new))])
+
+        beliefs = {stage: padded(each) for stage, each in self.beliefs.items()}
+        partial, shares, chosen = map(padded, (self.partial, self.shares, self.chosen))
+        return Verdict(self.table.beside(new), beliefs, partial, shares, chosen | forced, forced)
 
 
 @dataclass(frozen=True)
@@ -87,18 +101,14 @@ class Cascade:
                 shares[:, rows] = added if afresh else added + shares[:, rows]
                 table = rescore(table, first[rows] + shares[:, rows].sum(axis=0), stage.settles_at)
             beliefs[stage.name] = table.beliefs
-        return Verdict(table, beliefs, partial, shares[1:])
+        chosen = decode(table, table.beliefs, partial, self.bar, self.margin)
+        return Verdict(table, beliefs, partial, shares[1:], chosen, np.zeros(len(table), bool))
 
-    def decode(self, verdict: Verdict, beliefs: Floats | None = None) -> Mask:
-        """The candidates to output, by the last stage's beliefs or by these."""
-        table = verdict.table
-        return decode(
-            table,
-            table.beliefs if beliefs is None else beliefs,
-            verdict.partial,
-            self.bar,
-            self.margin,
-        )
+    def after(self, stage: str, verdict: Verdict) -> Verdict:
+        """What it would have chosen, had it stopped there."""
+        beliefs = verdict.beliefs[stage]
+        chosen = decode(verdict.table, beliefs, verdict.partial, self.bar, self.margin)
+        return verdict._replace(chosen=chosen)
 
 
 def _mixed(totals: np.ndarray, pair: int, rows: Ints, away: Floats) -> Floats:

@@ -22,6 +22,7 @@ from nermend.repair.evidence.base import Evidence
 from nermend.repair.evidence.gazetteers import NameList
 from nermend.repair.migrations import migrate
 from nermend.repair.model import Repairer, built_in
+from nermend.repair.recall import Cover
 from nermend.repair.stages import REWEIGHS, Cascade, Stage
 from nermend.taggers.system import System
 from nermend.taggers.systems import load_system
@@ -58,6 +59,7 @@ def save(repairer: Repairer, folder: StrPath) -> None:
         probes=auxiliaries.probes,
         has_system=system is not None,
         named=repairer.named,
+        threshold=repairer.cover.threshold if repairer.cover else None,
     )
     arrays: dict[str, Any] = {
         "common": resources.lists.common.keys,
@@ -66,6 +68,8 @@ def save(repairer: Repairer, folder: StrPath) -> None:
     arrays |= {f"lexicon.{part}": getattr(resources.lexicon, part) for part in stored.LEXICON}
     if model := resources.span_model:
         arrays |= {"spans.bias": model.bias, **_weights("spans", model.weights)}
+    if repairer.cover:
+        arrays |= _weights("cover", repairer.cover.weights)
     sources: dict[str, dict[str, Any]] = {}
     for source in cascade.sources:
         parts = source.store().items()
@@ -82,6 +86,9 @@ def load(folder: StrPath, *, exact: bool = False) -> Repairer:
     with STORE.open(folder) as (plain, text, arrays):
         summary, words, arrays, tagger = migrate(STORE.version_in(folder), plain, text, arrays)
         cascade = _cascade(summary, words, arrays)
+        cover = None
+        if summary.threshold is not None:
+            cover = Cover(Weights(arrays["cover.keys"], arrays["cover.values"]), summary.threshold)
         if summary.has_system:
             tagger = load_system(folder, exact=exact)
     if summary.named:
@@ -100,6 +107,7 @@ def load(folder: StrPath, *, exact: bool = False) -> Repairer:
         summary.named,
         summary.map,
         summary.by_character,
+        cover,
     )
 
 

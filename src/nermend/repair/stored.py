@@ -1,7 +1,7 @@
 """Repairer format 4. A change to any of these needs a new version, and a migration.
 
-The arrays are ``common``, the ``lexicon``'s parts, the ``keys`` and ``values`` of ``stages`` and of
-``spans``, ``spans.bias``, and each source's own under ``source.NAME``.
+The arrays are ``common``, the ``lexicon``'s parts, the ``keys`` and ``values`` of ``stages``,
+``spans`` and ``cover``, ``spans.bias``, and each source's own under ``source.NAME``.
 """
 
 from typing import Any
@@ -46,6 +46,8 @@ class Summary(msgspec.Struct, kw_only=True):
     has_system: bool
     """Whether a tagger's own files are attached."""
     named: Named | None
+    threshold: float | None = None
+    """For a recall target."""
 
 
 class Words(msgspec.Struct):

@@ -80,6 +80,23 @@ class Candidates:
         columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in _COLUMNS}
         return replace(self, **columns)
 
+    def unweighed(self, starts: Ints, ends: Ints, labels: Ints, edit: int) -> "Candidates":
+        """Others for the same text, of which nothing is believed."""
+        columns: dict[str, Any] = {
+            name: np.zeros((len(starts), *column.shape[1:]), column.dtype)
+            for name in _COLUMNS
+            for column in [getattr(self, name)]
+        }
+        columns.update(starts=starts, ends=ends, labels=labels, edits=np.full(len(starts), edit))
+        return replace(self, **columns)
+
+    def beside(self, other: "Candidates") -> "Candidates":
+        """With those after these, and so no longer in the text's order."""
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _COLUMNS
+        }
+        return replace(self, **columns)
+
     @cached_property
     def opened(self) -> "Candidates":
         return self.take(np.flatnonzero(self.open))

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from nermend.core import Document, Sentence
+from nermend.core import Document, InputError, Sentence
 from nermend.core.text import paired
 from nermend.formats.markup import html_table
 from nermend.scoring.tables import Style, score_rows, score_table
@@ -15,6 +15,7 @@ from nermend.scoring.tables import Style, score_rows, score_table
 class Level(StrEnum):
     NAME = "name"
     TOKEN = "token"
+    CHARACTER = "character"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +43,27 @@ class Counts:
     def f1(self) -> float:
         return ratio(2 * self.correct, self.gold + self.predicted)
 
-    def to_dict(self) -> dict[str, float]:
+    def f_beta(self, beta: float) -> float:
+        """Recall counts ``beta`` times as much as precision."""
+        return ratio((1 + beta**2) * self.correct, beta**2 * self.gold + self.predicted)
+
+    def to_dict(self, beta: float | None = None) -> dict[str, float]:
         keys = ("gold", "predicted", "correct", "precision", "recall", "f1")
-        return {key: getattr(self, key) for key in keys}
+        found = {key: getattr(self, key) for key in keys}
+        return found if beta is None else found | {"f_beta": self.f_beta(beta)}
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
     overall: Counts
     by_type: Mapping[str, Counts]
+    beta: float | None = None
+    """If there is one, tables and JSON also have F-beta."""
 
     def to_dict(self) -> dict[str, Any]:
-        by_type = {label: counts.to_dict() for label, counts in self.by_type.items()}
-        return {"overall": self.overall.to_dict(), "by_type": by_type}
+        by_type = {label: counts.to_dict(self.beta) for label, counts in self.by_type.items()}
+        found = {"overall": self.overall.to_dict(self.beta), "by_type": by_type}
+        return found if self.beta is None else found | {"beta": self.beta}
 
     def table(self, style: Style | str = Style.MARKDOWN) -> str:
         """The scores as ``markdown``, ``csv`` or ``latex``."""
@@ -68,35 +77,48 @@ def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+def check_beta(beta: float | None) -> None:
+    if beta is not None and not 0.01 <= beta <= 100:
+        remedy = "Give a number from 0.01 to 100, such as 2 to weigh recall twice"
+        raise InputError(f"a beta of {beta:g} is out of range", remedy)
+
+
 def score(
     gold: Sequence[Document],
     predicted: Sequence[Document],
     *,
     level: Level | str = Level.NAME,
     typed: bool = True,
+    beta: float | None = None,
 ) -> Score:
-    """Count exact matches of names, or of the tokens inside names.
+    """Count exact matches of names, or of the tokens or characters inside names.
 
     An untyped score merges all types first, so it has no figures by type.
     """
-    return score_pairs(paired(gold, predicted), level=level, typed=typed)
+    check_beta(beta)
+    return replace(score_pairs(paired(gold, predicted), level=level, typed=typed), beta=beta)
 
 
 def score_pairs(
     pairs: Iterable[tuple[Sentence, Sentence]], *, level: Level | str, typed: bool
 ) -> Score:
-    by_token = Level(level) is Level.TOKEN
+    by_token, by_character = Level(level) is not Level.NAME, Level(level) is Level.CHARACTER
     wanted, given, correct = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in pairs:
         left, right = set(_units(truth, by_token, typed)), set(_units(guess, by_token, typed))
         for counter, units in ((wanted, left), (given, right), (correct, left & right)):
-            for _, _, label in units:
-                counter[label] += 1
+            for start, _, label in units:
+                counter[label] += characters_in(truth.tokens[start]) if by_character else 1
     by_type = {
         label: Counts(wanted[label], given[label], correct[label])
         for label in sorted(wanted.keys() | given.keys())
     }
     return Score(sum(by_type.values(), Counts()), by_type if typed else {})
+
+
+def characters_in(token: str) -> int:
+    """Spaces do not count."""
+    return len("".join(token.split()))
 
 
 def _units(sentence: Sentence, by_token: bool, typed: bool) -> Iterable[tuple[int, int, str]]:

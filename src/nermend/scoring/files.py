@@ -1,7 +1,7 @@
 """Scoring files of any size."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from operator import eq
 from typing import Any, NamedTuple, Unpack
@@ -15,7 +15,7 @@ from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.formats.tags import Spelling
 from nermend.scoring.alignment import Align, Match
-from nermend.scoring.counts import Level, Score, score_pairs
+from nermend.scoring.counts import Level, Score, check_beta, score_pairs
 from nermend.scoring.sides import Sides
 
 
@@ -45,6 +45,7 @@ def score_files(
     *,
     level: Level | str = Level.NAME,
     typed: bool = True,
+    beta: float | None = None,
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
     strict: bool = False,
@@ -54,10 +55,11 @@ def score_files(
     **reading: Unpack[Reading],
 ) -> Scored:
     """What ``score`` makes of ``read_pair``, streamed. ``accuracy`` also compares the tags."""
+    check_beta(beta)
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
-        if not accuracy and _is_long_rows(sides.gold):
+        if not accuracy and level != Level.CHARACTER and _is_long_rows(sides.gold):
             from nermend.scoring.quick import quick_score
 
             result = quick_score(sides, Level(level), typed, pool)
@@ -65,7 +67,7 @@ def score_files(
         matches = tags.counting(sides.matches()) if accuracy else sides.matches()
         pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
         result = score_pairs(pairs, level=level, typed=typed)
-    notes = sides.notes(result)
+    notes, result = sides.notes(result), replace(result, beta=beta)
     return Scored(
         result, sides.ill_formed(), notes, tags.total if accuracy else None, sides.layers()
     )

@@ -29,7 +29,12 @@ def cells(counts: Counts) -> list[str]:
 
 
 def score_rows(score: Score, unit: str = "names") -> list[list[str]]:
-    return [[unit, *HEADINGS], *([label, *cells(counts)] for label, counts in _by_row(score))]
+    betas = [] if score.beta is None else [score.beta]
+    rows = (
+        [label, *cells(counts), *(percent(counts.f_beta(beta)) for beta in betas)]
+        for label, counts in _by_row(score)
+    )
+    return [[unit, *HEADINGS, *(f"F{beta:g}" for beta in betas)], *rows]
 
 
 def score_table(score: Score, style: Style | str, unit: str = "names") -> str:
@@ -37,8 +42,8 @@ def score_table(score: Score, style: Style | str, unit: str = "names") -> str:
     if (style := Style(style)) is Style.CONLLEVAL:
         raise ValueError("conlleval's layout counts tags too: use nermend score --table conlleval")
     if style is Style.CSV:
-        rows = ([label, *counts.to_dict().values()] for label, counts in _by_row(score))
-        return delimited([["type", *score.overall.to_dict()], *rows], ",")
+        rows = ([label, *counts.to_dict(score.beta).values()] for label, counts in _by_row(score))
+        return delimited([["type", *score.overall.to_dict(score.beta)], *rows], ",")
     return (markdown_table if style is Style.MARKDOWN else latex_table)(score_rows(score, unit))
 
 

@@ -107,6 +107,8 @@ def design(
     shown, labels, rng = Shown(plan.shown), _labels(gold, plan.meanings or {}), Random(plan.seed)
     level = Level(plan.level or (Level.NAME if own_language is Language.CHINESE else Level.TOKEN))
     pairs = paired(gold, predicted)
+    if level is Level.CHARACTER:
+        raise InputError("a study cannot ask about characters", "Choose the level name or token")
     targets = targets_in(pairs, level)
     asked = [Question.of(target, shown) for target in sample(targets, plan.right, plan.wrong, rng)]
     if not asked:

@@ -88,6 +88,10 @@ class Evidence:
     def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
         """Add the features of ``rows``, which are the open candidates of ``table``."""
 
+    def inside(self, context: Context) -> Floats | None:
+        """If it reads every word: (positions, labels), the chance of being in such an entity."""
+        return None
+
     def explain(self, edit: Edit) -> Iterator[str]:
         """Facts in favour of a change that a person can look up, the plainest first."""
         return iter(())

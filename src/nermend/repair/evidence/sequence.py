@@ -9,24 +9,18 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
 
-from nermend.core.display import joined
-from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.extraction.extents import Entities
 from nermend.extraction.tokens import PREFIXES, SUFFIXES
-from nermend.learning.arrays import Floats, Mask, ranges
+from nermend.learning.arrays import ranges
 from nermend.learning.crf import Posterior, fit_crf, posterior
 from nermend.learning.features import Features, Kind, Matrix, Weights
 from nermend.learning.keys import hash_words
 from nermend.repair.context import Context, Output, Resources, one_word
-from nermend.repair.evidence.base import CEILING, Edit, Evidence, Proposals
 from nermend.repair.evidence.nbest import entity_odds, listed
+from nermend.repair.evidence.wordwise import Wordwise
 from nermend.repair.folds import SMALL_TOKENS, Training
-from nermend.repair.table import Candidates
 
 _VARIANCE = 4.0
-_PROPOSED = 0.01
 _MISSED = 0.1
 """With much labelled text it is worth its time only if the tagger misses this share of entities."""
 _MOST_TOKENS = 100_000
@@ -34,8 +28,9 @@ _PLACES = hash_words("BIESO")
 
 
 @dataclass(frozen=True, eq=False)
-class SequenceModel(Evidence):
-    name, is_model = "sequence model", True
+class SequenceModel(Wordwise):
+    name, prefix, kind = "sequence model", "sequence", Kind.LEARNT
+    manner = "judged word by word, with the tagger's tags"
 
     weights: Weights
 
@@ -69,54 +64,11 @@ class SequenceModel(Evidence):
     def restore(cls, stored: Mapping[str, Any]) -> Self:
         return cls(Weights(**stored))
 
-    def judge(self, context: Context) -> tuple[bool, Mask]:
-        return False, self._chances(context, context.own)[0] < 0.9
-
-    def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
-        found = context.cached(self._posterior)
-        starts, ends, labels = found.likely(_PROPOSED, MAX_NAME_TOKENS)
-        fits = ends <= context.text.limits[1, starts]
-        entities = Entities(starts, ends, labels).take(fits)
-        chances = self._chances(context, entities)[0]
-        kept = chances >= _PROPOSED
-        # Its lead is raised, so that the span model seldom overrules it.
-        yield Proposals(*entities.take(kept), np.minimum(0, np.log(chances[kept]) + 3))
-
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
-        chance, extent, inside = self._chances(
-            rows.context, Entities(rows.starts, rows.ends, rows.labels)
-        )
-        opinions = {
-            "sequence odds": logit(chance).clip(-CEILING, CEILING) / 2,
-            "sequence chance": 2 * chance,
-            "sequence extent": logit(extent).clip(-CEILING, CEILING) / 4,
-            "sequence inside": inside,
-        }
-        features.add("{name}|{name} {known}*0.5|{name} {extent}*0.5", opinions, kind=Kind.LEARNT)
-
-    def explain(self, edit: Edit) -> Iterator[str]:
-        table, mentions = edit.table, (*edit.added, *edit.removed)
-        entities = Entities(table.starts, table.ends, table.labels).take(
-            np.array([x.row for x in mentions])
-        )
-        chances = zip(self._chances(table.context, entities)[0], mentions, strict=True)
-        opinions = (
-            f"{chance:.0%} for [{joined(each.words)}]{each.label}" for chance, each in chances
-        )
-        yield f"judged word by word, with the tagger's tags: {', '.join(opinions)}"
-
-    def _posterior(self, context: Context) -> Posterior:
+    def read(self, context: Context) -> Posterior:
         text = context.text
         return posterior(
             _features(context.output).scores(self.weights)[0], text.starts, text.lengths
         )
-
-    def _chances(self, context: Context, entities: Entities) -> Floats:
-        """Of each entity, of its extent with any type, and of its words being of its type."""
-        found, (starts, ends, labels) = context.cached(self._posterior), entities
-        spans, rows = found.spans(starts, ends), np.arange(len(starts))
-        inside = found.mean_inside(starts, ends)[rows, labels]
-        return np.array([spans[rows, labels], spans.sum(axis=1), inside]).clip(1e-9, 1 - 1e-9)
 
 
 def _matrix(output: Output) -> Matrix:
