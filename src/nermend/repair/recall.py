@@ -6,12 +6,11 @@ its sources believe. Every word above a threshold is then put in one.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import diags_array
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from nermend.core import InputError
 from nermend.extraction.extents import Entities
@@ -29,7 +28,8 @@ from nermend.scoring.counts import characters_in, ratio
 _VARIANCE, _FAINT = 0.5, 1e-4
 THRESHOLDS = np.arange(3, -7.01, -0.05)
 """In log-odds. The last still leaves the plainest words uncovered."""
-_ERRORS, _TOLERATED = 1.645, 0.01
+_UNSEEN_MISSES = 2
+_ERRORS, _TOLERATED = 1.28, 0.01
 """So many standard errors of bad luck may cost no more than this share."""
 
 
@@ -149,7 +149,7 @@ class Calibration:
         odds = np.choose(homes, [matrix.scores(each)[:, 0] for each in self.held_out])
         firsts = np.where(is_covered[is_word], 0, (-THRESHOLDS).searchsorted(-odds))
         _, units = np.unique(documents * len(folds) + homes, return_inverse=True)
-        self.curve = _curve(firsts, sizes, sizes * is_gold, units)
+        self.curve = _curve(firsts, sizes, sizes * is_gold, sizes * expit(odds), units)
 
     def choose(self, target: float) -> tuple[Recall, float]:
         """The operating point, and its threshold."""
@@ -166,18 +166,21 @@ def _positions(number: int, fold: Fold) -> Ints:
     return np.array([sizes, fold.gold.cover(text.size) >= 0, documents, np.full(text.size, number)])
 
 
-def _curve(firsts: Ints, sizes: Ints, gold: Ints, units: Ints) -> list[Point]:
+def _curve(firsts: Ints, sizes: Ints, gold: Ints, expected: Floats, units: Ints) -> list[Point]:
     """``firsts`` has the first threshold at which each word is covered.
 
-    Conformal risk control (Angelopoulos et al. 2024) counts one more entity as missed, which bounds
-    the mean loss. The second bound is for a sample that was luckier than the mean.
+    Misses are rare, so their count is averaged with what the probabilities expect. As in conformal
+    risk control (Angelopoulos et al. 2024), further entities then count as missed, which bounds the
+    mean loss. The second bound is for a sample that was luckier than the mean.
     """
     steps, count, total = len(THRESHOLDS) + 1, units.max() + 1, gold.sum()
     found = np.bincount(units * steps + firsts, gold, count * steps).reshape(count, -1).cumsum(1)
-    given, coverage = np.bincount(firsts, sizes, steps).cumsum(), found.sum(axis=0) / total
+    given, foreseen = (np.bincount(firsts, each, steps).cumsum() for each in (sizes, expected))
+    coverage = found.sum(axis=0) / total
     spread = ((found - found[:, -1:] * coverage) ** 2).sum(axis=0) * count / max(1, count - 1)
-    entities = sum(1 for before, now in pairwise([0, *gold.tolist()]) if now and not before)
-    mean = coverage * entities / (entities + 1)
-    supported = np.minimum(mean, mean + _TOLERATED - _ERRORS * np.sqrt(spread) / total)
+    entities = np.count_nonzero(np.diff(gold > 0, prepend=False) & (gold > 0))
+    mean = (coverage + 1 - (foreseen[-1] - foreseen) / total) / 2
+    mean *= entities / (entities + _UNSEEN_MISSES)
+    supported = mean - np.maximum(0, _ERRORS * np.sqrt(spread) / total / 2 - _TOLERATED)
     precisions = map(ratio, (coverage * total).tolist(), given.tolist())
     return list(map(Point, coverage.tolist(), precisions, supported.clip(0).tolist()))[:-1]

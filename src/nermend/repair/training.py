@@ -217,7 +217,9 @@ class _Trainer:
         elif controls is None and not self._gains(stage, problem, scores):
             return
         if controls is not None:
-            blank = self._head("" if is_first else stage, self._described(stage, blank=True)[1])
+            # Its own prior would bring its evidence back when it is applied.
+            earlier = "structure" if REWEIGHS[stage] and not is_first else ""
+            blank = self._head(earlier, self._described(stage, blank=True)[1])
             controls.append(self._extended(stage, blank.weights()))
         parts = np.split(scores, np.cumsum([each.values.shape[0] for each in matrices])[:-1])
         for example, matrix, own in zip(self._examples, matrices, parts, strict=True):
