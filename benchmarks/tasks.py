@@ -27,6 +27,13 @@ def task_names(bench: Bench) -> list[str]:
     return sorted(each.name for each in (bench.data / "tasks").iterdir() if each.is_dir())
 
 
+def baselines_of(bench: Bench) -> dict[tuple[str, int], list[float]]:
+    """By task and size, the F1 of the tagger, of release 0.3.0 and of fine-tuning."""
+    with (bench.data / "tasks/baselines.tsv").open(encoding="utf-8") as file:
+        _, *rows = csv.reader(file, delimiter="\t")
+    return {(task, int(size)): list(map(float, rest)) for task, size, *rest in rows}
+
+
 def task_pair(bench: Bench, task: str, part: int | str) -> Pair | None:
     gold = bench.data / "tasks" / task / f"{part}-gold.conll"
     if not gold.exists():
@@ -58,11 +65,7 @@ def f1(gold, predicted) -> float:
 
 def curve(bench: Bench) -> None:
     """F1 on each task's test text, by labelled sentences. A star marks a task that was tuned on."""
-    with (bench.data / "tasks/baselines.tsv").open(encoding="utf-8") as file:
-        baselines = {
-            (row["task"], int(row["labels"])): row for row in csv.DictReader(file, delimiter="\t")
-        }
-    found, forecasts = {}, []
+    baselines, found, forecasts = baselines_of(bench), {}, []
 
     def rows() -> Iterator[list[str]]:
         for task in task_names(bench):
@@ -90,11 +93,7 @@ def curve(bench: Bench) -> None:
     print("In brackets is the gain over the tagger with its types mapped as in the baselines.\n")
     print_table(["task", "tagger", "0", *map(str, SIZES)], rows())
 
-    columns = "tagger", "repair_0_3", "fine_tuned"
-    table = [
-        [*key, *(float(row[x]) for x in columns), 100 * found[key]]
-        for key, row in baselines.items()
-    ]
+    table = [[*key, *row, 100 * found[key]] for key, row in baselines.items()]
     for size in sorted({size for _, size in baselines}):
         for name, kept in (
             ("mean", lambda _: True),

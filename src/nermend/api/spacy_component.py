@@ -20,6 +20,7 @@ from spacy.tokens import Doc, Token
 from spacy.tokens import Span as Entity
 
 from nermend.core import Document, InputError, Sentence, Span
+from nermend.core.outputs import write_files
 
 if TYPE_CHECKING:
     from nermend.repair import Repairer
@@ -100,13 +101,16 @@ class RepairComponent:
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         with TemporaryDirectory() as folder:
             self.to_disk(folder)
-            files = {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
+            paths = (path for path in sorted(Path(folder).rglob("*")) if path.is_file())
+            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
         return bytes(srsly.msgpack_dumps(files))
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> RepairComponent:
+        from nermend.learning.store import attached_path
+
         with TemporaryDirectory() as folder:
-            for name, content in srsly.msgpack_loads(data).items():
-                Path(folder, Path(name).name).write_bytes(content)
+            files = srsly.msgpack_loads(data).items()
+            write_files({attached_path(folder, name): content for name, content in files})
             return self.from_disk(folder)
 
 

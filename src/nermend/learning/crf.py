@@ -17,7 +17,7 @@ from nermend.learning.features import Matrix, Weights
 from nermend.learning.maxent import minimise, squares_of
 
 _BOUND = 25.0
-_OUTSIDE = -3.0
+OPENING = -3.0
 """An entity's score with no weights."""
 _COMMON = 4
 """A feature that is rarer than this has weights only for the types that it was seen in."""
@@ -83,7 +83,7 @@ class _Chains:
     def posterior(self, sums: NDArray[np.floating]) -> Posterior:
         each = sums.reshape(self._size, 3, -1).transpose(1, 0, 2)
         scores = (each[:, :, 1:] + each[:, :, :1]).astype(float).clip(-_BOUND, _BOUND)
-        scores[0] += _OUTSIDE
+        scores[0] += OPENING
         first, inside, last = odds = np.exp(scores)
         places, back = self._places, 2 * self._is_back
         entering, staying, leaving = odds[back, places], inside[places], odds[2 - back, places]

@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -28,6 +29,7 @@ Arrays = Mapping[str, NDArray[Any]]
 Files = Mapping[str, bytes]
 
 _SUMMARY = "summary"
+_ATTACHED = re.compile(r"(\w[\w .-]*/)?\w[\w .+-]*")
 _MOST_COMPRESSED = 2**25
 """In bytes. Larger arrays are weights, which zip slowly and hardly shrink."""
 
@@ -81,10 +83,12 @@ class Store:
         self.check(folder)
         stale = self._replaceable(folder) - set(files)
         write_files({Path(folder, name): data for name, data in files.items()})
-        for entry in Path(folder).iterdir():
-            if entry.name in stale:
-                with writing(entry):
-                    entry.unlink()
+        for entry in (attached_path(folder, name) for name in stale):
+            with writing(entry):
+                entry.unlink(missing_ok=True)
+                if entry.parent != Path(folder) and not any(entry.parent.glob("*")):
+                    with suppress(FileNotFoundError):
+                        entry.parent.rmdir()
 
     @contextmanager
     def open(self, folder: StrPath) -> Iterator[tuple[dict[str, Any], bytes, Arrays]]:
@@ -104,7 +108,7 @@ class Store:
             parts = {name: Path(folder, name).read_bytes() for name in (words_name, weights_name)}
             parts[_SUMMARY] = _canonical(manifest.summary)
             for name in sorted({*parts, *manifest.sha256}):
-                data = parts[name] if name in parts else Path(folder, Path(name).name).read_bytes()
+                data = parts[name] if name in parts else attached_path(folder, name).read_bytes()
                 if manifest.sha256.get(name) != _checksum(name, data):
                     raise ValueError(f"{name} does not match its checksum")
             with np.load(io.BytesIO(parts[weights_name]), allow_pickle=False) as archive:
@@ -141,7 +145,7 @@ class Store:
             with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError):
                 text = Path(folder, own[0]).read_text("utf-8-sig")
                 names.update(msgspec.json.decode(text, type=_Manifest).sha256)
-        return names - {_SUMMARY}
+        return {name for name in names - {_SUMMARY} if _ATTACHED.fullmatch(name)}
 
     def _check_version(self, version: int, folder: StrPath) -> None:
         if not 1 <= version <= self.version:
@@ -151,6 +155,13 @@ class Store:
                 "Upgrade nermend",
                 folder,
             )
+
+
+def attached_path(folder: StrPath, name: str) -> Path:
+    """A stored name never leads out of its folder."""
+    if not _ATTACHED.fullmatch(name):
+        raise ValueError(f"{name!r} is not the name of a model's file")
+    return Path(folder, name)
 
 
 def _names(kind: str) -> tuple[str, str, str]:

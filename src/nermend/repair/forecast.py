@@ -61,7 +61,10 @@ class Fit:
     options: Mapping[str, Counts] = field(default_factory=dict)
     """With an encoder, the held-out score of each way to use the labels."""
     advice: str = ""
-    """What those options show, or else whether to try an encoder."""
+    """What those options show, or else why to try an encoder."""
+    suggested_encoder: str | None = None
+    needs_tagger: bool = True
+    """False if the encoder alone is as good as anything else."""
     controls: tuple[Cascade, ...] = ()
     notes: tuple[str, ...] = ()
     """What a person should know about the files, or about how the text suits the tagger."""
@@ -106,6 +109,7 @@ class Fit:
             "recall": self.recall and self.recall.to_dict(),
             "options": {name: counts.to_dict() for name, counts in self.options.items()},
             "advice": self.advice,
+            "suggested_encoder": self.suggested_encoder,
             "changes": self.outcome_counts,
         }
 
@@ -165,6 +169,11 @@ class Forecast:
             )
         ]
         return Cover(calibration.weights, threshold)
+
+    def repaired(self, predicted: Sequence[Document]) -> tuple[Document, ...]:
+        """By all the stages, with no recall target."""
+        *_, last = REWEIGHS
+        return with_changes(predicted, self._changes[last])
 
     def profile(self) -> Profile:
         return profile_of(self._shares)

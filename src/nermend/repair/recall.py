@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.special import expit, logit
 
-from nermend.core import InputError
 from nermend.extraction.extents import Entities
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.learning.features import Features, Matrix, Weights
@@ -119,12 +118,6 @@ def _candidates(
     sums = np.pad(by_type.cumsum(axis=0), ((1, 0), (0, 0)))
     labels = (sums[ends] - sums[starts]).argmax(axis=1)
     return order[rows], table.unweighed(starts, ends, labels, NEW)
-
-
-def check_target(recall: float | None) -> None:
-    if recall is not None and not 0 < recall < 1:
-        remedy = "Give a share between 0 and 1, such as 0.98"
-        raise InputError(f"a recall of {recall:g} is out of range", remedy)
 
 
 class Calibration:

@@ -42,6 +42,8 @@ class Learner:
         annotations: Annotations,
         seed: int,
     ) -> None:
+        self.given: Sequence[Evidence] = ()
+        """Further sources, which hold out each fold by themselves."""
         folds, self._options = training.every, (language, annotations, seed)
         self._documents = [*(each for fold in folds for each in fold.documents), *train]
         self._labels = labels = tuple(folds[0].labels)
@@ -64,6 +66,10 @@ class Learner:
             self._shared[frozenset(folds)] = self._resources(training.without(*folds))
 
     def fit(self, training: Training) -> Fitted:
+        resources, sources = self._fit(training)
+        return resources, (*sources, *self.given)
+
+    def _fit(self, training: Training) -> Fitted:
         if training.held_out not in self._fitted:
             shared = (
                 training.without(*training.every)

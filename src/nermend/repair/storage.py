@@ -1,5 +1,6 @@
 """A repairer's folder. Its format is in ``stored.py``, and older ones in ``migrations.py``."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -77,7 +78,8 @@ def save(repairer: Repairer, folder: StrPath) -> None:
         sources[source.name] = {k: v for k, v in parts if not isinstance(v, np.ndarray)}
     lists = [(each.source, each.label, each.keys) for each in auxiliaries.lists]
     words = stored.Words(resources.lists.classes, resources.extractors, lists, sources)
-    attached = system.files() if isinstance(system, System) else None
+    attached = {f"{x.name}/{k}": data for x in cascade.sources for k, data in x.files().items()}
+    attached |= system.files() if isinstance(system, System) else {}
     STORE.save(folder, STORE.files(summary, words, arrays, attached))
 
 
@@ -85,7 +87,7 @@ def load(folder: StrPath, *, exact: bool = False) -> Repairer:
     """``exact`` keeps its tagger, if that is a transformer, in full precision."""
     with STORE.open(folder) as (plain, text, arrays):
         summary, words, arrays, tagger = migrate(STORE.version_in(folder), plain, text, arrays)
-        cascade = _cascade(summary, words, arrays)
+        cascade = _cascade(summary, words, arrays, Path(folder))
         cover = None
         if summary.threshold is not None:
             cover = Cover(Weights(arrays["cover.keys"], arrays["cover.values"]), summary.threshold)
@@ -115,7 +117,7 @@ def _weights(name: str, weights: Weights) -> Arrays:
     return {f"{name}.keys": weights.keys, f"{name}.values": weights.values}
 
 
-def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays) -> Cascade:
+def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays, folder: Path) -> Cascade:
     lexicon, model = Lexicon(*(arrays[f"lexicon.{part}"] for part in stored.LEXICON)), None
     if "spans.bias" in arrays:
         model = SpanModel(
@@ -138,16 +140,16 @@ def _cascade(summary: stored.Summary, words: stored.Words, arrays: Arrays) -> Ca
             words.extractors,
             summary.floor,
         ),
-        tuple(_source(name, parts, arrays) for name, parts in words.sources.items()),
+        tuple(_source(name, parts, arrays, folder) for name, parts in words.sources.items()),
         tuple(Stage(*each) for each in summary.stages.items()),
         Weights(arrays["stages.keys"], arrays["stages.values"]),
         **msgspec.structs.asdict(summary.settings),
     )
 
 
-def _source(name: str, parts: dict[str, Any], arrays: Arrays) -> Evidence:
+def _source(name: str, parts: dict[str, Any], arrays: Arrays, folder: Path) -> Evidence:
     prefix = f"source.{name}."
     own = {
         key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)
     }
-    return {source.name: source for source in SOURCES}[name].restore(parts | own)
+    return {source.name: source for source in SOURCES}[name].restore(parts | own, folder / name)

@@ -33,6 +33,8 @@ class Schedule:
     """Plain SGD at a constant rate, in place of AdamW at one that rises and falls."""
     fewest_steps: int = 0
     """A small text gets more epochs, up to five times as many, to reach this."""
+    head_rate: float | None = None
+    """For a head that learns faster than the rest."""
 
     def epochs_for(self, lengths: Sequence[int]) -> int:
         needed = ceil(self.fewest_steps / ceil(sum(lengths) / self.batch))
@@ -55,11 +57,17 @@ def run_epochs(
     *,
     epochs: int | None,
     progress: Progress,
+    head: nn.Module | None = None,
 ) -> History:
     """Lower ``loss`` on batches of examples, and keep the epoch that ``judge`` scores highest."""
     weights = [each for each in model.parameters() if each.requires_grad]
     method = torch.optim.SGD if schedule.is_sgd else torch.optim.AdamW
-    optimiser = method(weights, lr=schedule.rate, weight_decay=schedule.decay, fused=True)
+    quick = {*head.parameters()} if head else set()
+    groups = [
+        {"params": [x for x in weights if x not in quick], "peak": schedule.rate},
+        {"params": [x for x in weights if x in quick], "peak": schedule.head_rate or schedule.rate},
+    ]
+    optimiser = method(groups, lr=schedule.rate, weight_decay=schedule.decay, fused=True)
     epochs = epochs or schedule.epochs_for(lengths)
     scores, kept, best = list[float](), epochs, None
     for epoch in range(epochs):
@@ -75,7 +83,8 @@ def run_epochs(
             total.backward()  # type: ignore[no-untyped-call]
             if not schedule.is_sgd:
                 share = (epoch + (done + 0.5) / len(batches)) / epochs
-                optimiser.param_groups[0]["lr"] = schedule.rate * min(share / _WARM_UP, 1 - share)
+                for group in optimiser.param_groups:
+                    group["lr"] = group["peak"] * min(share / _WARM_UP, 1 - share)
                 nn.utils.clip_grad_norm_(weights, 1.0)
             optimiser.step()
         model.eval()

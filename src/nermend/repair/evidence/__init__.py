@@ -4,6 +4,7 @@ from nermend.repair.evidence.auxiliary import Auxiliary
 from nermend.repair.evidence.base import Evidence
 from nermend.repair.evidence.consistency import Consistency
 from nermend.repair.evidence.coreference import Coreference
+from nermend.repair.evidence.encoder import Encoder
 from nermend.repair.evidence.events import Events
 from nermend.repair.evidence.habits import Habits
 from nermend.repair.evidence.lexicon import Record
@@ -21,6 +22,7 @@ SOURCES: list[type[Evidence]] = [
     Structure,
     Record,
     SequenceModel,
+    Encoder,
     NameRules,
     Auxiliary,
     Relations,

@@ -1,12 +1,14 @@
 """What a source of evidence must say of itself."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.learning.features import Features
+from nermend.learning.store import Files
 from nermend.repair.context import Context, Resources
 from nermend.repair.folds import Training
 from nermend.repair.table import Candidates, Mention
@@ -69,8 +71,12 @@ class Evidence:
         """Arrays, and anything that JSON can hold."""
         return {}
 
+    def files(self) -> Files:
+        """Any of its own, which get a folder of its name."""
+        return {}
+
     @classmethod
-    def restore(cls, stored: Mapping[str, Any]) -> Self:
+    def restore(cls, stored: Mapping[str, Any], folder: Path) -> Self:
         return cls(**stored)
 
     def judge(self, context: Context) -> tuple[Mask | bool, Mask | bool]:

@@ -6,6 +6,7 @@ word, which takes fewer labels than learning them span by span.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +62,7 @@ class SequenceModel(Wordwise):
         return {"keys": self.weights.keys, "values": self.weights.values}
 
     @classmethod
-    def restore(cls, stored: Mapping[str, Any]) -> Self:
+    def restore(cls, stored: Mapping[str, Any], folder: Path) -> Self:
         return cls(Weights(**stored))
 
     def read(self, context: Context) -> Posterior:

@@ -78,8 +78,8 @@ def read_tagger(source: str, name: str) -> tuple[Any, Any]:
         return _tokenizer(checkpoint, config, name), model
 
 
-def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
-    """The tokenizer of a pretrained encoder, and its model with a new head for these labels."""
+def read_encoder(source: str) -> tuple[Any, Any, bool]:
+    """The tokenizer and model of a pretrained encoder, and whether its tagging head is trained."""
     name = "this encoder"
     with (
         located(source, whole=True),
@@ -87,12 +87,10 @@ def read_encoder(source: str, labels: Sequence[str]) -> tuple[Any, Any]:
     ):
         checkpoint = find_checkpoint(source)
         config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-        config.id2label = dict(enumerate(labels))
-        config.label2id = {label: number for number, label in enumerate(labels)}
         model, missing = _weights(checkpoint, config, ignore_mismatched_sizes=True)
         if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
             raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
-        return _tokenizer(checkpoint, config, name), model
+        return _tokenizer(checkpoint, config, name), model, not missing
 
 
 def _weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:

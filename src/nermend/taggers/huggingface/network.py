@@ -1,6 +1,7 @@
 """Running a model, for a score of each tag at each word."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -24,11 +25,14 @@ class Network:
     padding: int
     columns: Sequence[Sequence[int]]
     """The model's outputs for each tag."""
+    around: Callable[[Sequence[Window]], AbstractContextManager[Any]] = nullcontext
+    """Entered for each batch."""
 
     def run(self, windows: Sequence[Window], **options: bool) -> Any:
         """The model's own output for one batch."""
         pieces, mask = padded([window.pieces for window in windows], self.device, self.padding)
-        return self.model(input_ids=pieces, attention_mask=mask.long(), **options)
+        with self.around(windows):
+            return self.model(input_ids=pieces, attention_mask=mask.long(), **options)
 
     @torch.inference_mode()
     def scores(

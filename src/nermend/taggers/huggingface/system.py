@@ -8,12 +8,13 @@ from typing import Any
 
 import msgspec
 
-from nermend.core import Document, InputError
+from nermend.core import Document, InputError, Progress, silent
 from nermend.core.outputs import scratch_folder
 from nermend.core.text import Tokens
 from nermend.learning.store import Files
-from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
+from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, ListSize, Tagger
 from nermend.taggers.huggingface.loading import quietly, read_tagger, tagger_of
+from nermend.taggers.huggingface.passages import PassageTagger, passages_of
 from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.huggingface.tagger import ModelTagger
 from nermend.taggers.huggingface.wordwise import WordwiseTagger, alone, masked
@@ -22,6 +23,7 @@ from nermend.taggers.system import STORE, Kind, Summary, System
 
 class _Stored(msgspec.Struct):
     running_text: bool = False
+    passage: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,31 @@ class Transformer(System):
     exact: bool = False
     running_text: bool = True
     """Whether it was tuned on the pieces of running text, or on those of each word alone."""
+    passage: int = 0
+    """How many tokens of neighbouring sentences it reads together."""
     hidden = HIDDEN
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reads_documents", self.passage > 0)
+
+    @cached_property
+    def model_tagger(self) -> ModelTagger:
+        subwords = Subwords(self.tokenizer, running_text=self.running_text)
+        tagger = tagger_of("This tagger", subwords, self.model, exact=self.exact)
+        return replace(tagger, may_be_iob1=False)
 
     @cached_property
     def reading(self) -> Tagger:
-        subwords = Subwords(self.tokenizer, running_text=self.running_text)
-        tagger = tagger_of("This tagger", subwords, self.model, exact=self.exact)
-        tagger = replace(tagger, may_be_iob1=False)
+        tagger = self.model_tagger
         return tagger if self.summary.kind is Kind.TRANSFORMER else WordwiseTagger(tagger, alone)
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        if not self.passage:
+            return super().tag(documents, nbest=nbest, progress=progress)
+        tagger = PassageTagger(self.model_tagger, passages_of(documents, self.passage))
+        return tagger.tag(documents, nbest=nbest, progress=progress)
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         return self.reading.answers(sentences, n, advance)
@@ -58,12 +77,14 @@ class Transformer(System):
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
             attached = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
-        return STORE.files(self.summary, _Stored(self.running_text), {}, attached)
+        return STORE.files(self.summary, _Stored(self.running_text, self.passage), {}, attached)
 
 
 def load_transformer(summary: Summary, text: bytes, folder: str, *, exact: bool) -> Transformer:
     stored = msgspec.json.decode(text, type=_Stored | None) or _Stored()
-    return Transformer(summary, *read_tagger(folder, folder), exact, stored.running_text)
+    return Transformer(
+        summary, *read_tagger(folder, folder), exact, stored.running_text, stored.passage
+    )
 
 
 def masked_reading(tagger: Tagger, name: str) -> Tagger:

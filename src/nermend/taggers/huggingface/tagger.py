@@ -51,8 +51,11 @@ class ModelTagger(Tagger):
 
     def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         """Close calls are not tried again: made-up sentences are full of them."""
-        scores = self._fastest.scores(self.splitter.windows(sentences), advance)
+        scores = self.rough_scores(sentences, advance)
         return list(map(Answer.best_of, self._tag_set(scores).candidates(scores, n)))
+
+    def rough_scores(self, texts: Sequence[Tokens], advance: Advance | None = None) -> list[Floats]:
+        return self._fastest.scores(self.splitter.windows(texts), advance)
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         return attention(self._fastest, self.splitter, sentences, advance)
