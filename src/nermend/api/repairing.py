@@ -31,6 +31,8 @@ def fit_repairer(
     train: Sequence[Document] | None = None,
     language: Language | str | None = None,
     per_document: bool = False,
+    encoder: StrPath | None = None,
+    recall: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Fit:
@@ -43,6 +45,8 @@ def fit_repairer(
         language=language,
         scheme=guess.spelling.scheme,
         per_document=per_document,
+        encoder=encoder,
+        recall=recall,
         seed=seed,
         progress=progress,
     )

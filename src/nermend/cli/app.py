@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     set_encoding()
     try:
-        app(arguments, prog_name="nermend")
+        app(arguments, prog_name="nermend", obj=sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
         _refuse(error)
     except OSError as error:  # from a library: the help, or a cache of its own

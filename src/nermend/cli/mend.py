@@ -1,9 +1,10 @@
 """The commands that repair a prediction: repair fit and repair apply."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from nermend.cli import options
 from nermend.cli.reading import with_reading
@@ -11,7 +12,9 @@ from nermend.cli.summaries import show_fit
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core import InputError
 from nermend.core.display import counted
+from nermend.core.shell import join_words
 from nermend.formats import Reading
+from nermend.formats.files import STANDARD_INPUT
 from nermend.scoring import Align
 
 _ANNOTATED = "Text annotated with these: a file or folder of ACE APF, brat or JSON."
@@ -19,6 +22,7 @@ _ANNOTATED = "Text annotated with these: a file or folder of ACE APF, brat or JS
 
 @with_reading()
 def fit_command(
+    context: Context,
     gold: options.Gold,
     predictions: Annotated[
         list[str] | None,
@@ -45,7 +49,11 @@ def fit_command(
         str | None, Option(metavar="PATH", help="Related text without labels, for --tagger.")
     ] = None,
     vectors: options.Vectors = None,
-    encoder: options.Encoder = None,
+    encoder: options.Evidence = None,
+    recall: Annotated[
+        float | None,
+        Option(metavar="R", help="For redaction: cover this share of names' characters, as 0.98."),
+    ] = None,
     preset: options.Preset = "best",
     epochs: options.Epochs = None,
     train: options.Train = None,
@@ -83,6 +91,7 @@ def fit_command(
             annotations=(relations, events, coreference),
             language=language,
             per_document=per_document,
+            recall=recall,
             sample=sample,
             strict=strict,
             scheme=scheme,
@@ -95,7 +104,12 @@ def fit_command(
     if as_json:
         say_json({**result.to_dict(), "repairer": output})
     else:
-        show_fit(result)
+        words = None
+        if result.suggested_encoder and STANDARD_INPUT not in context.obj:
+            words = [*context.obj, "--encoder", result.suggested_encoder]
+        elif not result.needs_tagger:
+            words = ["tag", str(Path(output, "encoder")), "TEXT", "-o", "OUT"]
+        show_fit(result, join_words(["nermend", *words]) if words else "")
         say(f"Saved in {output}")
 
 

@@ -72,6 +72,14 @@ Encoder = Annotated[
         help="What a transformer starts from; NAME@REVISION pins it. Default: BERT.",
     ),
 ]
+Evidence = Annotated[
+    str | None,
+    Option(
+        "--encoder",
+        metavar="NAME|DIR",
+        help="A pretrained encoder or tagger, to tune on the gold as evidence for repair.",
+    ),
+]
 Preset = Annotated[
     Literal["best", "paper"],
     Option("--preset", help="What trains best, or Agarwal et al.'s settings."),

@@ -39,6 +39,7 @@ def report_command(
     limit: Annotated[int, Option(metavar="N", help="The names to explain --tagger on.")] = 1000,
     exact: options.Exact = False,
     train: options.Train = None,
+    encoder: options.Evidence = None,
     language: options.Lang = None,
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
@@ -60,6 +61,7 @@ def report_command(
             limit=limit,
             exact=exact,
             train=train,
+            encoder=encoder,
             align=align,
             scheme=scheme,
             strict=strict,
@@ -123,7 +125,7 @@ def show_report(report: "Report") -> None:
         say("", headline)
         _say_indented(" ".join(details))
     say("")
-    show_fit(report.fit)
+    show_fit(report.fit, report.encoder_command)
     say(*filter(None, [report.mending.note]), f"The page is at {page}")
 
 

@@ -73,8 +73,9 @@ def show_examples(analysis: Analysis, topic: str) -> None:
         say(f"  line {example.line}: {example.context}", f"    gold {gold}, predicted {predicted}")
 
 
-def show_fit(fit: Fit) -> None:
-    from nermend.repair.tables import coverage_line, stage_rows, type_rows
+def show_fit(fit: Fit, command: str) -> None:
+    """``command`` acts on the fit's advice."""
+    from nermend.repair.tables import coverage_line, option_rows, stage_rows, type_rows
 
     if rows := type_rows(fit):
         say_table(rows, text_columns=(0, 2, 3))
@@ -83,6 +84,11 @@ def show_fit(fit: Fit) -> None:
         say_table(stage_rows(fit))
         say("")
     say(fit.verdict, coverage_line(fit))
+    if fit.options:
+        say("")
+        say_table(option_rows(fit))
+    if fit.advice:
+        say("", fit.advice, *[f"  {command}"] * bool(command), "")
 
 
 def _show_classes(analysis: Analysis) -> None:

@@ -18,7 +18,7 @@ from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.mapping import TypeMap
 from nermend.formats.source import Role
 from nermend.languages import Language
-from nermend.repair.fitting import Fitting, fit
+from nermend.repair.fitting import Fitting, check_options, fit
 from nermend.repair.forecast import Fit
 from nermend.repair.live import fit_tagger
 from nermend.repair.storage import STORE, save
@@ -48,6 +48,7 @@ def fit_files(
     annotations: Sequence[StrPath | None],
     language: Language | None,
     per_document: bool,
+    recall: float | None,
     sample: bool,
     strict: bool,
     scheme: Scheme | None,
@@ -57,7 +58,11 @@ def fit_files(
     progress: Progress,
 ) -> Fit:
     """Fit and store a repairer."""
-    _check_choices(predictions, system, recipe, tagger, background)
+    # With a system, the encoder is that system's own.
+    encoder = recipe.encoder if system is None else None
+    own = recipe if system is not None else replace(recipe, encoder=None)
+    _check_choices(predictions, system, own, tagger, background)
+    check_options(encoder, recall)
     inputs = gold, *predictions, train, background, *gazetteers
     require_one_standard_input(*inputs)
     sources = None if tagger is None else source_of(tagger), *sources_of(recipe)
@@ -85,6 +90,8 @@ def fit_files(
             annotations=annotated,
             language=language,
             per_document=per_document,
+            encoder=encoder,
+            recall=recall,
             seed=seed,
         ),
     )
@@ -103,6 +110,8 @@ def fit_files(
     given = reading.get("map") or {}
     rules = dict(zip(given, map(TypeMap(given).label, given), strict=True))
     result = replace(result, repairer=replace(result.repairer, rules=rules))
+    if system is not None:
+        result = replace(result, advice="", suggested_encoder=None)
     save(result.repairer, output)
     notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
     return replace(result, notes=(*notes, *result.notes, *omitted))

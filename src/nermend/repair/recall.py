@@ -45,7 +45,6 @@ class Point(NamedTuple):
 class Recall:
     target: float
     point: Point
-    """The operating point: the first that supports the target, or else the best there is."""
 
     @property
     def reachable(self) -> bool:
@@ -145,10 +144,16 @@ class Calibration:
         self.curve = _curve(firsts, sizes, sizes * is_gold, sizes * expit(odds), units)
 
     def choose(self, target: float) -> tuple[Recall, float]:
-        """The operating point, and its threshold."""
-        supported = np.array([min(target, point.supported) for point in self.curve])
-        at = int(supported.argmax())
+        """With its threshold."""
+        at = operating_point(self.curve, target)
         return Recall(target, self.curve[at]), float(THRESHOLDS[at])
+
+
+def operating_point(curve: Sequence[Point], target: float) -> int:
+    """The first that supports the target, or else the first that supports nearly the most."""
+    most = max(point.supported for point in curve)
+    wanted = target if target <= most else most - _TOLERATED / 2
+    return next(at for at, point in enumerate(curve) if point.supported >= wanted)
 
 
 def _positions(number: int, fold: Fold) -> Ints:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import floor
 from typing import TYPE_CHECKING
 
 from nermend.core.display import counted
@@ -14,12 +15,19 @@ if TYPE_CHECKING:
     from nermend.repair.model import Repaired
 
 _MOST_SHOWN = 20
+_OPTIONS = {"repair": "repair alone", "encoder": "the encoder alone", "both": "both"}
 _MOST_MET, _LEAST_MET = 4, 0.03
 
 
 def stage_rows(fit: Fit) -> list[tuple[str, ...]]:
     steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in steps_of(fit).items()}
     return [("held out", *HEADINGS[3:]), *((k, *cells(counts)[3:]) for k, counts in steps.items())]
+
+
+def option_rows(fit: Fit) -> list[tuple[str, ...]]:
+    titles = {"tagger": "the tagger" + ", with the gold's types" * fit.renames, **_OPTIONS}
+    rows = ((titles[key], *cells(counts)[3:]) for key, counts in fit.options.items())
+    return [("option, held out", *HEADINGS[3:]), *rows]
 
 
 def steps_of(fit: Fit) -> dict[str, Counts]:
@@ -40,13 +48,25 @@ def type_rows(fit: Fit) -> list[tuple[str, ...]]:
 
 def coverage_line(fit: Fit) -> str:
     before, after = fit.coverage
-    return f"Of the gold names' characters, the tagger covers {before:.1%}, and repair {after:.1%}."
+    line = f"Of the gold names' characters, the tagger covers {before:.1%}, and repair {after:.1%}"
+    if not (recall := fit.recall):
+        return f"{line}."
+    line += f", with a character precision of {recall.point.precision:.1%}. "
+    if recall.reachable:
+        return f"{line}That supports {100 * recall.target:g}% on new text of this kind."
+    return (
+        f"{line}These labels cannot support {100 * recall.target:g}% on new text, only "
+        f"{floor(1000 * recall.point.supported) / 10:g}%, which the repairer aims at. For more, "
+        "label more text."
+    )
 
 
 def fit_html(fit: Fit) -> str:
     types = html_table(rows, (0, 2, 3)) if (rows := type_rows(fit)) else ""
     stages = html_table(stage_rows(fit)) if fit.beliefs else ""
-    return types + stages + html_paragraphs([fit.verdict, coverage_line(fit)])
+    options = html_table(option_rows(fit)) if fit.options else ""
+    lines = [fit.verdict, coverage_line(fit), *filter(None, [fit.advice])]
+    return types + stages + options + html_paragraphs(lines)
 
 
 def repaired_html(repaired: Repaired) -> str:

@@ -44,14 +44,17 @@ class Commands:
     def fit_repairer(self, *, sample: bool) -> str:
         if not self.can_probe or not (output := self._choose_output("repairer", "")):
             return ""
-        flags = "exact", "strict", "seed"
+        flags = "exact", "strict", "encoder", "seed"
         return self._line("repair fit", 1, flags, *["--sample"] * sample, "-o", output)
+
+    def with_encoder(self, encoder: str) -> "Commands":
+        return replace(self, options={**self.options, "encoder": encoder})
 
     def report_with(self, rules: Rules) -> str:
         if not (output := self._choose_output(f"{self.page.stem}-mapped", ".html")):
             return ""
         mapped = self.reading | Reading(map=compose_maps(self.reading.get("map"), rules))
-        flags = "nbest", "limit", "exact", "strict", "seed"
+        flags = "nbest", "limit", "exact", "strict", "encoder", "seed"
         return replace(self, reading=mapped)._line("report", None, flags, "-o", output)
 
     def list_errors(self) -> str:

@@ -22,7 +22,7 @@ from nermend.formats.documents import read_gold
 from nermend.formats.files import encoded
 from nermend.languages import Language, language_of
 from nermend.live.trials import Trial
-from nermend.repair.fitting import Fitting
+from nermend.repair.fitting import Fitting, check_options
 from nermend.report.commands import Commands
 from nermend.report.facets import probe_marks, rival_facets
 from nermend.report.headlines import headlines
@@ -36,6 +36,8 @@ from nermend.scoring.sides import require_one_standard_input
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.opening import short_name, source_of
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import sources_of
 
 _ALPHA = 0.05
 
@@ -50,6 +52,7 @@ def write_report(
     limit: int | None = 1000,
     exact: bool = False,
     train: StrPath | None = None,
+    encoder: StrPath | None = None,
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
     strict: bool = False,
@@ -67,9 +70,11 @@ def write_report(
     if tagger is not None and paths:
         raise InputError("there is both a prediction and --tagger", "Give only one of them")
     check_choices(None, False, limit)
+    check_options(encoder, None)
     check_comparison(len(paths) or 1, _ALPHA)
     require_one_standard_input(gold, *paths, train)
-    check_files([output], [gold, *paths, train, None if tagger is None else source_of(tagger)])
+    models = None if tagger is None else source_of(tagger), *sources_of(Recipe(encoder=encoder))
+    check_files([output], [gold, *paths, train, *models])
     training = None if train is None else read_gold(train, reading)
     sources = _sources({"gold": gold, "prediction": next(iter(paths), gold), "training": train})
     options: dict[str, object] = {
@@ -80,9 +85,10 @@ def write_report(
         "seed": seed,
     }
     options |= {"nbest": nbest, "limit": limit, "exact": exact, "strict": strict}
+    options["encoder"] = encoder
     commands = Commands(gold, paths, tagger, Path(output), options, reading)
     fitting, types = (
-        Fitting(train=training, language=language, seed=seed),
+        Fitting(train=training, language=language, encoder=encoder, seed=seed),
         labels_of(training or ()),
     )
     explanation = None

@@ -18,7 +18,8 @@ from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core.display import counted, percent, points, printable
 from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
-from nermend.repair.tables import coverage_line, steps_of, type_rows
+from nermend.repair.tables import coverage_line, option_rows, steps_of, type_rows
+from nermend.report.coverage import chart_of
 from nermend.report.facets import band_title, facets_of, rival_facets, view
 from nermend.report.payload import payload
 from nermend.report.result import Report
@@ -69,6 +70,8 @@ def render(report: Report, seed: int) -> str:
         steps=steps_of(report.fit),
         learnt_types=type_rows(report.fit),
         coverage=coverage_line(report.fit),
+        option_rows=option_rows(report.fit),
+        curve=chart_of(report.fit),
         spots=report.spots,
         is_trained=is_trained,
         titles=TITLES,

@@ -45,6 +45,14 @@ class Report:
         return self.mending.fit
 
     @property
+    def encoder_command(self) -> str:
+        """The fit that repair's advice calls for, if it calls for an encoder."""
+        given = None if self.fit.needs_tagger else self.commands.options["encoder"]
+        if not (encoder := self.fit.suggested_encoder or given):
+            return ""
+        return self.commands.with_encoder(encoder).fit_repairer(sample=self.mending.is_sample)
+
+    @property
     def rivals(self) -> list[str]:
         """The names of the taggers after the first."""
         return list(self.comparison.scores)[1:] if self.comparison else []
