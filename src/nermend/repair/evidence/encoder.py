@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
+from scipy.special import logit
 
 from nermend.core import Document, Progress, Sentence, sentences_of
 from nermend.core.outputs import StrPath
 from nermend.core.text import regrouped
+from nermend.extraction.extents import Entities
 from nermend.formats.schemes import Scheme
 from nermend.languages import Language
 from nermend.learning.arrays import Floats, ranges
@@ -26,11 +28,14 @@ from nermend.learning.store import Files
 from nermend.repair.context import Context, Output
 from nermend.repair.evidence.wordwise import Wordwise
 from nermend.repair.folds import Fold, Training
+from nermend.repair.table import Candidates
 from nermend.taggers.systems import load_system
 from nermend.taggers.tagset import Labelling
 
 if TYPE_CHECKING:
     from nermend.taggers.huggingface.system import Transformer
+
+_TRUST = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +78,11 @@ class Encoder(Wordwise):
     @classmethod
     def restore(cls, stored: Mapping[str, Any], folder: Path) -> Self:
         return cls(cast("Transformer", load_system(folder)))
+
+    def offset(self, table: Candidates) -> Floats:
+        """The built-in weights know no encoder, so this is its prior."""
+        entities = Entities(table.starts, table.ends, table.labels)
+        return np.asarray(_TRUST * logit(self._chances(table.context, entities)[0]).clip(-5, 5))
 
     def scores(self, output: Output) -> Floats:
         from nermend.taggers.huggingface.passages import passages_of, tokens_of
