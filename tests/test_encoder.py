@@ -35,7 +35,6 @@ from nermend.taggers.huggingface.head import (  # noqa: E402
 from nermend.taggers.huggingface.pieces import Window  # noqa: E402
 from nermend.taggers.huggingface.tuner import FEW_LABELS, Tuner  # noqa: E402
 
-
 PLACES = (10, "PER"), (13, "LOC")
 
 

@@ -19,6 +19,7 @@ def score(
     labels: Labels | None = None,
     level: scoring.Level | str = scoring.Level.NAME,
     typed: bool = True,
+    match: str = "strict",
     beta: float | None = None,
     tokens: Words | None = None,
     strict: bool = False,
@@ -37,7 +38,9 @@ def score(
         words = list(map(tuple, rows_of(tokens, "tokens")))
     truth = _read(words, wanted, "gold", labels, strict, None)
     guess = _read(words, given, "predicted", labels, strict, scheme)
-    return scoring.score(truth.documents, guess.documents, level=level, typed=typed, beta=beta)
+    return scoring.score(
+        truth.documents, guess.documents, level=level, typed=typed, match=match, beta=beta
+    )
 
 
 def analyze(

@@ -13,6 +13,7 @@ from nermend.cli.terminal import note, say_data, say_json
 from nermend.core import InputError
 from nermend.formats import Reading
 from nermend.scoring import Align, Level, score_files
+from nermend.scoring.matching import Matching
 from nermend.scoring.tables import Style, conlleval_report, score_table
 
 _EXAMPLES = 3
@@ -25,6 +26,9 @@ def score_command(
     *,
     level: Annotated[Level, Option(help="Count names, or what is inside them.")] = Level.NAME,
     untyped: Annotated[bool, Option("--untyped", help="Merge all types first.")] = False,
+    match: Annotated[
+        Matching, Option(help="Give partial credit, by one of SemEval-2013's schemes.")
+    ] = Matching.STRICT,
     beta: Annotated[
         float | None, Option(metavar="B", help="Add F-beta, in which recall counts B times.")
     ] = None,
@@ -42,13 +46,15 @@ def score_command(
     """Precision, recall and F1, overall and by type."""
     if table and as_json:
         raise InputError("there is both --table and --json", "Give only one of them")
-    if table is Style.CONLLEVAL and beta is not None:
-        raise InputError("conlleval's layout has no place for --beta", "Choose another --table")
+    if table is Style.CONLLEVAL and (beta is not None or match is not Matching.STRICT):
+        cause = "conlleval's layout has no place for --beta or --match"
+        raise InputError(cause, "Choose another --table")
     result = score_files(
         gold,
         predicted,
         level=level,
         typed=not untyped,
+        match=match,
         beta=beta,
         align=align,
         scheme=scheme,
@@ -58,7 +64,7 @@ def score_command(
         scheduler=scheduler,
         **reading,
     )
-    unit = f"{'untyped ' * untyped}{level}s"
+    unit = f"{'untyped ' * untyped}{level}s" + f", {match} match" * (match is not Matching.STRICT)
     note(result.notes)
     if as_json:
         say_json(result.to_dict())

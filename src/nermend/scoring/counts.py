@@ -9,6 +9,7 @@ from typing import Any
 from nermend.core import Document, InputError, Sentence
 from nermend.core.text import paired
 from nermend.formats.markup import html_table
+from nermend.scoring.matching import Matching, credit
 from nermend.scoring.tables import Style, score_rows, score_table
 
 
@@ -25,6 +26,7 @@ class Counts:
     gold: int = 0
     predicted: int = 0
     correct: int = 0
+    """With partial matching it may end in a half."""
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(
@@ -89,6 +91,7 @@ def score(
     *,
     level: Level | str = Level.NAME,
     typed: bool = True,
+    match: Matching | str = Matching.STRICT,
     beta: float | None = None,
 ) -> Score:
     """Count exact matches of names, or of the tokens or characters inside names.
@@ -96,12 +99,22 @@ def score(
     An untyped score merges all types first, so it has no figures by type.
     """
     check_beta(beta)
-    return replace(score_pairs(paired(gold, predicted), level=level, typed=typed), beta=beta)
+    found = score_pairs(paired(gold, predicted), level=level, typed=typed, match=match)
+    return replace(found, beta=beta)
 
 
 def score_pairs(
-    pairs: Iterable[tuple[Sentence, Sentence]], *, level: Level | str, typed: bool
+    pairs: Iterable[tuple[Sentence, Sentence]],
+    *,
+    level: Level | str,
+    typed: bool,
+    match: Matching | str = Matching.STRICT,
 ) -> Score:
+    if (match := Matching(match)) is not Matching.STRICT:
+        if Level(level) is not Level.NAME or not typed:
+            cause = f"{match} matching is of whole names, and has its own rule for types"
+            raise InputError(cause, "Count by name and with types, or match strictly")
+        return _score_loosely(pairs, match)
     by_token, by_character = Level(level) is not Level.NAME, Level(level) is Level.CHARACTER
     wanted, given, correct = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in pairs:
@@ -109,6 +122,21 @@ def score_pairs(
         for counter, units in ((wanted, left), (given, right), (correct, left & right)):
             for start, _, label in units:
                 counter[label] += characters_in(truth.tokens[start]) if by_character else 1
+    return _score_of(wanted, given, correct, typed)
+
+
+def _score_loosely(pairs: Iterable[tuple[Sentence, Sentence]], match: Matching) -> Score:
+    wanted, given, earned = Counter[str](), Counter[str](), Counter[str]()
+    for truth, guess in pairs:
+        for counter, spans in ((wanted, truth.names), (given, guess.names)):
+            counter.update(span.label if match.is_typed else "" for span in spans)
+        earned.update(credit(truth.names, guess.names, match))
+    return _score_of(wanted, given, earned, match.is_typed)
+
+
+def _score_of(
+    wanted: Counter[str], given: Counter[str], correct: Counter[str], typed: bool
+) -> Score:
     by_type = {
         label: Counts(wanted[label], given[label], correct[label])
         for label in sorted(wanted.keys() | given.keys())

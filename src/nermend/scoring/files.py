@@ -16,6 +16,7 @@ from nermend.formats.source import Reading
 from nermend.formats.tags import Spelling
 from nermend.scoring.alignment import Align, Match
 from nermend.scoring.counts import Level, Score, check_beta, score_pairs
+from nermend.scoring.matching import Matching
 from nermend.scoring.sides import Sides
 
 
@@ -45,6 +46,7 @@ def score_files(
     *,
     level: Level | str = Level.NAME,
     typed: bool = True,
+    match: Matching | str = Matching.STRICT,
     beta: float | None = None,
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
@@ -59,14 +61,15 @@ def score_files(
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
-        if not accuracy and level != Level.CHARACTER and _is_long_rows(sides.gold):
+        is_plain = not accuracy and level != Level.CHARACTER and match == Matching.STRICT
+        if is_plain and _is_long_rows(sides.gold):
             from nermend.scoring.quick import quick_score
 
             result = quick_score(sides, Level(level), typed, pool)
     if result is None:
         matches = tags.counting(sides.matches()) if accuracy else sides.matches()
         pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
-        result = score_pairs(pairs, level=level, typed=typed)
+        result = score_pairs(pairs, level=level, typed=typed, match=match)
     notes, result = sides.notes(result), replace(result, beta=beta)
     return Scored(
         result, sides.ill_formed(), notes, tags.total if accuracy else None, sides.layers()
