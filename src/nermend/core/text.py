@@ -47,6 +47,13 @@ class Candidate(NamedTuple):
     score: float
 
 
+class Unplaced(NamedTuple):
+    """An entity that a language model gave, and that is not in its text."""
+
+    text: str
+    label: str
+
+
 class Opinion(NamedTuple):
     """What another source, such as a second tagger, makes of ``tokens[start:end]``."""
 
