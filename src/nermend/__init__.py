@@ -5,28 +5,49 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from nermend.api.diagnosing import analyze, score
-    from nermend.api.lists import to_documents, to_tags
+    from nermend.api.jobs import compare, explain_tagger, find_label_errors, write_report
+    from nermend.api.lists import to_documents
+    from nermend.api.loading import load_repairer, load_tagger
     from nermend.api.repairing import fit_repairer, repair_tags
+    from nermend.api.texts import Entity
+    from nermend.api.tokens import to_tags
     from nermend.api.trainer import compute_metrics
 
 __version__ = "0.4.0"
 __all__ = [
+    "Entity",
     "analyze",
+    "compare",
     "compute_metrics",
+    "explain_tagger",
+    "find_label_errors",
     "fit_repairer",
+    "load_repairer",
+    "load_tagger",
     "repair_tags",
     "score",
     "to_documents",
     "to_tags",
+    "write_report",
 ]
+_HOMES = {
+    "diagnosing": ("analyze", "score"),
+    "jobs": ("compare", "explain_tagger", "find_label_errors", "write_report"),
+    "tokens": ("to_tags",),
+    "loading": ("load_repairer", "load_tagger"),
+    "repairing": ("fit_repairer", "repair_tags"),
+    "lists": ("to_documents",),
+    "texts": ("Entity",),
+    "trainer": ("compute_metrics",),
+}
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that the command line starts quickly."""
-        for home in ("lists", "diagnosing", "trainer", "repairing") if name in __all__ else ():
-            if found := getattr(import_module(f"nermend.api.{home}"), name, None):
-                return found
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"nermend.api.{home}"), name)
         raise AttributeError(f"module 'nermend' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

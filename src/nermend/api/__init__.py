@@ -1,1 +1,1 @@
-"""Ways in from other people's code: plain lists, the Hugging Face Trainer and spaCy."""
+"""Ways in from other people's code: strings, plain lists, the Hugging Face Trainer and spaCy."""

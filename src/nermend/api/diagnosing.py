@@ -1,37 +1,53 @@
-"""Scores and errors, from plain lists."""
+"""Scores and errors, from strings or plain lists."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from nermend import analysis, scoring
-from nermend.api.lists import Labels, Listed, Names, Words, are_tags, listed, rows_of
+from nermend.api.lists import Tagging, Text, are_strings, read_taggings
+from nermend.api.tokens import Labels, Listed, are_tags, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
 from nermend.formats.python_entities import span_of
 from nermend.languages import Language
+from nermend.taggers.arguments import naming_arguments
+from nermend.taggers.strings import list_column, list_texts
 
 
+@naming_arguments()
 def score(
-    gold: Names,
-    predicted: Names,
+    gold: Tagging,
+    predicted: Tagging,
     *,
+    texts: Iterable[str] | None = None,
     labels: Labels | None = None,
     level: scoring.Level | str = scoring.Level.NAME,
     typed: bool = True,
     match: str = "strict",
     beta: float | None = None,
-    tokens: Words | None = None,
+    tokens: Text | None = None,
     strict: bool = False,
     scheme: Scheme | str | None = None,
 ) -> scoring.Score:
     """Precision, recall and F1, overall and by type.
 
+    With ``texts``, offsets count their characters, and an LLM's answer may stand for a prediction.
     ``strict`` leaves out names whose tags break their scheme. ``scheme`` is the prediction's, which
-    is otherwise inferred. Counting characters takes the ``tokens``.
+    is otherwise inferred. Counting characters takes the ``texts`` or ``tokens``.
     """
+    if texts is not None and tokens is not None:
+        raise InputError("there are both texts= and tokens=", "Give the one that offsets count")
+    if tokens is not None and are_strings(tokens := list_column(tokens, "tokens")):
+        raise InputError("tokens= has strings, and not lists of tokens", "Give them as texts=")
+    if texts is not None:
+        sides = read_taggings(list_texts(texts), gold, {"predicted": predicted}, labels, None)
+        return scoring.score(
+            sides.gold, *sides.predictions, level=level, typed=typed, match=match, beta=beta
+        )
     if level == scoring.Level.CHARACTER and tokens is None:
-        raise InputError("characters cannot be counted without the text", "Give tokens too")
+        remedy = "Give texts= or tokens= too"
+        raise InputError("characters cannot be counted without the text", remedy)
     wanted, given = rows_of(gold, "gold"), rows_of(predicted, "predicted")
     words = [("",) * _length(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
     if tokens is not None:
@@ -43,10 +59,11 @@ def score(
     )
 
 
+@naming_arguments()
 def analyze(
-    tokens: Words,
-    gold: Names,
-    predicted: Names,
+    tokens: Text,
+    gold: Tagging,
+    predicted: Tagging,
     *,
     labels: Labels | None = None,
     document_ids: Iterable[Hashable] | None = None,
@@ -54,22 +71,8 @@ def analyze(
     language: Language | str | None = None,
 ) -> analysis.Analysis:
     """Errors by class, with what each class costs. ``train`` comes from ``to_documents``."""
-    truth, guess = both(tokens, gold, predicted, labels, document_ids)
-    return analysis.analyze(truth.documents, guess.documents, train=train, language=language)
-
-
-def both(
-    tokens: Words,
-    gold: Names,
-    predicted: Names,
-    labels: Labels | None,
-    document_ids: Iterable[Hashable] | None,
-) -> tuple[Listed, Listed]:
-    words, ids = rows_of(tokens, "tokens"), None if document_ids is None else list(document_ids)
-    return (
-        listed(words, rows_of(gold, "gold"), "gold", labels, ids),
-        listed(words, rows_of(predicted, "predicted"), "predicted", labels, ids),
-    )
+    truth, (guess,), _ = read_taggings(tokens, gold, {"predicted": predicted}, labels, document_ids)
+    return analysis.analyze(truth, guess, train=train, language=language)
 
 
 def _read(

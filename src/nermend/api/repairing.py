@@ -1,18 +1,19 @@
-"""Repair, on plain lists."""
+"""Fitting on strings or plain lists, and repairing tags."""
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from nermend.api.diagnosing import both
-from nermend.api.lists import Labels, Names, Words, listed, rows_of, tags_in
+from nermend.api.lists import Tagging, Text, read_taggings
+from nermend.api.tokens import Labels, Names, Words, listed, rows_of, tags_in
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
 from nermend.formats.losses import has_twins
 from nermend.languages import Language
 from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
+from nermend.taggers.arguments import naming_arguments, with_arguments
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -21,10 +22,11 @@ class RepairedTags(Repaired):
     """Spelt as the prediction was, but in BIO where IO could not hold the result."""
 
 
+@naming_arguments()
 def fit_repairer(
-    tokens: Words,
-    gold: Names,
-    predicted: Names,
+    tokens: Text,
+    gold: Tagging,
+    predicted: Tagging,
     *,
     labels: Labels | None = None,
     document_ids: Iterable[Hashable] | None = None,
@@ -37,13 +39,13 @@ def fit_repairer(
     progress: Progress = silent,
 ) -> Fit:
     """Learn to repair a tagger from its output on labelled text that it was not trained on."""
-    truth, guess = both(tokens, gold, predicted, labels, document_ids)
+    sides = read_taggings(tokens, gold, {"predicted": predicted}, labels, document_ids)
     return fit(
-        truth.documents,
-        guess.documents,
+        sides.gold,
+        *sides.predictions,
         train=train,
         language=language,
-        scheme=guess.spelling.scheme,
+        scheme=sides.scheme,
         per_document=per_document,
         encoder=encoder,
         recall=recall,
@@ -52,6 +54,7 @@ def fit_repairer(
     )
 
 
+@naming_arguments()
 def repair_tags(
     repairer: Repairer | StrPath | None,
     tokens: Words,
@@ -80,6 +83,7 @@ def repair_tags(
         per_document=per_document,
         progress=progress,
     )
+    result = replace(result, notes=tuple(map(with_arguments, result.notes)))
     spelling = given.spelling
     if spelling.scheme is Scheme.IO and any(map(has_twins, sentences_of(result.documents))):
         spelling = replace(spelling, scheme=Scheme.BIO)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nermend.api.diagnosing import score
-from nermend.api.lists import Labels, label_list
+from nermend.api.tokens import Labels, label_list
 from nermend.core import InputError
 from nermend.formats import Scheme
 from nermend.scoring.counts import ratio

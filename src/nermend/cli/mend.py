@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from nermend.cli import options
+from nermend.cli.calls import running_tagger
 from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit
-from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.cli.terminal import note, say, say_json
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.shell import join_words
@@ -41,6 +42,7 @@ def fit_command(
         ),
     ] = None,
     exact: options.Exact = False,
+    cache: options.Cache = None,
     gazetteer: Annotated[
         list[str] | None,
         Option(metavar="FILE", help="Names, a line each, and any kind after a tab. May repeat."),
@@ -76,7 +78,7 @@ def fit_command(
     from nermend.repair.files import fit_files
     from nermend.taggers.system import Recipe
 
-    with showing_progress() as progress:
+    with running_tagger(tagger, cache, gold, train, output) as progress:
         result = fit_files(
             gold,
             predictions or (),
@@ -152,6 +154,7 @@ def apply_command(
     align: options.Alignment = Align.TOKENS,
     to: options.To = None,
     drop: options.Drop = None,
+    cache: options.Cache = None,
     reading: Reading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -159,7 +162,8 @@ def apply_command(
 ) -> None:
     """Repair new output. Only its tags change."""
     from nermend.repair import repair_file
-    from nermend.taggers.opening import holds_repairer
+    from nermend.taggers.calls import ONE_PROCESS
+    from nermend.taggers.opening import holds_repairer, is_text_tagger
 
     if len(places) == 1 and holds_repairer(places[0]):
         raise InputError("there is a repairer, and no prediction", "Name the prediction after it")
@@ -170,7 +174,10 @@ def apply_command(
         )
         raise InputError("this is a file, and not a repairer", remedy, places[0])
     repairer, (predicted, *others) = (places[0], places[1:]) if places[1:] else (None, places)
-    with showing_progress() as progress:
+    if (jobs != 1 or scheduler is not None) and is_text_tagger(repairer):
+        note([ONE_PROCESS])
+        jobs, scheduler = 1, None
+    with running_tagger(repairer, cache, predicted, output, changes) as progress:
         result = repair_file(
             repairer,
             predicted,

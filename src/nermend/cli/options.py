@@ -88,7 +88,13 @@ Epochs = Annotated[
     int | None, Option("--epochs", metavar="N", help="Default: set by the system and the text.")
 ]
 
-TAGGER_FORMS = "A folder from train, hf:MODEL, spacy:PIPELINE or py:module:function."
+TAGGER_FORMS = (
+    "A folder from train, hf:MODEL, spacy:PIPELINE, text:module:function or py:module:function."
+)
+Cache = Annotated[
+    str | None,
+    Option("--cache", metavar="FILE", help="Keep a text: tagger's answers here, and reuse them."),
+]
 Exact = Annotated[bool, Option("--exact", help="Run a transformer in full precision throughout.")]
 To = Annotated[
     str | None, Option("--to", metavar="NAME", help="The format to write, if OUT does not say.")

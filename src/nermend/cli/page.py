@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from nermend.analysis.tables import class_rows
 from nermend.cli import options
+from nermend.cli.calls import running_tagger
 from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit, show_score
 from nermend.cli.terminal import note, say, say_json, say_table, showing_progress
@@ -38,6 +39,7 @@ def report_command(
     nbest: Annotated[str, Option(metavar="N", help="The candidates to ask --tagger for.")] = "30",
     limit: Annotated[int, Option(metavar="N", help="The names to explain --tagger on.")] = 1000,
     exact: options.Exact = False,
+    cache: options.Cache = None,
     train: options.Train = None,
     encoder: options.Evidence = None,
     language: options.Lang = None,
@@ -51,7 +53,7 @@ def report_command(
     """One page: what is wrong, what to do next, and how much repair would mend."""
     from nermend.report import write_report
 
-    with showing_progress() as progress:
+    with running_tagger(tagger, cache, gold, train, output) as progress:
         report = write_report(
             gold,
             predicted,

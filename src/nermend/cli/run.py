@@ -5,9 +5,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nermend.cli import options
+from nermend.cli.calls import running_tagger
 from nermend.cli.reading import PREDICTION, with_reading
 from nermend.cli.summaries import in_words
-from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.cli.terminal import note, say, say_json
 from nermend.formats import Reading
 
 
@@ -35,6 +36,7 @@ def tag_command(
     ] = "1",
     to: options.To = None,
     exact: options.Exact = False,
+    cache: options.Cache = None,
     _language: options.IgnoredLang = None,
     reading: Reading,
     jobs: options.Jobs = 1,
@@ -44,7 +46,7 @@ def tag_command(
     """Run any tagger on a file."""
     from nermend.live import tag_file
 
-    with showing_progress() as progress:
+    with running_tagger(tagger, cache, text, output) as progress:
         tagged = tag_file(
             tagger,
             text,

@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nermend.cli import options
+from nermend.cli.calls import running_tagger
 from nermend.cli.reading import PREDICTION, with_reading
-from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.cli.terminal import note, say, say_json
 from nermend.formats import Reading
 
 _EXAMPLES = 3
@@ -40,6 +41,7 @@ def explain_command(
         Option("--output", "-o", metavar="FILE", help="Every verdict (.tsv, .csv, .json, .jsonl)."),
     ] = None,
     exact: options.Exact = False,
+    cache: options.Cache = None,
     _language: options.IgnoredLang = None,
     reading: Reading,
     seed: options.Seed = 0,
@@ -52,7 +54,7 @@ def explain_command(
 
     for topic in show or ():
         check_topic(topic)
-    with showing_progress() as progress:
+    with running_tagger(tagger, cache, gold, train, output) as progress:
         result = explain_file(
             tagger,
             gold,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
+from nermend.core.display import counted
 from nermend.core.text import labels_of, paired
 from nermend.explain.cases import NO_NAME, Case, Reading, Swap
 from nermend.explain.corpus import honorific_share, seen_share, sports_share
@@ -75,6 +76,11 @@ def explain(
         for case in (token_cases if all_tokens else name_cases)(index, sentences[index], guess)
         if case.start < reach
     ]
+    if reader := tagger.text_tagger:
+        swapping_times = 0 if all_tokens else 1 if swaps is None else swaps
+        most = 3 * len(cases) + (2 + 2 * swapping_times) * sum(bool(c.label) for c in cases)
+        if not tagger.reads_documents:  # a repairer asks more of its own
+            reader.calls.announce(f"will get at most {counted(most, 'probe')}, in several rounds")
     answers = {} if tagger.reads_documents else {s.tokens: s.spans for s in tagged}
     prober = Prober(
         tagger, answers, all_tokens, REACH if all_tokens else _reach(cases, tagged), progress

@@ -40,7 +40,7 @@ def explain_file(
     check_table(output, [gold, train, source_of(tagger)])
     known = None if train is None else Corpus(train, reading)
     training = read_corpus(known) if known else None
-    trial = Trial.open(gold, tagger, reading, exact=exact)
+    trial = Trial.open(gold, tagger, reading, exact=exact, is_sampled=limit is not None)
     pair = trial.untagged
     with located(gold):
         result = explain(

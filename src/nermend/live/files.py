@@ -1,5 +1,6 @@
 """Tagging files."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from itertools import islice, tee
 from typing import Any, NamedTuple, Unpack
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
-from nermend.core.errors import listed, quoted
+from nermend.core.errors import listed, located, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
@@ -26,6 +27,7 @@ from nermend.formats.writing import Output
 from nermend.live.opening import opened
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.calls import ONE_PROCESS
 from nermend.taggers.opening import source_of
 
 
@@ -81,12 +83,18 @@ def tag_file(
     def advance(step: str, done: int, total: int) -> None:
         progress(step, tagged.sizes["sentences"] + done, tagged.sizes["sentences"] + total)
 
+    given: Iterable[Record] = _carried(corpus, target, lost, old)
+    size, serial = live.batch_tokens, list[str]()
+    if reader := live.text_tagger:  # one process and one batch, so that no text is asked twice
+        serial = [ONE_PROCESS] * (jobs != 1 or scheduler is not None)
+        with located(corpus.path):
+            given, size, jobs, scheduler = reader.prepare(given), sys.maxsize, 1, None
     with pool_of(jobs, scheduler) as pool, Spool(target.path) as spool:
         setup = partial(_job, tagger, exact, labels, nbest, silent)
         if pool.executor is None:
             setup = partial(_job, live, exact, labels, nbest, advance)
-        ahead, records = tee(_carried(corpus, target, lost, old))
-        parts = batches(documents_of(placed(ahead, corpus.path)), token_count, live.batch_tokens)
+        ahead, records = tee(given)
+        parts = batches(documents_of(placed(ahead, corpus.path)), token_count, size)
         target.write(refilled(records, tagged._counting(pool.map(setup, parts))), spool)
     if nbest != 1 and not tagged.longest_list:
         tagged.notes += ("This tagger gives no candidates, so the file has its names alone.",)
@@ -97,7 +105,7 @@ def tag_file(
     if lost:
         fields = listed(list(map(quoted, lost)))
         tagged.notes += (f"The output's format has no place for {fields}; a .jsonl file has.",)
-    tagged.notes = (*corpus.notes, *tagged.notes, *target.notes)
+    tagged.notes = (*corpus.notes, *tagged.notes, *target.notes, *serial)
     return tagged
 
 

@@ -13,7 +13,7 @@ from nermend.taggers.opening import holds_repairer, open_tagger
 def load_tagger(
     name: StrPath, *, exact: bool = False, labels: Sequence[str] | None = None
 ) -> Tagger:
-    """Open a stored tagger, ``hf:MODEL``, ``spacy:PIPELINE`` or ``py:module:function``.
+    """Open a stored tagger, ``hf:MODEL``, ``spacy:PIPELINE``, or a ``text:`` or ``py:`` function.
 
     ``masked:`` before a transformer's name hides each word as it is tagged. ``exact`` turns off a
     transformer's reduced precision, and ``labels`` names the outputs of an ``hf:`` model.

@@ -20,6 +20,7 @@ from nermend.scoring.type_notes import type_notes
 from nermend.scoring.unlabelled import on_labelled_tokens
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.gold import pair_for
 from nermend.taggers.renamed import Renamed
 
 
@@ -41,10 +42,13 @@ class Trial:
         *,
         strict: bool = False,
         exact: bool = False,
+        is_sampled: bool = False,
     ) -> "Trial":
+        """If it ``is_sampled``, the tagger will be asked about only some of the gold."""
         corpus = Corpus(gold, reading, strict=strict)
         pair = gold_pair(corpus)
         live = opened(tagger, exact, corpus.labels_for_model())
+        pair = pair_for(live, corpus, pair, asks=not is_sampled)
         type_map = reading.get("map")
         live = Renamed(live, corpus.types) if type_map else live
         return cls(corpus.path, pair, live, corpus.types, type_map)

@@ -23,10 +23,11 @@ from nermend.repair.forecast import Fit
 from nermend.repair.live import fit_tagger
 from nermend.repair.storage import STORE, save
 from nermend.repair.system import fit_system
-from nermend.scoring import Align, read_pair
+from nermend.scoring import Align, Pair, read_pair
 from nermend.scoring.pairs import gold_pair
 from nermend.scoring.several import read_pairs
 from nermend.scoring.sides import require_different, require_one_standard_input, sentences_in
+from nermend.taggers.gold import pair_for
 from nermend.taggers.named import Named
 from nermend.taggers.opening import source_of
 from nermend.taggers.system import Recipe
@@ -78,15 +79,22 @@ def fit_files(
     else:
         corpus = Corpus(gold, reading, strict=strict)
         pairs = [gold_pair(corpus)]
+    # Every file is read before a tagger's first call, which may cost money.
+    annotated, omitted = _read_annotations(annotations, encoding)
+    lists = read_gazetteers(gazetteers, encoding, labels_of(pairs[0].gold))
+    related = () if background is None else _text(background, encoding)
+    if tagger is not None:
+        named = Named.of(tagger, corpus.labels_for_model(), dict(reading.get("map") or {}))
+        live = named.open(exact=exact, is_given=True)
+        pairs = [pair_for(live, corpus, pairs[0], asks=not _is_cut(pairs[0], sample, seed))]
     if sample:
         chosen = sample_for_repair(pairs[0].gold, pairs[0].predicted, seed)
         pairs = [pair.select(chosen) for pair in pairs]
-    annotated, omitted = _read_annotations(annotations, encoding)
     truth, options = (
         pairs[0].gold,
         Fitting(
             train=training,
-            gazetteer=read_gazetteers(gazetteers, encoding, labels_of(pairs[0].gold)),
+            gazetteer=lists,
             annotations=annotated,
             language=language,
             per_document=per_document,
@@ -99,10 +107,8 @@ def fit_files(
         if system is not None:
             result = fit_system(system, truth, recipe=recipe, progress=progress, **options)
         elif tagger is not None:
-            named = Named.of(tagger, corpus.labels_for_model(), dict(reading.get("map") or {}))
-            related = () if background is None else _text(background, encoding)
             result = fit_tagger(
-                named, truth, background=related, exact=exact, progress=progress, **options
+                named, truth, background=related, opened=live, progress=progress, **options
             )
         else:
             outputs = (pair.predicted for pair in pairs)
@@ -115,6 +121,11 @@ def fit_files(
     save(result.repairer, output)
     notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
     return replace(result, notes=(*notes, *result.notes, *omitted))
+
+
+def _is_cut(pair: Pair, sample: bool, seed: int) -> bool:
+    """Whether only part of the text will be tagged."""
+    return sample and len(sample_for_repair(pair.gold, pair.predicted, seed)) < len(pair.gold)
 
 
 def _check_choices(

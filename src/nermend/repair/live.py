@@ -20,6 +20,7 @@ def fit_tagger(
     gold: Sequence[Document],
     *,
     background: Sequence[Document] = (),
+    opened: Tagger | None = None,
     exact: bool = False,
     progress: Progress = silent,
     **options: Unpack[Fitting],
@@ -27,12 +28,12 @@ def fit_tagger(
     """Tag ``gold``, ask again about the doubtful names, and learn to repair from both.
 
     ``background`` is related text, which is tagged too. Only a repairer of one of our systems, or
-    of a tagger that was given by name, can be saved.
+    of a tagger that was given by name, can be saved. ``opened`` is that tagger, if it is open.
     """
     named = None
     if not isinstance(tagger, Tagger):
         named = tagger if isinstance(tagger, Named) else Named.of(tagger, None, {})
-        tagger = named.open(exact=exact, is_given=True)
+        tagger = opened or named.open(exact=exact, is_given=True)
     predicted = on_labelled_tokens(gold, tagger.tag(gold, nbest=LONGEST, progress=progress))
     notes = tagger.notes(predicted)
     related = tagger.tag(background, progress=progress) if background else ()

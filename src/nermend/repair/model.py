@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, overload
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted
 from nermend.core.errors import listed, quoted
+from nermend.core.outputs import StrPath
 from nermend.core.text import longest_list, regrouped
 from nermend.formats import Scheme
 from nermend.languages import Language
@@ -24,10 +25,15 @@ from nermend.repair.keep import Keep
 from nermend.repair.prior import unlabelled_cascade
 from nermend.repair.recall import Cover
 from nermend.repair.stages import Cascade
+from nermend.repair.strings import describe_changes, read_output
 from nermend.repair.tables import repaired_html
 from nermend.scoring.type_maps import Rules
 from nermend.taggers import Tagger
+from nermend.taggers.arguments import naming_arguments, with_arguments
+from nermend.taggers.entities import Entities
 from nermend.taggers.named import Named
+from nermend.taggers.offsets import entities_in
+from nermend.taggers.strings import list_column, list_texts, warn_of_unreadable
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +123,52 @@ class Repairer:
     """Whether it was fitted on Chinese that is cut into characters."""
     cover: Cover | None = None
     """With a recall target, what tells the further words to put in entities."""
+
+    @overload
+    def __call__(self, texts: str, entities: Any, **options: Any) -> Entities: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Iterable[str], entities: Any, **options: Any) -> list[Entities]: ...
+    def __call__(  # type: ignore[misc]
+        self,
+        texts: str | Iterable[str],
+        entities: Any,
+        *,
+        min_confidence: float = 0.0,
+        keep: Iterable[str] = (),
+        add_only: bool = False,
+        per_document: bool = True,
+    ) -> Entities | list[Entities]:
+        """Repair the entities of a string, or those of each string. Offsets count characters.
+
+        An LLM's answer may stand for a text's entities. Each text is repaired on its own, so the
+        result does not depend on its batch, unless ``per_document`` is false.
+        """
+        is_one = isinstance(texts, str)
+        strings = [texts] if isinstance(texts, str) else list_texts(texts)
+        rows = [entities] if is_one else list_column(entities, "entities")
+        with naming_arguments():
+            given, documents = read_output(strings, rows, self.types, is_one=is_one)
+            warn_of_unreadable(strings, given, 3)
+            result = self.apply(
+                documents,
+                min_confidence=min_confidence,
+                keep=keep,
+                add_only=add_only,
+                per_document=per_document,
+            )
+        found, notes = [], tuple(map(with_arguments, result.notes))
+        changes = describe_changes(documents, result.changes)
+        for old, document, own in zip(given, result.documents, changes, strict=True):
+            found.append(new := old.with_entities(entities_in(document.sentences)))
+            new.changes, new.notes = own, notes
+        return found[0] if is_one else found
+
+    def save(self, folder: StrPath) -> None:
+        """Store it in a new or empty folder, or over another repairer."""
+        from nermend.repair.storage import save
+
+        with naming_arguments():
+            save(self, folder)
 
     def apply(
         self,
@@ -238,7 +290,8 @@ class Repairer:
                 "output like this",
                 line=first.line,
             )
-        tagged = sentences_of(self.tagger.tag(predicted, nbest=size, progress=progress))
+        with self.tagger.lock:
+            tagged = sentences_of(self.tagger.tag(predicted, nbest=size, progress=progress))
         pairs = zip(sentences_of(predicted), tagged, strict=True)
         return regrouped((replace(old, candidates=new.candidates) for old, new in pairs), predicted)
 

@@ -12,7 +12,7 @@ from nermend.repair.fitting import Fitting, fit
 from nermend.repair.folds import fold_slices, units_of
 from nermend.repair.forecast import Fit
 from nermend.repair.model import Repairer
-from nermend.taggers import Tagger
+from nermend.taggers import Tagger, TextTagger
 from nermend.taggers.base import Advance, Answer, Gauges, ListSize, check_list_size
 from nermend.taggers.hmm import Hmm, train_hmm
 from nermend.taggers.hmm.margins import LONGEST, shortened
@@ -74,6 +74,14 @@ class RepairedTagger(Tagger):
     def __post_init__(self) -> None:
         self.hidden = self.tagger.hidden
         self.repairer = replace(self.repairer, rules={})  # its tagger's types are mapped already
+
+    @property
+    def text_tagger(self) -> TextTagger | None:
+        return self.tagger.text_tagger
+
+    def tag_apart(self, documents: Sequence[Document], nbest: int) -> tuple[Document, ...]:
+        tagged = self.tagger.tag(documents, nbest=max(LONGEST, nbest))
+        return self.repairer.apply(tagged, per_document=True).documents
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent

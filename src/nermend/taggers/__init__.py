@@ -2,5 +2,6 @@
 
 from nermend.taggers.base import Tagger
 from nermend.taggers.function import FunctionTagger
+from nermend.taggers.text import TextTagger
 
-__all__ = ["FunctionTagger", "Tagger"]
+__all__ = ["FunctionTagger", "Tagger", "TextTagger"]

@@ -1,9 +1,9 @@
 """What every tagger offers: documents in, and the same documents with candidates out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
 from nermend.core import (
     Candidate,
@@ -17,12 +17,19 @@ from nermend.core import (
 )
 from nermend.core.display import is_unspaced
 from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
-from nermend.learning.arrays import Floats
+from nermend.taggers.arguments import naming_arguments
+from nermend.taggers.entities import Entities
+from nermend.taggers.locks import Lock
+from nermend.taggers.strings import list_texts, tag_strings
+
+if TYPE_CHECKING:  # numpy is slow to import
+    from nermend.learning.arrays import Floats
+    from nermend.taggers.text import TextTagger
 
 ListSize = int | Literal["auto"]
 Advance = Callable[[int], None]
 """Called with the number of sentences that are done."""
-Gauges = dict[str, list[Floats]]
+Gauges = dict[str, list["Floats"]]
 """Named readings from inside a model: for each sentence, a number for each token."""
 
 HIDDEN = "\0hidden"
@@ -62,6 +69,28 @@ class Tagger(ABC):
     hidden = "[MASK]"
     """The token that it should be given in place of a hidden word."""
 
+    @overload
+    def __call__(self, texts: str) -> Entities: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Iterable[str]) -> list[Entities]: ...
+    def __call__(self, texts: str | Iterable[str]) -> Entities | list[Entities]:
+        """The entities of a string, or a list of them for each string. Threads take turns."""
+        given = [texts] if isinstance(texts, str) else list_texts(texts)
+        with self.lock, naming_arguments():
+            found = tag_strings(self, given)
+        return found[0] if isinstance(texts, str) else found
+
+    @property
+    def lock(self) -> Lock:
+        """Other people's models and functions may not bear two threads at once."""
+        lock: Lock = vars(self).setdefault("_lock", Lock())
+        return lock
+
+    @property
+    def text_tagger(self) -> "TextTagger | None":
+        """The function of strings that it is, or that it wraps."""
+        return None
+
     @abstractmethod
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
@@ -85,11 +114,7 @@ class Tagger(ABC):
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
     ) -> tuple[Document, ...]:
         """Tag the tokens of ``documents``, with up to ``nbest`` candidates for each sentence."""
-        if not isinstance(nbest, int):
-            raise InputError(
-                "only an HMM can choose the length of its lists", "Give --nbest a number"
-            )
-        check_list_size(nbest)
+        nbest = check_nbest(nbest)
         sentences = list(sentences_of(documents))
         keys = [s.tokens if self.reads_alone else at for at, s in enumerate(sentences)]
         asked: dict[Tokens | int, Sentence] = {}
@@ -109,6 +134,10 @@ class Tagger(ABC):
         )
         return regrouped(tagged, documents)
 
+    def tag_apart(self, documents: Sequence[Document], nbest: int) -> tuple[Document, ...]:
+        """As ``tag``, for documents that should not bear on each other."""
+        return self.tag(documents, nbest=nbest)
+
 
 def guessed(
     tagger: Tagger, lines: Mapping[Tokens, int | None], n: int, step: str, progress: Progress
@@ -122,10 +151,20 @@ def guessed(
             progress(step, before + done, len(texts))
 
         try:
-            yield from zip(chunk, tagger.guesses(chunk, n, advance), strict=True)
+            with tagger.lock:
+                answers = tagger.guesses(chunk, n, advance)
         except SentenceError as error:
             cause = f"{error.cause}, which is an altered copy of this sentence"
             raise InputError(cause, error.remedy, line=lines[chunk[error.index]]) from error
+        yield from zip(chunk, answers, strict=True)
+
+
+def check_nbest(nbest: ListSize) -> int:
+    """For a tagger that must be told how long its lists are."""
+    if not isinstance(nbest, int):
+        raise InputError("only an HMM can choose the length of its lists", "Give --nbest a number")
+    check_list_size(nbest)
+    return nbest
 
 
 def check_list_size(nbest: ListSize) -> None:

@@ -48,7 +48,7 @@ class FunctionTagger(Tagger):
         found: list[Answer] = []
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
-            with _users_code(self.name):
+            with users_code(self.name):
                 results = _listed(self.function([list(tokens) for tokens in batch]))
             if not isinstance(results, list) or len(results) != len(batch):
                 given = counted(len(results), "list") if _is_list(results) else _kind(results)
@@ -73,19 +73,19 @@ class FunctionTagger(Tagger):
         return found
 
 
-def import_tagger(target: str) -> FunctionTagger:
+def import_function(kind: str, target: str) -> Callable[..., Any]:
     """Open ``module:function``, looking in the current folder first, or ``file.py:function``."""
-    name = f"py:{target}"
+    name = f"{kind}:{target}"
     module, _, attribute = target.rpartition(":")
     if not module or not attribute:
-        raise InputError(f"{name} names no function", "Write it as py:module:function")
-    with _users_code(name):
+        raise InputError(f"{name} names no function", f"Write it as {kind}:module:function")
+    with users_code(name):
         function: object = (_from_file if module.endswith(".py") else _from_module)(module, name)
     for part in attribute.split("."):
         function = getattr(function, part, None)
     if not callable(function):
         raise InputError(f"{name}: {module} has no function {attribute}", "Check its name")
-    return FunctionTagger(function, name)
+    return function
 
 
 def _from_file(file: str, name: str) -> ModuleType:
@@ -120,7 +120,7 @@ def _search_first(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def _users_code(name: str) -> Iterator[None]:
+def users_code(name: str) -> Iterator[None]:
     """What it prints stays out of the results, and a failure is reported at its own line."""
     try:
         with divert_prints():
@@ -136,7 +136,10 @@ def _users_code(name: str) -> Iterator[None]:
 
 
 def _is_plumbing(file: str) -> bool:
-    return file in (__file__, contextlib.__file__, importlib.__file__) or file.startswith("<frozen")
+    is_ours = Path(file).parent == Path(__file__).parent
+    return (
+        is_ours or file in (contextlib.__file__, importlib.__file__) or file.startswith("<frozen")
+    )
 
 
 def _listed(value: Any, depth: int = 4) -> Any:

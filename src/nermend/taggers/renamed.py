@@ -6,6 +6,7 @@ from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.text import Tokens, regrouped
 from nermend.formats.mapping import TypeMap
 from nermend.taggers.base import Advance, Answer, Gauges, ListSize, Tagger
+from nermend.taggers.text import TextTagger
 
 
 class Renamed(Tagger):
@@ -13,6 +14,10 @@ class Renamed(Tagger):
         self.inner, self.types = inner, types
         self.reads_alone, self.reads_documents = inner.reads_alone, inner.reads_documents
         self.hidden, self.batch_tokens = inner.hidden, inner.batch_tokens
+
+    @property
+    def text_tagger(self) -> TextTagger | None:
+        return self.inner.text_tagger
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
         return self._renamed(sentences, self.inner.answers(sentences, n, advance))

@@ -1,0 +1,199 @@
+"""What Python code gives for one text: entities in any library's spelling, or an LLM's answer."""
+
+import ast
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, is_dataclass
+from enum import Enum
+from numbers import Integral, Real
+from typing import Any
+
+from nermend.core import InputError
+from nermend.core.errors import quoted
+from nermend.core.probabilities import as_probability
+from nermend.formats.answers import place_answer
+from nermend.formats.jsons.items import QUOTES, fold, keys_by_role
+from nermend.formats.jsons.scores import score_paths
+from nermend.formats.prose import TOKEN
+from nermend.formats.schemes import is_label
+from nermend.taggers.entities import Entities, Entity
+
+_ATTRIBUTES = (
+    {"start": "start_char", "end": "end_char", "label": "label_", "text": "text"},  # spaCy
+    {"start": "start_char", "end": "end_char", "label": "type", "text": "text"},  # Stanza
+    {"start": "start_position", "end": "end_position", "label": "tag", "score": "score"},  # Flair
+    {"start": "start", "end": "end", "label": "entity_type", "score": "score"},  # Presidio
+    {"start": "start", "end": "end", "label": "label", "score": "score", "text": "text"},
+    {"start": "start", "end": "end", "label": "label"},
+)
+_LISTS = "entities", "spans", "ents"
+_TAG = re.compile(r"O|[BIESLUM]-\S+")
+_DEEPEST = 20
+_SHAPE = (
+    "Give each as {'start': 0, 'end': 3, 'label': 'PER'} or (0, 3, 'PER'), counting the string's "
+    "characters"
+)
+
+
+def to_plain(value: Any, depth: int = _DEEPEST) -> Any:
+    """As JSON would hold it. Other libraries' entities become dicts, and generators are run."""
+    if isinstance(value, Enum):
+        value = value.value
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Real):
+        number = int(value) if isinstance(value, Integral) else float(value)
+        return number if number == number else None  # NaN is pandas' null
+    if type(value).__name__ == "NAType":  # and so is this
+        return None
+    if depth and not isinstance(value, Mapping | list | tuple):
+        value = _unwrap(value)
+    if depth and isinstance(value, Mapping):
+        return {str(to_plain(key)): to_plain(each, depth - 1) for key, each in value.items()}
+    if depth and isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [to_plain(each, depth - 1) for each in value]
+    if isinstance(value, str | bool | int | float):
+        return value
+    cause = f"a value of type {type(value).__name__} is neither an entity nor an answer"
+    raise InputError(cause, "Give a list of entities, or the text of the LLM's answer")
+
+
+def _unwrap(value: Any) -> Any:
+    for names in _ATTRIBUTES:
+        if all(hasattr(value, name) for name in names.values()):
+            return {key: getattr(value, name) for key, name in names.items()}
+    if hasattr(value, "ents"):
+        return value.ents
+    for method in "model_dump", "tolist", "as_py":
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
+def read_entities(text: str, given: Any) -> Entities:
+    """Entities that must have their offsets, as the gold's must."""
+    items = _items(to_plain(given))
+    if items is None:
+        raise InputError(f"{quoted(repr(given))} is not a list of entities with offsets", _SHAPE)
+    return _checked(text, items)
+
+
+def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entities:
+    """Whatever is not a list of entities with offsets is an LLM's answer."""
+    if isinstance(given, Entities):
+        return given.with_entities(_checked(text, to_plain(given)))
+    plain = to_plain(given)
+    if (items := _items(plain)) is not None:
+        try:
+            return _checked(text, items)
+        except InputError:
+            if not isinstance(plain, str):  # an LLM's own offsets are often wrong
+                raise
+    if isinstance(plain, bool | int | float):
+        cause = f"{plain!r} is neither a list of entities nor an answer"
+        raise InputError(cause, "Give a list of entities, or the text of the LLM's answer")
+    if isinstance(plain, list) and all(isinstance(x, str) and _TAG.fullmatch(x) for x in plain):
+        raise InputError(f"{quoted(repr(plain))} are tags, and a string has no tokens", _SHAPE)
+    placed = place_answer(text, plain, types)
+    found = Entities(
+        Entity(each.start, each.end, each.label, text[each.start : each.end], each.score)
+        for each in placed.entities
+    )
+    found.unplaced, found.is_readable = tuple(placed.unplaced), placed.is_readable
+    return found
+
+
+def _items(plain: Any) -> list[Any] | None:
+    """The entities, if any of them has offsets."""
+    if isinstance(plain, str):
+        plain = _parse(plain)
+    if isinstance(plain, dict):
+        if len(lists := [plain[key] for key in _LISTS if key in plain]) == 1:
+            return _items(lists[0]) if isinstance(lists[0], list | dict) else None
+        plain = _transpose(plain)
+    if isinstance(plain, list) and (not plain or any(map(_has_offsets, plain))):
+        return plain
+    return None
+
+
+def _parse(cell: str) -> Any:
+    """A data frame that was read from CSV has its lists as text."""
+    if not cell.startswith("["):
+        return None
+    for parse in json.loads, ast.literal_eval:
+        try:
+            return to_plain(parse(cell))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def _transpose(columns: dict[str, Any]) -> list[Any] | None:
+    """A data set may keep a list of dicts as a dict of lists."""
+    is_table = all(isinstance(each, list) for each in columns.values())
+    if not (is_table and {"start", "end"} <= keys_by_role(columns, ()).keys()):
+        return None
+    if len(set(map(len, columns.values()))) > 1:
+        raise InputError("its lists of starts, ends and types differ in length", _SHAPE)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _has_offsets(item: Any) -> bool:
+    if isinstance(item, list):
+        return bool(item) and isinstance(item[0], int | float)
+    roles = keys_by_role(item, ())
+    return any(item[roles[role]] is not None for role in ("start", "end") if role in roles)
+
+
+def _checked(text: str, items: list[Any]) -> Entities:
+    return Entities(_entity(text, item) for item in items)
+
+
+def _entity(text: str, item: Any) -> Entity:
+    roles = keys_by_role(item, ())
+    start, end, label = (item[roles[r]] if r in roles else None for r in ("start", "end", "label"))
+    label = label[0] if isinstance(label, list) and len(label) == 1 else label
+    if not (_is_whole(start) and _is_whole(end) and isinstance(label, str)):
+        raise InputError(f"{quoted(repr(item))} has no start, end and type", _SHAPE)
+    start, end, label = int(start), int(end), label.strip()
+    if not is_label(label):
+        raise InputError(f"{quoted(label)} cannot be a type", "Give each entity a type")
+    if roles["start"] == "start_token":
+        raise InputError(f"{quoted(repr(item))} counts tokens", _SHAPE)
+    if roles["label"] == "entity" and "word" in item:
+        cause = f"{quoted(repr(item))} is a piece of a word, and not an entity"
+        raise InputError(cause, "Give the pipeline an aggregation_strategy, such as 'first'")
+    place = f"the {quoted(label)} from character {start} to {end}"
+    if not 0 <= start < end <= len(text):
+        fault = "is empty" if 0 <= end <= start else f"is outside its text, which has {len(text)}"
+        raise InputError(f"{place} {fault}", _SHAPE)
+    covered = text[start:end]
+    if not TOKEN.search(covered):
+        raise InputError(f"{place} is only white space", _SHAPE)
+    for key in sorted(QUOTES.intersection(item) - {roles["label"]}) if type(item) is dict else ():
+        if isinstance(quote := item[key], str) and _contradicts(quote, key, covered, text):
+            remedy = "Count the string's own characters, or leave out the offsets to have it found"
+            raise InputError(f"{place} is {quoted(covered)}, not {quoted(quote)}", remedy)
+    return Entity(start, end, label, covered, _score(item))
+
+
+def _is_whole(offset: Any) -> bool:
+    return type(offset) is int or (type(offset) is float and offset.is_integer())
+
+
+def _contradicts(quote: str, key: str, covered: str, text: str) -> bool:
+    """A pipeline respells its ``word``, so that counts only if it spells some part of the text."""
+    return fold(quote) != fold(covered) and (key != "word" or fold(quote) in fold(text))
+
+
+def _score(item: Any) -> float | None:
+    values = [item[path[0]] for path in score_paths(item) if len(path) == 1]
+    if not values or values[0] is None:
+        return None
+    if (score := as_probability(values[0])) is None:
+        cause = f"the score {quoted(repr(values[0]))} is no probability"
+        raise InputError(cause, "Give a number from 0 to 1, or leave it out")
+    return score

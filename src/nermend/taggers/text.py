@@ -1,0 +1,99 @@
+"""Any function from strings to entities, or to an LLM's answers, as a tagger."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
+from nermend.core.display import counted
+from nermend.core.errors import quoted
+from nermend.core.text import Tokens, regrouped
+from nermend.formats.records import Record
+from nermend.taggers.base import Advance, Answer, ListSize, SentenceError, Tagger, check_nbest
+from nermend.taggers.calls import Calls
+from nermend.taggers.entities import Entities
+from nermend.taggers.offsets import (
+    by_text,
+    entities_in,
+    opens_text,
+    retokenize,
+    with_entities,
+    with_excerpts,
+)
+from nermend.taggers.predictions import read_prediction
+
+
+class TextTagger(Tagger):
+    """A function from a list of strings to, for each, a list of entities or an LLM's answer."""
+
+    def __init__(
+        self,
+        function: Callable[[list[str]], Any],
+        name: str = "the function",
+        source: Path | None = None,
+    ) -> None:
+        self.name, self.calls = name, Calls(function, name, source, name.removeprefix("text:"))
+        self.types: Collection[str] = ()
+        """Those that it is expected to give, which helps to read an LLM's answers."""
+
+    @property
+    def text_tagger(self) -> "TextTagger":
+        return self
+
+    def find(self, texts: Sequence[str]) -> list[Entities]:
+        """Each text's entities, just as the function marks them."""
+        answers = zip(texts, self.calls.answers(texts), strict=True)
+        return [read_prediction(text, answer, self.types) for text, answer in answers]
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+        groups = list(by_text(map(Sentence, sentences)))
+        found = zip(groups, self.find([text for text, _ in groups]), strict=True)
+        return [Answer(with_entities(group, each)[0].spans) for (_, group), each in found]
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        check_nbest(nbest)
+        found = self._find_in(sentences_of(documents))
+        return regrouped((s for each in found for s in with_entities(*each)), documents)
+
+    def prepare(self, records: Iterable[Record], *, asks: bool = True) -> list[Record]:
+        """Records whose texts it will read whole.
+
+        If it ``asks`` about them now, tokens that are ours are cut where its entities need that.
+        """
+        records = list(map(with_excerpts, records))
+        if not asks:
+            return records
+        self._find_in(sentence for record in records for sentence in record.sentences)
+        for at, record in enumerate(records):
+            if record.sentences and record.passage and not record.has_tokens:
+                ((_, found),) = self._find_in(record.sentences)
+                records[at] = retokenize(record, found)
+        return records
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        moved = []
+        for group, found in self._find_in(sentences_of(documents)):
+            placed = entities_in(with_entities(group, found))
+            exact = {(each.start, each.end) for each in placed}
+            for each in found if opens_text(group[0]) and placed else ():
+                start = each.end - len(each.text.lstrip())
+                end = each.start + len(each.text.rstrip())
+                if (start, end) not in exact and start < max(e.end for e in placed):
+                    moved.append(each.text)
+        return [
+            f"{counted(len(moved), 'name')} of {self.name} did not fit the file's tokens or "
+            f"sentences, first {quoted(first)}: each takes in the whole of the tokens it touches."
+            for first in moved[:1]
+        ]
+
+    def _find_in(self, sentences: Iterable[Sentence]) -> list[tuple[list[Sentence], Entities]]:
+        groups = list(by_text(sentences))
+        asked = [(text, group) for text, group in groups if text.strip()]
+        try:
+            found = iter(self.find([text for text, _ in asked]))
+        except SentenceError as error:
+            line = asked[error.index][1][0].line
+            raise InputError(error.cause, error.remedy, line=line) from error
+        return [(group, next(found) if text.strip() else Entities()) for text, group in groups]
