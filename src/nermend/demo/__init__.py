@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nermend.core import Document, Progress, Sentence, Span, silent
 from nermend.core.outputs import StrPath, check_files, write_files
+from nermend.demo.raw_files import RAW_NAMES, raw_files
 from nermend.formats.rows.writing import as_columns
 from nermend.live import tag_file, train_file
 from nermend.report import Report, write_report
@@ -21,10 +22,12 @@ _NAME_OR_WORD = re.compile(r"\[(\w+) ([^\]]+)\]|(\S+)")
 def run_demo(folder: StrPath, *, progress: Progress = silent) -> Report:
     """Train an HMM on part of the sample, tag the rest, and report on it."""
     train, gold, predicted, lists, page, tagger = (Path(folder, f"demo-{name}") for name in _NAMES)
-    check_files([train, gold, predicted, lists, page], [])
+    raw = [Path(folder, f"demo-{name}") for name in RAW_NAMES]
+    check_files([train, gold, predicted, lists, page, *raw], [])
     STORE.check(tagger)
     parts = {train: "train", gold: "test"}
     write_files({path: as_columns(sample(part)).encode() for path, part in parts.items()})
+    write_files(dict(zip(raw, raw_files(sample("test")), strict=True)))
     hmm = train_file("hmm", train, tagger, progress=progress).tagger
     tag_file(hmm, gold, predicted, progress=progress)
     tag_file(hmm, gold, lists, nbest=30, progress=progress)

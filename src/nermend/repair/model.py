@@ -125,7 +125,7 @@ class Repairer:
     """With a recall target, what tells the further words to put in entities."""
 
     @overload
-    def __call__(self, texts: str, entities: Any, **options: Any) -> Entities: ...  # type: ignore[overload-overlap]
+    def __call__(self, texts: str, entities: Any, **options: Any) -> Entities: ...
     @overload
     def __call__(self, texts: Iterable[str], entities: Any, **options: Any) -> list[Entities]: ...
     def __call__(  # type: ignore[misc]

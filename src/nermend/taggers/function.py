@@ -136,10 +136,8 @@ def users_code(name: str) -> Iterator[None]:
 
 
 def _is_plumbing(file: str) -> bool:
-    is_ours = Path(file).parent == Path(__file__).parent
-    return (
-        is_ours or file in (contextlib.__file__, importlib.__file__) or file.startswith("<frozen")
-    )
+    is_pythons = file in (contextlib.__file__, importlib.__file__) or file.startswith("<frozen")
+    return is_pythons or Path(file).parent == Path(__file__).parent
 
 
 def _listed(value: Any, depth: int = 4) -> Any:

@@ -4,10 +4,11 @@ import ast
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
@@ -29,6 +30,8 @@ _ATTRIBUTES = (
 )
 _LISTS = "entities", "spans", "ents"
 _TAG = re.compile(r"O|[BIESLUM]-\S+")
+_RESPELT = frozenset({"word", "name", "value"})
+"""Tools may respell these, so they are quotes only where they spell some part of the text."""
 _DEEPEST = 20
 _SHAPE = (
     "Give each as {'start': 0, 'end': 3, 'label': 'PER'} or (0, 3, 'PER'), counting the string's "
@@ -87,11 +90,11 @@ def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entit
         return given.with_entities(_checked(text, to_plain(given)))
     plain = to_plain(given)
     if (items := _items(plain)) is not None:
-        try:
+        if not isinstance(plain, str):
             return _checked(text, items)
-        except InputError:
-            if not isinstance(plain, str):  # an LLM's own offsets are often wrong
-                raise
+        with suppress(InputError):  # an LLM's own offsets are often wrong
+            if all(map(_is_exact, items, found := _checked(text, items))):
+                return found
     if isinstance(plain, bool | int | float):
         cause = f"{plain!r} is neither a list of entities nor an answer"
         raise InputError(cause, "Give a list of entities, or the text of the LLM's answer")
@@ -173,20 +176,28 @@ def _entity(text: str, item: Any) -> Entity:
     covered = text[start:end]
     if not TOKEN.search(covered):
         raise InputError(f"{place} is only white space", _SHAPE)
-    for key in sorted(QUOTES.intersection(item) - {roles["label"]}) if type(item) is dict else ():
+    for key in (
+        sorted((QUOTES | _RESPELT) & item.keys() - {roles["label"]}) if type(item) is dict else ()
+    ):
         if isinstance(quote := item[key], str) and _contradicts(quote, key, covered, text):
             remedy = "Count the string's own characters, or leave out the offsets to have it found"
             raise InputError(f"{place} is {quoted(covered)}, not {quoted(quote)}", remedy)
     return Entity(start, end, label, covered, _score(item))
 
 
-def _is_whole(offset: Any) -> bool:
+def _is_exact(item: Any, entity: Entity) -> bool:
+    """Whether it has no words besides its type, or else quotes just what its offsets cover."""
+    values = item.values() if isinstance(item, dict) else item
+    words = {value for value in values if isinstance(value, str)} - {entity.label}
+    return not words or entity.text in words
+
+
+def _is_whole(offset: Any) -> TypeGuard[float]:
     return type(offset) is int or (type(offset) is float and offset.is_integer())
 
 
 def _contradicts(quote: str, key: str, covered: str, text: str) -> bool:
-    """A pipeline respells its ``word``, so that counts only if it spells some part of the text."""
-    return fold(quote) != fold(covered) and (key != "word" or fold(quote) in fold(text))
+    return fold(quote) != fold(covered) and (key not in _RESPELT or fold(quote) in fold(text))
 
 
 def _score(item: Any) -> float | None:
