@@ -1,5 +1,6 @@
 """The manual's examples run as they are written."""
 
+import json
 import re
 import shlex
 import shutil
@@ -60,6 +61,29 @@ def test_commands(page, cli):
         pytest.skip(f"the rest passed, but these need an extra: {'; '.join(left_out)}")
 
 
+def test_the_first_example_of_the_readme(cli):
+    """From a stock model's raw output to repaired entities of the gold's types, with no extras."""
+    example = re.search(r"(?s)```sh\n(.*?)```", (DOCS.parent / "README.md").read_text("utf-8"))[1]
+    commands = [shlex.split(line, comments=True) for line in example.splitlines()]
+    runs = [cli(*words[1:]) for words in commands if words[:1] == ["nermend"]]
+    assert [run.status for run in runs] == [0] * len(runs)
+
+    def entities(path):
+        rows = map(json.loads, Path(path).read_text("utf-8").splitlines())
+        return {(r["text"], e["start"], e["end"], e["label"]) for r in rows for e in r["entities"]}
+
+    gold, given = (entities(f"nermend-demo/demo-{n}.jsonl") for n in ("new-labels", "new"))
+    repaired = entities("repaired.jsonl")
+    assert {e[3] for e in given}.isdisjoint(e[3] for e in gold)
+    assert {e[3] for e in repaired} <= {e[3] for e in gold} | {e[3] for e in given}
+    assert 2 * len(gold & repaired) / (len(gold) + len(repaired)) > 0.8
+    exec(blocks("../README.md", "python"), names := {})
+    assert [(e.text, e.label) for e in names["entities"]] == [
+        ("Mira Oduya", "person"),
+        ("Skarne", "place"),
+    ]
+
+
 def test_extractors():
     names = {}
     exec(blocks("extractors.md", "python"), names)
@@ -75,4 +99,5 @@ def test_explain(capsys):
 def test_python():
     names = {}
     exec(blocks("python.md", "python"), names)
+    assert [(e.text, e.label) for e in names["entities"]] == [("Skarne", "place")]
     assert [change.kind for change in names["result"].changes] == ["retyped"]

@@ -13,6 +13,7 @@ from nermend.cli.reading import with_reading
 from nermend.cli.summaries import show_fit, show_score
 from nermend.cli.terminal import note, say, say_json, say_table, showing_progress
 from nermend.core.display import counted, percent, printable
+from nermend.core.shell import join_words
 from nermend.formats import Reading
 from nermend.scoring import Align
 
@@ -73,6 +74,8 @@ def report_command(
             **reading,
         )
     note(report.notes)
+    if cache is not None and not as_json:
+        note([f"Add {join_words(['--cache', cache])} to any command below, to reuse the answers."])
     if as_json:
         say_json(report.to_dict())
     else:

@@ -22,6 +22,7 @@ from nermend.scoring.type_maps import Rules
 from nermend.scoring.type_notes import type_notes
 from nermend.taggers import Tagger
 from nermend.taggers.base import REACH
+from nermend.taggers.gold import expect_types
 
 MAX_SWAPS = 100
 _BUDGET = 8
@@ -55,6 +56,7 @@ def explain(
     names = [span for sentence in sentences for span in sentence.spans]
     if not names:
         raise InputError("the gold has no names to explain", "Give a file with the right tags")
+    expect_types(tagger, gold)
     if inside:
         tagger.gauges([next(s.tokens for s in sentences if s.tokens)], lambda done: None)
     sample = sample_of(sentences, limit, rng)

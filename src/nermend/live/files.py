@@ -88,7 +88,8 @@ def tag_file(
     if reader := live.text_tagger:  # one process and one batch, so that no text is asked twice
         serial = [ONE_PROCESS] * (jobs != 1 or scheduler is not None)
         with located(corpus.path):
-            given, size, jobs, scheduler = reader.prepare(given), sys.maxsize, 1, None
+            given = reader.prepare(given, progress=progress)
+        size, jobs, scheduler = sys.maxsize, 1, None
     with pool_of(jobs, scheduler) as pool, Spool(target.path) as spool:
         setup = partial(_job, tagger, exact, labels, nbest, silent)
         if pool.executor is None:

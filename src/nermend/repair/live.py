@@ -10,6 +10,7 @@ from nermend.repair.fitting import Fitting, fit
 from nermend.repair.forecast import Fit
 from nermend.scoring.unlabelled import on_labelled_tokens
 from nermend.taggers import Tagger
+from nermend.taggers.gold import expect_types
 from nermend.taggers.hmm.margins import LONGEST
 from nermend.taggers.named import Named
 from nermend.taggers.system import System
@@ -34,6 +35,7 @@ def fit_tagger(
     if not isinstance(tagger, Tagger):
         named = tagger if isinstance(tagger, Named) else Named.of(tagger, None, {})
         tagger = opened or named.open(exact=exact, is_given=True)
+    expect_types(tagger, gold)
     predicted = on_labelled_tokens(gold, tagger.tag(gold, nbest=LONGEST, progress=progress))
     notes = tagger.notes(predicted)
     related = tagger.tag(background, progress=progress) if background else ()

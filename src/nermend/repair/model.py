@@ -124,6 +124,15 @@ class Repairer:
     cover: Cover | None = None
     """With a recall target, what tells the further words to put in entities."""
 
+    def __post_init__(self) -> None:
+        if self.tagger and (reader := self.tagger.text_tagger) and not reader.types:
+            reader.types = self._asked_types
+
+    @property
+    def _asked_types(self) -> set[str]:
+        """Those by which an LLM's answers were read in fitting, and so must be read again."""
+        return {*self.cascade.resources.labels, *self.rules}
+
     @overload
     def __call__(self, texts: str, entities: Any, **options: Any) -> Entities: ...
     @overload
@@ -147,7 +156,7 @@ class Repairer:
         strings = [texts] if isinstance(texts, str) else list_texts(texts)
         rows = [entities] if is_one else list_column(entities, "entities")
         with naming_arguments():
-            given, documents = read_output(strings, rows, self.types, is_one=is_one)
+            given, documents = read_output(strings, rows, self._asked_types, is_one=is_one)
             warn_of_unreadable(strings, given, 3)
             result = self.apply(
                 documents,

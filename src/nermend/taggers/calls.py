@@ -69,17 +69,18 @@ class Calls:
             self._own = Kept(_key(source, target, cache), _checksum(source), "", None)
             self._resume(cache)
 
-    def answers(self, texts: Sequence[str]) -> list[Any]:
+    def answers(self, texts: Sequence[str], progress: Progress = silent) -> list[Any]:
         """What the function gives for each, as plain values."""
+        progress = self._settings.progress if progress is silent else progress
         with self._lock:
             if new := [text for text in dict.fromkeys(texts) if text not in self._answers]:
                 self.announce(f"will be asked about {counted(len(new), 'new text')}")
             rest, done, step = iter(new), 0, f"Asking {self._name}"
             while batch := list(islice(rest, self._size)):
-                self._settings.progress(step, done, len(new))
+                progress(step, done, len(new))
                 self._ask(batch, texts)
                 done, self._size = done + len(batch), min(_BATCH, 2 * self._size)
-                self._settings.progress(step, done, len(new))
+                progress(step, done, len(new))
             return [self._answers[text] for text in texts]
 
     def announce(self, what: str) -> None:

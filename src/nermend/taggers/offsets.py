@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate, islice
+from operator import itemgetter
 
 from nermend.core import Sentence, Span
 from nermend.core.text import TokenOffsets
@@ -114,6 +115,18 @@ def with_entities(sentences: Sequence[Sentence], found: Entities) -> list[Senten
     return [each.untagged().with_names(own) for each, own in zip(sentences, spans, strict=True)]
 
 
+def misfits(sentences: Sequence[Sentence], found: Entities) -> Iterator[Entity]:
+    """The entities in these sentences that ``with_entities`` has to widen or part."""
+    placed = {(each.start, each.end) for each in entities_in(with_entities(sentences, found))}
+    offsets = [each for sentence in sentences for each in locate(sentence)[1]]
+    for entity in found:
+        start = entity.end - len(entity.text.lstrip())
+        end = entity.start + len(entity.text.rstrip())
+        first = bisect_right(offsets, start, key=itemgetter(1))
+        if first < len(offsets) and offsets[first][0] < end and (start, end) not in placed:
+            yield entity
+
+
 def entities_in(
     sentences: Iterable[Sentence], scores: Callable[[Sentence], Mapping[Span, float]] | None = None
 ) -> Entities:
@@ -124,7 +137,7 @@ def entities_in(
         for span in sentence.names:
             start, end = offsets[span.start][0], offsets[span.end - 1][1]
             score = known.get(span) or span.score
-            score = None if score is None else float(score)
+            score = None if score is None else min(1.0, float(score))
             found.append(Entity(start, end, span.label, text[start:end], score))
     return found
 

@@ -38,7 +38,7 @@ def open_tagger(
     if kind == "py":
         return FunctionTagger(import_function(kind, target), f"py:{target}")
     if kind == "text":
-        return TextTagger(import_function(kind, target), f"text:{target}", source_of(name))
+        return TextTagger(import_function(kind, target), short_name(name), source_of(name))
     if kind == "hf":
         require_extra(kind, "an hf: tagger")
         from nermend.taggers.huggingface import load_model

@@ -14,8 +14,7 @@ from nermend.taggers.calls import Calls
 from nermend.taggers.entities import Entities
 from nermend.taggers.offsets import (
     by_text,
-    entities_in,
-    opens_text,
+    misfits,
     retokenize,
     with_entities,
     with_excerpts,
@@ -40,9 +39,9 @@ class TextTagger(Tagger):
     def text_tagger(self) -> "TextTagger":
         return self
 
-    def find(self, texts: Sequence[str]) -> list[Entities]:
+    def find(self, texts: Sequence[str], progress: Progress = silent) -> list[Entities]:
         """Each text's entities, just as the function marks them."""
-        answers = zip(texts, self.calls.answers(texts), strict=True)
+        answers = zip(texts, self.calls.answers(texts, progress), strict=True)
         return [read_prediction(text, answer, self.types) for text, answer in answers]
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
@@ -54,10 +53,12 @@ class TextTagger(Tagger):
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
     ) -> tuple[Document, ...]:
         check_nbest(nbest)
-        found = self._find_in(sentences_of(documents))
+        found = self._find_in(sentences_of(documents), progress)
         return regrouped((s for each in found for s in with_entities(*each)), documents)
 
-    def prepare(self, records: Iterable[Record], *, asks: bool = True) -> list[Record]:
+    def prepare(
+        self, records: Iterable[Record], *, asks: bool = True, progress: Progress = silent
+    ) -> list[Record]:
         """Records whose texts it will read whole.
 
         If it ``asks`` about them now, tokens that are ours are cut where its entities need that.
@@ -65,7 +66,7 @@ class TextTagger(Tagger):
         records = list(map(with_excerpts, records))
         if not asks:
             return records
-        self._find_in(sentence for record in records for sentence in record.sentences)
+        self._find_in((each for record in records for each in record.sentences), progress)
         for at, record in enumerate(records):
             if record.sentences and record.passage and not record.has_tokens:
                 ((_, found),) = self._find_in(record.sentences)
@@ -73,26 +74,21 @@ class TextTagger(Tagger):
         return records
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
-        moved = []
-        for group, found in self._find_in(sentences_of(documents)):
-            placed = entities_in(with_entities(group, found))
-            exact = {(each.start, each.end) for each in placed}
-            for each in found if opens_text(group[0]) and placed else ():
-                start = each.end - len(each.text.lstrip())
-                end = each.start + len(each.text.rstrip())
-                if (start, end) not in exact and start < max(e.end for e in placed):
-                    moved.append(each.text)
+        found = self._find_in(sentences_of(documents))
+        moved = [entity.text for each in found for entity in misfits(*each)]
         return [
             f"{counted(len(moved), 'name')} of {self.name} did not fit the file's tokens or "
             f"sentences, first {quoted(first)}: each takes in the whole of the tokens it touches."
             for first in moved[:1]
         ]
 
-    def _find_in(self, sentences: Iterable[Sentence]) -> list[tuple[list[Sentence], Entities]]:
+    def _find_in(
+        self, sentences: Iterable[Sentence], progress: Progress = silent
+    ) -> list[tuple[list[Sentence], Entities]]:
         groups = list(by_text(sentences))
         asked = [(text, group) for text, group in groups if text.strip()]
         try:
-            found = iter(self.find([text for text, _ in asked]))
+            found = iter(self.find([text for text, _ in asked], progress))
         except SentenceError as error:
             line = asked[error.index][1][0].line
             raise InputError(error.cause, error.remedy, line=line) from error
