@@ -86,6 +86,8 @@ class Sentence:
     """Evidence for repair. No file holds it."""
     unlabelled: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
     """The tokens that its file marks as not annotated, where no prediction is right or wrong."""
+    unplaced: tuple[Unplaced, ...] = field(default=(), compare=False, repr=False, kw_only=True)
+    """What a language model's answer gave that is not in the text. Each is a false positive."""
     text: str | None = field(default=None, compare=False, repr=False, kw_only=True)
     """Its own characters and spacing, if its file has a text. Those of one record's sentences,
     joined, are the record's text."""
@@ -131,7 +133,13 @@ class Sentence:
 
     def untagged(self) -> "Sentence":
         return replace(
-            self, spans=(), nested=(), candidates=(), opinions=(), unlabelled=frozenset()
+            self,
+            spans=(),
+            nested=(),
+            candidates=(),
+            opinions=(),
+            unlabelled=frozenset(),
+            unplaced=(),
         )
 
     @property
@@ -183,6 +191,14 @@ def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
 def sentences_of(documents: Iterable[Document]) -> Iterator[Sentence]:
     for document in documents:
         yield from document.sentences
+
+
+def without_unplaced(documents: Iterable[Document]) -> tuple[Document, ...]:
+    """As they are once written, since no file holds an entity that is not in its text."""
+    return tuple(
+        Document(tuple(replace(s, unplaced=()) if s.unplaced else s for s in d.sentences), d.is_run)
+        for d in documents
+    )
 
 
 def labels_of(documents: Iterable[Document]) -> set[str]:

@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import heappop, heappush
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from nermend.core import InputError, Sentence
 from nermend.core.display import counted
 from nermend.core.errors import listed, located
 from nermend.core.outputs import StrPath
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.files import File
 from nermend.formats.folders import Listing, list_folder
 from nermend.formats.layers import Claim, Evidence, Layer
@@ -32,6 +33,7 @@ class Corpus:
     ``scheme`` is that of its tags; without it, ``usual`` wins where they fit several. ``strict``
     leaves out ill-formed names. ``words`` gives the tokens of a file that holds only tags.
     ``keeps_repeats`` is for writing it back: a task that comes again then has its sentences too.
+    ``gold_types`` gives the types that a language model's answers should have.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Corpus:
         strict: bool = False,
         words: Words | None = None,
         keeps_repeats: bool = False,
+        gold_types: Callable[[], Collection[str]] = tuple,
     ) -> None:
         if unknown := reading.keys() - Reading.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -60,6 +63,9 @@ class Corpus:
         """What the last whole reading found in each file; empty before there has been one."""
         self.choices: dict[Path, Choice] = {}
         """The layer that was read in each file whose format has layers."""
+        self.answers = AnswerLog()
+        """What the last whole reading found wrong in a language model's answers."""
+        self._gold_types = cache(gold_types)
         self._scheme = Scheme(scheme.lower()) if scheme else None
         self._usual, self._words, self._keeps_repeats = usual, words, keeps_repeats
 
@@ -75,7 +81,7 @@ class Corpus:
         encoding = self.reading.get("encoding", "utf-8")
         tags = TagReader(self.reading.get("labels"), only)
         words = None if self.is_folder else self._words
-        source = Source(file, self.reading, self.role, encoding, tags, words=words)
+        source = Source(file, self.reading, self.role, encoding, tags, words, self._gold_types)
         with located(file.path, whole=True):
             entry = reader_of(source)
             if self.role.holds_both and not entry.format.has_layers:
@@ -91,6 +97,10 @@ class Corpus:
             return self._scheme
         counts = (reader.forms.counts for reader in self._readers().values())
         return Forms(sum(counts, Forms().counts)).scheme(self._usual)
+
+    def entity_types(self) -> frozenset[str]:
+        sentences = (sentence for record in self.records() for sentence in record.sentences)
+        return frozenset(span.label for sentence in sentences for span in sentence.names)
 
     def spelling(self, path: Path, scheme: Scheme | None = None) -> Spelling:
         """How one of its files writes tags, or would in another scheme."""
@@ -132,6 +142,7 @@ class Corpus:
 
     def _records(self, only: Scheme | None) -> Iterator[Record]:
         readers, notes, is_empty, skips = {}, list[str](), True, _Skips()
+        answers = AnswerLog()
         for file in self.files():
             source, entry = self.opened(file, only)
             with located(file.path, whole=True):
@@ -148,11 +159,15 @@ class Corpus:
                         markers = record.markers or int(bool(record.sentences) and not is_open)
                         is_open = is_open or markers > 0
                         record = replace(record, markers=markers, path=file.path)
-                    yield self._prepared(record, source)
+                    record = self._prepared(record, source)
+                    if record.answer:
+                        answers.add(record, file.path, self._gold_types())
+                    yield record
             readers[file.path] = source.tags
             self.companions.update(source.companions)
             notes += source.notes
         _require_one_layer(self.choices)
+        answers.require_readable()
         if is_empty and skips.counts:
             reasons = listed([f"{count:,} {reason}" for reason, count in skips.counts.items()])
             cause = f"no task here has labels that count ({reasons})"
@@ -163,6 +178,8 @@ class Corpus:
         notes = [*(self._listing.notes() if self.is_folder else ()), *skips.notes(), *notes]
         more = [f"There are {len(notes) - _MOST_NOTES:,} more notes like these."]
         self.tags, self.notes = readers, notes[:_MOST_NOTES] + more * (len(notes) > _MOST_NOTES)
+        self.answers = answers
+        self.notes += answers.notes(self.path)
 
     def _prepared(self, record: Record, source: Source) -> Record:
         if not source.wants_names:

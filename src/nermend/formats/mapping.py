@@ -30,7 +30,7 @@ class TypeMap:
         if not self._types:
             return record
         sentences = tuple(map(self.sentence, record.sentences))
-        is_edited = sentences != record.sentences
+        is_edited = record.is_edited or sentences != record.sentences
         return replace(record, sentences=sentences, is_edited=is_edited, tags=None)
 
     def sentence(self, sentence: Sentence) -> Sentence:
@@ -38,7 +38,11 @@ class TypeMap:
         for spans, score in sentence.candidates:
             best.setdefault(self._spans(spans), score)
         candidates = tuple(map(Candidate._make, best.items()))
-        return replace(sentence, candidates=candidates).with_names(self._spans(sentence.names))
+        unplaced = {
+            e._replace(label=new): 0 for e in sentence.unplaced if (new := self.label(e.label))
+        }
+        mapped = replace(sentence, candidates=candidates, unplaced=tuple(unplaced))
+        return mapped.with_names(self._spans(sentence.names))
 
     def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple(

@@ -14,7 +14,15 @@ from nermend.formats.source import Reading, Role, of_prediction
 def prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
     file = File(path)
     role = Role.PREDICTION_NAMED_TWICE if gold.role is Role.GOLD_NAMED_TWICE else Role.PREDICTION
-    return Corpus(file, _reading(gold, file), role, scheme=scheme, strict=gold.strict, words=gold)
+    return Corpus(
+        file,
+        _reading(gold, file),
+        role,
+        scheme=scheme,
+        strict=gold.strict,
+        words=gold,
+        gold_types=gold.entity_types,
+    )
 
 
 def _reading(gold: Corpus, predicted: File) -> Reading:

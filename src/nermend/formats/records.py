@@ -43,6 +43,17 @@ class Skipped(NamedTuple):
     """Words that follow "task" or "Doc"."""
 
 
+class Answer(NamedTuple):
+    """How a language model's answer was read."""
+
+    line: int
+    excerpt: str
+    is_readable: bool
+    is_looping: bool
+    has_borrowed_text: bool = False
+    """Whether it came without its text, and was paired with the gold's."""
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """What a file keeps together: the rows of a sentence, a line of JSON, a brat document."""
@@ -73,6 +84,8 @@ class Record:
     """Given if it is passed over. It then has no sentences, unless it repeats an earlier one."""
     has_scores: bool = False
     """Whether its file gives entities scores, though this record may have none."""
+    answer: Answer | None = None
+    """Given if its names are those of a language model's answer."""
 
     @property
     def is_blank(self) -> bool:

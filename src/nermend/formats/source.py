@@ -1,7 +1,7 @@
 """What a reader is given: one file, and how to read it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -70,6 +70,11 @@ class Role(Enum):
         return self in (Role.PREDICTION, Role.PREDICTION_OF_BOTH, Role.PREDICTION_NAMED_TWICE)
 
     @property
+    def takes_answers(self) -> bool:
+        """Entities without offsets are placed by rule, which is no way to get a gold."""
+        return self.is_prediction or self is Role.ANY
+
+    @property
     def holds_both(self) -> bool:
         return self in (Role.GOLD_OF_BOTH, Role.PREDICTION_OF_BOTH)
 
@@ -101,6 +106,8 @@ class Source:
     tags: TagReader = field(default_factory=TagReader)
     """Every tag of the file goes through this."""
     words: Words | None = None
+    gold_types: Callable[[], Collection[str]] = tuple
+    """For reading a language model's answers. It may have to read the gold."""
     companions: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What a person should know about how it was read."""

@@ -34,6 +34,7 @@ def ceiling(gold: Sequence[Document], tagged: Sequence[Document]) -> dict[int, C
         tallies = _tallies(truth, guess)
         for n in totals:
             totals[n] += Counts(len(truth.names), *tallies[_best(tallies[:n])])
+            totals[n] += Counts(predicted=len(guess.unplaced))
     return totals
 
 

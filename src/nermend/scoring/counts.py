@@ -9,6 +9,7 @@ from typing import Any
 from nermend.core import Document, InputError, Sentence
 from nermend.core.text import paired
 from nermend.formats.markup import html_table
+from nermend.formats.prose import TOKEN
 from nermend.scoring.matching import Matching, credit
 from nermend.scoring.tables import Style, score_rows, score_table
 
@@ -118,6 +119,9 @@ def score_pairs(
     by_token, by_character = Level(level) is not Level.NAME, Level(level) is Level.CHARACTER
     wanted, given, correct = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in pairs:
+        for text, label in guess.unplaced:
+            size = characters_in(text) if by_character else len(TOKEN.findall(text))
+            given[label if typed else ""] += size if by_token else 1
         left, right = set(_units(truth, by_token, typed)), set(_units(guess, by_token, typed))
         for counter, units in ((wanted, left), (given, right), (correct, left & right)):
             for start, _, label in units:
@@ -128,7 +132,7 @@ def score_pairs(
 def _score_loosely(pairs: Iterable[tuple[Sentence, Sentence]], match: Matching) -> Score:
     wanted, given, earned = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in pairs:
-        for counter, spans in ((wanted, truth.names), (given, guess.names)):
+        for counter, spans in ((wanted, truth.names), (given, (*guess.names, *guess.unplaced))):
             counter.update(span.label if match.is_typed else "" for span in spans)
         earned.update(credit(truth.names, guess.names, match))
     return _score_of(wanted, given, earned, match.is_typed)

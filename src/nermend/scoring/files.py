@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import Placed
 from nermend.formats.rows.reading import read_rows
@@ -35,9 +36,11 @@ class Scored:
     accuracy: Accuracy | None
     layers: Mapping[str, str]
     """The layer that was read for each role, where a file had more than one."""
+    answers: AnswerLog
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.score.to_dict(), "ill_formed": self.ill_formed, "layers": self.layers}
+        files = {"ill_formed": self.ill_formed, "layers": self.layers, **self.answers.to_dict()}
+        return self.score.to_dict() | files
 
 
 def score_files(
@@ -72,7 +75,12 @@ def score_files(
         result = score_pairs(pairs, level=level, typed=typed, match=match)
     notes, result = sides.notes(result), replace(result, beta=beta)
     return Scored(
-        result, sides.ill_formed(), notes, tags.total if accuracy else None, sides.layers()
+        result,
+        sides.ill_formed(),
+        notes,
+        tags.total if accuracy else None,
+        sides.layers(),
+        sides.predicted.answers,
     )
 
 

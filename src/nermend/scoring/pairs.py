@@ -1,12 +1,13 @@
 """Reading a prediction together with its gold, whole."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from nermend.core import Document, sentences_of
 from nermend.core.outputs import StrPath
 from nermend.core.text import paired, regrouped
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
 from nermend.formats.schemes import Scheme
@@ -30,6 +31,8 @@ class Pair:
     """Whether those names were left out."""
     notes: tuple[str, ...]
     """What a person should know about how the files were read."""
+    answers: AnswerLog = field(default_factory=AnswerLog, compare=False, repr=False)
+    """What was wrong with the prediction, if it is a language model's answers."""
 
     def select(self, numbers: Sequence[int]) -> "Pair":
         """Only these documents."""
@@ -57,7 +60,15 @@ def read_pair(
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     truth, guess = zip(*sides.documents(), strict=True)
     notes = sides.notes(score(truth, guess, typed=typed), paired(truth, guess), train_types)
-    return Pair(truth, guess, sides.predicted.scheme(), sides.ill_formed(), strict, notes)
+    return Pair(
+        truth,
+        guess,
+        sides.predicted.scheme(),
+        sides.ill_formed(),
+        strict,
+        notes,
+        sides.predicted.answers,
+    )
 
 
 def read_gold(gold: StrPath, *, strict: bool = False, **reading: Unpack[Reading]) -> Pair:

@@ -14,6 +14,7 @@ from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
 from nermend.formats.passages import Passage, own_text, passage_of
+from nermend.formats.prose import BRACKETS
 
 _UNSEEN = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]+"
@@ -22,7 +23,7 @@ _UNSEEN = re.compile(
 
 def characters(text: str) -> str:
     """What is left of a text however it is tokenised, in one Unicode normal form."""
-    return normalize("NFD", _UNSEEN.sub("", text))
+    return BRACKETS.get(text) or normalize("NFD", _UNSEEN.sub("", text))
 
 
 class _Name(NamedTuple):
@@ -125,7 +126,12 @@ def on_tokens_of(base: Placed, other: Placed) -> Sentence:
     listed = (Candidate(whole(spans), score) for spans, score in other.sentence.candidates)
     own, spans = base.sentence, whole(other.sentence.spans)
     return Sentence(
-        own.verbatim, spans, candidates=tuple(listed), text=own.text, offsets=own.offsets
+        own.verbatim,
+        spans,
+        candidates=tuple(listed),
+        text=own.text,
+        offsets=own.offsets,
+        unplaced=other.sentence.unplaced,
     )
 
 
@@ -151,6 +157,7 @@ def _sentences(
         tokens, extent = tuple(grid.tokens[start:end]), (grid.offsets[start], grid.offsets[end])
         number, position = side.token_at(extent[0])
         own, (first, last) = side.sentences[number], side.firsts[number : number + 2]
+        until = len(side.sentences) if end == edges[-1] else number + 1
         is_same = own.sentence.tokens == compose_tokens(tokens)
         sentence = Sentence(
             tokens,
@@ -159,6 +166,9 @@ def _sentences(
             candidates=tuple(_candidates(side, number, grid, start))
             if (side.offsets[first], side.offsets[last]) == extent
             else (),
+            unplaced=tuple(
+                e for each in side.sentences[done:until] for e in each.sentence.unplaced
+            ),
             **own_text(passage, start, end),
         )
         spans = names[bisect_left(starts, start) : bisect_left(starts, end)]

@@ -67,7 +67,7 @@ def read_pairs(
         )
         notes = sides.notes(score(documents, predicted, typed=typed), pooled, train_types, maps)
         found = sides.predicted.scheme(), sides.ill_formed()
-        pairs[name] = Pair(documents, predicted, *found, strict, notes)
+        pairs[name] = Pair(documents, predicted, *found, strict, notes, sides.predicted.answers)
     return pairs
 
 

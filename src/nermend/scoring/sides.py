@@ -48,7 +48,14 @@ class Sides:
             truth = Corpus(gold, reading, gold_role(gold, [predicted]), strict=strict)
             return cls(truth, prediction_of(truth, predicted, scheme), Align(align))
         truth = Corpus(gold, reading, Role.GOLD_OF_BOTH, strict=strict)
-        guess = Corpus(truth.file, reading, Role.PREDICTION_OF_BOTH, scheme=scheme, strict=strict)
+        guess = Corpus(
+            truth.file,
+            reading,
+            Role.PREDICTION_OF_BOTH,
+            scheme=scheme,
+            strict=strict,
+            gold_types=truth.entity_types,
+        )
         return cls(truth, guess, Align(align))
 
     def matches(self) -> Iterator[Match]:

@@ -4,7 +4,7 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from nermend.core.errors import quoted
@@ -71,6 +71,27 @@ def fitted(
         if not misfits or not any(mark.quote for mark in marks.values()):
             break
     return min(tries, key=lambda tried: len(tried[1]))
+
+
+class QuoteFinder:
+    """For tools that may count code points, UTF-16's units or UTF-8's bytes."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._starts: dict[str, list[int]] = {}
+
+    def find(self, offset: int, quote: str) -> Offsets | None:
+        """Where the quote is, in code points, if some way of counting puts it at this offset."""
+        if offset >= 0 and self._text.startswith(quote, offset):
+            return offset, offset + len(quote)
+        for encoding, unit in ("utf-16-le", 2), ("utf-8", 1):
+            if encoding not in self._starts:
+                sizes = (len(each.encode(encoding)) // unit for each in self._text)
+                self._starts[encoding] = [0, *accumulate(sizes)]
+            at = bisect_right(self._starts[encoding], offset) - 1
+            if self._starts[encoding][at] == offset and self._text.startswith(quote, at):
+                return at, at + len(quote)
+        return None
 
 
 def by_browser(text: str) -> CountedText:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from nermend.formats.jsons.literals import unwrapped
+
 _OPENING = re.compile(r"""\{\s*+(?:["'“}]|\w{1,40}\s*+:)|\[\s*+[\[{("'“\]]|\(["']""")
 _PART = re.compile(
     r"""(?P<string>"(?:[^"\\\n]|\\.)*+(?P<a>")?|(?<!\w)'(?:[^'\\\n]|\\.|'(?=\w))*+(?P<b>')?)"""
@@ -61,12 +63,8 @@ def _decode(body: str) -> Any:
         return json.loads(body, object_pairs_hook=_object, strict=False)
     if len(body) <= _LONGEST_REPAIR:
         return _repair(body)
-    import ast
-    import warnings
-
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(body)
+    if (literal := unwrapped(body)) is not body:
+        return literal
     parts = (part for part in _FLAT_OBJECT.findall(body) if len(part) <= _LONGEST_REPAIR)
     return list(map(_repair, parts)) or None
 

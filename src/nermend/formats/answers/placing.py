@@ -21,7 +21,8 @@ LOOP = 5
 _THOUGHTS = re.compile(r"(?s)\A.*</think(?:ing)?>|\A\s*+<think(?:ing)?>.*")
 _FENCE = re.compile(r"(?m)^[ \t]*+```[\w\-]*+[ \t\r]*+$")
 _NONE_FOUND = re.compile(
-    r"(?i)\A\W*+(?:(?:answer|output|entities)\W++)?(?:none|nothing|n/a|null|无|没有)(?: found)?\W*+\Z"
+    r"(?i)\A\W*+(?:(?:answer|output|entities)\W++)?"
+    r"(?:none|nothing|n/a|null|无|没有)(?: found)?\W*+\Z"
     r"|\b(?:no|(?:not|n't)(?: \w++){0,3} any)(?: [\w\-]++){0,3} (?:entit(?:y|ies)|mentions)\b"
     r"|(?:没有|未|不包含|无)\w{0,6}实体"
 )

@@ -7,18 +7,18 @@ from unicodedata import normalize
 
 import regex
 
-from nermend.formats.prose import Offsets
+from nermend.formats.prose import BRACKETS, Offsets
 
 _BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_BY_CHARACTER}]]"
+_ESCAPES = BRACKETS | {"``": '"', "''": '"'}
 _WORD = regex.compile(
-    rf"-[LR](?:RB|PR)- | `` | '' | {_LETTER}(?:{_LETTER}|[\p{{M}}\u00ad])*+"
+    rf"{'|'.join(_ESCAPES)} | {_LETTER}(?:{_LETTER}|[\p{{M}}\u00ad])*+"
     r"| \p{Regional_Indicator}{1,2} | (?![\s\p{Cc}\p{Cf}])\X",
     regex.VERBOSE | regex.V1,
 )
 _JOINED = regex.compile(rf"{_LETTER}[\-_]{_LETTER}|\d[.,]\d", regex.V1)
 _IGNORED = regex.compile(r"[\s\u0300-\u036f\u00ad\ufe0f]+")
-_ESCAPES = {"-LRB-": "(", "-LPR-": "(", "-RRB-": ")", "-RPR-": ")", "``": '"', "''": '"'}
 _PUNCTUATION = str.maketrans("‘’`“”„‐‑–—−", "'''\"\"\"-----")
 _ONE_EDIT, _TWO_EDITS, _LONGEST_NEAR = 6, 16, 200
 """The lengths, in characters, at which a near miss may have so many."""

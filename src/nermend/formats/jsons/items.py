@@ -17,16 +17,36 @@ from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised, still_needed
 
 _SPELLINGS = {
-    "start": ("start", "start_offset", "begin", "start_char", "startOffset", "start_token"),
-    "end": ("end", "end_offset", "end_char", "endOffset", "end_token"),
+    "start": (
+        "start",
+        "start_offset",
+        "begin",
+        "start_char",
+        "startOffset",
+        "start_token",
+        *("start_pos", "start_position", "BeginOffset", "beginOffset", "begin_offset"),
+        *("char_start_index", "char_start", "start_index", "startIndex", "characterOffsetBegin"),
+        "word_start_index",
+    ),
+    "end": (
+        "end",
+        "end_offset",
+        "end_char",
+        "endOffset",
+        "end_token",
+        *("end_pos", "end_position", "EndOffset", "char_end_index", "char_end", "end_index"),
+        *("endIndex", "characterOffsetEnd", "word_end_index"),
+    ),
     "label": (
         *("label", "entity_group", "entity_type", "labels", "taxonomy", "type", "tag"),
-        *("category", "class", "entity"),
+        *("category", "class", "Type", "entityType", "label_", "ner", "entity"),
     ),
     "token_start": ("token_start",),
     "token_end": ("token_end",),
 }
-QUOTES = frozenset({"text", "word", "entity", "entity_text", "mention", "quote", "surface"})
+QUOTES = frozenset(
+    {"text", "word", "entity", "entity_text", "mention", "quote", "surface", "Text", "entity_value"}
+)
 """Keys that quote the text, unless they give the type. A file's entities may show more."""
 _REBUILT = frozenset({"word", "value", "name"})
 """Tools respell these, so they are quotes only where they spell some part of the text."""
@@ -244,7 +264,7 @@ def is_renamed(old: Stretch, new: Stretch, seen: Seen) -> bool:
 
 
 def counts_tokens(item: Any) -> bool:
-    return keys_by_role(item, ()).get("start") == "start_token"
+    return keys_by_role(item, ()).get("start") in ("start_token", "word_start_index")
 
 
 def inner_of(item: Any) -> Any:
@@ -310,6 +330,8 @@ def _is_no_name(item: Any) -> bool:
         return kind != "labels" and not (
             isinstance(item.get("value"), dict) and "start" in item["value"]
         )
+    if isinstance(item, list):
+        return item[2:] == ["O"]
     return isinstance(item, dict) and (
         item.get("answer") in ("reject", "ignore")  # Prodigy
         or item.get("entity_group") == "O"

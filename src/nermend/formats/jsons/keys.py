@@ -1,6 +1,5 @@
 """Finding a record's words among its keys, and reaching the values under a layer's."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,7 +7,8 @@ from typing import Any, NamedTuple
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
-from nermend.formats.jsons.values import Object, dumped
+from nermend.formats.jsons.literals import unwrapped, wrapped_like
+from nermend.formats.jsons.values import Object
 from nermend.formats.records import Record
 from nermend.formats.source import Source
 
@@ -16,10 +16,25 @@ DOCUMENT_KEYS = ("document", "doc_id", "document_id", "doc_key")
 TAG_KEYS = ("ner_tags", "tags")
 LINK_KEYS = ("relations", "relation_mentions", "event_mentions", "events", "clusters")
 """What they hold refers to names, and so means nothing in another format."""
+ANSWER = "answer"
 ABSENT: Any = object()
 
-_TOKEN_KEYS = ("tokens", "words", "tokenized_text", "token", "sentence", "text", "sentences")
-_TEXT_KEYS = ("text", "sentence", "content", "data", "inputs")
+LIST_KEYS = ("tokens", "words", "tokenized_text")
+"""These hold tokens even where the list was saved as a string."""
+_TOKEN_KEYS = (*LIST_KEYS, "token", "sentence", "text", "sentences")
+TEXT_KEYS = (
+    "text",
+    "sentence",
+    "content",
+    "data",
+    "inputs",
+    "texts",
+    "Text",
+    "full_text",
+    "source_text",
+    "generated_text",
+    "input",
+)
 
 Path = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
@@ -39,6 +54,11 @@ class Body(NamedTuple):
     def plain(self) -> str:
         """Its text or, without one, its tokens in a row."""
         return " ".join(_strings(self.tokens)) if self.text is None else self.text
+
+    @property
+    def size(self) -> int:
+        """How many tags it would have."""
+        return len(self.plain.split() if self.tokens is None else self.tokens)
 
 
 class Spot(NamedTuple):
@@ -102,12 +122,27 @@ def find_body(data: Any, column: str | int | None) -> Body:
         case [str(text), dict(annotation)]:
             return find_body(annotation | {"text": text}, None)._replace(root=(1,))
         case dict():
+            for key in LIST_KEYS if column is None else [str(column)]:
+                is_saved = type(saved := data.get(key)) is str and saved.startswith("[")
+                if is_saved and _are_tokens(tokens := unwrapped(saved)):
+                    data = {**data, key: tokens}
             token_key = _first(data, _TOKEN_KEYS if column is None else [str(column)], list)
-            text_key = _first(data, _TEXT_KEYS if column is None else [str(column), "text"], str)
+            text_key = _first(data, TEXT_KEYS if column is None else [str(column), "text"], str)
             if token_key or text_key:
                 rest = {k: value for k, value in data.items() if k != token_key and k != text_key}
                 return Body(data.get(text_key), data.get(token_key), rest, text_key or "text")
     raise unknown_style(data)
+
+
+def has_body(data: Any, column: Any) -> bool:
+    try:
+        return bool(find_body(data, column))
+    except InputError:
+        return False
+
+
+def _are_tokens(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def unknown_style(data: object) -> InputError:
@@ -141,22 +176,12 @@ def value_at(data: Any, path: Path) -> Any:
     return data
 
 
-def unwrapped(value: Any) -> Any:
-    """Language models and spreadsheets give a list as a string of JSON."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
-
-
 def with_items(data: Any, path: Path, items: Sequence[Any]) -> Any:
     """A copy with these tags or entities at ``path``, as a string if the old ones were."""
     old = value_at(data, path)
     if old is ABSENT and not items:
         return data
-    return with_value(data, path, dumped(items) if isinstance(old, str) else items)
+    return with_value(data, path, wrapped_like(old, items) if isinstance(old, str) else items)
 
 
 def without(rest: Object, paths: Iterable[Path]) -> Object:

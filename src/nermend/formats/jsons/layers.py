@@ -2,16 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import combinations
 from operator import or_
 from typing import Any
 
+from nermend.formats.jsons.answer_signs import (
+    are_answers,
+    group_by_type,
+    is_answer_name,
+    show_entities,
+)
 from nermend.formats.jsons.items import fold, inner_of
-from nermend.formats.jsons.keys import DOCUMENT_KEYS, LINK_KEYS, Body, Path, unwrapped
+from nermend.formats.jsons.keys import ANSWER, DOCUMENT_KEYS, LINK_KEYS, Body, Path
 from nermend.formats.jsons.label_studio import SIDES, has_ids_only
+from nermend.formats.jsons.literals import unwrapped
 from nermend.formats.jsons.scores import ScoreSurvey
 from nermend.formats.jsons.signs import (
     any_marks,
@@ -33,9 +40,9 @@ from nermend.formats.layers import (
     number_evidence,
     types_in,
     weigh_syntax,
-    words_in,
 )
 from nermend.formats.rows.sample import hold_tags
+from nermend.formats.schemes import parse_tag
 
 _SAMPLE = 200
 """A key is judged by its first values that are not empty, wherever in the file they are."""
@@ -44,7 +51,6 @@ _DEPTH = 3
 _NO_LAYERS = frozenset({*LINK_KEYS, "sents", "sentences", "tokens", "Comments", "options"})
 _FOR_CLASSES = frozenset({"label", "labels", "tag", "tags", "name", "names", "annotations"})
 """These often hold a whole text's classes, so an empty list under them shows little."""
-_ANSWERS = frozenset({"answer", "response", "output", "completion", "reply", "result"})
 _STUDIO = {"annotations": "label-studio", "predictions": "label-studio-predictions"}
 _TOOLS = {
     "spans": ("prodigy", {"start", "end", "label"}),
@@ -58,6 +64,9 @@ _NO_QUOTES = re.compile(r"(?i)lemma|norm|canon|link|title|head|root|wiki|kb|(?:\
 class _Key:
     values: list[tuple[Any, Body]] = field(default_factory=list)
     """The first that are not empty."""
+    objects: list[tuple[Any, Body]] = field(default_factory=list)
+    """The first of those whose own keys were surveyed."""
+    has_strings: bool = False
     is_list: bool = False
     is_object: bool = False
     scores: ScoreSurvey = field(default_factory=ScoreSurvey)
@@ -80,13 +89,20 @@ class Survey:
         self.has_tasks = True
         self._add({side: task[side] or [] for side in SIDES if side in task}, (), body)
 
-    def layers(self, labels: Sequence[str] | None) -> list[Layer]:
-        parents = {path[:-1] for path in self.keys}
-        keys = {path: key for path, key in self.keys.items() if key.values or path not in parents}
-        layers = [self._layer(path, key, labels) for path, key in keys.items()]
+    def layers(self, labels: Sequence[str] | None, named: Collection[str] = ()) -> list[Layer]:
+        """``named`` are the names that options give."""
+        whole = {path: key for path, key in self.keys.items() if _is_one_answer(path, key, named)}
+        keys = {
+            path: replace(key, values=key.values + key.objects) if path in whole else key
+            for path, key in self.keys.items()
+            if not any(path[:size] in whole for size in range(1, len(path)))
+        }
+        parents = {path[:-1] for path in keys}
+        keys = {path: key for path, key in keys.items() if key.values or path not in parents}
+        layers = _with_answers([self._layer(p, key, labels) for p, key in keys.items()], keys)
         if any(layer.evidence >= Evidence.NAME for layer in layers):
             types = entity_types(layers)
-            layers = [_with_traces(e, self.keys[e.places[0]], types) for e in layers]
+            layers = [_with_traces(e, keys[e.places[0]], types) for e in layers]
         layers = weigh_syntax(layers)
         if not any(layer.evidence >= Evidence.NAME for layer in layers):
             # Reading the likeliest shows that it is empty, or what is wrong with it.
@@ -124,6 +140,16 @@ class Survey:
     def holds_tags(self, layer: Layer) -> bool:
         return any(isinstance(item, str | int) for item, _ in self._items(layer))
 
+    def answers(self, layer: Layer) -> list[tuple[Any, Body]]:
+        """The first that a layer has, if it holds a language model's answers."""
+        path, *others = layer.places
+        key = self.keys[path]
+        values = key.values + key.objects
+        is_one = not others and not (self.has_tasks and layer.name in SIDES)
+        is_extracted = path[-1] == "extractions" and "extraction_text" in repr(values[:1])
+        is_answer = is_extracted or are_answers(str(path[-1]), values, key.has_strings)
+        return values if is_one and is_answer else []
+
     def tool(self, layer: Layer) -> str | None:
         """The format of the annotation tool whose export this is a layer of, if any."""
         if self.has_tasks:
@@ -143,8 +169,11 @@ class Survey:
                 key = self.keys[path] = _Key()
             if isinstance(value, dict) and len(path) < _DEPTH and not lists_words(value, body):
                 key.is_object = True
+                if len(key.objects) < _SAMPLE and any(value.values()):
+                    key.objects.append((value, body))
                 self._add(value, path, body)
                 continue
+            key.has_strings |= isinstance(value, str)
             if isinstance(value := unwrapped(value), list):
                 key.is_list |= len(key.values) < _SAMPLE
                 if value and isinstance(value[0], dict | list):
@@ -197,11 +226,54 @@ class Survey:
                 yield from ((item, body) for item in flat_items(unwrapped(value)))
 
 
+def _is_one_answer(path: Path, key: _Key, named: Collection[str]) -> bool:
+    """Whether a key's objects are answers, so that their own keys are no layers."""
+    name = ".".join(step for step in path if isinstance(step, str))
+    if not key.is_object or any(each.startswith(f"{name}.") for each in named):
+        return False
+    if name == ANSWER or (key.has_strings and is_answer_name(name)):
+        return True
+    if name in named and is_answer_name(name):
+        return not any(
+            any_marks(i) for v, _ in key.objects for e in v.values() for i in flat_items(e)
+        )
+    is_meant = name in named or _is_meant(str(path[-1])) or is_answer_name(str(path[-1]))
+    return is_meant and group_by_type([e for e in key.values + key.objects if type(e[0]) is dict])
+
+
+def _with_answers(layers: list[Layer], keys: dict[Path, _Key]) -> list[Layer]:
+    """``answer`` is the prediction, unless it answers questions beside a layer of entities."""
+    is_alone = not any(e.evidence >= Evidence.NAME and e.name != ANSWER for e in layers)
+
+    def weighed(layer: Layer) -> Layer:
+        key = keys[layer.places[0]]
+        is_meant = layer.name == ANSWER or layer.claim is Claim.ENTITIES
+        if not is_meant or not are_answers(layer.name, key.values, key.has_strings):
+            return layer
+        if layer.name != ANSWER:
+            is_missed = layer.evidence < Evidence.NAME and show_entities(key.values)
+            return replace(layer, evidence=Evidence.CONTENT) if is_missed else layer
+        if is_alone or layer.evidence is Evidence.CONTENT or show_entities(key.values):
+            return replace(layer, evidence=Evidence.CONTENT, claim=Claim.PREDICTION)
+        return layer
+
+    return list(map(weighed, layers))
+
+
+def _is_by_token(cells: list[Any], body: Body) -> bool:
+    """Beside a text alone, a list has a value for each word only if it holds tags."""
+    if body.tokens is not None:
+        return len(cells) == len(body.tokens)
+    return len(cells) in (body.size, len(body.plain)) and all(
+        isinstance(cell, str) and parse_tag(cell) for cell in cells
+    )
+
+
 def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) -> Evidence:
     values = [(unwrapped(value), body) for value, body in key.values]
     if any(holds_entities(value, body) for value, body in values):
         return Evidence.CONTENT
-    by_token = [v for v, body in values if isinstance(v, list) and len(v) == len(body.tokens or ())]
+    by_token = [v for v, body in values if isinstance(v, list) and _is_by_token(v, body)]
     cells = (
         [cell for value in by_token for cell in value] if 2 * len(by_token) > len(values) else []
     )
@@ -217,7 +289,7 @@ def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) 
     if names_a_role(name):
         return Evidence.NAME
     is_meant = claim is Claim.ENTITIES and key.is_list and name not in _FOR_CLASSES
-    return Evidence.POSSIBLE if is_meant or _ANSWERS & {*words_in(name)} else Evidence.NONE
+    return Evidence.POSSIBLE if is_meant or is_answer_name(name) else Evidence.NONE
 
 
 def _types(items: Sequence[Any]) -> frozenset[str]:
@@ -232,7 +304,7 @@ def _with_traces(layer: Layer, key: _Key, types: frozenset[str]) -> Layer:
     if key.values:
         is_trace = any(has_trace(value, body, types) for value, body in key.values)
     else:
-        is_trace = not key.is_object or bool(_ANSWERS & {*words_in(layer.name)})
+        is_trace = not key.is_object or is_answer_name(layer.name)
     return replace(layer, evidence=Evidence.POSSIBLE) if is_trace else layer
 
 

@@ -29,7 +29,7 @@ class _Patcher:
             return text
         if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
             return self._spelt(new)
-        places = list(_members(text))
+        places = list(members(text))
         if isinstance(old, list):
             return self._list(text, places, old, new)
         if old.keys().isdisjoint(new):
@@ -69,12 +69,12 @@ class _Patcher:
 def _only(text: str, places: list[tuple[int, int]], stays: list[bool]) -> str:
     """An object with only some of its members, each but the first with the comma before it."""
     first, *rest = (2 * at for at, each in enumerate(stays) if each)
-    members = "".join(text[places[at - 1][1] : places[at + 1][1]] for at in rest)
+    others = "".join(text[places[at - 1][1] : places[at + 1][1]] for at in rest)
     opening, closing = text[: places[0][0]], text[places[-1][1] :]
-    return opening + text[places[first][0] : places[first + 1][1]] + members + closing
+    return opening + text[places[first][0] : places[first + 1][1]] + others + closing
 
 
-def _members(text: str) -> Iterator[tuple[int, int]]:
+def members(text: str) -> Iterator[tuple[int, int]]:
     """Where each item of a list stands, or each key and value of an object."""
     end = 1
     while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text) - 1:

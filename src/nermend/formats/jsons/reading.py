@@ -12,6 +12,10 @@ from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats.files import File, format_of
 from nermend.formats.format import Target
+from nermend.formats.jsons.answer_signs import have_scores
+from nermend.formats.jsons.answers import read_answer
+from nermend.formats.jsons.dialects import in_plain_form
+from nermend.formats.jsons.envelopes import without_envelopes
 from nermend.formats.jsons.items import counts_tokens
 from nermend.formats.jsons.keys import (
     ABSENT,
@@ -23,12 +27,14 @@ from nermend.formats.jsons.keys import (
     Seen,
     Spot,
     find_body,
-    unwrapped,
     value_at,
+    with_value,
     without,
 )
 from nermend.formats.jsons.label_studio import SIDES, is_task, task_body, task_spots
 from nermend.formats.jsons.layers import Survey
+from nermend.formats.jsons.literals import tag_row, unwrapped
+from nermend.formats.jsons.pairing import Borrowed, with_texts
 from nermend.formats.jsons.tagged import read_tagged
 from nermend.formats.jsons.tasks import VERDICTS, Repeats, may_omit, why_unlabelled
 from nermend.formats.jsons.text_spans import read_text_spans
@@ -63,10 +69,14 @@ def read_json(source: Source) -> Iterator[Record]:
 def tool_of(source: Source) -> str | None:
     """The format of the annotation tool that exported the file, if writing it back keeps that."""
     column = source.reading.get("token_column")
-    survey, line = _surveyed(source, partial(_values, source), column)
+    survey, line = _surveyed(
+        source, partial(_prepared, source, partial(_values, source), column), column
+    )
     if line is None or not source.wants_names:
         return None
-    layer = choose_layer(survey.layers(source.reading.get("labels")), source, line)
+    layer = choose_layer(
+        survey.layers(source.reading.get("labels"), source.layer_names), source, line
+    )
     return None if source.role.is_prediction and layer.claim is Claim.GOLD else survey.tool(layer)
 
 
@@ -74,6 +84,7 @@ def read_values(
     source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
 ) -> Iterator[Record]:
     """``column`` has their words. They are read twice: a layer may first appear in the last."""
+    stream = partial(_prepared, source, stream, column)
     survey, first_line = _surveyed(source, stream, column)
     if first_line is None:
         return
@@ -100,7 +111,12 @@ def read_values(
             del fields["document"]
         is_new, document = own is not None and own != document, own
         yield replace(
-            record, markers=int(is_new), fields=fields, raw=raw, has_scores=reader.has_scores
+            record,
+            markers=int(is_new),
+            fields=fields,
+            raw=raw,
+            has_scores=reader.has_scores,
+            is_edited=record.is_edited or value.is_translated,
         )
     source.notes += reader.notes()
 
@@ -112,7 +128,7 @@ class _Reader:
         self._source, self._survey, self._seen = source, survey, Seen(source)
         self._column, self._repeats = column, Repeats()
         self._omitted = Counter[int]()
-        layers = survey.layers(source.reading.get("labels"))
+        layers = survey.layers(source.reading.get("labels"), source.layer_names)
         self._layers = [layer for layer in layers if layer.evidence is Evidence.CONTENT]
         self._layer = choose_layer(layers, source, first_line) if source.wants_names else None
         self._holds_tags = bool(self._layer and survey.holds_tags(self._layer))
@@ -121,7 +137,11 @@ class _Reader:
             self._seen.models = survey.models(self._layer)
             self._seen.scores = survey.scores(self._layer).paths()
             self._seen.counts_tokens = any(counts_tokens(e) for _, e in self._seen.models.values())
-        self.has_scores = bool(self._seen.scores)
+        may_be_answers = source.role.takes_answers
+        answers = survey.answers(self._layer) if self._layer and may_be_answers else []
+        self._holds_answers = bool(answers)
+        self._types = {*source.gold_types(), *(source.reading.get("map") or ())} if answers else ()
+        self.has_scores = have_scores(answers) if answers else bool(self._seen.scores)
 
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
         body = _body(data, self._column)
@@ -134,6 +154,9 @@ class _Reader:
                 paths, other = [*paths, ("answer",)], [*other, "'answer'"]
             spot = Spot(body._replace(rest=without(body.rest, paths)), {}, tuple(other))
             return self._parse(data, spot, line).record, []
+        if self._holds_answers:
+            record, rewrite = self._read_answer(data, body, line)
+            return record, [rewrite]
         reason = why_unlabelled(data, body, self._layer, self._survey.is_minimal)
         if not reason and is_task(data) and (side := self._layer.name) in SIDES:
             spots = task_spots(data, body, side)
@@ -165,6 +188,27 @@ class _Reader:
                 f"line {line}: read as having none."
             )
 
+    def _read_answer(self, data: Any, body: Body, line: int) -> Parsed:
+        assert self._layer
+        (path,) = self._layer.places
+        if value_at(data, path[: len(body.root) + 1]) is ABSENT:
+            raise self._lacks_layer(body)
+        if value_at(data, path) is ABSENT:  # a failed call has no reply to look inside
+            data = with_value(without(data, [path[:1]]), path, None)
+        is_row = type(getattr(data, "own", data)) not in (dict, list, str)  # its headings stay
+        key = "predictions" if self._layers[1:] or "entities" in body.rest else "entities"
+        new_key = None if is_row or key in body.rest else key
+        record, rewrite = read_answer(data, body, path, line, self._types, new_key)
+        if isinstance(data, Borrowed) and record.answer:
+            record = replace(record, answer=record.answer._replace(has_borrowed_text=True))
+        return Parsed(record, rewrite)
+
+    def _lacks_layer(self, body: Body) -> InputError:
+        assert self._layer
+        keys = quoted(", ".join(body.rest) or "none")
+        cause = f"this record lacks {self._layer.shown}: its other keys are {keys}"
+        return InputError(cause, "Give every record that key, or remove those without it")
+
     def _spot(self, data: Any, body: Body, line: int) -> Spot:
         assert self._layer
         slots = {}
@@ -173,6 +217,8 @@ class _Reader:
             if value is ABSENT:
                 self._check_omission(data, body, path, line)
             slots[path] = [] if value is ABSENT else unwrapped(value)
+            if self._holds_tags and isinstance(slots[path], str):  # a sentence of one word
+                slots[path] = tag_row(value) or value
             if not isinstance(slots[path], list):
                 raise InputError(
                     f"{self._layer.shown} holds {quoted(dumped(value))}, not a list of entities",
@@ -191,12 +237,12 @@ class _Reader:
             return
         has_other = any(value_at(data, e.places[0]) is not ABSENT for e in self._layers)
         if has_other or self._holds_tags or self._layer.claim is not Claim.ENTITIES:
-            keys = quoted(", ".join(body.rest) or "none")
-            cause = f"this record lacks {self._layer.shown}: its other keys are {keys}"
-            raise InputError(cause, "Give every record that key, or remove those without it")
+            raise self._lacks_layer(body)
         self._omitted[next(iter(self._omitted), line)] += 1
 
     def _parse(self, data: Any, spot: Spot, line: int) -> Parsed:
+        if spot.body.tokens is None and self._holds_tags and spot.slots:
+            spot = _with_tokens(spot)
         text, tokens = spot.body[:2]
         if tokens is not None and not any(isinstance(each, dict | list) for each in tokens[:1]):
             first = next((items[0] for items in spot.slots.values() if items), None)
@@ -212,13 +258,35 @@ class _Reader:
         return read_text_spans(spot, self._seen, line)
 
 
+def _with_tokens(spot: Spot) -> Spot:
+    """Tags beside a text are for its words or, in a script without spaces, its characters."""
+    text, size = spot.body.plain, len(next(iter(spot.slots.values())))
+    words = text.split()
+    is_by_character = len(words) != size == len("".join(words)) and not text.isascii()
+    tokens = list("".join(words)) if is_by_character else words
+    return spot._replace(body=spot.body._replace(tokens=tokens))
+
+
+def _prepared(
+    source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
+) -> Iterator[Value]:
+    """Each with its words, and with its entities in the plain form."""
+    keeps = source.role.takes_answers
+    for value in with_texts(without_envelopes(stream()), source, column):
+        try:
+            plain = in_plain_form(value.data, keeps_extractions=keeps)
+        except InputError as error:
+            raise _on_line(error, value.line) from error
+        yield value if plain is value.data else value._replace(data=plain, is_translated=True)
+
+
 def _surveyed(
     source: Source, stream: Callable[[], Iterable[Value]], column: str | int | None
 ) -> tuple[Survey, int | None]:
     known = _surveys.setdefault(source.file, {})
-    if column not in known:
-        known[column] = _survey(stream(), column)
-    return known[column]
+    if (key := (column, source.role.takes_answers)) not in known:
+        known[key] = _survey(stream(), column)
+    return known[key]
 
 
 def _survey(stream: Iterable[Value], column: str | int | None) -> tuple[Survey, int | None]:

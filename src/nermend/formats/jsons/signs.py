@@ -7,7 +7,8 @@ from typing import Any
 
 from nermend.core import InputError
 from nermend.formats.jsons.items import fold, inner_of, marks_of
-from nermend.formats.jsons.keys import Body, unwrapped
+from nermend.formats.jsons.keys import Body
+from nermend.formats.jsons.literals import TagRow, unwrapped
 from nermend.formats.jsons.values import Object
 from nermend.formats.layers import is_syntax, types_in, words_in
 from nermend.formats.rows.sample import hold_tags
@@ -39,6 +40,8 @@ def has_trace(value: Any, body: Body, types: Collection[str], depth: int = 0) ->
 
 
 def holds_entities(value: Any, body: Body) -> bool:
+    if isinstance(value, TagRow):
+        return not is_syntax(types_in(value), value)
     if isinstance(value, str):
         return bool(
             TAG_ROW.match(value) or re.search(r"""\{\s*["'][^{}]*["'](label|type)""", value)

@@ -16,6 +16,7 @@ MAX_DEPTH = 100
 Object = dict[str, Any]
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_RECORD_STARTS = frozenset('"0123456789')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -26,12 +27,14 @@ class Value(NamedTuple):
     """The spacing, brackets and comma since the last record."""
     body: str
     """Empty in the last value, which has only what follows the last record."""
+    is_translated: bool = False
+    """Whether ``data`` is in another dialect than ``body``."""
 
 
 def values(chunks: Iterable[str]) -> Iterator[Value]:
     """Records may follow each other or stand in a list, on one line each or indented.
 
-    A list that starts with a string is itself a record, as in spaCy's ``[text, annotation]``.
+    A list that starts with a string or a number is itself a record, as spaCy's pairs are.
     """
     reader, in_list = _Reader(iter(chunks)), False
     while (sign := reader.peek()) or in_list:
@@ -65,7 +68,7 @@ class _Reader:
     def opens_list(self) -> bool:
         """Pass the bracket if records follow it."""
         bracket, self.at = self.at - self.start, self.at + 1
-        if is_record := self.peek() == '"':
+        if is_record := self.peek() in _RECORD_STARTS:
             self.at = self.start + bracket
         return not is_record
 

@@ -1,0 +1,233 @@
+"""Entities that are not flat objects with a start and an end, put into that form."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from nermend.core import InputError
+from nermend.core.errors import quoted
+from nermend.formats.annotations.counting import QuoteFinder
+from nermend.formats.jsons.keys import ABSENT, ANSWER, TEXT_KEYS
+from nermend.formats.jsons.values import Object, dumped
+
+
+class Dialect(NamedTuple):
+    """Each field is a path in an entity, with dots between its steps and bars between choices."""
+
+    sign: str
+    """The keys that tell it."""
+    label: str
+    start: str
+    end: str = ""
+    """Without it or a length, the quote gives the length."""
+    quote: str = ""
+    score: str = ""
+    length: str = ""
+    each: str = ""
+    """A list with an item for each mention. The other paths are in the item or else the entity."""
+    omits_zero: bool = False
+    """As Google's APIs do."""
+    may_include_end: bool = False
+    """Whether an end is the last character, where the quote's length shows that."""
+
+
+_TYPE = "type|label|entity_type|category|tag"
+_QUOTE = "text|name|entity|mention|word|value"
+_SCORE = "score|confidence|confidenceScore|confidence_score"
+DIALECTS = {
+    "Flair": Dialect(
+        "start_pos end_pos labels",
+        "labels.0.value|labels.0._value|labels.0",
+        "start_pos",
+        "end_pos",
+        "text",
+        "labels.0.confidence|labels.0._score",
+    ),
+    "LangExtract": Dialect(
+        "extraction_class char_interval",
+        "extraction_class",
+        "char_interval.start_pos",
+        "char_interval.end_pos",
+    ),
+    "CMeEE": Dialect(
+        "start_idx end_idx", _TYPE, "start_idx", "end_idx", _QUOTE, _SCORE, may_include_end=True
+    ),
+    "GLiNER's test sets": Dialect("pos type", _TYPE, "pos.0", "pos.1", _QUOTE, _SCORE),
+    "a pair of offsets": Dialect("span", _TYPE, "span.0", "span.1", _QUOTE, _SCORE),
+    "BigBio": Dialect(
+        "offsets type", _TYPE, "offsets.0.0|offsets.0", "offsets.-1.1|offsets.1", "text.0|text"
+    ),
+    "Azure AI Language": Dialect(
+        "offset length", f"category|{_TYPE}", "offset", "", _QUOTE, _SCORE, "length"
+    ),
+    "Watson NLU": Dialect(
+        "mentions type text",
+        "type",
+        "location.0",
+        "location.1",
+        "text",
+        "confidence",
+        each="mentions",
+    ),
+    "Google Natural Language": Dialect(
+        "mentions name",
+        "^type|^type_",
+        "text.beginOffset|text.begin_offset",
+        "",
+        "text.content",
+        "probability",
+        each="mentions",
+        omits_zero=True,
+    ),
+    "Google DLP": Dialect(
+        "infoType location",
+        "infoType.name",
+        "location.codepointRange.start",
+        "location.codepointRange.end",
+        "quote",
+        omits_zero=True,
+    ),
+    "Spark NLP": Dialect(
+        "begin end result metadata",
+        "metadata.entity",
+        "begin",
+        "end",
+        "result",
+        "metadata.confidence",
+        may_include_end=True,
+    ),
+}
+_DEPTH = 3
+_NO_ENTITIES = frozenset({"tokens", "sentences", "relations", "events", ANSWER})
+
+
+def in_plain_form(data: Any, *, keeps_extractions: bool) -> Any:
+    """A record with its entities translated; the same object if there are none to translate.
+
+    ``keeps_extractions`` leaves LangExtract's to be placed as a model's answer.
+    """
+    return _object(data, data, keeps_extractions, 1) if isinstance(data, dict) else data
+
+
+def _object(data: Object, record: Object, keeps: bool, depth: int) -> Object:
+    changes = {}
+    for key, value in data.items():
+        if type(value) is list:
+            is_listed = value and type(value[0]) is dict and key not in _NO_ENTITIES
+            if is_listed and not (keeps and key == "extractions"):
+                new = _items(value, record)
+            else:
+                continue
+        elif type(value) is dict and key not in _NO_ENTITIES:
+            if (new := _by_words(value) if key == "label" else None) is None:
+                new = _by_columns(value)
+            if new is None and depth < _DEPTH:
+                new = _object(value, record, keeps, depth + 1)
+        else:
+            continue
+        if new is not None and new is not value:
+            changes[key] = new
+    return data | changes if changes else data
+
+
+def _items(items: list[Any], record: Object) -> list[Object] | None:
+    if not (dialects := _dialects(tuple(items[0]))):
+        return None
+    text = next((record[key] for key in TEXT_KEYS if type(record.get(key)) is str), "")
+    finder = QuoteFinder(text)
+    for dialect in dialects:
+        found = [list(_translate(item, dialect, finder)) for item in items]
+        if not any(each and all(each) for each in found):
+            continue
+        for item, entities in zip(items, found, strict=True):
+            if not all(entities):
+                cause = f"{quoted(dumped(item))} lacks the offsets or type that the others have"
+                raise InputError(cause, "Give every entity the same keys, or remove it")
+        return [entity for entities in found for entity in entities if entity]
+    return None
+
+
+@lru_cache(maxsize=256)
+def _dialects(keys: tuple[str, ...]) -> list[Dialect]:
+    if {"start", "end"} <= {*keys}:
+        return []
+    return [each for each in DIALECTS.values() if {*each.sign.split()} <= {*keys}]
+
+
+def _translate(item: Any, dialect: Dialect, finder: QuoteFinder) -> Iterator[Object | None]:
+    """None stands for an entity that is not in this dialect."""
+    parts = _at(item, dialect.each) if dialect.each else [item]
+    for part in parts if isinstance(parts, list) and parts else [None]:
+        label, start, end, quote, score, length = (
+            _first(paths, part, item) for paths in dialect[1:7]
+        )
+        start, end = _whole(0 if start is None and dialect.omits_zero else start), _whole(end)
+        quote = quote if isinstance(quote, str) and _at(part, "offsets.1.0") is ABSENT else None
+        if start is not None and not dialect.end:
+            if quote and (place := finder.find(start, quote)):
+                start, end = place
+            elif type(length) is int or (quote and not dialect.length):
+                end = start + (length if type(length) is int else len(quote or ""))
+        is_unsettled = dialect.may_include_end and not quote
+        if start is None or end is None or not isinstance(label, str) or is_unsettled:
+            yield None
+        else:
+            end += dialect.may_include_end and end - start + 1 == len(quote or "")
+            more = {"text": quote, "score": score}
+            plain = {"start": start, "end": end, "label": label}
+            yield plain | {key: value for key, value in more.items() if value is not None}
+
+
+def _first(paths: str, part: Any, item: Any) -> Any:
+    """A path that starts with ^ is only in the entity."""
+    for path in filter(None, paths.split("|")):
+        for holder in (item,) if path[0] == "^" else (part, item):
+            if (value := _at(holder, path.lstrip("^"))) is not ABSENT and value is not None:
+                return value
+    return None
+
+
+def _at(value: Any, path: str) -> Any:
+    for step in path.split("."):
+        if isinstance(value, dict):
+            value = value.get(step, ABSENT)
+        elif isinstance(value, list) and step[-1].isdecimal() and len(value) > max(int(step), 0):
+            value = value[int(step)]
+        else:
+            return ABSENT
+    return value
+
+
+def _whole(value: object) -> int | None:
+    """Google's APIs write long integers as strings."""
+    if isinstance(value, str) and re.fullmatch("[0-9]{1,12}", value):
+        return int(value)
+    return value if type(value) is int else None
+
+
+def _by_words(types: Object) -> list[Object] | None:
+    """CLUENER goes from each type to its strings, and from each to its places, ends included."""
+    found = []
+    for label, strings in types.items():
+        if not isinstance(strings, dict):
+            return None
+        for text, places in strings.items():
+            for place in places if isinstance(places, list) and places else [None]:
+                match place:
+                    case [int(start), int(end)]:
+                        end += end - start != len(text)
+                        found.append({"start": start, "end": end, "label": label, "text": text})
+                    case _:
+                        return None
+    return found
+
+
+def _by_columns(columns: Object) -> list[Object] | None:
+    """Hugging Face's data sets turn a list of objects into an object of lists."""
+    if not {"start", "end"} <= columns.keys():
+        return None
+    sizes = {len(each) if isinstance(each, list) else None for each in columns.values()}
+    if len(sizes) > 1 or None in sizes:
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,0 +1,172 @@
+"""Giving predictions that come without their text the gold's, by id or else by position."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from nermend.core import InputError
+from nermend.core.display import counted
+from nermend.core.errors import quoted
+from nermend.formats.jsons.answer_signs import is_answer_name
+from nermend.formats.jsons.items import QUOTES
+from nermend.formats.jsons.keys import ANSWER, has_body, unknown_style
+from nermend.formats.jsons.label_studio import is_task
+from nermend.formats.jsons.literals import unwrapped
+from nermend.formats.jsons.signs import any_marks
+from nermend.formats.jsons.values import Object, Value, dumped
+from nermend.formats.layers import Claim, claim_of
+from nermend.formats.records import Record
+from nermend.formats.rows.sample import hold_tags
+from nermend.formats.source import Source, Words
+
+ID_KEYS = ("id", "custom_id", "sent_id", "sentence_id", "idx", "doc_id", "document_id", "doc_key")
+_REMEDY = 'Give each record its "text", or one record for each of the gold\'s'
+
+
+class Borrowed(dict[str, Any]):
+    """A record whose text is the gold's."""
+
+    own: Any
+    """The record as its file has it."""
+
+
+class _Text(NamedTuple):
+    text: str
+    tokens: Sequence[str]
+    fields: Mapping[str, Any]
+    is_made_up: bool
+    """Whether the gold has only tokens."""
+
+
+def with_texts(stream: Iterable[Value], source: Source, column: object) -> Iterator[Value]:
+    """If the first record has words, all pass as they are. Otherwise they are held in memory."""
+    rest = iter(stream)
+    first = next(rest)
+    lacks_text = first.body and not (is_task(first.data) or has_body(first.data, column))
+    if not (lacks_text and source.role.is_prediction):
+        yield from chain([first], rest)
+        return
+    *values, last = _one_by_one([first, *rest]) if source.words else (first, first)
+    records = [_as_object(value, source) for value in values]
+    if source.words is None:
+        cause = "this record has no text to go with its entities"
+        remedy = 'Give each record its "text", or give the file with the texts as --text FILE'
+        raise InputError(cause, remedy, line=first.line)
+    pairs = _by_id(values, records, source.words) or _by_position(values, source.words)
+    for place, (at, text) in zip(values, pairs, strict=False):
+        data = Borrowed(_words(records[at], text, values[at], column) | records[at])
+        data.own = values[at].data
+        yield values[at]._replace(data=data, before=place.before)
+    yield last
+
+
+def _one_by_one(values: list[Value]) -> list[Value]:
+    """A file that is one list of strings has an answer in each."""
+    first, *rest = values
+    if len(rest) > 1 or not _are_strings(first.data) or hold_tags(first.data):
+        return values
+    own = (
+        Value(each, first.line, ",\n" if at else "[", dumped(each))
+        for at, each in enumerate(first.data)
+    )
+    return [*own, rest[0]._replace(before="]\n")]
+
+
+def _as_object(value: Value, source: Source) -> Object:
+    data = value.data
+    if isinstance(data, str):
+        return {ANSWER: data}
+    if isinstance(data, list):
+        return {"predictions": data}
+    if isinstance(data, dict):
+        if any(_is_layer(key, data[key], source) for key in data):
+            return data
+        ids = {key: data[key] for key in ID_KEYS if key in data}
+        rest = {key: each for key, each in data.items() if key not in ids}
+        if all(isinstance(each, list) and not any(map(any_marks, each)) for each in rest.values()):
+            return ids | {ANSWER: rest}
+    raise _unknown(value)
+
+
+def _is_layer(key: str, value: object, source: Source) -> bool:
+    if is_answer_name(key) or any(key == name.split(".")[0] for name in source.layer_names):
+        return True
+    claim = claim_of(key)
+    return claim is Claim.PREDICTION or (claim is Claim.ENTITIES and isinstance(value, list | dict))
+
+
+def _unknown(value: Value) -> InputError:
+    error = unknown_style(value.data)
+    return InputError(error.cause, error.remedy, line=value.line)
+
+
+def _words(record: Object, text: _Text, value: Value, column: object) -> Object:
+    lists = [each for each in map(unwrapped, record.values()) if isinstance(each, list) and each]
+    if any(_are_tags(each) for each in lists):
+        return {"tokens": list(text.tokens)}
+    spans = [item for each in lists for item in each if any_marks(item)]
+    is_quoted = all(isinstance(e, dict) and (QUOTES - {"word", "entity"}) & e.keys() for e in spans)
+    if text.is_made_up and not is_quoted and ANSWER not in record:
+        raise _unknown(value)  # nothing could show that the offsets count this spacing
+    return {"text": text.text}
+
+
+def _are_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
+def _are_tags(items: list[Any]) -> bool:
+    return all(type(each) is int for each in items) or (_are_strings(items) and hold_tags(items))
+
+
+def _by_id(
+    values: Sequence[Value], records: Sequence[Object], gold: Words
+) -> list[tuple[int, _Text]]:
+    """Nothing if the two files share no id."""
+    keys = [key for key in ID_KEYS if key in records[0]]
+    texts = [_text([each]) for each in gold.records() if each.sentences] if keys else []
+    theirs = [key for key in ID_KEYS if texts and key in texts[0].fields]
+    if not theirs:
+        return []
+    shared = next((key for key in keys if key in theirs), None)
+    own, other = shared or keys[0], shared or theirs[0]
+    wanted = {str(text.fields.get(other)): text for text in texts}
+    given = [str(record.get(own)) for record in records]
+    if len(wanted) < len(texts) or wanted.keys().isdisjoint(given):
+        return []
+    places: dict[str, int] = {}
+    for at, name in enumerate(given):
+        if name in places or name not in wanted:
+            fault = "comes twice" if name in places else f"is no labelled record's in {gold.path}"
+            raise InputError(f"the {own} {quoted(name)} {fault}", _REMEDY, line=values[at].line)
+        places[name] = at
+    for name in wanted:
+        if name not in places:
+            cause = f"no record has the {own} {quoted(name)}, which {gold.path} has"
+            raise InputError(cause, _REMEDY, line=values[-1].line)
+    return [(places[name], text) for name, text in wanted.items()]
+
+
+def _by_position(values: Sequence[Value], gold: Words) -> list[tuple[int, _Text]]:
+    """One for each of the gold's records or, if that is their number, documents or sentences."""
+    every = [each for each in gold.records() if each.sentences or each.is_blank or each.skipped]
+    labelled = [each for each in every if each.sentences]
+    documents: list[list[Record]] = []
+    for record in every:
+        if record.markers or not documents:
+            documents.append([])
+        documents[-1].append(record)
+    is_marked = any(record.markers for record in every)
+    sentences = ([part] for record in labelled for part in record.by_sentence())
+    for way in ([[e] for e in every], [[e] for e in labelled], documents * is_marked, [*sentences]):
+        if len(way) == len(values):
+            return list(enumerate(map(_text, way)))
+    cause = f"this file has {counted(len(values), 'record')} without a text, and {gold.path} has"
+    raise InputError(f"{cause} {counted(len(every), 'text')}", _REMEDY, line=values[-1].line)
+
+
+def _text(records: Sequence[Record]) -> _Text:
+    texts = (each.skipped.text if each.skipped else each.text.text for each in records)
+    tokens = [token for each in records for token in each.tokens]
+    is_own = len(records) == 1 and records[0].passage is not None
+    return _Text("\n".join(texts), tokens, records[0].fields, not is_own)
