@@ -15,6 +15,8 @@ from nermend import Entity
 from nermend.core import InputError, sentences_of
 from nermend.demo import sample
 from nermend.demo.raw_files import as_record
+from nermend.formats import read
+from nermend.formats.passages import passage_of
 from nermend.taggers import FunctionTagger, TextTagger
 from nermend.taggers.arguments import with_arguments
 
@@ -223,12 +225,10 @@ def test_columns_of_frames_and_data_sets(raw, tmp_path):
     frame, data = pandas.DataFrame(columns), datasets.Dataset.from_dict(columns)
     frame.to_csv(tmp_path / "frame.csv")
     cells = pandas.read_csv(tmp_path / "frame.csv", keep_default_na=False)
-    expected = nermend.score(gold, given, texts=texts, typed=False)
+    expected = nermend.score(gold, given, texts=texts, typed=False).overall
     for table in frame[::-1], cells, data, data.to_pandas(), data.data.table:
-        assert (
-            nermend.score(table["gold"], table["given"], texts=table["text"], typed=False)
-            == expected
-        )
+        found = nermend.score(table["gold"], table["given"], texts=table["text"], typed=False)
+        assert found.overall == expected
     with pytest.raises(InputError, match=r"texts\[40\] is 'nan'.*keep_default_na"):
         nermend.score(frame.gold, frame.given, texts=pandas.read_csv(tmp_path / "frame.csv").text)
     with pytest.raises(InputError, match="texts is a whole table"):
@@ -293,6 +293,18 @@ def test_the_other_jobs(raw, fitted, news):
     assert suspects[0].to_dict()["text"] == texts[0][gold[0][0]["start"] : gold[0][0]["end"]]
     own = [[each | {"label": "PER"} for each in row if each["label"] == "person"] for row in gold]
     assert nermend.explain_tagger(news.hmm, texts, own, limit=20).findings
+
+
+def test_real_answers_score_as_their_file_does(data, cli):
+    folder = data / "modern" / "clinical"
+    gold, answers = folder / "gold.conll", folder / "gpt4-answers.jsonl"
+    rows = list(map(json.loads, answers.read_text("utf-8").splitlines()))
+    truth = []
+    for row, sentence in zip(rows, sentences_of(read(gold)), strict=True):
+        places = passage_of(row["text"], sentence.tokens).offsets
+        truth.append([(places[s.start][0], places[s.end - 1][1], s.label) for s in sentence.spans])
+    found = nermend.score(truth, [r["answer"] for r in rows], texts=[r["text"] for r in rows])
+    assert found.to_dict()["overall"] == cli("score", gold, answers, "--json").json["overall"]
 
 
 def test_the_demos_stock_output_is_what_spacy_gives(raw):

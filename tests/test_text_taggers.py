@@ -215,11 +215,57 @@ def test_threads_take_turns_and_share_answers():
 
 def test_bad_answers_are_shown_to_python_callers():
     answers = {"Ada left.": '{"PER": ["Ada", "Zed"]}', "Bo came.": "I cannot help with that."}
-    with pytest.warns(UserWarning, match="'Bo came.' could not be read") as caught:
+    with pytest.warns(UserWarning, match="1 unreadable answer, first for 'Bo came") as caught:
         first, second = TextTagger(lambda texts: map(answers.get, texts))(list(answers))
     assert caught[0].filename == __file__
     assert ([each.text for each in first], first.unplaced) == (["Ada"], (("Zed", "PER"),))
     assert (second, second.is_readable) == ([], False)
+
+
+ANSWERS = {
+    "Ada left Oslo. She waved.": '```json\n{"per": ["Ada", "Zed"], "LOC": ["Oslo"]}\n```',
+    "Bo came.": "I cannot help with that.",
+    "Cy met Di.": "Cy (PER)\nAtlantis (LOC)\nDi (DOG)",
+}
+GOLD = [[(0, 3, "PER"), (9, 13, "LOC")], [(0, 2, "PER")], [(0, 2, "PER"), (7, 9, "PER")]]
+
+
+@pytest.mark.filterwarnings("ignore:.*unreadable")
+def test_bad_answers_count_alike_in_files_in_python_and_live(cli):
+    texts, answers = list(ANSWERS), list(ANSWERS.values())
+    write_rows("gold.jsonl", ({"text": t, "entities": e} for t, e in zip(texts, GOLD, strict=True)))
+    write_rows("answers.jsonl", ({"text": t, "answer": a} for t, a in ANSWERS.items()))
+    Path("llm.py").write_text(f"tag = lambda texts: [{ANSWERS!r}.get(t, '[]') for t in texts]")
+    pair = tagged_pair("gold.jsonl", "text:llm.py:tag")
+    for found in (
+        cli("score", "gold.jsonl", "answers.jsonl", "--json").json,
+        nermend.score(GOLD, answers, texts=texts).to_dict(),
+        score(pair.gold, pair.predicted).to_dict() | pair.answers.to_dict(),
+    ):
+        assert [found["overall"][key] for key in ("gold", "predicted", "correct")] == [5, 6, 3]
+        assert (found["unplaced"], found["unreadable"], found["unknown_labels"]) == (
+            2,
+            1,
+            {"DOG": 1},
+        )
+    tagged = nermend.load_tagger("text:llm.py:tag")(texts)
+    assert nermend.score(GOLD, tagged, texts=texts).overall.predicted == 6
+    repaired = nermend.load_repairer()(texts, answers)
+    assert nermend.score(GOLD, repaired, texts=texts).overall.predicted == 4
+    assert "'Zed' is not in the text" in repaired[0].notes[0]
+    run = cli("tag", "text:llm.py:tag", "gold.jsonl", "-o", "out.jsonl", "--json")
+    assert (run.json["unplaced"], run.json["unreadable"], len(spans_in("out.jsonl"))) == (2, 1, 4)
+    assert "1 unreadable answer (line 2)" in run.err
+    run = cli("report", "gold.jsonl", "--tagger", "text:llm.py:tag", "-o", "page.html")
+    assert ("2 unplaced entities" in run.err, "precision 50.00" in run.out) == (True, True)
+
+
+def test_mostly_unreadable_answers_are_refused(cli):
+    Path("shy.py").write_text("tag = lambda texts: ['I cannot help with that.'] * len(texts)")
+    run = cli("tag", "text:shy.py:tag", "gold.jsonl", "-o", "out.jsonl")
+    assert (run.status, "13 of 13 answers cannot be read" in run.err) == (2, True)
+    with pytest.raises(InputError, match="predicted: 2 of 3 answers cannot be read"):
+        nermend.score(GOLD, [None, float("nan"), "[]"], texts=list(ANSWERS))
 
 
 def recipe(word):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from nermend import analysis, scoring
@@ -9,10 +10,20 @@ from nermend.api.lists import Tagging, Text, are_strings, read_taggings
 from nermend.api.tokens import Labels, Listed, are_tags, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.python_entities import span_of
 from nermend.languages import Language
 from nermend.taggers.arguments import naming_arguments
 from nermend.taggers.strings import list_column, list_texts
+
+
+@dataclass(frozen=True, slots=True)
+class AnswersScore(scoring.Score):
+    answers: AnswerLog = field(kw_only=True, repr=False)
+    """What was wrong with an LLM's answers. Its lines number the texts, from 0."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return scoring.Score.to_dict(self) | self.answers.to_dict()
 
 
 @naming_arguments()
@@ -42,9 +53,12 @@ def score(
         raise InputError("tokens= has strings, and not lists of tokens", "Give them as texts=")
     if texts is not None:
         sides = read_taggings(list_texts(texts), gold, {"predicted": predicted}, labels, None)
-        return scoring.score(
+        found = scoring.score(
             sides.gold, *sides.predictions, level=level, typed=typed, match=match, beta=beta
         )
+        if sides.answers is None:
+            return found
+        return AnswersScore(found.overall, found.by_type, found.beta, answers=sides.answers)
     if level == scoring.Level.CHARACTER and tokens is None:
         remedy = "Give texts= or tokens= too"
         raise InputError("characters cannot be counted without the text", remedy)
@@ -71,7 +85,9 @@ def analyze(
     language: Language | str | None = None,
 ) -> analysis.Analysis:
     """Errors by class, with what each class costs. ``train`` comes from ``to_documents``."""
-    truth, (guess,), _ = read_taggings(tokens, gold, {"predicted": predicted}, labels, document_ids)
+    truth, (guess,), *_ = read_taggings(
+        tokens, gold, {"predicted": predicted}, labels, document_ids
+    )
     return analysis.analyze(truth, guess, train=train, language=language)
 
 

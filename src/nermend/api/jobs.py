@@ -33,7 +33,7 @@ def compare(
     if not isinstance(predictions, Mapping):
         raise InputError("predictions is not a dict", "Name each, as in {'old': old, 'new': new}")
     named = {f"predictions[{name!r}]": rows for name, rows in predictions.items()}
-    truth, outputs, _ = read_taggings(tokens, gold, named, labels, document_ids)
+    truth, outputs, *_ = read_taggings(tokens, gold, named, labels, document_ids)
     given = dict(zip(predictions, outputs, strict=True))
     return comparison.compare(truth, given, train=train, alpha=alpha, seed=seed)
 
@@ -74,5 +74,5 @@ def find_label_errors(
 ) -> Audit:
     """Rank the gold labels that are probably wrong. No tagger may have been trained on the gold."""
     named = {f"predictions[{number}]": rows for number, rows in enumerate(predictions)}
-    truth, outputs, _ = read_taggings(tokens, gold, named, labels, document_ids)
+    truth, outputs, *_ = read_taggings(tokens, gold, named, labels, document_ids)
     return audit(truth, outputs, train=train, language=language, seed=seed, progress=progress)

@@ -7,6 +7,7 @@ from nermend.api.texts import read_texts
 from nermend.api.tokens import Labels, Names, Words, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
+from nermend.formats.answers.log import AnswerLog
 from nermend.taggers.arguments import naming_arguments
 from nermend.taggers.strings import list_column, list_texts
 
@@ -21,6 +22,8 @@ class Taggings(NamedTuple):
     predictions: list[tuple[Document, ...]]
     scheme: Scheme | None = None
     """The first prediction's, if it may have had tags."""
+    answers: AnswerLog | None = None
+    """The first prediction's, if it has an LLM's answers."""
 
 
 @naming_arguments()
@@ -55,8 +58,10 @@ def read_taggings(
     if are_strings(rows) and not any(isinstance(row, list | tuple) for row in rows):
         if labels is not None:
             raise InputError("labels= is for tags, and strings have none", "Leave it out")
-        truth, *others = read_texts(list_texts(rows), (argument, gold), predictions, document_ids)
-        return Taggings(truth, others)
+        (truth, *others), logs = read_texts(
+            list_texts(rows), (argument, gold), predictions, document_ids
+        )
+        return Taggings(truth, others, answers=logs[0] if logs and logs[0].answers else None)
     words = rows_of(rows, "tokens")
     ids = None if document_ids is None else list_column(document_ids, "document_ids")
     first, *rest = (

@@ -71,6 +71,9 @@ def explain(
         train_types=labels_of(train or ()),
     )
 
+    if any(sentence.unplaced for sentence in tagged):
+        notes.append("An unplaced entity has no place to probe, so these scores leave it out.")
+
     training = None if train is None else Familiarity(train, by_token=all_tokens)
     cases = [
         _with_familiarity(case, training)

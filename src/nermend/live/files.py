@@ -13,6 +13,7 @@ from nermend.core.errors import listed, located, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, placed, refilled
 from nermend.formats.jsons.reading import Raw
@@ -34,6 +35,7 @@ from nermend.taggers.opening import source_of
 class _Batch(NamedTuple):
     documents: tuple[Document, ...]
     notes: Sequence[str]
+    answers: AnswerLog | None
 
 
 @dataclass(slots=True)
@@ -43,12 +45,16 @@ class Tagged:
     longest_list: int = 0
     has_scores: bool = False
     notes: tuple[str, ...] = ()
+    answers: AnswerLog | None = None
+    """What was wrong with a ``text:`` tagger's answers."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.sizes, "longest_list": self.longest_list}
+        answers = self.answers.to_dict() if self.answers else {}
+        return {**self.sizes, "longest_list": self.longest_list, **answers}
 
     def _counting(self, results: Iterable[_Batch]) -> Iterator[Sentence]:
-        for documents, notes in results:
+        for documents, notes, answers in results:
+            self.answers = answers  # such a tagger has only one batch
             self.sizes.update(sizes_of(documents))
             self.longest_list = max(self.longest_list, longest_list(documents))
             self.has_scores = self.has_scores or any(map(has_scores, sentences_of(documents)))
@@ -118,10 +124,11 @@ def _job(
     progress: Progress,
 ) -> Callable[[Sequence[Document]], _Batch]:
     live = opened(tagger, exact, labels)
+    reader = live.text_tagger
 
     def job(documents: Sequence[Document]) -> _Batch:
         tagged = live.tag(documents, nbest=nbest, progress=progress)
-        return _Batch(tagged, live.notes(tagged))
+        return _Batch(tagged, live.notes(tagged), reader.log(tagged) if reader else None)
 
     return job
 

@@ -75,6 +75,8 @@ class Trial:
             train_types=train_types,
             refuses=refuses,
         )
+        if reader := self.tagger.text_tagger:
+            pair = replace(pair, answers=reader.log(predicted))
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
 
 

@@ -10,7 +10,7 @@ from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
-from nermend.core.text import longest_list, regrouped
+from nermend.core.text import longest_list, regrouped, without_unplaced
 from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.learning.arrays import Ints
@@ -126,10 +126,10 @@ class Repairer:
 
     def __post_init__(self) -> None:
         if self.tagger and (reader := self.tagger.text_tagger) and not reader.types:
-            reader.types = self._asked_types
+            reader.types = self.answer_types
 
     @property
-    def _asked_types(self) -> set[str]:
+    def answer_types(self) -> set[str]:
         """Those by which an LLM's answers were read in fitting, and so must be read again."""
         return {*self.cascade.resources.labels, *self.rules}
 
@@ -156,7 +156,7 @@ class Repairer:
         strings = [texts] if isinstance(texts, str) else list_texts(texts)
         rows = [entities] if is_one else list_column(entities, "entities")
         with naming_arguments():
-            given, documents = read_output(strings, rows, self._asked_types, is_one=is_one)
+            given, documents = read_output(strings, rows, self.answer_types, is_one=is_one)
             warn_of_unreadable(strings, given, 3)
             result = self.apply(
                 documents,
@@ -168,8 +168,11 @@ class Repairer:
         found, notes = [], tuple(map(with_arguments, result.notes))
         changes = describe_changes(documents, result.changes)
         for old, document, own in zip(given, result.documents, changes, strict=True):
-            found.append(new := old.with_entities(entities_in(document.sentences)))
-            new.changes, new.notes = own, notes
+            found.append(new := entities_in(document.sentences))
+            lost = [
+                f"{quoted(each.text)} is not in the text, and is left out." for each in old.unplaced
+            ]
+            new.changes, new.notes, new.answer = own, (*lost, *notes), old.answer
         return found[0] if is_one else found
 
     def save(self, folder: StrPath) -> None:
@@ -199,7 +202,8 @@ class Repairer:
         )
         _, changes, findings = self.mend(pooled_output(predicted, others), choices, progress)
         counts = findings.held_back, dict(findings.removed.most_common())
-        return Repaired(with_changes(predicted, changes), changes, *counts, *self.judged(findings))
+        documents = without_unplaced(with_changes(predicted, changes))
+        return Repaired(documents, changes, *counts, *self.judged(findings))
 
     def mend(self, predicted: Sequence[Document], choices: Choices, progress: Progress) -> Mended:
         """The changes to an output, or to some whole windows of it."""

@@ -1,8 +1,11 @@
 """Entities by their characters, as Python callers get them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+from nermend.core.text import Unplaced
+from nermend.formats.records import Answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,15 +25,15 @@ class Entity:
 class Entities(list[Entity]):
     """The entities of one text, and what else there is to know of them."""
 
-    unplaced: Sequence[Any] = ()
+    unplaced: tuple[Unplaced, ...] = ()
     """What an LLM's answer names that is not in the text."""
-    is_readable: bool = True
-    """False if the answer could not be read, so that there are no entities."""
+    answer: Answer | None = None
+    """How that answer was read, if they come from one."""
     changes: Sequence[dict[str, Any]] = ()
     """What repair changed, and why."""
     notes: Sequence[str] = ()
 
-    def with_entities(self, entities: Iterable[Entity]) -> "Entities":
-        found = Entities(entities)
-        found.unplaced, found.is_readable = self.unplaced, self.is_readable
-        return found
+    @property
+    def is_readable(self) -> bool:
+        """False if an LLM's answer could not be read, so that it found nothing."""
+        return self.answer is None or self.answer.is_readable

@@ -34,7 +34,7 @@ def locate(sentence: Sentence) -> tuple[str, TokenOffsets]:
     return sentence.text, sentence.offsets
 
 
-def opens_text(sentence: Sentence) -> bool:
+def _opens_text(sentence: Sentence) -> bool:
     return not (isinstance(sentence, Excerpt) and sentence.start)
 
 
@@ -112,7 +112,10 @@ def with_entities(sentences: Sequence[Sentence], found: Entities) -> list[Senten
             end = min(last, edges[at + 1])
             spans[at].append(Span(first - edges[at], end - edges[at], entity.label, entity.score))
             first = end
-    return [each.untagged().with_names(own) for each, own in zip(sentences, spans, strict=True)]
+    tagged = [each.untagged().with_names(own) for each, own in zip(sentences, spans, strict=True)]
+    if found.unplaced and tagged and _opens_text(tagged[0]):
+        tagged[0] = replace(tagged[0], unplaced=found.unplaced)
+    return tagged
 
 
 def misfits(sentences: Sequence[Sentence], found: Entities) -> Iterator[Entity]:
@@ -134,6 +137,7 @@ def entities_in(
     found = Entities()
     for sentence in sentences:
         (text, offsets), known = locate(sentence), scores(sentence) if scores else {}
+        found.unplaced += sentence.unplaced
         for span in sentence.names:
             start, end = offsets[span.start][0], offsets[span.end - 1][1]
             score = known.get(span) or span.score

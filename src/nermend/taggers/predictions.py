@@ -17,6 +17,7 @@ from nermend.formats.answers import place_answer
 from nermend.formats.jsons.items import QUOTES, fold, keys_by_role
 from nermend.formats.jsons.scores import score_paths
 from nermend.formats.prose import TOKEN
+from nermend.formats.records import Answer
 from nermend.formats.schemes import is_label
 from nermend.taggers.entities import Entities, Entity
 
@@ -32,7 +33,7 @@ _LISTS = "entities", "spans", "ents"
 _TAG = re.compile(r"O|[BIESLUM]-\S+")
 _RESPELT = frozenset({"word", "name", "value"})
 """Tools may respell these, so they are quotes only where they spell some part of the text."""
-_DEEPEST = 20
+_DEEPEST, _EXCERPT = 20, 200
 _SHAPE = (
     "Give each as {'start': 0, 'end': 3, 'label': 'PER'} or (0, 3, 'PER'), counting the string's "
     "characters"
@@ -87,13 +88,15 @@ def read_entities(text: str, given: Any) -> Entities:
 def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entities:
     """Whatever is not a list of entities with offsets is an LLM's answer."""
     if isinstance(given, Entities):
-        return given.with_entities(_checked(text, to_plain(given)))
+        found = _checked(text, to_plain(given))
+        found.unplaced, found.answer = given.unplaced, given.answer
+        return found
     plain = to_plain(given)
     if (items := _items(plain)) is not None:
         if not isinstance(plain, str):
             return _checked(text, items)
         with suppress(InputError):  # an LLM's own offsets are often wrong
-            if all(map(_is_exact, items, found := _checked(text, items))):
+            if items and all(map(_is_exact, items, found := _checked(text, items))):
                 return found
     if isinstance(plain, bool | int | float):
         cause = f"{plain!r} is neither a list of entities nor an answer"
@@ -105,7 +108,13 @@ def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entit
         Entity(each.start, each.end, each.label, text[each.start : each.end], each.score)
         for each in placed.entities
     )
-    found.unplaced, found.is_readable = tuple(placed.unplaced), placed.is_readable
+    if placed.unplaced and not TOKEN.search(text):
+        raise InputError("this answer has entities, and its text is empty", "Give it its text")
+    excerpt = (plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))[
+        :_EXCERPT
+    ]
+    found.unplaced = placed.unplaced
+    found.answer = Answer(0, excerpt, placed.is_readable, placed.is_looping)
     return found
 
 

@@ -8,6 +8,7 @@ from nermend.core import Document, InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.core.probabilities import probabilities
+from nermend.formats.prose import TOKEN
 from nermend.taggers.entities import Entities
 from nermend.taggers.offsets import entities_in, tokenize
 
@@ -58,18 +59,21 @@ def tag_strings(tagger: "Tagger", texts: Sequence[str]) -> list[Entities]:
     known = [Entities() for _ in texts]
     if reader := tagger.text_tagger:
         reader.calls.forget_oldest()
-        filled = [at for at, text in enumerate(texts) if text.strip()]
+        filled = [at for at, text in enumerate(texts) if TOKEN.search(text)]
         for at, each in zip(filled, reader.find([texts[at] for at in filled]), strict=True):
             known[at] = each
     warn_of_unreadable(texts, known, 4)
     documents = [Document(tuple(tokenize(*each))) for each in zip(texts, known, strict=True)]
-    tagged = zip(known, tagger.tag_apart(documents, _CANDIDATES), strict=True)
-    return [old.with_entities(entities_in(new.sentences, probabilities)) for old, new in tagged]
+    tagged = tagger.tag_apart(documents, _CANDIDATES)
+    found = [entities_in(document.sentences, probabilities) for document in tagged]
+    for old, new in zip(known, found, strict=True):
+        new.answer = old.answer
+    return found
 
 
 def warn_of_unreadable(texts: Sequence[str], found: Sequence[Entities], stacklevel: int) -> None:
     """An empty list would otherwise pass for a text without entities."""
     if bad := [text for text, each in zip(texts, found, strict=True) if not each.is_readable]:
-        more = f", nor those for {len(bad) - 1:,} more" if bad[1:] else ""
-        message = f"The answer for {quoted(bad[0])} could not be read{more}; see is_readable."
+        answers = counted(len(bad), "unreadable answer")
+        message = f"{answers}, first for {quoted(bad[0])}: read as finding nothing."
         warnings.warn(message, stacklevel=stacklevel)

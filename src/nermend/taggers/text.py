@@ -8,7 +8,10 @@ from nermend.core import Document, InputError, Progress, Sentence, sentences_of,
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.core.text import Tokens, regrouped
+from nermend.formats.answers.log import AnswerLog
+from nermend.formats.prose import TOKEN
 from nermend.formats.records import Record
+from nermend.taggers.answer_logs import log_answers, require_readable
 from nermend.taggers.base import Advance, Answer, ListSize, SentenceError, Tagger, check_nbest
 from nermend.taggers.calls import Calls
 from nermend.taggers.entities import Entities
@@ -66,17 +69,25 @@ class TextTagger(Tagger):
         records = list(map(with_excerpts, records))
         if not asks:
             return records
-        self._find_in((each for record in records for each in record.sentences), progress)
+        sentences = tuple(each for record in records for each in record.sentences)
+        self._find_in(sentences, progress)
+        require_readable(self.log([Document(sentences)]), self.name)
         for at, record in enumerate(records):
             if record.sentences and record.passage and not record.has_tokens:
                 ((_, found),) = self._find_in(record.sentences)
                 records[at] = retokenize(record, found)
         return records
 
+    def log(self, tagged: Sequence[Document]) -> AnswerLog:
+        """What was wrong with the LLM's answers, if those gave this output."""
+        found = self._find_in(sentences_of(tagged))
+        texts = ((group[0].line or at, group, each) for at, (group, each) in enumerate(found, 1))
+        return log_answers(texts, self.name, self.types)
+
     def notes(self, documents: Sequence[Document]) -> list[str]:
         found = self._find_in(sentences_of(documents))
         moved = [entity.text for each in found for entity in misfits(*each)]
-        return [
+        return [*self.log(documents).notes(Path(self.name))] + [
             f"{counted(len(moved), 'name')} of {self.name} did not fit the file's tokens or "
             f"sentences, first {quoted(first)}: each takes in the whole of the tokens it touches."
             for first in moved[:1]
@@ -86,10 +97,12 @@ class TextTagger(Tagger):
         self, sentences: Iterable[Sentence], progress: Progress = silent
     ) -> list[tuple[list[Sentence], Entities]]:
         groups = list(by_text(sentences))
-        asked = [(text, group) for text, group in groups if text.strip()]
+        asked = [(text, group) for text, group in groups if TOKEN.search(text)]
         try:
             found = iter(self.find([text for text, _ in asked], progress))
         except SentenceError as error:
             line = asked[error.index][1][0].line
             raise InputError(error.cause, error.remedy, line=line) from error
-        return [(group, next(found) if text.strip() else Entities()) for text, group in groups]
+        return [
+            (group, next(found) if TOKEN.search(text) else Entities()) for text, group in groups
+        ]
