@@ -154,6 +154,22 @@ def test_a_recall_target_on_strings(raw, fitted):
     assert aimed.overall.recall > usual.overall.recall
 
 
+def test_an_encoder_on_strings(raw, tmp_path):
+    pytest.importorskip("transformers")
+    from test_encoder import tiny_encoder
+
+    (texts, gold), given = raw["labels"], raw["spacy"][1]
+    fitted = nermend.fit_repairer(
+        texts[:10], gold[:10], given[:10], encoder=tiny_encoder(tmp_path / "encoder")
+    )
+    assert fitted.options.keys() == {"tagger", "repair", "encoder", "both"}
+    fitted.repairer.save(tmp_path / "repairer")
+    new = raw["new"][0][0], raw["new"][1][0]
+    assert triples(nermend.load_repairer(tmp_path / "repairer")(*new)) == triples(
+        fitted.repairer(*new)
+    )
+
+
 def test_one_by_one_in_threads_is_all_at_once(raw, fitted, demo):
     texts, given = (column[:12] for column in raw["new"])
     tagger = nermend.load_tagger(demo.page.with_name("demo-hmm"))
@@ -248,6 +264,7 @@ def test_columns_of_frames_and_data_sets(raw, tmp_path):
         ([[]], [["B-PER", "O", "B-LOC", "O"]], "are tags"),
         ([[]], [[{"entity": "B-LOC", "word": "Os", "start": 9, "end": 11}]], "aggregation"),
         ([[{"text": "Oslo", "label": "LOC"}]], [[]], "not a list of entities with offsets"),
+        ([[]], [(9, 13, "LOC")], "even if it has only one entity"),
         ([None], [[]], r"gold\[0\]: 'None' is not a list"),
         ([[]], [object()], "neither an entity nor an answer"),
     ],

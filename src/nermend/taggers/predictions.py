@@ -101,6 +101,9 @@ def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entit
     if isinstance(plain, bool | int | float):
         cause = f"{plain!r} is neither a list of entities nor an answer"
         raise InputError(cause, "Give a list of entities, or the text of the LLM's answer")
+    if isinstance(plain, list) and _has_offsets(plain):
+        cause = f"{quoted(repr(given))} is not a list of entities"
+        raise InputError(cause, "Give a list for each text, even if it has only one entity")
     if isinstance(plain, list) and all(isinstance(x, str) and _TAG.fullmatch(x) for x in plain):
         raise InputError(f"{quoted(repr(plain))} are tags, and a string has no tokens", _SHAPE)
     placed = place_answer(text, plain, types)
