@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import nermend
+from helpers import tiny_encoder
 from nermend import Entity
 from nermend.core import InputError, sentences_of
 from nermend.demo import sample
@@ -156,8 +157,6 @@ def test_a_recall_target_on_strings(raw, fitted):
 
 def test_an_encoder_on_strings(raw, tmp_path):
     pytest.importorskip("transformers")
-    from test_encoder import tiny_encoder
-
     (texts, gold), given = raw["labels"], raw["spacy"][1]
     fitted = nermend.fit_repairer(
         texts[:10], gold[:10], given[:10], encoder=tiny_encoder(tmp_path / "encoder")
