@@ -10,6 +10,8 @@ CASES = sorted(Path(__file__).parent.glob("cases/*/case.json"))
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
 def test_case(path, cli, monkeypatch):
     case = json.loads(path.read_text("utf-8"))
+    if any(argument.endswith(".parquet") for argument in case["args"]):
+        pytest.importorskip("pyarrow")
     monkeypatch.chdir(path.parent)
     run = cli("score", *case["args"], "--json")
     if "expect" in case and (run.status == 0 or "refuse" not in case):

@@ -310,9 +310,8 @@ def lines(path, *records):
 @pytest.mark.parametrize(
     "answer",
     [
-        {"prediction": "Mira Oduya (PER)"},
         {"prediction": None},
-        {"answer": "Mira Oduya (PER)"},
+        {"answer": "I cannot help with that."},
         {"mine": [{"text": "Mira Oduya", "type": "PER"}]},
         {"mine": {"PER": ["Mira Oduya"]}},
         {"mine": [["Mira Oduya", "PER"]]},
@@ -418,7 +417,7 @@ def test_respelt_words_and_canonical_names_are_no_quotes(tmp_path):
         ("Ada,PER\nBo,PER\nOslo,LOC\n", "whole entity"),
         ("doc,text,start,end,label\n1,Ada Berg,0,8,PER\n1,Oslo,14,18,LOC\n", "whole entity"),
         ("text,label\nAda Berg,B-PER\nBo Lind,B-PER\n", "whole entity"),
-        ("text,labels\nAda Berg left,B-PER I-PER O\n", "whole sentence"),
+        ("text,labels\nAda Berg left,B-PER O\n", "3 tokens and 2 tags"),
         ("mot,genre\nAda,PER\nleft,O\nOslo,LOC\n", "'genre' could be a heading"),
     ],
 )

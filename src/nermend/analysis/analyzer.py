@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from nermend.analysis.calibration import calibration
-from nermend.analysis.causes import by_cause, words_in
+from nermend.analysis.causes import UNPLACED, by_cause, words_in
 from nermend.analysis.classes import Example, Kind, Name, classify
 from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
 from nermend.analysis.summary import INCONSISTENT, Analysis, Group
@@ -77,11 +77,17 @@ class Analyzer:
         }
         topics = {topic: _examples(each) for topic, each in members.items()}
         topics[INCONSISTENT] = tuple(example for item in inconsistent for example in item.examples)
+        unplaced = [label for _, guess in pairs for _, label in guess.unplaced]
+        invented = Counts(predicted=len(unplaced))
+        classes = {kind: _counts(each) for kind, each in by_kind.items()}
+        classes[Kind.SPURIOUS] += invented
+        confusion = Counter({cell: len(each) for cell, each in cells.items()})
+        confusion.update((UNTAGGED, label) for label in unplaced)
         return Analysis(
             score=scores,
-            classes={k: Group.of(_counts(v), scores.overall) for k, v in by_kind.items()},
+            classes={k: Group.of(v, scores.overall) for k, v in classes.items()},
             identification=score(gold, predicted, typed=False).overall,
-            confusion={cell: len(each) for cell, each in sorted(cells.items())},
+            confusion=dict(sorted(confusion.items())),
             familiarity={
                 k: Group.of(_counts(v), scores.overall) for k, v in by_familiarity.items()
             },
@@ -89,7 +95,8 @@ class Analyzer:
             topics=topics,
             ceiling=ceiling(gold, predicted),
             calibration=calibration(gold, predicted),
-            causes={cause: _counts(each) for cause, each in causes.items()},
+            causes={cause: _counts(each) for cause, each in causes.items()}
+            | ({UNPLACED: invented} if unplaced else {}),
             totals={topic: len(examples) for topic, examples in topics.items()},
             inconsistent_strings=len(inconsistent),
             unit=Unit.of(gold),

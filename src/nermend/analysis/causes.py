@@ -12,7 +12,10 @@ from nermend.extraction.word_lists import EntryFinder, joiner_of
 from nermend.languages import Language
 from nermend.languages.roles import Role
 
+UNPLACED = "unplaced"
+"""The cause of an entity that has no place in the text, and so no example."""
 CAUSES = {
+    UNPLACED: "given by a language model, but not in the text",
     "other_type": "a name of a kind outside the label set, such as a book or a building",
     "unseen_word": "has a word that the training text lacks",
     "nominal": "ends in a common noun, as a description does",
@@ -27,7 +30,7 @@ def by_cause(
     """Each missing or spurious name under the first cause that fits. Training had ``seen``."""
     table = heads(language)
     parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
-    groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES}
+    groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
     for name in (name for name in names if name.kind in EXPLAINED):
         span, words = name.span, name.sentence.words(name.span)
         tokens, (_, head) = name.sentence.tokens, nouns.ending_at(folded(words), len(words))

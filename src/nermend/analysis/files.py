@@ -13,6 +13,7 @@ from nermend.core import Document
 from nermend.core.outputs import StrPath
 from nermend.core.text import batches, token_count
 from nermend.core.workers import pool_of
+from nermend.formats.answers.log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
 from nermend.formats.schemes import Scheme
@@ -30,9 +31,11 @@ class Analyzed:
     ill_formed: dict[str, int]
     notes: tuple[str, ...]
     layers: dict[str, str]
+    answers: AnswerLog
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.analysis.to_dict(), "ill_formed": self.ill_formed, "layers": self.layers}
+        files = {"ill_formed": self.ill_formed, "layers": self.layers, **self.answers.to_dict()}
+        return self.analysis.to_dict() | files
 
 
 class _Part(NamedTuple):
@@ -73,7 +76,7 @@ def analyze_files(
         analysis = reduce(lambda a, b: trimmed(merged(a, b), shown), results)
     maps = [known.types] if known else []
     notes = sides.notes(analysis.score, train_types=analyzer.train_types, maps=maps)
-    return Analyzed(analysis, sides.ill_formed(), notes, sides.layers())
+    return Analyzed(analysis, sides.ill_formed(), notes, sides.layers(), sides.predicted.answers)
 
 
 def _parts(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Part]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from nermend.analysis.calibration import DOUBTFUL, band_of
+from nermend.analysis.causes import UNPLACED
 from nermend.analysis.classes import Kind, classify
 from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.slices import Slicer
@@ -154,7 +155,8 @@ def _confidence(values: Iterable[float]) -> Iterator[Mark]:
 
 
 def _from_analysis(analysis: Analysis) -> Iterator[tuple[Where, Mark]]:
-    for mark in (*(("cause", cause) for cause in analysis.causes), ("pattern", INCONSISTENT)):
+    causes = (("cause", cause) for cause in analysis.causes if cause != UNPLACED)
+    for mark in (*causes, ("pattern", INCONSISTENT)):
         for example in analysis.examples(mark[1]):
             yield Where(example.index, example.start, example.end), mark
 

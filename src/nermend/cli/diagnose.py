@@ -8,10 +8,11 @@ from nermend.analysis import analyze_files
 from nermend.analysis.summary import ERROR_KINDS
 from nermend.cli import options
 from nermend.cli.reading import with_reading
-from nermend.cli.summaries import show_analysis, show_examples, show_score
+from nermend.cli.summaries import show_analysis, show_examples, show_faults, show_score
 from nermend.cli.terminal import note, say_data, say_json
 from nermend.core import InputError
 from nermend.formats import Reading
+from nermend.formats.answers.log import FAULTS
 from nermend.scoring import Align, Level, score_files
 from nermend.scoring.matching import Matching
 from nermend.scoring.tables import Style, conlleval_report, score_table
@@ -88,7 +89,8 @@ def analyze_command(
         Option(
             metavar="TOPIC",
             help="List the examples behind a figure: a class (missing), a type (PER), a confusion "
-            "(ORG:LOC), a cause (nominal), unseen or inconsistent. May be repeated.",
+            "(ORG:LOC), a cause (nominal), unseen, inconsistent or, for a language model's "
+            "answers, unplaced, unreadable, looping or unknown_label. May be repeated.",
         ),
     ] = None,
     examples: Annotated[
@@ -119,7 +121,8 @@ def analyze_command(
         scheduler=scheduler,
         **reading,
     )
-    topics = {topic: result.analysis.examples(topic) for topic in show or ERROR_KINDS}
+    faults = [topic for topic in show or () if topic in FAULTS]
+    topics = {t: result.analysis.examples(t) for t in show or ERROR_KINDS if t not in FAULTS}
     note(result.notes)
     if as_json:
         listed = {topic: [each.to_dict() for each in found] for topic, found in topics.items()}
@@ -127,5 +130,7 @@ def analyze_command(
     elif show:
         for topic in topics:
             show_examples(result.analysis, topic)
+        for topic in faults:
+            show_faults(result.answers, topic, most)
     else:
-        show_analysis(result.analysis)
+        show_analysis(result.analysis, result.answers, most)

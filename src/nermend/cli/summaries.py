@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nermend.analysis import Analysis
@@ -11,6 +12,8 @@ from nermend.analysis.consistency import UNTAGGED
 from nermend.analysis.tables import class_rows
 from nermend.cli.terminal import say, say_table
 from nermend.core.display import counted, described, percent, points
+from nermend.core.errors import quoted
+from nermend.formats.answers.log import FAULTS, AnswerLog
 from nermend.scoring import Score
 from nermend.scoring.tables import HEADINGS, cells, score_rows
 
@@ -29,7 +32,9 @@ def show_score(score: Score, unit: str = "names") -> None:
     say_table(score_rows(score, unit))
 
 
-def show_analysis(analysis: Analysis) -> None:
+def show_analysis(
+    analysis: Analysis, answers: AnswerLog | None = None, most: int | None = None
+) -> None:
     show_score(analysis.score)
     _show_classes(analysis)
     if any(counts.gold or counts.predicted for counts in analysis.causes.values()):
@@ -60,6 +65,10 @@ def show_analysis(analysis: Analysis) -> None:
         if analysis.examples(kind):
             say("")
             show_examples(analysis, kind)
+    for fault in FAULTS:
+        if answers and answers.counts[fault]:
+            say("")
+            show_faults(answers, fault, most)
     say("", "For the examples behind any row, add --show and its name, as in --show missing.")
 
 
@@ -71,6 +80,14 @@ def show_examples(analysis: Analysis, topic: str) -> None:
         tokens = example.sentence.tokens
         gold, predicted = described(tokens, example.gold), described(tokens, example.predicted)
         say(f"  line {example.line}: {example.context}", f"    gold {gold}, predicted {predicted}")
+
+
+def show_faults(answers: AnswerLog, kind: str, most: int | None) -> None:
+    shown, total = answers.faults[kind][:most], answers.counts[kind]
+    part = f"the first {len(shown):,} of " if len(shown) < total else ""
+    say(f"{kind}: {part}{counted(total, 'example')} ({FAULTS[kind]})")
+    for path, line, text, label in shown:
+        say(f"  {Path(path).name}:{line}: {quoted(text, 200)}" + f" as {label}" * bool(label))
 
 
 def show_fit(fit: Fit, command: str) -> None:

@@ -140,6 +140,7 @@ def _profile(
 ) -> Profile:
     wanted, given, correct, spurious = Counter[Cell](), Counter[Cell](), Counter[Cell](), 0
     for index, pair in enumerate(paired(gold, predicted)):
+        spurious += len(pair[1].unplaced)
         for name in classify(index, *pair):
             if name.kind is Kind.SPURIOUS:
                 spurious += 1

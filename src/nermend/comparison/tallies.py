@@ -42,7 +42,8 @@ def tally(
 ) -> Tallies:
     """By the gold's documents. A slice is left out if it is empty, or repeats an earlier column."""
     slicer = Slicer(gold, predictions, train)
-    labels = sorted(set().union(*map(labels_of, (gold, *predictions))))
+    unplaced = {e.label for each in predictions for s in sentences_of(each) for e in s.unplaced}
+    labels = sorted(unplaced.union(*map(labels_of, (gold, *predictions))))
     columns = [Column(TYPE, label, f"Type: {label}") for label in labels] + [
         Column(s.axis.value, s.key, f"{axis_title(s.axis, slicer.is_trained)}: {slice_title(s)}")
         for s in slicer.slices
@@ -53,6 +54,9 @@ def tally(
     for cells, *documents in zip(counts, gold, *sides, strict=True):
         for truth, *guesses in zip(*(each.sentences for each in documents), strict=True):
             wanted, given = set(truth.names), [set(guess.names) for guess in guesses]
+            for own, guess in zip(cells, guesses, strict=True):
+                for _, label in guess.unplaced:
+                    own[[0, place[TYPE, label]], 1] += 1
             for span in wanted.union(*given):
                 keys = (TYPE, span.label), *slicer.of(truth, span)
                 is_gold = span in wanted

@@ -27,8 +27,6 @@ _CLITIC = rf"(?i:n['’]t|['’](?:s|d|m|re|ve|ll))(?!{_LETTER})"
 _WORD = rf"(?:(?!{_CLITIC}){_LETTER})++"
 _HYPHEN = r"[\-\u2010\u2011]"
 _UNSEEN = r"[\s\u200b\u2060\ufeff\p{Cc}\p{Bidi_Control}]"
-BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LPR-": "(", "-RPR-": ")"}
-"""Tokens that stand for brackets, as in the Penn Treebank."""
 TOKEN = regex.compile(
     rf"""
       (?:https?://|www\.)[[!-~]--[<>"]]*[A-Za-z0-9/=]
@@ -41,7 +39,7 @@ TOKEN = regex.compile(
     | {_WORD}(?:
         (?:{_HYPHEN}|(?!{_CLITIC})[&'’]|(?<=\d)[.,:/．](?=\d)|\.(?=com\b|org\b|net\b)){_WORD}
       )*+
-    | {"|".join(BRACKETS)} | \.{{2,}}+ | \-{{2,}}+
+    | \.{{2,}}+ | \-{{2,}}+
     | \p{{Regional_Indicator}}{{1,2}}  # a flag: the general rule rescans a run of them
     | (?!{_UNSEEN})\X
     """,

@@ -17,7 +17,8 @@ class Entry(NamedTuple):
     home: str
     """``module:NAME`` of its ``Format``, which is imported only when it is used."""
     endings: tuple[str, ...] = ()
-    """The first entry with an ending writes it. The first whose sign is found reads it."""
+    """Of those with an ending, the first that can writes it, and the first whose sign is found
+    reads it."""
     sign: str | None = None
     """A pattern found in its first lines. It also tells files whose ending names no format."""
     companions: tuple[str, ...] = ()
@@ -34,6 +35,7 @@ COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
 COLUMNS = Entry("columns", "rows:COLUMNS", COLUMN_ENDINGS)
 TABLE = Entry("table", "text_tables:TABLE", (".csv", ".tsv"))
 TEXT = Entry("text", "prose:TEXT")
+TAG_LINES = Entry("tag-lines", "tag_lines:TAG_LINES")
 NBEST = Entry("nbest", "nbest:NBEST", (".jsonl",), r'\A\s*+\{[^\r\n]*"format_version"\s*+:')
 _JSON_SIGN = r'\A[\s\[]*+(?:"(?:[^"\\\n]|\\.)*+",\s*+)?\{\s*+"[^"\n]*+"\s*+:'
 _BALEEN_SIGN = r'\A\s*+\{\s*+"_id"[^\n]*"(?:documentId|sentenceCount)"\s*+:'
@@ -41,13 +43,22 @@ _MUC_SIGN = r"\s*+<DOC(?:\s[^<>]*+)?>[ \t]*+[\r\n<]|.*?<(?:ENA|TI|NU)MEX\s++\w++
 _IEER_SIGN = r"<(?:IEER_DOC|b_(?:ena|ti|nu)mex)[\s>]"
 _WORD_AND_PART = r"\S+/[A-Za-z]{1,5}[0-9]?(?:\]/?[a-z]++)?\s++"
 _PEOPLES_DAILY_SIGN = rf"\A\s*+(?:[0-9]{{8}}-[0-9-]{{10}}/m\s|(?:(?>{_WORD_AND_PART})){{3}})"
+_BIOC_SIGN = (
+    r'(?s)\A\s*+(?:(?:<[?!][^>]*+>\s*+)*+<collection[\s>]|[\[{](?=.*?"passages").*?"infons")'
+)
+_PUBTATOR_SIGN = r"\A\s*+[^\s|]++\|t\|[^\n]*+\n[^\s|]++[|\t]"
 ENTRIES = (
+    Entry("webanno", "webanno:WEBANNO", (".tsv",), r"\A\s*+#FORMAT=WebAnno TSV 3"),
+    Entry("bioc", "bioc:BIOC", (".xml", ".json", ".bioc"), _BIOC_SIGN),
+    Entry("pubtator", "pubtator:PUBTATOR", (".pubtator",), _PUBTATOR_SIGN),
+    Entry("parquet", "parquet:PARQUET", (".parquet",), r"\APAR1[\x00-\x1f]"),
     COLUMNS,
     Entry("csv", "rows:CSV", (".csv",)),
     Entry("tsv", "rows:TSV", (".tsv",)),
     Entry("conllu", "rows:CONLLU", (".conllu", ".conllup")),
     TABLE,
     TEXT,
+    TAG_LINES,
     NBEST,
     Entry("baleen", "jsons.baleen:BALEEN", (".json",), _BALEEN_SIGN),
     Entry("json", "jsons.writing:TAGS", (".json", ".jsonl", ".ndjson", ".jsonlines"), _JSON_SIGN),
@@ -77,8 +88,9 @@ def named(name: str) -> Entry:
 
 def with_ending(path: Path) -> list[Entry]:
     """The formats that a file's name could mean."""
-    require_supported(path)
-    return [entry for entry in ENTRIES if format_of(path) in entry.endings]
+    if not (entries := [entry for entry in ENTRIES if format_of(path) in entry.endings]):
+        require_supported(path)
+    return entries
 
 
 def reader_of(source: Source) -> Entry:
@@ -88,7 +100,12 @@ def reader_of(source: Source) -> Entry:
     if entry.name in ("csv", "tsv") or (entry is COLUMNS and not layout):
         from nermend.formats.text_tables import holds_texts
 
-        return TABLE if holds_texts(source) else entry
+        if holds_texts(source):
+            return TABLE
+        if source.role is Role.PREDICTION and not layout:
+            from nermend.formats.tag_lines import holds_tag_lines
+
+            return TAG_LINES if holds_tag_lines(source) else entry
     return entry
 
 

@@ -1,6 +1,7 @@
 """CSV and TSV with a row for each text. A cell holds its entities, as JSON."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count, islice
@@ -11,6 +12,8 @@ from nermend.core.display import counted, is_unspaced
 from nermend.core.errors import listed, quoted
 from nermend.formats.files import BOM, LINE, MAX_LINE, format_of
 from nermend.formats.format import Format, Target
+from nermend.formats.jsons.keys import ANSWER, LIST_KEYS
+from nermend.formats.jsons.literals import TagRow, unwrapped
 from nermend.formats.jsons.reading import Raw, read_values
 from nermend.formats.jsons.scores import with_score
 from nermend.formats.jsons.values import Object, Value, dumped
@@ -22,6 +25,10 @@ from nermend.formats.source import Role, Source
 from nermend.formats.texts import on_its_own
 
 _ENTITIES = "entities"
+_TEXT_HEADINGS = ("text", "sentence", "full_text", "source_text")
+_HEADING = re.compile(rf"(?i)\b(?:{'|'.join((*_TEXT_HEADINGS, ANSWER))})\b")
+_HEADINGS_WITHIN = 2000
+_LIST = re.compile(r"""\[\s*+(?:[\[\]{(]|(?:['"]|-?[0-9]).*\]\s*\Z)""", re.DOTALL)
 _SAMPLE = 200
 _TITLE_ROWS = 10
 _LONGEST_WORD = 4
@@ -46,11 +53,16 @@ class _Row(dict[str, object]):
 
 def holds_texts(source: Source) -> bool:
     """Whether a table's rows are texts. To tag them, the user must have named their column."""
-    if source.role is not Role.TEXT and "[" not in source.head:
+    is_possible = "[" in source.head or _HEADING.search(source.head, 0, _HEADINGS_WITHIN)
+    if source.role is not Role.TEXT and not (
+        is_possible or source.reading.get("pred_column") or source.reading.get("token_column")
+    ):
         return False
     if not (layout := _layout(source)):
         return False
-    if (has_lists := _has_lists(layout)) or source.role is not Role.TEXT:
+    if (
+        has_lists := _has_lists(layout) or _has_answers(layout, source)
+    ) or source.role is not Role.TEXT:
         return has_lists
     columns = list(zip(*layout.rows, strict=True))
     texts = [cell.strip() for cell in columns.pop(layout.text) if cell.strip()]
@@ -79,7 +91,32 @@ def _has_lists(layout: _Layout) -> bool:
     columns = (
         cells for at, cells in enumerate(zip(*layout.rows, strict=True)) if at != layout.text
     )
-    return any(most(cell[:2] in ("[]", "[{", "[[") for cell in cells) for cells in columns)
+    texts = [row[layout.text] for row in layout.rows]
+    return any(most(map(_LIST.match, cells)) or _has_tag_rows(texts, cells) for cells in columns)
+
+
+def _has_tag_rows(texts: Sequence[str], cells: Sequence[str]) -> bool:
+    """A row with one token may have two tags, which are a gold and a prediction."""
+    pairs = zip(texts, map(unwrapped, cells), strict=True)
+    long = [(text, tags) for text, tags in pairs if isinstance(tags, TagRow)]
+    is_text = most(" " in text.strip() or is_unspaced(text) for text, _ in long)
+    return (
+        is_text
+        and 4 * len(long) > len(texts)
+        and any(len(tags) > 2 or " " in text for text, tags in long)
+    )
+
+
+def _has_answers(layout: _Layout, source: Source) -> bool:
+    names = ANSWER, str(source.reading.get("pred_column"))
+    places = [at for at, heading in enumerate(layout.headings) if heading in names]
+    if not (places and source.role.takes_answers):
+        return False
+    cells = [row[places[-1]] for row in layout.rows]
+    is_prose = layout.text == places[-1] or most(
+        is_sentence(row[layout.text]) for row in layout.rows
+    )
+    return (is_prose or ANSWER in layout.headings) and not hold_tags(cells)
 
 
 def _layout(source: Source) -> _Layout | None:
@@ -114,9 +151,12 @@ def _has_quotes(lines: Sequence[str]) -> bool:
 
 
 def _arranged(rows: list[list[str]], cutter: Delimited, source: Source) -> _Layout | None:
-    name = str(source.reading.get("token_column") or "text").strip().casefold()
     for number, row in enumerate(rows[:_TITLE_ROWS]):
         cells = [cell.strip() for cell in row]
+        given = source.reading.get("token_column") or _usual_heading(
+            cells, rows[number + 1 :], source
+        )
+        name = str(given).strip().casefold()
         if name in map(str.casefold, cells):
             text, skipped = list(map(str.casefold, cells)).index(name), number + 1
         elif name.isdecimal() and 0 < int(name[:9]) <= len(cells) and any(cells):
@@ -138,6 +178,15 @@ def _arranged(rows: list[list[str]], cutter: Delimited, source: Source) -> _Layo
     return None
 
 
+def _usual_heading(cells: Sequence[str], below: Sequence[Sequence[str]], source: Source) -> str:
+    """That of the tokens or the texts or, in a table with neither, that of the answers."""
+    first = dict(zip(map(str.casefold, cells), next(filter(any, below), ()), strict=False))
+    lists = (name for name in LIST_KEYS if _LIST.match(first.get(name, "")))
+    others = (*_TEXT_HEADINGS, *[ANSWER] * source.role.is_prediction)
+    texts = (name for name in others if name in first and source.role is not Role.TEXT)
+    return next(lists, None) or next(texts, "text")
+
+
 def _reader(lines: Iterable[str], cutter: Delimited, *, strict: bool) -> Iterator[list[str]]:
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
     quote = '"' if cutter.has_quotes else None
@@ -149,7 +198,10 @@ def _read(source: Source) -> Iterator[Record]:
         name = source.reading.get("token_column") or "text"
         cause = f"this table has no column {quoted(str(name))} with a text in each row"
         raise InputError(cause, "Name the column of the texts with --token-column")
-    return read_values(source, partial(_values, source, layout), layout.headings[layout.text])
+    column = layout.headings[layout.text]
+    return read_values(
+        source, partial(_values, source, layout), None if column == ANSWER else column
+    )
 
 
 def _values(source: Source, layout: _Layout) -> Iterator[Value]:
@@ -228,9 +280,11 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
         yield raw.value.before
         if record.is_edited and raw.rewrites:
             ending = raw.value.body[len(raw.value.body.rstrip("\r\n")) :]
-            yield _line(
-                raw.rewritten(record, target).values(), raw.value.data.layout.cutter, ending
+            row, layout = (
+                raw.rewritten(record, target),
+                getattr(raw.value.data, "own", raw.value.data).layout,
             )
+            yield _line((row[heading] for heading in layout.headings), layout.cutter, ending)
         else:
             yield raw.value.body
 

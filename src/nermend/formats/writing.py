@@ -110,6 +110,10 @@ class Output:
         if TABLE in possible and not self.to:  # a table keeps its kind of row
             is_table = self._own(file, exactly=False) is TABLE
             possible = [entry for entry in possible if (entry is TABLE) == is_table]
+        if not self.to:  # an ending that only a reader knows better still names its writer
+            possible = [
+                e for e in possible if e is own or e.format.write or e.format.edit
+            ] or possible
         if not possible and with_ending(file.path):
             possible = [COLUMNS]  # from a.jsonl to b.txt; but a.txt to b.txt keeps its format
         is_whole = self.is_folder or not self.corpus.is_folder

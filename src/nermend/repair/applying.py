@@ -91,6 +91,7 @@ def repair_file(
         loaded.auxiliaries.require(1 + len(others))
     words = None if text is None else Corpus(text, reading, Role.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
+    types = partial(_gold_types, loaded, is_fitted=repairer is not None)
     corpus = Corpus(
         predicted,
         own,
@@ -99,11 +100,10 @@ def repair_file(
         usual=loaded.scheme,
         words=words,
         keeps_repeats=True,
+        gold_types=types,
     )
-    members = [
-        Corpus(each, own, Role.PREDICTION, scheme=scheme, words=words or corpus, keeps_repeats=True)
-        for each in others
-    ]
+    other = partial(Corpus, scheme=scheme, keeps_repeats=True, gold_types=types)
+    members = [other(each, own, Role.PREDICTION, words=words or corpus) for each in others]
     target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
     target.check([repairer, text, *others], [changes])
     choices = Choices(
@@ -143,6 +143,11 @@ def repair_file(
 
 def _opened(folder: StrPath | None) -> Repairer:
     return built_in() if folder is None else load(folder)
+
+
+def _gold_types(repairer: Repairer, *, is_fitted: bool) -> set[str]:
+    """So that a language model's labels are spelt as they were in fitting."""
+    return {*repairer.types, *repairer.rules} if is_fitted else set()
 
 
 def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:

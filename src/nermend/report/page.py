@@ -18,6 +18,7 @@ from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core.display import counted, percent, points, printable
 from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
+from nermend.formats.answers.log import FAULTS
 from nermend.repair.tables import coverage_line, option_rows, steps_of, type_rows
 from nermend.report.coverage import chart_of
 from nermend.report.facets import band_title, facets_of, rival_facets, view
@@ -36,6 +37,7 @@ SECTIONS = (
     Section("findings", "What to do next"),
     Section("comparison", "Comparison", lambda report: report.comparison),
     Section("errors", "Errors"),
+    Section("answers", "Answers", lambda report: report.pair.answers.counts.total()),
     Section("slices", "Hard names", lambda report: report.slices),
     Section("context", "Word or context", lambda report: report.explanation),
     Section("repair", "Repair"),
@@ -76,6 +78,7 @@ def render(report: Report, seed: int) -> str:
         is_trained=is_trained,
         titles=TITLES,
         causes=CAUSES,
+        faults=FAULTS,
         verdicts=VERDICTS,
         meanings=MEANINGS,
         untagged=UNTAGGED,

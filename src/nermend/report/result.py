@@ -64,6 +64,7 @@ class Report:
         return {
             **self.analysis.to_dict(),
             "ill_formed": self.pair.ill_formed,
+            **self.pair.answers.to_dict(),
             "findings": [finding.to_dict() for finding in self.findings],
             "slices": slices,
             "calibration": self.calibration and self.calibration.to_dict(),

@@ -133,7 +133,7 @@ def _same_text(
                 raise _ended(side, ended, _Spot.at(taken[leader][-1], done))
             continue
         taken[side].append(placed)
-        text = "".join(map(characters, placed.sentence.tokens))
+        text = characters("".join(placed.sentence.tokens))
         shared = ahead[done : done + len(text)]
         if not text.startswith(shared):
             same = next(at for at, each in enumerate(shared) if each != text[at])

@@ -132,7 +132,8 @@ def score_pairs(
 def _score_loosely(pairs: Iterable[tuple[Sentence, Sentence]], match: Matching) -> Score:
     wanted, given, earned = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in pairs:
-        for counter, spans in ((wanted, truth.names), (given, (*guess.names, *guess.unplaced))):
+        given.update(label if match.is_typed else "" for _, label in guess.unplaced)
+        for counter, spans in ((wanted, truth.names), (given, guess.names)):
             counter.update(span.label if match.is_typed else "" for span in spans)
         earned.update(credit(truth.names, guess.names, match))
     return _score_of(wanted, given, earned, match.is_typed)

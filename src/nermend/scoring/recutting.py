@@ -14,7 +14,6 @@ from nermend.core.overlaps import counted_from
 from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
 from nermend.formats.passages import Passage, own_text, passage_of
-from nermend.formats.prose import BRACKETS
 
 _UNSEEN = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]+"
@@ -23,7 +22,7 @@ _UNSEEN = re.compile(
 
 def characters(text: str) -> str:
     """What is left of a text however it is tokenised, in one Unicode normal form."""
-    return BRACKETS.get(text) or normalize("NFD", _UNSEEN.sub("", text))
+    return normalize("NFD", _UNSEEN.sub("", text))
 
 
 class _Name(NamedTuple):

@@ -63,6 +63,8 @@ def _read_line(line: str, labels: Labels) -> list[Mention]:
     quote, label = _bare(line[: cuts[-1][0]]), _bare(line[cuts[-1][1] :].rstrip(",;."))
     title, rest = _bare(line[: cuts[0][0]]), line[cuts[0][1] :].strip()
     listed = _listed(rest, labels)
+    if quote and labels.tag(label) and labels.words.find(quote):
+        return [Mention(quote, label)]
     backward = max((labels.weigh(each, title) for each in listed), default=0)
     if quote and (forward := labels.weigh(quote, label)) and forward >= backward:
         return [Mention(quote, label)]

@@ -13,7 +13,7 @@ from nermend.formats.records import Record
 
 MOST_LISTED = 1000
 """Of each kind. All are counted."""
-KINDS = {
+FAULTS = {
     "unplaced": "an entity that is not in its text; a false positive",
     "unreadable": "an answer that could not be read; it finds nothing",
     "looping": "an answer that repeats itself; each entity counts once",
@@ -35,7 +35,7 @@ class Fault(NamedTuple):
 class AnswerLog:
     answers: int = 0
     counts: Counter[str] = field(default_factory=Counter)
-    faults: dict[str, list[Fault]] = field(default_factory=lambda: {kind: [] for kind in KINDS})
+    faults: dict[str, list[Fault]] = field(default_factory=lambda: {kind: [] for kind in FAULTS})
     unknown_labels: Counter[str] = field(default_factory=Counter)
     _borrowed: Counter[bool] = field(default_factory=Counter)
     """Of the entities of answers that came without their text, how many were placed or not."""

@@ -7,11 +7,11 @@ from unicodedata import normalize
 
 import regex
 
-from nermend.formats.prose import BRACKETS, Offsets
+from nermend.formats.prose import Offsets
 
 _BY_CHARACTER = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_BY_CHARACTER}]]"
-_ESCAPES = BRACKETS | {"``": '"', "''": '"'}
+_ESCAPES = {"-LRB-": "(", "-LPR-": "(", "-RRB-": ")", "-RPR-": ")", "``": '"', "''": '"'}
 _WORD = regex.compile(
     rf"{'|'.join(_ESCAPES)} | {_LETTER}(?:{_LETTER}|[\p{{M}}\u00ad])*+"
     r"| \p{Regional_Indicator}{1,2} | (?![\s\p{Cc}\p{Cf}])\X",

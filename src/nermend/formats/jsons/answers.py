@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from nermend.core import InputError
+from nermend.core.errors import quoted
 from nermend.formats.answers import PlacedEntity, place_answer
 from nermend.formats.format import Target
 from nermend.formats.jsons.keys import (
@@ -54,8 +55,7 @@ def read_answer(
     def rewrite(data: Any, record: Record, _: Target) -> Any:
         items = (name._asdict() | {"text": text[slice(*name[:2])]} for name in record.stretches)
         new = list(map(with_score, items, record.scores))
-        if body.text is None:
-            data = with_value(data, (*body.root, "text"), text)
+        data = with_value(data, (0,) if body.root else (body.text_key,), text)
         if new_key and path == (ANSWER,):
             return without(data, [path]) | {new_key: new}
         return with_value(data, path, new)
@@ -71,6 +71,15 @@ def read_answer(
         answer=Answer(line, excerpt, placement.is_readable, placement.is_looping),
     )
     return Parsed(record, rewrite)
+
+
+def require_placed(record: Record) -> None:
+    """A gold may list its entities without offsets, but may not invent any."""
+    remedy = "Correct it, or give the gold's entities offsets"
+    if record.answer and not record.answer.is_readable:
+        raise InputError(f"{quoted(record.answer.excerpt)} cannot be read as entities", remedy)
+    for text, _ in record.sentences[0].unplaced if record.sentences else ():
+        raise InputError(f"the gold entity {quoted(text)} is not in its text", remedy)
 
 
 def _passage(body: Body) -> Passage | None:

@@ -111,7 +111,8 @@ def in_plain_form(data: Any, *, keeps_extractions: bool) -> Any:
 
 
 def _object(data: Object, record: Object, keeps: bool, depth: int) -> Object:
-    changes = {}
+    changes: Object = {}
+    new: object
     for key, value in data.items():
         if type(value) is list:
             is_listed = value and type(value[0]) is dict and key not in _NO_ENTITIES

@@ -140,15 +140,16 @@ class Survey:
     def holds_tags(self, layer: Layer) -> bool:
         return any(isinstance(item, str | int) for item, _ in self._items(layer))
 
-    def answers(self, layer: Layer) -> list[tuple[Any, Body]]:
-        """The first that a layer has, if it holds a language model's answers."""
+    def answers(self, layer: Layer) -> list[tuple[Any, Body]] | None:
+        """The first that are not empty, if a layer holds a language model's answers."""
         path, *others = layer.places
         key = self.keys[path]
         values = key.values + key.objects
         is_one = not others and not (self.has_tasks and layer.name in SIDES)
         is_extracted = path[-1] == "extractions" and "extraction_text" in repr(values[:1])
         is_answer = is_extracted or are_answers(str(path[-1]), values, key.has_strings)
-        return values if is_one and is_answer else []
+        is_blank = not values and (key.is_object or layer.name == ANSWER)
+        return values if is_one and (is_answer or is_blank) else None
 
     def tool(self, layer: Layer) -> str | None:
         """The format of the annotation tool whose export this is a layer of, if any."""
@@ -248,10 +249,11 @@ def _with_answers(layers: list[Layer], keys: dict[Path, _Key]) -> list[Layer]:
     def weighed(layer: Layer) -> Layer:
         key = keys[layer.places[0]]
         is_meant = layer.name == ANSWER or layer.claim is Claim.ENTITIES
-        if not is_meant or not are_answers(layer.name, key.values, key.has_strings):
+        is_blank = layer.name == ANSWER and not key.values and (key.is_list or key.is_object)
+        if not (is_blank or (is_meant and are_answers(layer.name, key.values, key.has_strings))):
             return layer
         if layer.name != ANSWER:
-            is_missed = layer.evidence < Evidence.NAME and show_entities(key.values)
+            is_missed = is_alone and show_entities(key.values)
             return replace(layer, evidence=Evidence.CONTENT) if is_missed else layer
         if is_alone or layer.evidence is Evidence.CONTENT or show_entities(key.values):
             return replace(layer, evidence=Evidence.CONTENT, claim=Claim.PREDICTION)

@@ -41,9 +41,9 @@ def tag_row(text: str) -> TagRow | None:
 
 def wrapped_like(old: str, items: Sequence[Any]) -> str:
     """A string that spells these items in the way that ``old`` spelt its own."""
-    if not old.lstrip().startswith(("[", "{")) and tag_row(old):
+    if not old.lstrip().startswith(("[", "{")):
         between = _BETWEEN_TAGS.search(old.strip())
-        return (between[0] if between else " ").join(items)
+        return (between[0] if between else " ").join(map(str, items))
     return repr(list(items)) if re.match(r"\s*\[[\[{]?'|\s*\[\(", old) else dumped(items)
 
 

@@ -1,12 +1,13 @@
 """Giving predictions that come without their text the gold's, by id or else by position."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
+from nermend.formats.answers.words import fold_words
 from nermend.formats.jsons.answer_signs import is_answer_name
 from nermend.formats.jsons.items import QUOTES
 from nermend.formats.jsons.keys import ANSWER, has_body, unknown_style
@@ -20,6 +21,8 @@ from nermend.formats.rows.sample import hold_tags
 from nermend.formats.source import Source, Words
 
 ID_KEYS = ("id", "custom_id", "sent_id", "sentence_id", "idx", "doc_id", "document_id", "doc_key")
+_MOST_ALTERED = 40
+"""Characters of one text."""
 _REMEDY = 'Give each record its "text", or one record for each of the gold\'s'
 
 
@@ -170,3 +173,26 @@ def _text(records: Sequence[Record]) -> _Text:
     tokens = [token for each in records for token in each.tokens]
     is_own = len(records) == 1 and records[0].passage is not None
     return _Text("\n".join(texts), tokens, records[0].fields, not is_own)
+
+
+def altered_texts(texts: Iterable[str], gold: Words) -> dict[int, str]:
+    """The gold's text for each answer, by number, whose own has escapes or a few changed words.
+
+    There are none unless the files have the same records, and nine in ten have the same words.
+    """
+    from rapidfuzz.distance import Indel
+
+    records = (each for each in gold.records() if each.sentences or each.is_blank)
+    found, changed, count = dict[int, str](), 0, 0
+    for count, (own, record) in enumerate(zip_longest(texts, records), start=1):
+        if own is None or record is None:
+            return {}
+        if "".join(own.split()) != "".join((text := record.text.text).split()):
+            ours, theirs = fold_words(own), fold_words(text)
+            most = max(len(ours), len(theirs)) // 3
+            if Indel.distance(ours, theirs, score_cutoff=min(most, _MOST_ALTERED)) > min(
+                most, _MOST_ALTERED
+            ):
+                return {}
+            found[count - 1], changed = text, changed + (ours != theirs)
+    return found if 10 * changed <= count else {}

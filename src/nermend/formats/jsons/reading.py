@@ -13,7 +13,7 @@ from nermend.core.errors import quoted
 from nermend.formats.files import File, format_of
 from nermend.formats.format import Target
 from nermend.formats.jsons.answer_signs import have_scores
-from nermend.formats.jsons.answers import read_answer
+from nermend.formats.jsons.answers import read_answer, require_placed
 from nermend.formats.jsons.dialects import in_plain_form
 from nermend.formats.jsons.envelopes import without_envelopes
 from nermend.formats.jsons.items import counts_tokens
@@ -34,7 +34,7 @@ from nermend.formats.jsons.keys import (
 from nermend.formats.jsons.label_studio import SIDES, is_task, task_body, task_spots
 from nermend.formats.jsons.layers import Survey
 from nermend.formats.jsons.literals import tag_row, unwrapped
-from nermend.formats.jsons.pairing import Borrowed, with_texts
+from nermend.formats.jsons.pairing import Borrowed, altered_texts, with_texts
 from nermend.formats.jsons.tagged import read_tagged
 from nermend.formats.jsons.tasks import VERDICTS, Repeats, may_omit, why_unlabelled
 from nermend.formats.jsons.text_spans import read_text_spans
@@ -93,6 +93,9 @@ def read_values(
         format_of(source.path),
         None,
     )
+    if reader.holds_answers and source.words:
+        texts = (_body(value.data, column).plain for value in stream() if _is_record(value))
+        reader.gold_texts = altered_texts(texts, source.words)
     for value in stream():
         if not _is_record(value):
             yield Record((), raw=Raw(value, ending))
@@ -138,9 +141,15 @@ class _Reader:
             self._seen.scores = survey.scores(self._layer).paths()
             self._seen.counts_tokens = any(counts_tokens(e) for _, e in self._seen.models.values())
         may_be_answers = source.role.takes_answers
-        answers = survey.answers(self._layer) if self._layer and may_be_answers else []
-        self._holds_answers = bool(answers)
-        self._types = {*source.gold_types(), *(source.reading.get("map") or ())} if answers else ()
+        may_be_answers = may_be_answers or bool(source.reading.get("tag_column"))
+        answers = survey.answers(self._layer) if self._layer and may_be_answers else None
+        self.holds_answers = answers is not None
+        self.gold_texts: dict[int, str] = {}
+        """For the answers, by number, that are placed on the gold's text and not on their own."""
+        self._answers, self._first_altered = 0, 0
+        self._types = set[str]()
+        if self.holds_answers:
+            self._types = {*source.gold_types(), *(source.reading.get("map") or ())}
         self.has_scores = have_scores(answers) if answers else bool(self._seen.scores)
 
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
@@ -154,7 +163,7 @@ class _Reader:
                 paths, other = [*paths, ("answer",)], [*other, "'answer'"]
             spot = Spot(body._replace(rest=without(body.rest, paths)), {}, tuple(other))
             return self._parse(data, spot, line).record, []
-        if self._holds_answers:
+        if self.holds_answers:
             record, rewrite = self._read_answer(data, body, line)
             return record, [rewrite]
         reason = why_unlabelled(data, body, self._layer, self._survey.is_minimal)
@@ -176,6 +185,11 @@ class _Reader:
         path, seen = self._source.path, self._seen
         if self._layer:
             yield from self._survey.scores(self._layer).notes(self._source)
+        if self.gold_texts:
+            yield (
+                f"{path}: {counted(len(self.gold_texts), 'text')} slightly unlike the gold's, "
+                f"first on line {self._first_altered}: the gold's is used."
+            )
         if seen.first_cut:
             yield (
                 f"{path}: {counted(seen.cuts, 'name')} with an edge inside a word, first "
@@ -191,6 +205,12 @@ class _Reader:
     def _read_answer(self, data: Any, body: Body, line: int) -> Parsed:
         assert self._layer
         (path,) = self._layer.places
+        if (text := self.gold_texts.get(self._answers)) is not None:
+            body, self._first_altered = (
+                body._replace(text=text, tokens=None),
+                self._first_altered or line,
+            )
+        self._answers += 1
         if value_at(data, path[: len(body.root) + 1]) is ABSENT:
             raise self._lacks_layer(body)
         if value_at(data, path) is ABSENT:  # a failed call has no reply to look inside
@@ -199,6 +219,8 @@ class _Reader:
         key = "predictions" if self._layers[1:] or "entities" in body.rest else "entities"
         new_key = None if is_row or key in body.rest else key
         record, rewrite = read_answer(data, body, path, line, self._types, new_key)
+        if not self._source.role.takes_answers:
+            require_placed(record)
         if isinstance(data, Borrowed) and record.answer:
             record = replace(record, answer=record.answer._replace(has_borrowed_text=True))
         return Parsed(record, rewrite)

@@ -156,6 +156,8 @@ def _extents(
         return [], []
     if isinstance(tokens[0], str):
         return _located(text, words_of(tokens), names), []
+    if isinstance(tokens[0], dict) and "start_pos" in tokens[0]:
+        tokens = list(map(_from_flair, tokens))
     try:
         offsets = [(each.start, each.end) for each in convert(tokens, list[_Extent])]
         firsts = [each.start for each in convert(rest.pop("sents", []), list[_Extent])]
@@ -165,6 +167,11 @@ def _extents(
     if any(a > b for a, b in pairwise([0, *chain(*offsets), len(text)])):
         raise InputError("the tokens are not in order within the text", CHECK_OFFSETS)
     return offsets, firsts
+
+
+def _from_flair(token: Any) -> Any:
+    is_object = isinstance(token, dict)
+    return {edge: token.get(f"{edge}_pos") for edge in ("start", "end")} if is_object else token
 
 
 def _sentences(offsets: Sequence[Offsets], firsts: Sequence[int]) -> list[Sequence[Offsets]]:
@@ -186,5 +193,10 @@ def _located(text: str, tokens: Sequence[str], names: Sequence[Stretch]) -> Sequ
 
 def _columns(tokens: Sequence[Any]) -> Object:
     objects = [token for token in tokens if isinstance(token, dict)]
-    keys = dict.fromkeys(key for token in objects for key in token if key not in TOKEN_KEYS)
+    keys = dict.fromkeys(
+        key
+        for token in objects
+        for key in token
+        if key not in (*TOKEN_KEYS, "start_pos", "end_pos")
+    )
     return {key: [token.get(key) for token in objects] for key in keys}

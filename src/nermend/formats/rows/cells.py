@@ -18,12 +18,17 @@ class Spaced:
 
     is_pasted: bool = False
     """Whether tabs only join files that were parted by spaces, so that both part cells."""
+    type_from: int | None = None
+    """The last column, if the types of its tags may hold spaces."""
 
     def split(self, line: str) -> list[str]:
         line = (line.replace("\t", " ") if self.is_pasted else line).strip(BLANKS)
         if (is_spaced := "\t" not in line) or " " not in line:
             cells = line.split(" " if is_spaced else "\t")
-            return [cell for cell in cells if cell] if "" in cells else cells
+            cells = [cell for cell in cells if cell] if "" in cells else cells
+            if self.type_from and is_spaced and is_spaced_tag(tail := cells[self.type_from :]):
+                cells[self.type_from :] = [" ".join(tail)]
+            return cells
         cells = [cell for part in line.split("\t") if (cell := part.strip(" "))]
         if " " in cells[-1] and all(map(parse_tag, tags := cells[-1].split())):
             cells[-1:] = tags  # a prediction pasted after a tab-separated gold tag
@@ -110,6 +115,15 @@ class Delimited:
         while at <= len(line) and (match := self._cell.match(line, at)):
             yield match
             at = match.end() + len(self.separator)
+
+
+def is_spaced_tag(cells: Sequence[str]) -> bool:
+    """Whether these could be the words of one tag, such as ``B-Company Name``."""
+    if len(cells) < 2 or cells[0][1:2] != "-" or not parse_tag(cells[0]):
+        return False
+    return all(each[0].isalpha() or each in "&/" for each in cells[1:]) and not any(
+        map(parse_tag, cells[1:])
+    )
 
 
 def unguarded(cell: str) -> str:

@@ -1,5 +1,6 @@
 """From lines to each sentence's rows, with the comments and markers before them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,7 +12,7 @@ from nermend.core.errors import quoted
 from nermend.formats.files import BOM
 from nermend.formats.rows.cells import Delimited
 from nermend.formats.rows.conllu import NO_TOKEN, spread_tag, tag_in
-from nermend.formats.rows.sample import MARKER, SETTING, unmarked
+from nermend.formats.rows.sample import HIPE_LAYER, MARKER, SETTING, unmarked
 from nermend.formats.rows.shape import Shape
 from nermend.formats.schemes import is_bare_type, parse_tag
 
@@ -20,6 +21,7 @@ MAX_ROWS = 500_000
 _RUN = 1000
 """A file of tags alone may have no sentence breaks, so its rows come in runs."""
 _MOST_CELL_LINES = 20
+_HIPE_DOCUMENT = re.compile(r"# (?:\w+:)?document_id =")
 
 
 class Multiword(NamedTuple):
@@ -84,6 +86,13 @@ def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
                 yield group
                 group = Group(shape)
             group.markers += is_marker
+        elif line[0] == "#" and HIPE_LAYER in shape.headings and len(cells) != width:
+            if _HIPE_DOCUMENT.match(line):  # other comments may stand inside a sentence
+                if group.rows:
+                    yield group
+                    group = Group(shape)
+                group.markers = 1
+            group.comments.append(line.rstrip("\r\n"))
         elif line[0] == "#" and (not group.rows or ids) and is_comment(line, cells, shape):
             group.comments.append(line.rstrip("\r\n"))
         elif shape.is_conllu and (span := NO_TOKEN.match(line)):

@@ -18,7 +18,14 @@ from nermend.formats.layers import (
     types_in,
     weigh_syntax,
 )
-from nermend.formats.rows.sample import BLANKS, SENTENCE_HEADING, Sample, hold_tags, most
+from nermend.formats.rows.sample import (
+    BLANKS,
+    HIPE_LAYER,
+    SENTENCE_HEADING,
+    Sample,
+    hold_tags,
+    most,
+)
 from nermend.formats.rows.shape import DOCUMENT_HEADING
 from nermend.formats.schemes import (
     OUTSIDE,
@@ -33,6 +40,9 @@ _FEWEST_NESTED = 5
 def column_layers(sample: Sample, token: int, labels: Sequence[str] | None) -> list[Layer]:
     """One for each column but the tokens', and one for two that hold outer and inner entities."""
     layers = [_layer(sample, at, token, labels) for at in range(sample.width) if at != token]
+    if HIPE_LAYER in sample.headings:  # the others are read only if an option names them
+        evidence = {HIPE_LAYER: Evidence.CONTENT}
+        return [replace(each, evidence=evidence.get(each.name, Evidence.NONE)) for each in layers]
     layers = _without_syntax(list(_with_traces(sample, layers)))
     found = [layer for layer in layers if layer.evidence >= Evidence.NAME]
     if not found:  # reading the likeliest one shows what is wrong with it

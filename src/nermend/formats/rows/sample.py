@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nermend.formats.files import BOM, LINE, format_of
 from nermend.formats.layers import names_a_role
-from nermend.formats.rows.cells import Cutter, Delimited, Spaced
+from nermend.formats.rows.cells import Cutter, Delimited, Spaced, is_spaced_tag
 from nermend.formats.schemes import parse_tag
 from nermend.formats.source import Source
 
@@ -19,6 +19,8 @@ TAG_HEADING = re.compile(
     r"(?i)(\w+[_ :])?(tags?|labels?|ner?|entity|iob2?|bio|gold|true|pred|predicted|predictions?)"
 )
 SENTENCE_HEADING = re.compile(r"(?i)sent(ence)?[ _.-]*(#|id|idx|index|no\.?|nr|num|number)?|sid")
+HIPE_LAYER = "NE-COARSE-LIT"
+"""The heading of the main layer in the files of the HIPE shared tasks."""
 LINES = 2000
 
 _HEADER_LINES = 10
@@ -94,7 +96,27 @@ def _cutter(source: Source, lines: Sequence[str]) -> Cutter:
         is_table = is_csv or bool(found.headings) or any(map(are_tags, found.columns))
         if found.width > 1 and (has_words or not found.columns) and is_table:
             return found.cutter
-    return Spaced()
+    return Spaced(type_from=_spaced_types(filled))
+
+
+def _spaced_types(lines: Sequence[str]) -> int | None:
+    """The last column, if Label Studio wrote the file or its longer rows show types with spaces.
+
+    A stray cell would follow some type that also stands alone, or would come only once.
+    """
+    rows = [line.split() for line in lines[:LINES]]
+    if len(widths := {len(row) for row in rows if row[-1] == "O"}) != 1:
+        return None
+    last = min(widths) - 1
+    if last == 3 and all(row[1:3] == ["-X-", "_"] for row in rows):
+        return last
+    long = [row[last:] for row in rows if len(row) > last + 1]
+    if not last or len(long) < 2 or not all(map(is_spaced_tag, long)):
+        return None
+    alone = {row[last][2:] for row in rows if len(row) == last + 1}
+    counts = Counter(" ".join(tag)[2:] for tag in long)
+    is_sure = any(n > 1 and label.split()[0] not in alone for label, n in counts.items())
+    return last if is_sure else None
 
 
 def _is_pasted(lines: Sequence[str]) -> bool:
@@ -144,6 +166,8 @@ def _header_line(source: Source, rows: Sequence[Sequence[str]]) -> int:
     given = str(source.reading.get("token_column") or ""), *source.layer_names
     named = {name.casefold() for name in given if name and not name.isdecimal()}
     for number, row in enumerate(rows[:_HEADER_LINES], start=1):
+        if HIPE_LAYER in row:
+            return number
         if row and row[0] == MARKER:
             continue
         if any(map(parse_tag, row)):
