@@ -107,6 +107,20 @@ def test_answers_that_do_not_pair_are_refused(cli, files, ids, words):
     cli("score", files[0], save("bare.jsonl", records)).assert_refused("bare.jsonl:", words)
 
 
+def test_a_list_of_entities_on_each_line(cli, files):
+    lists = [[{"text": "Oslo", "type": "LOC"}], [], [["Bo", "PER"]]]
+    assert counts(cli("score", files[0], save("bare.jsonl", lists), "--json")) == (5, 2, 2)
+
+
+def test_a_few_altered_texts_give_way_to_the_golds(cli):
+    gold = save("gold.jsonl", [{"text": "None of ( Ada ) left", "label": [[10, 13, "PER"]]}] * 10)
+    records = [{"text": "None of -LRB- Ada -RRB- left", "answer": "Ada (PER)"}] * 9
+    altered = {"text": "of ( Ada ) left", "answer": "Ada (PER)"}
+    run = cli("score", gold, save("a.jsonl", [*records, altered]), "--json")
+    assert counts(run) == (10, 10, 10) and "slightly unlike the gold's" in run.err
+    cli("score", gold, save("a.jsonl", [altered] * 10)).assert_refused("the same text")
+
+
 def test_answers_in_another_order_are_refused(cli):
     names = [f"Ada{chr(97 + n) * 5}" for n in range(20)]
     gold = save("gold.jsonl", [{"text": f"{x} left", "label": [[0, 8, "PER"]]} for x in names])

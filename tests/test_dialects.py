@@ -11,6 +11,8 @@ NAMES = [("Zoë Berg", "PER"), ("Oslo", "LOC")]
 PLACES = [(2, 10, "Zoë Berg", "PER"), (16, 20, "Oslo", "LOC")]
 GOLD = "🙂 O\nZoë B-PER\nBerg I-PER\nleft O\nOslo B-LOC\n. O\n\nBo B-PER\n"
 TOKENS, TAGS = "🙂 Zoë Berg left Oslo .", "O B-PER I-PER O B-LOC O"
+ARRAYS = [str(each.split()).replace(",", "\n") for each in (TOKENS, TAGS)]
+"""As NumPy prints them."""
 
 
 def save(name, text):
@@ -33,13 +35,48 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 DIALECTS = {
-    "flair": lambda a, b, q, t: {"text": q, "start_pos": a, "end_pos": b, "labels": [{"value": t, "confidence": 0.9}]},
-    "span marker": lambda a, b, q, t: {"span": q, "label": t, "score": 0.9, "char_start_index": a, "char_end_index": b},
-    "comprehend": lambda a, b, q, t: {"Score": 0.9, "Type": t, "Text": q, "BeginOffset": a, "EndOffset": b},
-    "azure": lambda a, b, q, t: {"text": q, "category": t, "offset": a + 1, "length": b - a, "confidenceScore": 0.9},
-    "google": lambda a, b, q, t: {"name": "x", "type": t, "mentions": [{"text": {"content": q, "beginOffset": in_bytes(a)}, "type": "PROPER"}]},
-    "dlp": lambda a, b, q, t: {"quote": q, "infoType": {"name": t}, "location": {"codepointRange": {"start": str(a), "end": str(b)}}},
-    "watson": lambda a, b, q, t: {"type": t, "text": "x", "mentions": [{"text": q, "location": [a, b]}]},
+    "flair": lambda a, b, q, t: {
+        "text": q,
+        "start_pos": a,
+        "end_pos": b,
+        "labels": [{"value": t, "confidence": 0.9}],
+    },
+    "span marker": lambda a, b, q, t: {
+        "span": q,
+        "label": t,
+        "score": 0.9,
+        "char_start_index": a,
+        "char_end_index": b,
+    },
+    "comprehend": lambda a, b, q, t: {
+        "Score": 0.9,
+        "Type": t,
+        "Text": q,
+        "BeginOffset": a,
+        "EndOffset": b,
+    },
+    "azure": lambda a, b, q, t: {
+        "text": q,
+        "category": t,
+        "offset": a + 1,
+        "length": b - a,
+        "confidenceScore": 0.9,
+    },
+    "google": lambda a, b, q, t: {
+        "name": "x",
+        "type": t,
+        "mentions": [{"text": {"content": q, "beginOffset": in_bytes(a)}, "type": "PROPER"}],
+    },
+    "dlp": lambda a, b, q, t: {
+        "quote": q,
+        "infoType": {"name": t},
+        "location": {"codepointRange": {"start": str(a), "end": str(b)}},
+    },
+    "watson": lambda a, b, q, t: {
+        "type": t,
+        "text": "x",
+        "mentions": [{"text": q, "location": [a, b]}],
+    },
     "spark": lambda a, b, q, t: {"begin": a, "end": b - 1, "result": q, "metadata": {"entity": t}},
     "cmeee": lambda a, b, q, t: {"start_idx": a, "end_idx": b - 1, "type": t, "entity": q},
     "cmeee 2": lambda a, b, q, t: {"start_idx": a, "end_idx": b, "type": t, "entity": q},
@@ -47,8 +84,13 @@ DIALECTS = {
     "gliner": lambda a, b, q, t: {"name": q, "type": t, "pos": [a, b]},
     "pair": lambda a, b, q, t: {"text": q, "label": t, "span": [a, b]},
     "ai4privacy": lambda a, b, q, t: {"value": q, "start": a, "end": b, "label": t},
-    "presidio": lambda a, b, q, t: {"entity_type": t, "entity_value": q, "start_position": a, "end_position": b},
-}  # fmt: skip
+    "presidio": lambda a, b, q, t: {
+        "entity_type": t,
+        "entity_value": q,
+        "start_position": a,
+        "end_position": b,
+    },
+}
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -97,13 +139,14 @@ def test_an_envelope_is_written_back():
     "text",
     [
         f'tokens,ner_tags\n"{TOKENS.split()}","{TAGS.split()}"\n',
-        f',words,labels\n0,"{str(TOKENS.split()).replace(",", "")}","{str(TAGS.split()).replace(",", chr(10))}"\n',
+        f',words,labels\n0,"{ARRAYS[0]}","{ARRAYS[1]}"\n',
         f"sentence;tags\n{TOKENS};{TAGS}\n",
         f'sentence,word_labels\n{TOKENS},"{TAGS.replace(" ", ",")}"\n',
         f'text,entities\n{TEXT},"{[(a, b, t) for a, b, _, t in PLACES]}"\n',
-        f"text,entities\n{TEXT},\"[{{'start': 2, 'end': 10, 'label': 'PER', 'score': np.float32(0.5)}}, {{'start': 16, 'end': 20, 'label': 'LOC'}}]\"\n",
+        f"text,entities\n{TEXT},\"[{{'start': 2, 'end': 10, 'label': 'PER', 'score': np.float32(0.5)}}, "
+        "{'start': 16, 'end': 20, 'label': 'LOC'}]\"\n",
     ],
-)  # fmt: skip
+)
 def test_cells_that_hold_lists(text):
     assert names_in(save("a.csv", text)) == NAMES
     convert("a.csv", "b.csv", map={"PER": "P"})

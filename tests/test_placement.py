@@ -173,9 +173,22 @@ def steps(answer):
 
 @pytest.mark.parametrize(
     "unit",
-    ['{"text": "Ada", "type": "PER"}, ', '[{"a":"b', "<PER>", "<PER>Ada</PER> ", "[Ada](PER)", "@@Ada",
-     "Ada (PER)\n", "Ada (PER), ", "Ada: B-PER\n", "PER: Ada, ", "**Ada** ", "[", "{'a' "],
-)  # fmt: skip
+    [
+        '{"text": "Ada", "type": "PER"}, ',
+        '[{"a":"b',
+        "<PER>",
+        "<PER>Ada</PER> ",
+        "[Ada](PER)",
+        "@@Ada",
+        "Ada (PER)\n",
+        "Ada (PER), ",
+        "Ada: B-PER\n",
+        "PER: Ada, ",
+        "**Ada** ",
+        "[",
+        "{'a' ",
+    ],
+)
 def test_work_is_linear_in_an_answers_length(unit):
     steps(unit * 50)  # imports
     size = 10_000 // len(unit)

@@ -12,7 +12,7 @@ from nermend.cli.summaries import show_analysis, show_examples, show_faults, sho
 from nermend.cli.terminal import note, say_data, say_json
 from nermend.core import InputError
 from nermend.formats import Reading
-from nermend.formats.answers.log import FAULTS
+from nermend.formats.answer_log import FAULTS
 from nermend.scoring import Align, Level, score_files
 from nermend.scoring.matching import Matching
 from nermend.scoring.tables import Style, conlleval_report, score_table

@@ -13,7 +13,7 @@ from nermend.analysis.tables import class_rows
 from nermend.cli.terminal import say, say_table
 from nermend.core.display import counted, described, percent, points
 from nermend.core.errors import quoted
-from nermend.formats.answers.log import FAULTS, AnswerLog
+from nermend.formats.answer_log import FAULTS, AnswerLog
 from nermend.scoring import Score
 from nermend.scoring.tables import HEADINGS, cells, score_rows
 

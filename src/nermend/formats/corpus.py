@@ -12,7 +12,7 @@ from nermend.core import InputError, Sentence
 from nermend.core.display import counted
 from nermend.core.errors import listed, located
 from nermend.core.outputs import StrPath
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.files import File
 from nermend.formats.folders import Listing, list_folder
 from nermend.formats.layers import Claim, Evidence, Layer

@@ -18,7 +18,7 @@ from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core.display import counted, percent, points, printable
 from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
-from nermend.formats.answers.log import FAULTS
+from nermend.formats.answer_log import FAULTS
 from nermend.repair.tables import coverage_line, option_rows, steps_of, type_rows
 from nermend.report.coverage import chart_of
 from nermend.report.facets import band_title, facets_of, rival_facets, view

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import Placed
 from nermend.formats.rows.reading import read_rows

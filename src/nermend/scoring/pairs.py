@@ -7,7 +7,7 @@ from typing import Unpack
 from nermend.core import Document, sentences_of
 from nermend.core.outputs import StrPath
 from nermend.core.text import paired, regrouped
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of
 from nermend.formats.schemes import Scheme

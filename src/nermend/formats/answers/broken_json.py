@@ -27,10 +27,10 @@ class Found(NamedTuple):
 
 def find_values(answer: str, text: str) -> Iterator[Found]:
     """Those that are only repeated from ``text`` are passed over."""
-    at = 0
+    at, whole = 0, answer.strip()
     while opening := _OPENING.search(answer, at):
         body, at, is_cut = _extent(answer, opening.start())
-        if body and (body == answer.strip() or body not in text):
+        if body and (body == whole or body not in text):
             yield Found(_decode(body), is_cut)
 
 

@@ -32,6 +32,8 @@ def read_lines(answer: str, labels: Labels) -> list[Mention] | None:
         line = line if "**" in labels.words.text else line.replace("**", "")
         if (lead := _LEAD.match(line)) and not labels.tag(line[lead.end() :]):
             line = line[lead.end() :] if not labels.known(line[lead.end() :]) else line
+        if not line.strip():
+            continue
         title = line.rstrip(":： ")
         is_echo = bool(labels.words.find(line))
         if not is_echo and (labels.known(title) or (title != line and is_type_like(title))):
@@ -56,7 +58,8 @@ def _read_line(line: str, labels: Labels) -> list[Mention]:
     cuts = [cut.span() for cut in _SEPARATOR.finditer(line)]
     if not cuts and (space := max(line.rfind(" "), line.rfind(","))) > 0:
         quote, label = _bare(line[:space].rstrip(",")), line[space + 1 :]
-        is_sure = labels.tag(label) or (labels.known(label) and not label.islower())
+        is_tag = labels.tag(label) and label not in ("B", "I")
+        is_sure = is_tag or (labels.known(label) and not label.islower())
         return [Mention(quote, label)] if is_sure and labels.words.find(quote) else []
     if not cuts:
         return []
@@ -65,6 +68,8 @@ def _read_line(line: str, labels: Labels) -> list[Mention]:
     listed = _listed(rest, labels)
     if quote and labels.tag(label) and labels.words.find(quote):
         return [Mention(quote, label)]
+    if is_type_like(title) and labels.is_nothing(rest) and not labels.words.find(title):
+        return [Mention("", title)] if rest else []
     backward = max((labels.weigh(each, title) for each in listed), default=0)
     if quote and (forward := labels.weigh(quote, label)) and forward >= backward:
         return [Mention(quote, label)]

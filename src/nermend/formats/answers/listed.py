@@ -30,7 +30,7 @@ def place_listed(mentions: Sequence[Mention], words: Words) -> Iterator[PlacedEn
         free = [(a, b) for a, b in places if taken.find(1, a, b) < 0]
         if found[key] and len(free) < len(group):
             inside = sorted(set(places) - set(free))
-            free = sorted(free + inside[: len(group) - len(free)])
+            free = sorted(free + inside[: len(group) - len(free)]) if free else inside
         if not free:
             yield from (Unplaced(each.text, each.label) for each in group)
         elif all(each.offsets for each in group):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nermend.formats.answers.labels import Labels, is_type_like
-from nermend.formats.answers.results import Copy, PlacedEntity
+from nermend.formats.answers.results import Copy, Mention, PlacedEntity
 
 _TAG = re.compile(r"<(/?)([^\W\d][^<>\n]{0,300})>")
 _ATTRIBUTE = re.compile(r"""([\w\-]{1,30})\s*+=\s*+(?:\\?"([^"\\]*+)|'([^']*+)|([^\s"'/]++))""")
@@ -24,6 +24,8 @@ _LEADING_TYPE = re.compile(r"([^\W\d][\w\-]{0,39})(?:\s?:\s?|\s)")
 _AT_SIGNS = re.compile(r"(?P<open>@@(?!@))|##(?!#)(?:(?P<a>[A-Za-z][\w\-]{0,39})(?:@@|##)?)?")
 _BOLD = re.compile(rf"\*\*(?P<text>[^*\n]{{1,300}})\*\*(?: ?[(\[](?P<label>{_NAME})[)\]])?")
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});")
+_FIELD = r"<(text|name|value|mention|type|label|category)>([^<>]{1,300})</\w{4,8}>"
+_FIELDS = re.compile(rf"(?i){_FIELD}\s*+{_FIELD}")
 _DEEPEST = 20
 
 
@@ -43,6 +45,12 @@ def read_marks(answer: str, labels: Labels) -> Copy | None:
         if any(pair.label for pair in pairs):
             return _copy(answer, pairs, labels)
     return None
+
+
+def read_fields(answer: str, labels: Labels) -> list[Mention]:
+    """``<text>Ada</text><type>PER</type>`` lists an entity, and marks nothing."""
+    pairs = ((html.unescape(each[2]), html.unescape(each[4])) for each in _FIELDS.finditer(answer))
+    return list(filter(None, (labels.orient(a.strip(), b.strip()) for a, b in pairs)))
 
 
 def read_bold(answer: str, labels: Labels) -> Copy | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 
 from nermend.core.text import Unplaced
 from nermend.formats.answers.broken_json import find_values
@@ -10,10 +11,11 @@ from nermend.formats.answers.copies import as_tagged_tokens, place_marked, repea
 from nermend.formats.answers.labels import Labels
 from nermend.formats.answers.lines import read_lines
 from nermend.formats.answers.listed import place_listed
-from nermend.formats.answers.markup import read_bold, read_marks
+from nermend.formats.answers.markup import read_bold, read_fields, read_marks
 from nermend.formats.answers.results import Copy, Mention, PlacedEntity, Placement
 from nermend.formats.answers.structures import Structure
 from nermend.formats.answers.words import Words
+from nermend.formats.jsons.literals import tag_row
 
 LOOP = 5
 """An answer loops if it gives one entity this many times."""
@@ -28,6 +30,8 @@ _NONE_FOUND = re.compile(
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST = 3
+_MOST_NESTED = 50
+"""Entities over one word."""
 
 
 def place_answer(text: str, answer: object, types: Collection[str] = ()) -> Placement:
@@ -78,6 +82,10 @@ class _Reader:
         if (found := [m for part, _ in parts for m in part or ()]) or self.copies[known:]:
             return found
         answer = _FENCE.sub("", answer)
+        if tags := tag_row(answer):
+            return self.read(tags)
+        if fields := read_fields(answer, labels):
+            return fields
         copy, lines = read_marks(answer, labels), None
         if not copy:
             lines, bold = read_lines(answer, labels), read_bold(answer, labels)
@@ -110,4 +118,9 @@ def _placement(results: Iterable[PlacedEntity | Unplaced]) -> Placement:
             scores[each[:3]] = max(given, default=None)
             counts[each[:3]] += 1
     entities = tuple(PlacedEntity(*key, scores[key]) for key in sorted(scores))
+    depths = accumulate(
+        step for _, step in sorted(x for a, b, _ in scores for x in ((a, 1), (b, -1)))
+    )
+    if max(depths, default=0) > _MOST_NESTED:
+        return Placement(is_readable=False)
     return Placement(entities, tuple(unplaced), is_looping=max(counts.values(), default=0) >= LOOP)

@@ -65,7 +65,8 @@ class Structure:
             return self._value(item, label, depth)
         if not self._labels.words.find(item) and (found := self._read_string(item)):
             return found
-        is_meant = self._labels.words.find(item) or self._labels.known(self._labels.default)
+        is_found = self._labels.words.find(item) and not self._is_cut  # its type may be cut off
+        is_meant = is_found or self._labels.known(self._labels.default)
         return [Mention(item, self._labels.default)] if is_meant else None
 
     def _tags(self, items: Sequence[Any]) -> list[Mention] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.answers import PlacedEntity, place_answer
+from nermend.formats.answers import PlacedEntity, Placement, place_answer
 from nermend.formats.format import Target
 from nermend.formats.jsons.keys import (
     ANSWER,
@@ -46,10 +46,9 @@ def read_answer(
         scores=[each.score for each in entities],
     )
     sentences = record.sentences
-    if placement.unplaced and not sentences:
-        cause = "this answer has entities, and its text is empty"
-        raise InputError(cause, "Give the record its text, or remove it")
-    if placement.unplaced:
+    if placement.unplaced and not sentences:  # an empty text has no sentence to count them in
+        placement = Placement(is_readable=False)
+    elif placement.unplaced:
         sentences = replace(sentences[0], unplaced=placement.unplaced), *sentences[1:]
 
     def rewrite(data: Any, record: Record, _: Target) -> Any:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
-from nermend.formats.answers.words import fold_words
 from nermend.formats.jsons.answer_signs import is_answer_name
 from nermend.formats.jsons.items import QUOTES
 from nermend.formats.jsons.keys import ANSWER, has_body, unknown_style
@@ -59,8 +58,19 @@ def with_texts(stream: Iterable[Value], source: Source, column: object) -> Itera
     for place, (at, text) in zip(values, pairs, strict=False):
         data = Borrowed(_words(records[at], text, values[at], column) | records[at])
         data.own = values[at].data
-        yield values[at]._replace(data=data, before=place.before)
+        yield values[at]._replace(data=data, before=place.before, is_translated=True)
     yield last
+
+
+def has_list_lines(source: Source) -> bool:
+    """Whether each line of a prediction is the list of one text's entities, and not of records."""
+    if not source.role.is_prediction or not source.head.lstrip().startswith("["):
+        return False
+    lines = [unwrapped(line) for line in source.head.split("\n", 50)[:50] if line.strip()]
+    if len(lines) < 2 or not all(isinstance(line, list) for line in lines):
+        return False
+    objects = (item for line in lines for item in line if isinstance(item, dict))
+    return not any(isinstance(value, list) for item in objects for value in item.values())
 
 
 def _one_by_one(values: list[Value]) -> list[Value]:
@@ -182,6 +192,8 @@ def altered_texts(texts: Iterable[str], gold: Words) -> dict[int, str]:
     """
     from rapidfuzz.distance import Indel
 
+    from nermend.formats.answers.words import fold_words
+
     records = (each for each in gold.records() if each.sentences or each.is_blank)
     found, changed, count = dict[int, str](), 0, 0
     for count, (own, record) in enumerate(zip_longest(texts, records), start=1):
@@ -189,10 +201,8 @@ def altered_texts(texts: Iterable[str], gold: Words) -> dict[int, str]:
             return {}
         if "".join(own.split()) != "".join((text := record.text.text).split()):
             ours, theirs = fold_words(own), fold_words(text)
-            most = max(len(ours), len(theirs)) // 3
-            if Indel.distance(ours, theirs, score_cutoff=min(most, _MOST_ALTERED)) > min(
-                most, _MOST_ALTERED
-            ):
+            most = min(max(len(ours), len(theirs)) // 3, _MOST_ALTERED)
+            if Indel.distance(ours, theirs, score_cutoff=most) > most:
                 return {}
             found[count - 1], changed = text, changed + (ours != theirs)
     return found if 10 * changed <= count else {}

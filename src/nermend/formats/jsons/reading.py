@@ -13,7 +13,6 @@ from nermend.core.errors import quoted
 from nermend.formats.files import File, format_of
 from nermend.formats.format import Target
 from nermend.formats.jsons.answer_signs import have_scores
-from nermend.formats.jsons.answers import read_answer, require_placed
 from nermend.formats.jsons.dialects import in_plain_form
 from nermend.formats.jsons.envelopes import without_envelopes
 from nermend.formats.jsons.items import counts_tokens
@@ -34,7 +33,7 @@ from nermend.formats.jsons.keys import (
 from nermend.formats.jsons.label_studio import SIDES, is_task, task_body, task_spots
 from nermend.formats.jsons.layers import Survey
 from nermend.formats.jsons.literals import tag_row, unwrapped
-from nermend.formats.jsons.pairing import Borrowed, altered_texts, with_texts
+from nermend.formats.jsons.pairing import Borrowed, altered_texts, has_list_lines, with_texts
 from nermend.formats.jsons.tagged import read_tagged
 from nermend.formats.jsons.tasks import VERDICTS, Repeats, may_omit, why_unlabelled
 from nermend.formats.jsons.text_spans import read_text_spans
@@ -203,6 +202,8 @@ class _Reader:
             )
 
     def _read_answer(self, data: Any, body: Body, line: int) -> Parsed:
+        from nermend.formats.jsons.answers import read_answer, require_placed
+
         assert self._layer
         (path,) = self._layer.places
         if (text := self.gold_texts.get(self._answers)) is not None:
@@ -343,7 +344,7 @@ def _values(source: Source) -> Iterator[Value]:
             remedy = "Save it as UTF-8, as JSON must be" if error.line else error.remedy
             raise InputError(error.cause, remedy, error.path, error.line) from error
 
-    return values(chunks())
+    return values(chunks(), lists_are_records=has_list_lines(source))
 
 
 def _is_record(value: Value) -> bool:

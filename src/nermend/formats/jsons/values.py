@@ -31,14 +31,14 @@ class Value(NamedTuple):
     """Whether ``data`` is in another dialect than ``body``."""
 
 
-def values(chunks: Iterable[str]) -> Iterator[Value]:
+def values(chunks: Iterable[str], *, lists_are_records: bool = False) -> Iterator[Value]:
     """Records may follow each other or stand in a list, on one line each or indented.
 
     A list that starts with a string or a number is itself a record, as spaCy's pairs are.
     """
     reader, in_list = _Reader(iter(chunks)), False
     while (sign := reader.peek()) or in_list:
-        if not in_list and sign == "[" and reader.opens_list():
+        if not in_list and sign == "[" and not lists_are_records and reader.opens_list():
             in_list = True
         elif in_list and sign == "]":
             reader.at, in_list = reader.at + 1, False
