@@ -10,7 +10,7 @@ from nermend.api.lists import Tagging, Text, are_strings, read_taggings
 from nermend.api.tokens import Labels, Listed, are_tags, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.python_entities import span_of
 from nermend.languages import Language
 from nermend.taggers.arguments import naming_arguments

@@ -7,7 +7,7 @@ from nermend.api.texts import read_texts
 from nermend.api.tokens import Labels, Names, Words, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.taggers.arguments import naming_arguments
 from nermend.taggers.strings import list_column, list_texts
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from nermend.core import Document, InputError, Sentence
 from nermend.core.display import counted
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.documents import grouped
 from nermend.taggers.answer_logs import log_answers, require_readable
 from nermend.taggers.entities import Entity

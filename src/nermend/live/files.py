@@ -13,7 +13,7 @@ from nermend.core.errors import listed, located, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.text import batches, longest_list, sizes_of, token_count
 from nermend.core.workers import pool_of
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, placed, refilled
 from nermend.formats.jsons.reading import Raw

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from nermend.core import InputError, Sentence
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.records import Record
 from nermend.taggers.entities import Entities
 

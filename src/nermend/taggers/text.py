@@ -8,7 +8,7 @@ from nermend.core import Document, InputError, Progress, Sentence, sentences_of,
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.core.text import Tokens, regrouped
-from nermend.formats.answers.log import AnswerLog
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.prose import TOKEN
 from nermend.formats.records import Record
 from nermend.taggers.answer_logs import log_answers, require_readable
