@@ -139,6 +139,11 @@ def test_answers_in_a_table(cli, files, with_text):
     assert cli("score", files[0], "out.csv", "--json").json["unplaced"] == 0
 
 
+def test_the_manuals_example():
+    page = (Path(__file__).parents[1] / "docs" / "answers.md").read_text("utf-8")
+    exec(page.partition("```python\n")[2].partition("```")[0], {})
+
+
 def test_another_key_and_one_file_for_both(cli):
     rows = zip(TEXTS, GOLD, ANSWERS, strict=True)
     both = save("a.jsonl", [{"text": t, "label": g, "gpt": a} for t, g, a in rows])

@@ -140,10 +140,11 @@ def test_an_envelope_is_written_back():
     [
         f'tokens,ner_tags\n"{TOKENS.split()}","{TAGS.split()}"\n',
         f',words,labels\n0,"{ARRAYS[0]}","{ARRAYS[1]}"\n',
+        f"tokens\tlabels\n{TOKENS}\t{TAGS}\n",
         f"sentence;tags\n{TOKENS};{TAGS}\n",
         f'sentence,word_labels\n{TOKENS},"{TAGS.replace(" ", ",")}"\n',
         f'text,entities\n{TEXT},"{[(a, b, t) for a, b, _, t in PLACES]}"\n',
-        f"text,entities\n{TEXT},\"[{{'start': 2, 'end': 10, 'label': 'PER', 'score': np.float32(0.5)}}, "
+        f"text,entities\n{TEXT},\"[{{'start': 2, 'end': 10, 'label': 'PER', 'prob': np.half(1)}}, "
         "{'start': 16, 'end': 20, 'label': 'LOC'}]\"\n",
     ],
 )
@@ -173,6 +174,11 @@ def test_tags_for_each_sentence(cli, name, text):
         == 0
     )
     assert cli("score", gold, out, *labels, "--json").json["overall"]["predicted"] == 2
+
+
+def test_a_broken_list_of_tokens_is_no_text():
+    with pytest.raises(InputError, match=r"a\.csv:2: .*list of tokens"):
+        names_in(save("a.csv", "tokens,tags\n['O'Neil' 'ran'],['B-PER' 'O']\n"))
 
 
 def test_a_line_of_tags_that_was_truncated_is_refused(cli):

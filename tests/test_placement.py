@@ -224,6 +224,12 @@ def test_work_is_linear_in_an_answers_length(unit):
         (f"Input: {TEXT}\nOutput: <PER>Ada</PER> Byron left Oslo", ["Ada@0:PER"]),
         ("Ada <PER>By</PER>ron left <LOC>Paris</LOC>", ["Byron@4:PER", "Paris?:LOC"]),
         ('<p><entity type="LOC">Bank</entity></p>', ["Bank@28:LOC"]),
+        ("PER: Byron; LOC: Bank", ["Byron@4:PER", "Bank@28:LOC"]),
+        ("Byron: PER, Bank: LOC", ["Byron@4:PER", "Bank@28:LOC"]),
+        ("(Byron, PER), (Bank, LOC)", ["Byron@4:PER", "Bank@28:LOC"]),
+        ("entities:\n  - text: Byron\n    type: PER", ["Byron@4:PER"]),
+        ("Bank - Place\nParis - Place", ["Bank@28:Place", "Paris?:Place"]),
+        ({"tokens": ["Ada", "Byron"], "tags": ["B-PER", "I-PER"]}, ["Ada Byron@0:PER"]),
         ("[PER Ada Byron] left", ["Ada Byron@0:PER"]),
         ("@@Ada Byron## left", ["Ada Byron@0:ENTITY"]),
         ("<entity><text>Byron</text><type>PER</type></entity>", ["Byron@4:PER"]),
@@ -242,6 +248,7 @@ def test_rules(answer, wanted):
         ("Zoe\u0308 O’Neil", "Zoë O'Neil (PER)", ["Zoe\u0308 O’Neil@0:PER"]),
         ("Flight 370152 left", "Flight 370153 (ORG)", ["Flight 370153?:ORG"]),
         ("in Paris, Texas", "LOC: Paris, Texas", ["Paris@3:LOC", "Texas@10:LOC"]),
+        ("at Kestrel, Inc.", "ORG: Kestrel, Inc., Bo", ["Kestrel, Inc.@3:ORG", "Bo?:ORG"]),
         ("서울에 갔다", "서울 (LOC)", ["서울@0:LOC"]),
         ("see <b>Ada</b> [1]", "see <b><PER>Ada</PER></b> [1]", ["Ada@7:PER"]),
     ],
@@ -264,7 +271,17 @@ def test_answers_that_find_nothing(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    ["", None, 7, "I cannot help.", {"error": "Rate limit"}, '[{"text": "Ad', "<think>Ada (PER)"],
+    [
+        "",
+        None,
+        7,
+        "I cannot help.",
+        TEXT.replace("Byron", "Byron{PER}"),
+        "Ada Byron (PER) left Oslo (LOC).",
+        {"error": "Rate limit"},
+        '[{"text": "Ad',
+        "<think>Ada (PER)",
+    ],
 )
 def test_unreadable_answers(answer):
     assert not place_answer(TEXT, answer, TYPES).is_readable

@@ -46,7 +46,7 @@ _PEOPLES_DAILY_SIGN = rf"\A\s*+(?:[0-9]{{8}}-[0-9-]{{10}}/m\s|(?:(?>{_WORD_AND_P
 _BIOC_SIGN = (
     r'(?s)\A\s*+(?:(?:<[?!][^>]*+>\s*+)*+<collection[\s>]|[\[{](?=.*?"passages").*?"infons")'
 )
-_PUBTATOR_SIGN = r"\A\s*+[^\s|]++\|t\|[^\n]*+\n[^\s|]++[|\t]"
+_PUBTATOR_SIGN = r"\A\s*+[^\s|]++\|t\|[^\r\n]*+[\r\n]++[^\s|]++[|\t]"
 ENTRIES = (
     Entry("webanno", "webanno:WEBANNO", (".tsv",), r"\A\s*+#FORMAT=WebAnno TSV 3"),
     Entry("bioc", "bioc:BIOC", (".xml", ".json", ".bioc"), _BIOC_SIGN),

@@ -25,10 +25,10 @@ from nermend.formats.source import Role, Source
 from nermend.formats.texts import on_its_own
 
 _ENTITIES = "entities"
-_TEXT_HEADINGS = ("text", "sentence", "full_text", "source_text")
+_TEXT_HEADINGS = ("text", "sentence", "full_text", "source_text", *LIST_KEYS)
 _HEADING = re.compile(rf"(?i)\b(?:{'|'.join((*_TEXT_HEADINGS, ANSWER))})\b")
 _HEADINGS_WITHIN = 2000
-_LIST = re.compile(r"""\[\s*+(?:[\[\]{(]|(?:['"]|-?[0-9]).*\]\s*\Z)""", re.DOTALL)
+_LIST = re.compile(r"""\s*+\[\s*+(?:[\[\]{(]|(?:['"]|-?[0-9]).*\]\s*\Z)""", re.DOTALL)
 _SAMPLE = 200
 _TITLE_ROWS = 10
 _LONGEST_WORD = 4

@@ -18,12 +18,13 @@ _LONGEST_ENTITY = 2000
 
 
 def place_marked(copy: Copy, words: Words) -> Iterator[PlacedEntity | Unplaced]:
-    """One result for each entity that has any words."""
+    """An entity that is given again and again comes as often, to show the loop."""
     own = Words(copy.text)
     starts, ends = ([word[side] for word in own.offsets] for side in (0, 1))
     extents = [(bisect_right(ends, e.start), bisect_left(starts, e.end)) for e in copy.entities]
     alignment = _Alignment(own, words, min((first for first, _ in extents), default=0))
     find = cache(lambda quote: words.find(quote) or words.find_near(quote))
+    unplaced, is_long = set[tuple[str, str]](), len(own.key) > 2 * len(words.key)
     for entity, (first, last) in zip(copy.entities, extents, strict=True):
         if first >= last or entity.start == entity.end:
             continue
@@ -31,7 +32,11 @@ def place_marked(copy: Copy, words: Words) -> Iterator[PlacedEntity | Unplaced]:
         place = alignment.place(first, last)
         if not place and (places := find(quote)):
             place = nearest(places, alignment.expected(first))
-        yield PlacedEntity(*place, *entity[2:]) if place else Unplaced(quote, entity.label)
+        if place:
+            yield PlacedEntity(*place, *entity[2:])
+        elif is_long or (quote, entity.label) not in unplaced:  # one copy may respell a name often
+            unplaced.add((quote, entity.label))
+            yield Unplaced(quote, entity.label)
 
 
 def repeats_text(copy: str, words: Words) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from unicodedata import normalize
 
 from nermend.formats.answers.results import Mention
 from nermend.formats.answers.words import Words
@@ -26,6 +27,8 @@ class Labels:
     def __init__(self, types: Collection[str], words: Words) -> None:
         self._types, self.words = frozenset(types), words
         self._spellings = {_plain(each): each for each in sorted(self._types, reverse=True)}
+        self.used: set[str] = set()
+        """Further labels, which the answer gives to entities of the text."""
         self.default = next(iter(self._types)) if len(self._types) == 1 else UNTYPED
         """The type of an entity that is given without one."""
 
@@ -39,6 +42,11 @@ class Labels:
     def spell(self, label: str) -> str:
         label = " ".join(label.split())
         return self.known(label) or (label if is_label(label) else self.default)
+
+    def are_named_in(self, answer: str) -> bool:
+        """Whether it has a type that the text lacks, and so is more than the text again."""
+        own = Words(answer)
+        return any(own.find(each) and not self.words.find(each) for each in self._types)
 
     def is_outside(self, label: str) -> bool:
         return bool(_NO_TYPE.fullmatch(label)) and not self.known(label)
@@ -69,7 +77,7 @@ class Labels:
         is_found = bool(self.words.find(quote))
         if not is_found and _CHATTER.fullmatch(quote):
             return 0
-        is_code = label.isupper() or bool(self.tag(label))
+        is_code = label.isupper() or label in self.used or bool(self.tag(label))
         return 2 * is_found + is_code if is_code or not self.words.find(label) else 0
 
     def orient(self, one: str, other: str) -> Mention | None:
@@ -85,4 +93,4 @@ def is_type_like(label: str) -> bool:
 
 
 def _plain(label: str) -> str:
-    return re.sub(r"[\s_\-]", "", label).casefold()
+    return re.sub(r"[\s_\-]", "", normalize("NFKC", label)).casefold().removesuffix(".")

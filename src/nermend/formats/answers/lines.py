@@ -15,7 +15,11 @@ _NAMED_PARTS = re.compile(
     r"(?:entity[ _])?(?:type|label|category)\s?:\s?([^,;|)]{1,60})"
 )
 _SEPARATOR = re.compile(r"\t|\s?(?:->|=>|→)|\s[-–—=]\s|[|:：]")
-_BETWEEN = re.compile(r"[,;，；、]")
+_BETWEEN = re.compile(r"[;，；、]|,(?![0-9]{3}\b| ?(?:Inc|Ltd|LLC|Co|Jr|Sr)\b)")
+_TUPLE = re.compile(r"\(([^()]{1,300}),([^(),]{1,60})\)")
+_TYPE_BELOW = re.compile(
+    r"(?i)(\b(?:entity|text|name): [^\r\n]{1,300}+)\r?\n[ \t\-]*+(?:type|label|category):"
+)
 _QUOTES = {'"': '"', "'": "'", "“": "”", "`": "`", "*": "*", "「": "」"}
 _LONGEST_LINE = 2000
 """Of one with a single entity, in characters."""
@@ -23,8 +27,17 @@ _LONGEST_LINE = 2000
 
 def read_lines(answer: str, labels: Labels) -> list[Mention] | None:
     """Lines that fit no pattern are chatter. None if all are."""
+    lines = [line.strip() for line in _TYPE_BELOW.sub(r"\1, type:", answer).splitlines()]
+    mentions = _read_all(lines, labels)
+    if used := {e.label for e in mentions if not (labels.known(e.label) or labels.tag(e.label))}:
+        labels.used |= used  # now an entity that is not in the text can be told from chatter
+        mentions = _read_all(lines, labels)
+    return mentions or None
+
+
+def _read_all(lines: list[str], labels: Labels) -> list[Mention]:
     mentions, heading = list[Mention](), None
-    for raw in filter(None, map(str.strip, answer.splitlines())):
+    for raw in filter(None, lines):
         bullet = _BULLET.match(raw)
         line = raw[bullet.end() :] if bullet else raw
         if bullet and labels.tag(line):  # the token is a dash
@@ -42,7 +55,7 @@ def read_lines(answer: str, labels: Labels) -> list[Mention] | None:
             mentions += found
         elif heading and (is_echo or (bullet and labels.known(heading))):
             mentions.append(Mention(_bare(line), heading))
-    return mentions or None
+    return mentions
 
 
 def _read_line(line: str, labels: Labels) -> list[Mention]:
@@ -52,6 +65,12 @@ def _read_line(line: str, labels: Labels) -> list[Mention]:
         return typed
     if len(line) <= _LONGEST_LINE and (named := _NAMED_PARTS.match(line)):
         return [Mention(_bare(named[1]), _bare(named[2]))]
+    tuples = (labels.orient(_bare(a), _bare(b)) for a, b in _TUPLE.findall(line))
+    if line[0] in "([" and (paired := list(filter(None, tuples))):
+        return paired
+    for sign in ";,":
+        if len(parts := line.split(sign)) > 1 and all(":" in part for part in parts):
+            return [each for part in parts for each in _read_line(part.strip(), labels)]
     if line[0] == "|" == line[-1] and len(cells := line[1:-1].split("|")) > 1:
         cells = [_bare(cell) for cell in cells[cells[0].strip().isdecimal() and len(cells) > 2 :]]
         return list(filter(None, [labels.orient(*cells[:2])]))
@@ -97,6 +116,8 @@ def _typed(line: str, labels: Labels) -> Iterator[Mention]:
             if quote and labels.weigh(quote, label):
                 yield Mention(quote, label)
                 start = after.end()
+        elif labels.known(match[1].strip()) and match[0] not in labels.words.text:
+            return  # in running text, nothing shows where each entity starts
 
 
 def _listed(rest: str, labels: Labels) -> list[str]:

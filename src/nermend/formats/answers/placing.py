@@ -96,7 +96,9 @@ class _Reader:
         if lines:
             return lines
         is_empty = any(part == [] and not is_cut for part, is_cut in parts)
-        return [] if is_empty or _NONE_FOUND.search(answer) or repeats_text(answer, words) else None
+        if is_empty or _NONE_FOUND.search(answer):
+            return []
+        return [] if repeats_text(answer, words) and not labels.are_named_in(answer) else None
 
 
 def _is_bold_text(bold: Copy, lines: Sequence[Mention] | None, words: Words) -> bool:

@@ -103,6 +103,8 @@ class Structure:
         given = _label_of(own[label_key]) if label_key else label
         if given == "text" and text_key == "text":  # a block of a chat API's reply
             return self._read_string(own["text"])
+        if tagged := self._columns(own):
+            return tagged
         lists = [k for k, v in own.items() if _LISTS.fullmatch(k) and k not in typed and _nests(v)]
         if lists:
             return _gather(self._value(own[key], given, depth) for key in lists)
@@ -119,6 +121,15 @@ class Structure:
             return None if self._is_cut else self._typed_list(own, label_key, depth)
         members = (self._member(str(key), value, label, depth) for key, value in item.items())
         return _gather(members) if item else []
+
+    def _columns(self, own: dict[str, Any]) -> list[Mention] | None:
+        """``{"tokens": [...], "tags": [...]}``."""
+        words_key = _first(own, "tokens words entities", _are_strings)
+        if not (tags_key := _first(own, "tags nertags labels", _are_strings)):
+            return None
+        if words_key and len(own[words_key]) == len(own[tags_key]):
+            return list(map(Mention, own[words_key], own[tags_key]))
+        return self._tags(own[tags_key])
 
     def _typed_list(self, own: dict[str, Any], key: str, depth: int) -> list[Mention] | None:
         """``{"type": "PER", "who": ...}``."""
@@ -169,6 +180,10 @@ def _nests(value: object) -> bool:
 
 def _is_string(value: object) -> bool:
     return isinstance(value, str)
+
+
+def _are_strings(value: object) -> bool:
+    return isinstance(value, list) and all(map(_is_string, value))
 
 
 def _is_label(value: object) -> bool:

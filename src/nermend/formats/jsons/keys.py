@@ -1,5 +1,6 @@
 """Finding a record's words among its keys, and reaching the values under a layer's."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -35,6 +36,7 @@ TEXT_KEYS = (
     "generated_text",
     "input",
 )
+_SAVED_LIST = re.compile(r"""\s*+\[\s*+['"\]]""")
 
 Path = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
@@ -123,9 +125,12 @@ def find_body(data: Any, column: str | int | None) -> Body:
             return find_body(annotation | {"text": text}, None)._replace(root=(1,))
         case dict():
             for key in LIST_KEYS if column is None else [str(column)]:
-                is_saved = type(saved := data.get(key)) is str and saved.startswith("[")
+                is_saved = type(saved := data.get(key)) is str and bool(_SAVED_LIST.match(saved))
                 if is_saved and _are_tokens(tokens := unwrapped(saved)):
                     data = {**data, key: tokens}
+                elif is_saved and key in LIST_KEYS:
+                    cause = f"{quoted(str(saved))} cannot be read as a list of tokens"
+                    raise InputError(cause, 'Write it like ["Ada", "left"]')
             token_key = _first(data, _TOKEN_KEYS if column is None else [str(column)], list)
             text_key = _first(data, TEXT_KEYS if column is None else [str(column), "text"], str)
             if token_key or text_key:

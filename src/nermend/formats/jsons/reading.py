@@ -243,6 +243,10 @@ class _Reader:
             if self._holds_tags and isinstance(slots[path], str):  # a sentence of one word
                 slots[path] = tag_row(value) or value
             if not isinstance(slots[path], list):
+                if self._survey.answers(self._layer):
+                    cause = f"the entities under {self._layer.shown} have no offsets"
+                    remedy = "Give them some or, to place them by rule, name it with --tag-column"
+                    raise InputError(cause, remedy)
                 raise InputError(
                     f"{self._layer.shown} holds {quoted(dumped(value))}, not a list of entities",
                     'Give a list of tags, or of entities like {"start": 0, "end": 4, "label": '
