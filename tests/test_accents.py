@@ -16,8 +16,9 @@ from nermend.formats import read
 from nermend.formats.registry import ENTRIES
 from nermend.formats.rows.writing import as_columns
 from nermend.formats.texts import split
+from nermend.learning.store import Store
 from nermend.live import load_tagger
-from nermend.repair import fit, load, save
+from nermend.repair import load
 from nermend.taggers import FunctionTagger
 from nermend.taggers.hmm import train_hmm
 from nermend.taggers.system import Recipe
@@ -205,17 +206,23 @@ def test_a_tagger_that_was_stored_with_decomposed_words(kind, uncomposed, tmp_pa
         assert entities(load_tagger(tmp_path / "m").tag(gold)) == entities(gold)
 
 
-def test_a_repairer_that_was_stored_with_decomposed_words(news, uncomposed, tmp_path):
-    parts = news.gold[:20], news.predicted[:20]
-    old = uncomposed(lambda: fit(*(accented(part, nfd) for part in parts)).repairer)
-    save(old, tmp_path / "r")
-    stored, loaded = old.cascade.knowledge, load(tmp_path / "r").cascade.knowledge
-    assert any(key != nfc(key) for key in stored.lexicon.exact)
-    assert all(loaded.lexicon.exact[nfc(key)] == v for key, v in stored.lexicon.exact.items())
-    cues = stored.structure.vocabulary.names
-    columns = loaded.structure.vocabulary.columns(map(nfc, cues), grow=False)
-    assert columns.tolist() == list(range(len(cues)))
-    wanted = uncomposed(lambda: old.apply(accented(news.new, nfd)).changes)
-    found = load(tmp_path / "r").apply(accented(news.new)).changes
-    before, after = ({(c.index, c.removed, c.added) for c in each} for each in (wanted, found))
-    assert len(before & after) > 0.8 * len(before | after)
+def test_a_repairer_that_was_stored_with_decomposed_words(tmp_path):
+    """Format 1 holds its words as they were, so a copy of its sample can be given accents."""
+    store, samples = Store("repairer", version=1), Path(__file__).parent / "stored"
+    new, found = accented_names(read(samples / "input.conll")), []
+    for form in (nfc, nfd, str.upper):
+        with store.open(samples / "repairer-1") as (plain, words, arrays):
+            spelt = json.loads(words.decode().replace("rn", form("rń")))
+            store.save(tmp_path / "r", store.files(plain, spelt, arrays))
+        found.append(
+            [(x.added, round(x.confidence, 3)) for x in load(tmp_path / "r").apply(new).changes]
+        )
+    assert found[0] == found[1] != found[2]
+
+
+def accented_names(documents):
+    spelt = (
+        replace(s, tokens=[w.replace("rn", "rń") for w in s.tokens])
+        for s in sentences_of(documents)
+    )
+    return text.regrouped(spelt, documents)

@@ -16,7 +16,7 @@ import pytest
 from helpers import document, random_pair, write
 from nermend.comparison import compare
 from nermend.core import Document, Sentence, Span, sampling, sentences_of
-from nermend.core.text import regrouped
+from nermend.core.text import in_runs, regrouped
 from nermend.formats import read
 from nermend.formats.rows.writing import as_columns
 from nermend.report import write_report
@@ -274,8 +274,6 @@ def tag(sentences):
         "compare gold gold pred",
         "drop gold pred gold pred",
         "audit gold pred",
-        "repair fit gold pred -o out",
-        "repair fit gold --tagger py:advised.py:tag -o out",
         "explain py:advised.py:tag gold",
         "report gold pred -o out",
         "report gold --tagger py:advised.py:tag -o out",
@@ -357,11 +355,15 @@ def test_runs_are_not_called_documents(command, text, cli, tmp_path):
     assert "document" not in said
 
 
-def test_the_page_has_no_other_name_for_runs(text, tmp_path, visit):
+def test_the_page_has_no_other_name_for_runs(text, news, tmp_path, visit):
     sides = {"gold": text.gold, "pred": text.predicted}
     paths = [write(tmp_path / name, unmarked(side)) for name, side in sides.items()]
     report = write_report(*paths, output=tmp_path / "page.html")
-    evidence = " ".join(fact for change in report.fit.changes for fact in change.evidence)
+    changes = (
+        *report.fit.changes,
+        *news.fit.repairer.apply(in_runs([*sentences_of(news.new)])).changes,
+    )
+    evidence = " ".join(fact for change in changes for fact in change.evidence)
     assert re.search("nearby|further off", evidence)
     assert "document" not in evidence
     page = visit(report.page)

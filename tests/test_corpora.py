@@ -5,6 +5,8 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import pytest
+
 from nermend.analysis import analyze
 from nermend.core import sentences_of
 from nermend.formats import read
@@ -42,4 +44,27 @@ def test_repair_gains_on_the_best_shared_task_system(data):
         for split in ("eng.testa", "eng.testb")
     )
     repairer = fit(dev.gold, dev.predicted, train=read(data / "conll2003/eng.train")).repairer
-    assert score(test.gold, repairer.apply(test.predicted).documents).overall.f1 >= 0.8876 + 0.005
+    assert score(test.gold, repairer.apply(test.predicted).documents).overall.f1 >= 0.912
+    wiki = read(data / "wikigold/wikigold.conll.txt")
+    changes = repairer.apply(wiki, per_document=True).changes
+    assert sum(change.kind == "dropped" for change in changes) < 35
+
+
+@pytest.mark.parametrize(
+    ("task", "floor"),
+    [
+        ("gpt4-clinical", 0.69),
+        ("spacy-cluener", 0.455),
+        ("llm-news", 0.815),
+        ("conner-genia", 0.748),
+    ],
+)
+def test_repair_gains_from_a_hundred_sentences(data, task, floor):
+    labelled, test = (
+        read_pair(
+            *(data / f"tasks/{task}/{part}-{side}.conll" for side in ("gold", "pred")), typed=False
+        )
+        for part in (100, "test")
+    )
+    repairer = fit(labelled.gold, labelled.predicted).repairer
+    assert score(test.gold, repairer.apply(test.predicted).documents).overall.f1 >= floor

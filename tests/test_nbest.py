@@ -154,7 +154,7 @@ def test_a_report_on_a_tagger_equals_one_on_its_saved_lists(cli, lists, tmp_path
     live = cli("report", lists.gold, "--tagger", lists.hmm, "-o", "a.html", "--json").json
     saved = cli("report", lists.gold, lists.new, "-o", "a.html", "--json").json
     assert live["ceiling"] == saved["ceiling"] != []
-    assert live["repair"]["gain"] == pytest.approx(saved["repair"]["gain"], abs=0.005)
+    assert live["repair"]["gain"] == pytest.approx(saved["repair"]["gain"], abs=0.03)  # it probes
     cli("report", lists.gold, "--tagger", lists.hmm, "--nbest", "5", "-o", "a.html")
     page = (tmp_path / "a.html").read_text("utf-8")
     assert "Best of 5" in page

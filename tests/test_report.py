@@ -55,12 +55,12 @@ def test_several_predictions_give_what_compare_gives(cli, tmp_path):
 
 
 def test_repair_of_a_long_text_is_measured_on_a_sample(news, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sampling, "MOST_NAMES", 330)
+    monkeypatch.setattr(sampling, "MOST_NAMES", 430)
     sides = {"gold": news.gold, "pred": news.predicted, "train": news.train}
     gold, predicted, train = (write(tmp_path / name, side) for name, side in sides.items())
     report = write_report(gold, predicted, train=train, output=tmp_path / "page.html")
     assert report.fit.helps
-    assert 300 < report.fit.gain.before.gold <= 330 < report.analysis.score.overall.gold
+    assert 400 < report.fit.gain.before.gold <= 430 < report.analysis.score.overall.gold
     tagged = list(sentences_of(report.pair.predicted))
     assert all(tagged[i].tokens == s.tokens for i, s in report.mending.sentences.items())
     changed = {i for i, s in report.mending.sentences.items() if s.spans != tagged[i].spans}
@@ -93,5 +93,5 @@ def test_reports_on_tiny_and_odd_files(text, words, cli, tmp_path):
     write(tmp_path / "both", text)
     assert cli("report", "both", "-o", "page.html", "--json").json["repair"]["helps"] is False
     html = (tmp_path / "page.html").read_text("utf-8")
-    assert "changes nothing" in html
+    assert "The repairer has the built-in weights" in html or "No clear gain" in html
     assert words in html

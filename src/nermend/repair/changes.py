@@ -9,7 +9,7 @@ from typing import Any
 
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import described, excerpt, joined
-from nermend.core.text import regrouped
+from nermend.core.text import regrouped, without_unplaced
 
 COLUMNS = (
     *("line", "sentence", "start", "end", "text", "change", "before", "after"),
@@ -106,7 +106,7 @@ def with_changes(documents: Sequence[Document], changes: Iterable[Change]) -> tu
         by_sentence[change.index].append(change)
     for index, edits in by_sentence.items():
         sentences[index] = changed(sentences[index], edits)
-    return regrouped(sentences, documents)
+    return without_unplaced(regrouped(sentences, documents))
 
 
 def changed(sentence: Sentence, edits: Sequence[Change]) -> Sentence:

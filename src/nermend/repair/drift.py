@@ -17,6 +17,8 @@ _FOREIGN, _AT_HOME = 0.3, 0.55
 """The share of entities that are known, over the same share when the repairer was fitted."""
 _UNDECIDED, _UNDECIDED_WEIGHT = 0.4, 1.0
 """Before any entity is read the ratio is this, with the weight of so many known entities."""
+_MENDED = 0.15, 0.35
+"""From such a share of errors mended, the labelled text is the better guide, and then wholly."""
 _STANDARD_ERRORS = 4
 _TYPE, _SHARED, _LISTED = "type ", "shared ", "listed "
 
@@ -72,16 +74,18 @@ def backoff_for(mended: float, known: float) -> float:
     Against a tagger that it mends so much, the labelled text is the better guide anywhere. And
     where few entities were ``known`` in fitting, it has already learnt to live with strange ones.
     """
-    return float(
-        np.interp(mended, (0.15, 0.35), (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
-    )
+    return float(np.interp(mended, _MENDED, (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0)))
 
 
-def caution_for(tagger: Counts) -> float:
+def caution_for(tagger: Counts, mended: float) -> float:
     """How far to back off in any text. A few labels show a good tagger's habits only on a few
-    subjects, and it has more to lose than to gain."""
+    subjects, and it has more to lose than to gain, unless many of its errors are plainly mended."""
+    errors = tagger.gold + tagger.predicted - 2 * tagger.correct
+    proof = np.interp(mended, _MENDED, (0.0, 1.0)) * np.interp(
+        mended * errors, (15, 50), (0.0, 1.0)
+    )
     few = np.interp(tagger.gold, (300, 1500), (1.0, 0.0))
-    return float(few * np.interp(tagger.f1, (0.55, 0.8), (0.0, 0.5)))
+    return float((1 - proof) * few * np.interp(tagger.f1, (0.55, 0.8), (0.0, 0.5)))
 
 
 def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:

@@ -10,7 +10,7 @@ from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
-from nermend.core.text import longest_list, regrouped, without_unplaced
+from nermend.core.text import longest_list, regrouped
 from nermend.formats import Scheme
 from nermend.languages import Language
 from nermend.learning.arrays import Ints
@@ -202,7 +202,7 @@ class Repairer:
         )
         _, changes, findings = self.mend(pooled_output(predicted, others), choices, progress)
         counts = findings.held_back, dict(findings.removed.most_common())
-        documents = without_unplaced(with_changes(predicted, changes))
+        documents = with_changes(predicted, changes)
         return Repaired(documents, changes, *counts, *self.judged(findings))
 
     def mend(self, predicted: Sequence[Document], choices: Choices, progress: Progress) -> Mended:

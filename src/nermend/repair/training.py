@@ -196,6 +196,7 @@ class _Trainer:
         self._before = before = sum((each.counts(each.table.own) for each in examples), Counts())
         self._prior = prior_weights(setting_of(before))
         self._heads, self._partial = list[Weights](), list[Floats]()
+        self._caution = 0.0
         known = sum(int((each.table.own & each.table.known).sum()) for each in examples)
         self.cascade = Cascade(
             *learner.fit(training),
@@ -227,7 +228,8 @@ class _Trainer:
         if is_first:
             mended = (self._f1(_MARGINS[0]) - self._before.f1) / max(1e-9, 1 - self._before.f1)
             self.cascade = replace(self.cascade, backoff=backoff_for(mended, self.cascade.known))
-        weights = head.weights(caution_for(self._before))
+            self._caution = caution_for(self._before, mended)
+        weights = head.weights(self._caution)
         self.cascade = self._extended(stage, weights)
         self._heads.append(weights)
 
