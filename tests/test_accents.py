@@ -212,7 +212,7 @@ def test_a_repairer_that_was_stored_with_decomposed_words(tmp_path):
     new, found = accented_names(read(samples / "input.conll")), []
     for form in (nfc, nfd, str.upper):
         with store.open(samples / "repairer-1") as (plain, words, arrays):
-            spelt = json.loads(words.decode().replace("rn", form("rń")))
+            spelt = json.loads(words.decode().replace("arn", form("arń")))
             store.save(tmp_path / "r", store.files(plain, spelt, arrays))
         found.append(
             [(x.added, round(x.confidence, 3)) for x in load(tmp_path / "r").apply(new).changes]
@@ -222,7 +222,7 @@ def test_a_repairer_that_was_stored_with_decomposed_words(tmp_path):
 
 def accented_names(documents):
     spelt = (
-        replace(s, tokens=[w.replace("rn", "rń") for w in s.tokens])
+        replace(s, tokens=[w.replace("arn", "arń") for w in s.tokens])
         for s in sentences_of(documents)
     )
     return text.regrouped(spelt, documents)

@@ -151,6 +151,12 @@ def test_a_stored_repairer_and_a_pickled_pipeline_do_the_same(fitted, tmp_path):
     assert [(each.text, each.label_) for each in doc.ents] == [("Jordan", "PER")]
 
 
+def test_a_stored_repairer_still_reads_with_its_encoder():
+    """Never regenerate these files: they stand for the repairers that users have stored."""
+    repairer = load(Path(__file__).parent / "stored/repairer-4-encoder")
+    assert list(repairer.apply(untagged(by_place(1))).documents) == by_place(1)
+
+
 def test_the_report_sets_the_options_side_by_side(encoder, cli):
     gold = write(Path("gold"), by_place(0))
     run = cli(

@@ -22,7 +22,7 @@ def output_of(folder):
     return load_tagger(folder).tag(text) if repairer.tagger else repairer.apply(text).documents
 
 
-@pytest.mark.parametrize(("version", "moved"), [(1, 2), (2, 1), (3, 0)])
+@pytest.mark.parametrize(("version", "moved"), [(1, 2), (2, 1), (3, 0), (4, 0)])
 def test_a_stored_repairer_still_makes_its_changes(version, moved, tmp_path):
     """Version 1 has one near tie between two types, and version 2 dropped a partly right entity."""
     folder = STORED / f"repairer-{version}"
