@@ -1,5 +1,6 @@
 """A tagger whose types are not the gold's."""
 
+import json
 import random
 import re
 from dataclasses import replace
@@ -100,3 +101,14 @@ def test_a_few_sentences_are_enough_to_rename():
     fitted = fit(gold, predicted)
     assert "built-in weights" in fitted.verdict
     assert "person" in labels_of(fitted.repairer.apply(predicted).documents)
+
+
+def test_json_entities_keep_their_links_and_their_order(fitted, cli):
+    save(fitted.repairer, "r")
+    found = {"start": 26, "end": 32, "label": "GPE", "score": 0.9, "kb_id": "Q2", "why": "a rule"}
+    record = {"text": "then Bcdfghj met king of  Lmkjhg today .", "entities": [found]}
+    write(Path("new.jsonl"), json.dumps(record) + "\n")
+    cli("repair", "apply", "r", "new.jsonl", "-o", "out.jsonl")
+    added, renamed = json.loads(Path("out.jsonl").read_text())["entities"]
+    assert (added["label"], added["start"]) == ("person", 5)
+    assert renamed.keys() == found.keys() - {"why"}

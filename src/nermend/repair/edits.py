@@ -145,7 +145,7 @@ def _explain_type(context: Context, old: str, new: str | None) -> tuple[str, ...
     if old in context.output.rules and context.output.mapped(old) == (new or ""):
         return (f"the repairer's map makes {old} {new or 'no name'}",)
     if new:
-        return (f"in the labelled text, the tagger's {old} is most often {new}",)
+        return (f"in the labelled text, the tagger's {old} best matches {new}",)
     return (f"in the labelled text, the tagger's {old} is seldom a name of any type",)
 
 

@@ -200,6 +200,8 @@ class Forecast:
         )
         renamed, truths = stages.pop(TYPES), list(sentences_of(gold))
         verdict = self._verdict(gain, Unit.of(units).counted(len(units)), reason)
+        if not reason and self._changes[TYPES]:
+            verdict += f" Over only renaming the types, it is {points(gain.after.f1 - renamed.f1)}."
         return Fit(
             repairer,
             gain,

@@ -5,7 +5,7 @@ its sources believe. Every word above a threshold is then put in one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,8 @@ class Point(NamedTuple):
     precision: float
     supported: float
     """The coverage that may be counted on, with so few labels."""
+    marked: float
+    """Of all the text's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +62,19 @@ class Cover:
     threshold: float
 
     def widen(self, verdict: Verdict, sources: Sequence[Evidence]) -> Verdict:
-        """With each run of likely words that lie in no chosen candidate made one."""
+        """With each run of likely words that lie in no chosen candidate made one. Its belief is then
+        its words' mean probability."""
         table, words = verdict.table, Words(verdict, sources)
         odds = words.features().scores(self.weights)[0, :, 0]
         wanted = (odds >= self.threshold) & words.is_word & ~words.is_covered
         starts, ends = np.flatnonzero(np.diff(wanted, prepend=False)).reshape(-1, 2).T
         rows, new = _candidates(table, starts, ends, words.by_type)
         forced = np.concatenate([np.isin(np.arange(len(table)), rows), np.ones(len(new), bool)])
-        return verdict.beside(new, forced)
+        widened = verdict.beside(new, forced)
+        table, sums = widened.table, np.concatenate([[0], expit(odds.astype(float)).cumsum()])
+        chances = (sums[table.ends] - sums[table.starts]) / (table.ends - table.starts)
+        beliefs = np.where(forced, chances.clip(0, 1), table.beliefs)
+        return widened._replace(table=replace(table, beliefs=beliefs))
 
 
 class Words:
@@ -181,4 +188,5 @@ def _curve(firsts: Ints, sizes: Ints, gold: Ints, expected: Floats, units: Ints)
     mean *= entities / (entities + _UNSEEN_MISSES)
     supported = mean - np.maximum(0, _ERRORS * np.sqrt(spread) / total / 2 - _TOLERATED)
     precisions = map(ratio, (coverage * total).tolist(), given.tolist())
-    return list(map(Point, coverage.tolist(), precisions, supported.clip(0).tolist()))[:-1]
+    marked = (given / given[-1]).tolist()
+    return list(map(Point, coverage.tolist(), precisions, supported.clip(0).tolist(), marked))[:-1]

@@ -51,7 +51,8 @@ def coverage_line(fit: Fit) -> str:
     line = f"Of the gold names' characters, the tagger covers {before:.1%}, and repair {after:.1%}"
     if not (recall := fit.recall):
         return f"{line}."
-    line += f", with a character precision of {recall.point.precision:.1%}. "
+    _, precision, _, marked = recall.point
+    line += f". It marks {marked:.0%} of the whole text, with a precision of {precision:.1%}. "
     if recall.reachable:
         return f"{line}That supports {100 * recall.target:g}% on new text of this kind."
     return (

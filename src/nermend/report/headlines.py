@@ -29,7 +29,8 @@ def headlines(
 ) -> tuple[Finding, ...]:
     """A comparison comes first, since it is what was asked. Repair is placed by its gain."""
     errors = list(_remap(spots, remapping, commands))
-    errors += findings_of(spots, errors)
+    if spots.overall.correct or not errors:  # with no type in common, every name is wrong
+        errors += findings_of(spots, errors)
     own = [
         *errors[: _MOST_BESIDE_RIVALS if comparison else None],
         *_repair(spots, mending, commands),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -52,6 +52,7 @@ _REBUILT = frozenset({"word", "value", "name"})
 """Tools respell these, so they are quotes only where they spell some part of the text."""
 _TRIPLE = ("start", "end", "label")
 _NO_NAMES = "spans that are no names"
+_LINK = re.compile(r"(?i)(?!.*(label|type|class|categ|recogni)).*(ids?|ur[il])")
 _LEVELS = "/"
 """What joins the levels of a type in one of Label Studio's taxonomies."""
 
@@ -124,10 +125,13 @@ class Items:
         """
         heirs, added = revised(old, new)
         fates, kept = zip(old, heirs, strict=True), list[Kept]()
+        is_sorted = all(self._marks) and all(a.start <= b.start for a, b in pairwise(old))
+        starts: list[int] = []
         paths = (path for path, items in self._spot.slots.items() for _ in items)
         for index, (path, item) in enumerate(zip(paths, self._items, strict=True)):
             own = list(islice(fates, len(self._marks[index])))
             left = [heir for _, heir in own if heir]
+            starts += [each.start for each in left[:1]]
             if all(name == heir for name, heir in own):
                 kept.append(Kept(index, path, item))
             elif left:
@@ -135,7 +139,7 @@ class Items:
                 values = describe(left[0]) if is_moved else {"label": left[0].label}
                 changed = self._with_name(item, values)
                 if not any(is_renamed(name, left[0], self._seen) for name, _ in own):
-                    changed = self._rescored(changed, new[left[0]])
+                    changed = self._rescored(changed, new[left[0]], is_moved)
                 kept.append(Kept(index, path, changed))
                 added += left[1:]
             elif index in needed:
@@ -148,7 +152,12 @@ class Items:
             if "id" in item:
                 item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
             kept.append(Kept(None, path, with_score(item, new[name], self._seen.scores)))
-        return kept
+            starts.append(name.start)
+        return (
+            [kept[at] for at in sorted(range(len(kept)), key=starts.__getitem__)]
+            if is_sorted
+            else kept
+        )
 
     def written(
         self, data: Any, kept: Sequence[Kept], arranged: Callable[[list[Any]], list[Any]] = list
@@ -206,11 +215,19 @@ class Items:
                 inner[key] = [value] if isinstance(inner[key], list) else value
         return item | {"value": inner} if _is_wrapped(item) else inner
 
-    def _rescored(self, item: Any, score: float | None) -> Any:
-        """What a tagger put beside its score, such as an explanation, goes with that score."""
+    def _rescored(self, item: Any, score: float | None, is_moved: bool) -> Any:
+        """What a tagger put beside its score, such as an explanation, goes with that score. The same
+        words keep their links, as to a knowledge base."""
         own = score_path(item, self._seen.scores)
         paths = (own,) if own else self._seen.scores
-        return with_score(self._bare(item) if has_score(item) else item, score, paths)
+        if has_score(item):
+            bare, is_linked = self._bare(item), isinstance(item, dict) and not is_moved
+            item = (
+                {k: bare.get(k, v) for k, v in item.items() if k in bare or _LINK.fullmatch(k)}
+                if is_linked
+                else bare
+            )
+        return with_score(item, score, paths)
 
     def _bare(self, item: Any) -> Any:
         """Without what is true only of its own name, such as a score."""
