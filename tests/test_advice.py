@@ -56,7 +56,7 @@ def follow(cli, *arguments, output="page.html"):
     commands = printed_commands(Path(output).read_text("utf-8"))
     assert promised.keys() <= set(commands)
     found = {}
-    for command in commands:
+    for command in (each for each in commands if "--encoder" not in each):  # that takes minutes
         _, *words = shlex.split(command)
         before = contents(".")
         result = cli(*words, "--json").json

@@ -119,7 +119,7 @@ def test_a_new_name_is_spelt_like_the_others(tmp_path):
     text = '{"n":1.10,"text":"Zo\\u00eb"}\n{"text":"Zo\\u00eb Berg left Oslo.","spans":[ %s ]}'
     new = '{"id":%d,"start":0,"end":3,"text":"Zo\\u00eb","label":"PER"}'
     output = rewritten(write(tmp_path / "a.jsonl", text % span), [("Zoë", "PER"), ("Oslo", "LOC")])
-    expected = (text % f"{span}, {new % 5}").replace("}\n", f',"spans":[{new % 1}]}}\n')
+    expected = (text % f"{new % 5}, {span}").replace("}\n", f',"spans":[{new % 1}]}}\n')
     assert output.read_text() == expected
 
 

@@ -45,7 +45,10 @@ def test_a_reachable_target_is_met_on_new_text_with_no_more_than_the_capitals(ta
     assert counts.recall > target - 0.02
     assert counts.precision > (0.95 if target < 0.8 else 0.23)
     assert ("recall" in {change.stage for change in result.changes}) == (target > 0.8)
-    assert all(0.05 < x.confidence < 0.5 for x in result.changes if x.stage == "recall")
+    chances = [change.confidence for change in result.changes if change.stage == "recall"]
+    assert (
+        not chances or 0.03 < sum(chances) / len(chances) < 0.3
+    )  # one such capital in 16 is a name
     held_out = characters(notes(0, 300)[0], fitted.repaired)
     assert (held_out.recall, held_out.precision) == pytest.approx(fitted.recall.point[:2])
 

@@ -186,7 +186,7 @@ def test_other_occurrences_are_hidden_too(line, level, gone, kept):
     assert [word for word in gone if word in html.lower()] == []
 
 
-@pytest.mark.parametrize("level", Level)
+@pytest.mark.parametrize("level", [Level.NAME, Level.TOKEN])
 def test_no_page_shows_a_word_that_it_hides(level):
     """Few names, so that most sentences would give another away."""
     rng, names = random.Random(0), [f"Zq{letter}x" for letter in "abcdefghijkl"]

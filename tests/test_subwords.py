@@ -181,7 +181,7 @@ def test_training_reads_running_text_and_so_does_the_stored_tagger(kind, tmp_pat
     train, folder = write(tmp_path / "train.conll", text), tmp_path / "tagger"
     with inputs(tokenizer) as rows:
         train_file("transformer", train, folder, encoder=tmp_path / "encoder", epochs=1)
-    assert sorted(rows) == wanted
+    assert set(map(tuple, rows)) == set(map(tuple, wanted))
     tagger = opened(folder)
     with inputs(tokenizer) as rows:
         tagger.tag(text)

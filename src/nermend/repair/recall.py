@@ -62,8 +62,8 @@ class Cover:
     threshold: float
 
     def widen(self, verdict: Verdict, sources: Sequence[Evidence]) -> Verdict:
-        """With each run of likely words that lie in no chosen candidate made one. Its belief is then
-        its words' mean probability."""
+        """With each run of likely words that lie in no chosen candidate made one. Its belief is
+        then its words' mean probability."""
         table, words = verdict.table, Words(verdict, sources)
         odds = words.features().scores(self.weights)[0, :, 0]
         wanted = (odds >= self.threshold) & words.is_word & ~words.is_covered

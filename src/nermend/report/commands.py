@@ -42,7 +42,8 @@ class Commands:
         return isinstance(self.tagger, Tagger) or not (self.tagger and holds_repairer(self.tagger))
 
     def fit_repairer(self, *, sample: bool) -> str:
-        if not self.can_probe or not (output := self._choose_output("repairer", "")):
+        stem = "repairer-with-encoder" if self.options["encoder"] else "repairer"
+        if not self.can_probe or not (output := self._choose_output(stem, "")):
             return ""
         flags = "exact", "strict", "encoder", "seed"
         return self._line("repair fit", 1, flags, *["--sample"] * sample, "-o", output)

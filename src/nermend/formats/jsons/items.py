@@ -216,8 +216,8 @@ class Items:
         return item | {"value": inner} if _is_wrapped(item) else inner
 
     def _rescored(self, item: Any, score: float | None, is_moved: bool) -> Any:
-        """What a tagger put beside its score, such as an explanation, goes with that score. The same
-        words keep their links, as to a knowledge base."""
+        """What a tagger put beside its score, such as an explanation, goes with that score. The
+        same words keep their links, as to a knowledge base."""
         own = score_path(item, self._seen.scores)
         paths = (own,) if own else self._seen.scores
         if has_score(item):
