@@ -290,3 +290,17 @@ def test_public_data_sets(data):
     assert sizes("presidio_synth/synth_dataset_v2.json.gz") == (1500, 2863, 17)
     assert sizes("cluener/dev.jsonl.gz") == (1343, 3072, 10)
     assert [sizes(f"ncbi_disease/{part}.tsv")[0] for part in ("dev", "test")] == [923, 940]
+
+
+@pytest.mark.parametrize(
+    "entity",
+    [
+        {"text": "Oslo", "start_pos": 9.0, "end_pos": 13.0, "labels": [{"value": "LOC"}]},
+        {"offset": 9.0, "length": 4.0, "category": "LOC"},
+    ],
+)
+def test_offsets_may_have_a_point(entity, tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text(json.dumps({"text": "Ada left Oslo", "entities": [entity]}))
+    (sentence,) = read(path)[0].sentences
+    assert [(sentence.words(span), span.label) for span in sentence.spans] == [(("Oslo",), "LOC")]

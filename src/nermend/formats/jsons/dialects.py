@@ -164,12 +164,13 @@ def _translate(item: Any, dialect: Dialect, finder: QuoteFinder) -> Iterator[Obj
             _first(paths, part, item) for paths in dialect[1:7]
         )
         start, end = _whole(0 if start is None and dialect.omits_zero else start), _whole(end)
+        length = _whole(length)
         quote = quote if isinstance(quote, str) and _at(part, "offsets.1.0") is ABSENT else None
         if start is not None and not dialect.end:
             if quote and (place := finder.find(start, quote)):
                 start, end = place
-            elif type(length) is int or (quote and not dialect.length):
-                end = start + (length if type(length) is int else len(quote or ""))
+            elif length is not None or (quote and not dialect.length):
+                end = start + (length if length is not None else len(quote or ""))
         is_unsettled = dialect.may_include_end and not quote
         if start is None or end is None or not isinstance(label, str) or is_unsettled:
             yield None
@@ -201,9 +202,9 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _whole(value: object) -> int | None:
-    """Google's APIs write long integers as strings."""
-    if isinstance(value, str) and re.fullmatch("[0-9]{1,12}", value):
-        return int(value)
+    """Google's APIs write long integers as strings, and data frames give them a point."""
+    if isinstance(value, str | float) and re.fullmatch(r"[0-9]{1,12}(\.0)?", str(value)):
+        return int(float(value))
     return value if type(value) is int else None
 
 
