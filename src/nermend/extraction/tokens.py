@@ -91,6 +91,11 @@ class TokenTable:
             ordinary = self._ordinary()
             plain[ordinary] = starred[ordinary]
 
+    @property
+    def is_word(self) -> Mask:
+        """False in the margins."""
+        return np.asarray(self.written != self.written[0])
+
     def has(self, flag: int) -> Mask:
         return (self.flags & flag) > 0
 

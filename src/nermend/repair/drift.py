@@ -96,7 +96,7 @@ def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[
     def count(positions: Ints | Mask) -> Ints:
         return np.bincount(documents[positions], minlength=len(text.documents))
 
-    tokens, names = count(text.written != text.written[0]), count(starts)
+    tokens, names = count(text.is_word), count(starts)
     pairs = {
         "han": (count(text.has(IS_HAN)), tokens),
         "capitals": (count(text.has(CAPITAL)), tokens),

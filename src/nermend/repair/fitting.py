@@ -20,7 +20,7 @@ from nermend.repair.evidence.gazetteers import background_lists, gazetteer_lists
 from nermend.repair.folds import MIN_DOCUMENTS, Fold, Training, fold_slices, units_of
 from nermend.repair.forecast import Fit, Forecast
 from nermend.repair.model import Repairer
-from nermend.repair.options import with_options
+from nermend.repair.options import with_options, with_suggestion
 from nermend.repair.prior import unlabelled_cascade
 from nermend.repair.resources import Learner
 from nermend.repair.stages import REWEIGHS, Cascade
@@ -89,13 +89,15 @@ def fit(
     training = cut_into_folds(units, tagged, train or (), labels, language, per_document)
 
     forecast, blanks = Forecast(tuple(sorted(types))), list[Cascade]()
-    others_tried: dict[str, Sequence[Document]] = {}
+    tried: dict[str, Sequence[Document]] = {}
     if reason:
         for fold in training.folds:
             forecast.add(fold, _unlabelled(training.without(fold), labels))
         cascade = _unlabelled(training, labels)
     else:
-        tuned = encoder and Encoder.tuned(encoder, training, train or (), language, seed, progress)
+        tuned = None
+        if encoder:
+            tuned = Encoder.tuned(encoder, training, train or (), language, seed, progress)
         steps, total = count(), len(REWEIGHS) * (len(training.folds) * (2 if tuned else 1) + 1)
 
         def advance() -> None:
@@ -103,14 +105,15 @@ def fit(
 
         advance()
         learner = Learner(training, train or (), language, annotations, seed)
-        if isinstance(tuned, Encoder):
+        if tuned:
             plain = _cross_validate(training, learner, Forecast(forecast.types), advance, False)
             alone = [document for fold in training.folds for document in tuned.alone(fold)]
-            others_tried = {"repair": plain.repaired(predicted), "encoder": alone}
+            tried = {"repair": plain.repaired(predicted), "encoder": alone}
             learner.given = [tuned]
         _cross_validate(training, learner, forecast, advance, controls)
         cascade = train_cascade(training, learner, advance, blanks if controls else None)
-        if isinstance(tuned, Encoder):
+        if tuned:
+            tried["both"] = forecast.repaired(predicted)
             cascade = replace(cascade, sources=(*cascade.sources[:-1], tuned.finished()))
 
     words = {word for sentence in sentences_of([*gold, *(train or ())]) for word in sentence.tokens}
@@ -130,8 +133,10 @@ def fit(
         reason,
         seed,
     )
-    if not reason:
-        result = with_options(result, units, others_tried, forecast.repaired(predicted), seed)
+    if tried:
+        result = with_options(result, units, tried, seed)
+    elif not reason:
+        result = with_suggestion(result)
     blanks = [replace(each, bar=cascade.bar) for each in blanks]
     return replace(result, controls=tuple(blanks), notes=(*match_notes(gold, given), *result.notes))
 

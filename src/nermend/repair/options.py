@@ -8,6 +8,7 @@ from nermend.core.display import percent, points
 from nermend.core.text import regrouped
 from nermend.languages import Language
 from nermend.repair.forecast import Fit
+from nermend.repair.stages import REWEIGHS
 from nermend.scoring import score
 from nermend.scoring.interval import paired_gain
 
@@ -21,25 +22,24 @@ _ROOM, _FEWEST_ENTITIES = 0.8, 100
 _AS_GOOD = 0.005
 
 
-def with_options(
-    fit: Fit,
-    gold: Sequence[Document],
-    others: Mapping[str, Sequence[Document]],
-    repaired: Sequence[Document],
-    seed: int,
-) -> Fit:
-    """``others`` has the held-out output of "repair" and of "encoder", each alone, or nothing."""
-    if not others:
-        counts = score(gold, repaired).overall
-        if counts.f1 >= _ROOM or counts.gold < _FEWEST_ENTITIES:
-            return fit
-        advice = (
-            f"An encoder is likely to help: repair stops at {percent(counts.f1)}, and there are "
-            f"{counts.gold:,} labelled names to tune one on. It takes some minutes."
-        )
-        return replace(fit, advice=advice, suggested_encoder=_ENCODERS[fit.repairer.language])
+def with_suggestion(fit: Fit) -> Fit:
+    """For a fit that had no encoder."""
+    *_, last = REWEIGHS
+    counts = fit.stages[last]
+    if counts.f1 >= _ROOM or counts.gold < _FEWEST_ENTITIES:
+        return fit
+    advice = (
+        f"An encoder is likely to help: repair stops at {percent(counts.f1)}, and there are "
+        f"{counts.gold:,} labelled names to tune one on. It takes some minutes."
+    )
+    return replace(fit, advice=advice, suggested_encoder=_ENCODERS[fit.repairer.language])
 
-    outputs = {k: regrouped(sentences_of(v), gold) for k, v in {**others, "both": repaired}.items()}
+
+def with_options(
+    fit: Fit, gold: Sequence[Document], tried: Mapping[str, Sequence[Document]], seed: int
+) -> Fit:
+    """``tried`` has the held-out output of "repair" and "encoder", each alone, and of "both"."""
+    outputs = {k: regrouped(sentences_of(v), gold) for k, v in tried.items()}
     options = {"tagger": fit.renamed} | {k: score(gold, v).overall for k, v in outputs.items()}
     gain = paired_gain(gold, outputs["repair"], outputs["both"], seed=seed)
     measured = f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)})"

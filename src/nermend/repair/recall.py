@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.special import expit, logit
 
-from nermend.extraction.extents import Entities
 from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.learning.features import Features, Matrix, Weights
 from nermend.learning.keys import scoped, sums_by_key
@@ -83,8 +82,8 @@ class Words:
     def __init__(self, verdict: Verdict, sources: Sequence[Evidence]) -> None:
         table, context = verdict.table, verdict.table.context
         self._output, size = context.output, context.text.size
-        self.is_word = context.text.written != context.text.written[0]
-        chosen = Entities(table.starts, table.ends, table.labels).take(verdict.chosen)
+        self.is_word = context.text.is_word
+        chosen = table.entities.take(verdict.chosen)
         unseen = context.output.entities.take(context.numbers == UNSEEN)
         self.is_covered = (chosen.cover(size) >= 0) | (unseen.cover(size) >= 0)
         steps = np.zeros((size + 1, len(context.labels)))

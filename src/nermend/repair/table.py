@@ -9,6 +9,7 @@ import numpy as np
 from nermend.core import Sentence
 from nermend.core.display import joined
 from nermend.core.text import Tokens
+from nermend.extraction.extents import Entities
 from nermend.extraction.tokens import UNSPACED
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, Mask
@@ -100,6 +101,10 @@ class Candidates:
     @cached_property
     def opened(self) -> "Candidates":
         return self.take(np.flatnonzero(self.open))
+
+    @property
+    def entities(self) -> Entities:
+        return Entities(self.starts, self.ends, self.labels)
 
     @cached_property
     def lattice(self) -> Lattice:

@@ -36,14 +36,17 @@ def steps_of(fit: Fit) -> dict[str, Counts]:
 
 def type_rows(fit: Fit) -> list[tuple[str, ...]]:
     """How the tagger's types relate to the gold's; nothing if they are the same."""
+    if not fit.renames:
+        return []
+    types = fit.types
     rows: list[tuple[str, ...]] = [("tagger's type", "names", "becomes", "in the gold they meet")]
     for old, each in fit.overlaps.items():
         shares = [
             (label, count / each.total) for label, count in each.partial.most_common(_MOST_MET)
         ]
         met = ", ".join(f"{label} {share:.0%}" for label, share in shares if share >= _LEAST_MET)
-        rows.append((old, f"{each.total:,}", fit.types[old] or "(removed)", met or "nothing"))
-    return rows if fit.renames else []
+        rows.append((old, f"{each.total:,}", types[old] or "(removed)", met or "nothing"))
+    return rows
 
 
 def coverage_line(fit: Fit) -> str:

@@ -16,7 +16,7 @@ _BESIDE_A_LAYER, _BESIDE_A_TRACE = 0.99, 0.95
 def require_no_copy(gold: Corpus, predicted: Corpus, counts: Counts) -> None:
     if gold.role is Role.GOLD_NAMED_TWICE or not counts.correct:
         return
-    f1 = 2 * counts.correct / (counts.gold + counts.predicted)
+    f1 = counts.f1
     for corpus, option in ((predicted, "--pred-column"), (gold, "--tag-column")):
         for path, (layer, _, doubts) in corpus.choices.items():
             rivals = _rivals(layer, doubts, is_gold=corpus is gold)

@@ -7,6 +7,7 @@ from typing import Any
 from nermend.core.probabilities import as_probability
 from nermend.formats.answers.labels import Labels
 from nermend.formats.answers.results import Mention
+from nermend.formats.jsons.values import are_strings
 
 _TEXT_KEYS = """extractiontext entitytext entityname entityvalue text entity name mention span word
 token value phrase surface quote string term 实体 名称 文本"""
@@ -124,8 +125,8 @@ class Structure:
 
     def _columns(self, own: dict[str, Any]) -> list[Mention] | None:
         """``{"tokens": [...], "tags": [...]}``."""
-        words_key = _first(own, "tokens words entities", _are_strings)
-        if not (tags_key := _first(own, "tags nertags labels", _are_strings)):
+        words_key = _first(own, "tokens words entities", are_strings)
+        if not (tags_key := _first(own, "tags nertags labels", are_strings)):
             return None
         if words_key and len(own[words_key]) == len(own[tags_key]):
             return list(map(Mention, own[words_key], own[tags_key]))
@@ -180,10 +181,6 @@ def _nests(value: object) -> bool:
 
 def _is_string(value: object) -> bool:
     return isinstance(value, str)
-
-
-def _are_strings(value: object) -> bool:
-    return isinstance(value, list) and all(map(_is_string, value))
 
 
 def _is_label(value: object) -> bool:

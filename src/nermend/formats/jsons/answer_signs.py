@@ -9,6 +9,7 @@ from nermend.formats.jsons.signs import any_marks, flat_items
 from nermend.formats.jsons.tasks import VERDICTS
 from nermend.formats.layers import Claim, claim_of, words_in
 from nermend.formats.rows.sample import hold_tags, most
+from nermend.formats.schemes import UNTYPED
 
 Samples = Sequence[tuple[Any, Body]]
 
@@ -42,7 +43,7 @@ def show_entities(values: Samples) -> bool:
     from nermend.formats.answers import place_answer
 
     found = [place_answer(body.plain, value).entities for value, body in values[:_TRIED]]
-    return 4 * sum(any(e.label != "ENTITY" for e in each) for each in found) >= len(found) > 0
+    return 4 * sum(any(e.label != UNTYPED for e in each) for each in found) >= len(found) > 0
 
 
 def have_scores(values: Samples) -> bool:

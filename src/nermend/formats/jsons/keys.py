@@ -9,7 +9,7 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.format import Target
 from nermend.formats.jsons.literals import unwrapped, wrapped_like
-from nermend.formats.jsons.values import Object
+from nermend.formats.jsons.values import Object, are_strings
 from nermend.formats.records import Record
 from nermend.formats.source import Source
 
@@ -126,7 +126,7 @@ def find_body(data: Any, column: str | int | None) -> Body:
         case dict():
             for key in LIST_KEYS if column is None else [str(column)]:
                 is_saved = type(saved := data.get(key)) is str and bool(_SAVED_LIST.match(saved))
-                if is_saved and _are_tokens(tokens := unwrapped(saved)):
+                if is_saved and are_strings(tokens := unwrapped(saved)):
                     data = {**data, key: tokens}
                 elif is_saved and key in LIST_KEYS:
                     cause = f"{quoted(str(saved))} cannot be read as a list of tokens"
@@ -144,10 +144,6 @@ def has_body(data: Any, column: Any) -> bool:
         return bool(find_body(data, column))
     except InputError:
         return False
-
-
-def _are_tokens(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def unknown_style(data: object) -> InputError:

@@ -13,7 +13,7 @@ from nermend.formats.jsons.keys import ANSWER, has_body, unknown_style
 from nermend.formats.jsons.label_studio import is_task
 from nermend.formats.jsons.literals import unwrapped
 from nermend.formats.jsons.signs import any_marks
-from nermend.formats.jsons.values import Object, Value, dumped
+from nermend.formats.jsons.values import Object, Value, are_strings, dumped
 from nermend.formats.layers import Claim, claim_of
 from nermend.formats.records import Record
 from nermend.formats.rows.sample import hold_tags
@@ -76,7 +76,7 @@ def has_list_lines(source: Source) -> bool:
 def _one_by_one(values: list[Value]) -> list[Value]:
     """A file that is one list of strings has an answer in each."""
     first, *rest = values
-    if len(rest) > 1 or not _are_strings(first.data) or hold_tags(first.data):
+    if len(rest) > 1 or not are_strings(first.data) or hold_tags(first.data):
         return values
     own = (
         Value(each, first.line, ",\n" if at else "[", dumped(each))
@@ -124,12 +124,8 @@ def _words(record: Object, text: _Text, value: Value, column: object) -> Object:
     return {"text": text.text}
 
 
-def _are_strings(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
-
-
 def _are_tags(items: list[Any]) -> bool:
-    return all(type(each) is int for each in items) or (_are_strings(items) and hold_tags(items))
+    return all(type(each) is int for each in items) or (are_strings(items) and hold_tags(items))
 
 
 def _by_id(

@@ -147,3 +147,7 @@ def _object(pairs: list[tuple[str, Any]]) -> Object:
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"an object has the key {quoted(key)} twice")
     return record
+
+
+def are_strings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)

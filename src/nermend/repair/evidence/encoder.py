@@ -18,7 +18,6 @@ from scipy.special import logit
 from nermend.core import Document, Progress, Sentence, sentences_of
 from nermend.core.outputs import StrPath
 from nermend.core.text import regrouped
-from nermend.extraction.extents import Entities
 from nermend.formats.schemes import Scheme
 from nermend.languages import Language
 from nermend.learning.arrays import Floats, ranges
@@ -81,8 +80,8 @@ class Encoder(Wordwise):
 
     def offset(self, table: Candidates) -> Floats:
         """The built-in weights know no encoder, so this is its prior."""
-        entities = Entities(table.starts, table.ends, table.labels)
-        return np.asarray(_TRUST * logit(self._chances(table.context, entities)[0]).clip(-5, 5))
+        chances = self._chances(table.context, table.entities)[0]
+        return np.asarray(_TRUST * logit(chances).clip(-5, 5))
 
     def scores(self, output: Output) -> Floats:
         from nermend.taggers.huggingface.passages import passages_of, tokens_of
@@ -103,9 +102,10 @@ class Encoder(Wordwise):
 
     def alone(self, fold: Fold) -> tuple[Document, ...]:
         """Its own held-out tagging."""
+        from nermend.taggers.huggingface.passages import by_sentence
+
         filled = [each for each in sentences_of(fold.documents) if each.tokens]
-        ends = np.cumsum([len(each.tokens) for each in filled])[:-1]
-        scores = np.split(self.held_out[fold.output], ends)
+        scores = by_sentence([filled], [self.held_out[fold.output]])
         best = iter(_labelling(fold.labels).tag_set.candidates(scores, 1))
         tagged = (
             Sentence(each.tokens, next(best)[0].spans) if each.tokens else each

@@ -179,7 +179,7 @@ def _standings(context: Context, entities: Entities) -> Floats:
 def _describe_lists(rows: Candidates, features: Features) -> None:
     context, found = rows.context, rows.context.output.cached(listed)
     at = np.flatnonzero(~np.isnan(margins := found.sentences[0, rows.sentences]))
-    starts, ends, labels = entities = Entities(rows.starts[at], rows.ends[at], rows.labels[at])
+    starts, ends, labels = entities = rows.entities.take(at)
     ranks, leads, shares, chances, flat = _standings(context, entities)
     is_listed = ranks >= 0
     names = "rank {band}|listed {is_listed} {how}"

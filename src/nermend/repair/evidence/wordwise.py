@@ -44,9 +44,7 @@ class Wordwise(Evidence):
         yield Proposals(*entities.take(kept), np.minimum(0, np.log(chances[kept]) + 3))
 
     def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
-        chance, extent, inside = self._chances(
-            rows.context, Entities(rows.starts, rows.ends, rows.labels)
-        )
+        chance, extent, inside = self._chances(rows.context, rows.entities)
         opinions = {
             f"{self.prefix} odds": logit(chance).clip(-CEILING, CEILING) / 2,
             f"{self.prefix} chance": 2 * chance,
@@ -57,9 +55,7 @@ class Wordwise(Evidence):
 
     def explain(self, edit: Edit) -> Iterator[str]:
         table, mentions = edit.table, (*edit.added, *edit.removed)
-        entities = Entities(table.starts, table.ends, table.labels).take(
-            np.array([x.row for x in mentions])
-        )
+        entities = table.entities.take(np.array([x.row for x in mentions]))
         chances = zip(self._chances(table.context, entities)[0], mentions, strict=True)
         opinions = (
             f"{chance:.0%} for [{joined(each.words)}]{each.label}" for chance, each in chances

@@ -1,9 +1,10 @@
 """Tuning an encoder on labelled text, with its scores for that text from folds that lack it."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.text import without
@@ -45,14 +46,13 @@ def cross_tune(
             """The examples, a sample of them if they are too many, and their epochs."""
             passages = passages_of(documents, _PASSAGE)
             rng.shuffle(passages)
-            sizes = accumulate(len(tokens_of(each)) for each in passages)
-            examples = tuner.examples(passages[: 1 + len([*takewhile(most.__gt__, sizes)])])
+            sizes = [len(tokens_of(each)) for each in passages]
+            examples = tuner.examples(passages[: _count_to_reach(most, sizes)])
             lengths = [len(each.window.pieces) for each in examples]
             if not lengths:
                 return [], 0
-            count = 1 + len([*takewhile(most.__gt__, accumulate(lengths))])
             epochs = min(_SETTINGS.schedule.epochs_for(lengths), round(most / sum(lengths)))
-            return examples[:count], max(1, epochs)
+            return examples[: _count_to_reach(most, lengths)], max(1, epochs)
 
         texts = [train, *(without(gold, fold) for fold in folds), gold]
         courses = [course(x, _MOST_OF_TRAINING if x is train else _MOST_OF_GOLD) for x in texts]
@@ -75,6 +75,10 @@ def cross_tune(
             held_out.append(tuner.scores(list(map(tokens_of, passages_of(fold, _PASSAGE)))))
     summary = Summary(Kind.TRANSFORMER, language, types)
     return Transformer(summary, tuner.tokenizer, tuner.finished(), passage=_PASSAGE), held_out[1:-1]
+
+
+def _count_to_reach(total: int, sizes: Sequence[int]) -> int:
+    return 1 + bisect_left(list(accumulate(sizes)), total)
 
 
 def _pieces(examples: Sequence[Example]) -> int:
