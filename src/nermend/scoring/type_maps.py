@@ -29,7 +29,7 @@ class Overlaps:
     def add(self, entity: Span, gold: Iterable[Span]) -> None:
         under = [span for span in gold if span.start < entity.end and entity.start < span.end]
         self.total += 1
-        self.partial.update({span.label for span in under})
+        self.partial.update(sorted({span.label for span in under}))
         self.exact.update(s.label for s in under if (s.start, s.end) == (entity.start, entity.end))
 
     def partner(self) -> str:
