@@ -11,8 +11,8 @@ from nermend.core import Sentence, sentences_of
 from nermend.core.text import labels_of, regrouped
 from nermend.formats.schemes import Scheme, spelt
 from nermend.taggers.huggingface.loading import read_encoder
-from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter
+from nermend.taggers.huggingface.pytorch import TorchNetwork
 from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.tagset import Labelling
 
@@ -29,9 +29,9 @@ def fine_tuned(encoder: str, train, test):
     )
     tags, splitter = labelling.tag_set.tags, Splitter(subwords, 512)
 
-    def network(outputs: int) -> Network:
+    def network(outputs: int) -> TorchNetwork:
         columns = [[n] for n in range(outputs)]
-        return Network(model, torch.device("cpu"), 1024, subwords.padding, columns)
+        return TorchNetwork(1024, columns, model, torch.device("cpu"), subwords.padding)
 
     def scores(sentences, outputs: int):
         with torch.autocast("cpu", torch.bfloat16):

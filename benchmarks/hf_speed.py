@@ -1,61 +1,54 @@
-"""A Hugging Face model on eng.testb: `tag` beside the transformers pipeline, as whole processes."""
+"""`tag hf:` beside ONNX Runtime with dynamic 8-bit weights, as whole processes on one core."""
 
-import tempfile
-from pathlib import Path
-
-from common import arguments, measure, print_table
-from nermend.core import sentences_of
-from nermend.core.display import percent
-from nermend.formats import Scheme, read
-from nermend.formats.schemes import to_tags
-from nermend.scoring import score
-
-BATCH_SIZES = (2, 4, 8, 16, 32, 64)
-PIPELINE = """
-import sys
-from transformers import pipeline
-model, path, size = sys.argv[1:]
-options = {} if size == "default" else {"batch_size": int(size)}
-pipeline("ner", model=model)(open(path, encoding="utf-8").read().splitlines(), **options)
+EXPORT = """
+import sys, torch, transformers
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
+name, folder = sys.argv[1:]
+model = transformers.AutoModelForTokenClassification.from_pretrained(
+    name, attn_implementation="eager"
+)
+model.config.save_pretrained(folder)
+transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
+names, ids = ["input_ids", "attention_mask"], torch.full((2, 8), 5)
+mask = (torch.arange(8) < torch.tensor([[8], [5]])).long()
+torch.onnx.export(
+    model, (ids, mask), f"{folder}/float.onnx", input_names=names, output_names=["logits"],
+    dynamic_axes={each: {0: "batch", 1: "pieces"} for each in [*names, "logits"]}, dynamo=False,
+)
+optimize_model(f"{folder}/float.onnx", opt_level=0).save_model_to_file(f"{folder}/fused.onnx")
+quantize_dynamic(
+    f"{folder}/fused.onnx", f"{folder}/model.onnx", weight_type=QuantType.QInt8,
+    reduce_range=bool(int(__import__("os").environ.get("PEER_7_BITS", 0))),
+    extra_options={"DefaultTensorType": 1},
+)
 """
-
-
-def labels(path: Path) -> list[object]:
-    sentences = sentences_of(read(path))
-    return [tag for s in sentences for tag in to_tags(s.spans, len(s.tokens), Scheme.BIO)]
-
-
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--model", default="dslim/bert-base-NER")
-    parser.add_argument("--batch-size", type=int, action="append", help="default: 2 to 64")
-    options = parser.parse_args()
-    test = options.data / "conll2003/eng.testb"
-    gold = read(test)
-    with tempfile.TemporaryDirectory() as scratch:
-        text, quick, exact = (Path(scratch, name) for name in ("a.txt", "q.conll", "e.conll"))
-        tag = "-m", "nermend", "tag", f"hf:{options.model}"
-        text.write_text("Fetch the model first.\n")
-        measure(*tag, text, "-o", quick)
-        text.write_text("".join(" ".join(s.tokens) + "\n" for s in sentences_of(gold)), "utf-8")
-        jobs = {
-            "`tag`": (*tag, test, "-o", quick),
-            "`tag --exact`": (*tag, test, "-o", exact, "--exact"),
-            "pipeline": ("-c", PIPELINE, options.model, text, "default"),
-        }
-        for size in options.batch_size or BATCH_SIZES:
-            jobs[f"pipeline, batches of {size}"] = "-c", PIPELINE, options.model, text, size
-        costs = {name: measure(*words) for name, words in jobs.items()}
-        ours = costs["`tag`"][0]
-        rows = (
-            (name, f"{s:.0f}", f"{s / ours:.1f}", f"{mb:.0f}") for name, (s, mb) in costs.items()
-        )
-        print_table(("process", "seconds", "× `tag`", "peak MB"), rows)
-        same = [a == b for a, b in zip(labels(quick), labels(exact), strict=True)]
-        scores = (percent(score(gold, read(path)).overall.f1) for path in (quick, exact))
-        print("F1 {}; with --exact {}".format(*scores))
-        print(f"{sum(same):,} of {len(same):,} word labels are the same")
-
-
-if __name__ == "__main__":
-    main()
+PEER = """
+import json, sys, numpy, onnxruntime, tokenizers
+folder, path, output, size = *sys.argv[1:4], int(sys.argv[4])
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = 1
+session = onnxruntime.InferenceSession(f"{folder}/model.onnx", options)
+labels = json.load(open(f"{folder}/config.json"))["id2label"]
+tokenizer = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+tokenizer.no_padding()
+tokenizer.enable_truncation(512)
+texts = [line.split() for line in open(path, encoding="utf-8")]
+encoded = tokenizer.encode_batch(texts, is_pretokenized=True)
+order = sorted(range(len(texts)), key=lambda at: len(encoded[at]))
+tags = [["O"] * len(words) for words in texts]
+for start in range(0, len(order), size):
+    batch = order[start : start + size]
+    ids, mask = numpy.zeros((2, len(batch), len(encoded[batch[-1]])), "int64")
+    for row, at in enumerate(batch):
+        ids[row, : len(encoded[at])], mask[row, : len(encoded[at])] = encoded[at].ids, 1
+    (logits,) = session.run(None, {"input_ids": ids, "attention_mask": mask})
+    for at, best in zip(batch, logits.argmax(-1).tolist()):
+        for word, label in reversed(list(zip(encoded[at].word_ids, best))):
+            if word is not None:
+                tags[at][word] = labels[str(label)]
+with open(output, "w", encoding="utf-8") as stream:
+    for words, own in zip(texts, tags):
+        stream.writelines([*(f"{word}\\t{tag}\\n" for word, tag in zip(words, own)), "\\n"])
+"""
+"""It imports neither torch nor transformers, which would cost it three seconds."""

@@ -26,12 +26,8 @@ transformers = pytest.importorskip("transformers")
 
 from nermend.taggers.huggingface import cross_tuning  # noqa: E402
 from nermend.taggers.huggingface.frozen import FrozenLayers  # noqa: E402
-from nermend.taggers.huggingface.head import (  # noqa: E402
-    Head,
-    sequence_loss,
-    side_reader,
-    side_sums,
-)
+from nermend.taggers.huggingface.head import Head, sequence_loss  # noqa: E402
+from nermend.taggers.huggingface.labels import side_reader, side_sums  # noqa: E402
 from nermend.taggers.huggingface.pieces import Window  # noqa: E402
 from nermend.taggers.huggingface.tuner import FEW_LABELS, Tuner  # noqa: E402
 

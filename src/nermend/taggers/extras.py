@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from nermend.core import InputError
 
-_MODULES = {"neural": ("torch",), "hf": ("torch", "transformers"), "spacy": ("spacy",)}
+_MODULES = {
+    "neural": ("torch",),
+    "hf": ("torch", "transformers", "onnxruntime"),
+    "spacy": ("spacy",),
+}
 
 
 def require_extra(extra: str, user: str) -> None:

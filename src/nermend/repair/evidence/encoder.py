@@ -92,7 +92,7 @@ class Encoder(Wordwise):
         return np.concatenate(self.tagger.model_tagger.rough_scores([*map(tokens_of, passages)]))
 
     def read(self, context: Context) -> Posterior:
-        from nermend.taggers.huggingface.head import side_reader, side_sums
+        from nermend.taggers.huggingface.labels import side_reader, side_sums
 
         text, reader = context.text, side_reader(_labelling(context.resources.labels))
         sums, (owners, steps) = np.zeros((text.size, reader.shape[1])), ranges(text.lengths)

@@ -1,5 +1,5 @@
 """Hugging Face token-classification models as taggers."""
 
-from nermend.taggers.huggingface.loading import load_model
+from nermend.taggers.huggingface.models import load_model
 
 __all__ = ["load_model"]

@@ -74,7 +74,7 @@ def cross_tune(
                     restore, is_warm = tuner.checkpoint(), True
             held_out.append(tuner.scores(list(map(tokens_of, passages_of(fold, _PASSAGE)))))
     summary = Summary(Kind.TRANSFORMER, language, types)
-    return Transformer(summary, tuner.tokenizer, tuner.finished(), passage=_PASSAGE), held_out[1:-1]
+    return Transformer(summary, tuner.finished(), passage=_PASSAGE), held_out[1:-1]
 
 
 def _count_to_reach(total: int, sizes: Sequence[int]) -> int:

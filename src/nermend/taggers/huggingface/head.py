@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from nermend.formats.schemes import OUTSIDE, Tag
 from nermend.learning.arrays import Floats
 from nermend.learning.crf import OPENING, posterior
+from nermend.taggers.huggingface.labels import side_sums
 from nermend.taggers.tagset import Labelling
 
 
@@ -59,23 +60,6 @@ class Head(nn.Module):
         state = {"weight": weights[:, :-1].clone(), "bias": weights[:, -1] + self.base}
         linear.load_state_dict(state, assign=True)
         return linear
-
-
-def side_reader(labelling: Labelling) -> Floats:
-    """(tags, sums): what turns BIOES scores into the sums that ``crf.posterior`` takes."""
-    tags = list(labelling.tag_set.tags)
-    reader = np.zeros((len(tags), 3, 1 + len(labelling.types)))
-    for column, label in enumerate(labelling.types, start=1):
-        first, inside, last = (tags.index(Tag(prefix, label)) for prefix in "BIE")
-        reader[[first, inside, last], [0, 1, 2], column] = 1
-        reader[[inside, tags.index(OUTSIDE), inside], [0, 1, 2], column] = -1
-    return reader.reshape(len(tags), -1)
-
-
-def side_sums(scores: Floats, reader: Floats) -> Floats:
-    sums = scores @ reader
-    sums[:, 0] -= OPENING
-    return sums
 
 
 def sequence_loss(scores: Tensor, wanted: Tensor, lengths: Sequence[int], reader: Floats) -> Tensor:

@@ -1,11 +1,11 @@
 """Loading a model: as tensors only, and never with code of its own."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from logging import CRITICAL
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
@@ -14,57 +14,19 @@ import transformers
 from transformers.utils import logging
 
 from nermend.core import InputError
-from nermend.core.display import counted
 from nermend.core.errors import located
+from nermend.core.outputs import scratch_folder
 from nermend.taggers.extras import first_line
-from nermend.taggers.huggingface import linears
 from nermend.taggers.huggingface.checkpoints import Checkpoint, find_checkpoint
-from nermend.taggers.huggingface.labels import tags_of
-from nermend.taggers.huggingface.network import Network
-from nermend.taggers.huggingface.pieces import Splitter
-from nermend.taggers.huggingface.subwords import Subwords, encode, marks_first_word
-from nermend.taggers.huggingface.tagger import ModelTagger
-from nermend.taggers.tensors import best_device
+from nermend.taggers.huggingface.subwords import encode, marks_first_word
 
 _USUAL_LIMIT, _HIGHEST_LIMIT = 512, 2048
-_GPU_BATCH = 8192
 _PROBE = "Ada's flight (SK-1996) left."
 _FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/bert-base-NER"
 
 
-def load_model(
-    source: str, *, exact: bool = False, labels: Sequence[str] | None = None
-) -> ModelTagger:
-    """Open a folder, or ``NAME[@REVISION]`` on the Hub. ``labels`` renames its outputs."""
-    name = f"hf:{source}"
-    tokenizer, model = read_tagger(source, name)
-    return tagger_of(name, Subwords(tokenizer), model, exact=exact, labels=labels)
-
-
-def tagger_of(
-    name: str, subwords: Subwords, model: Any, *, exact: bool, labels: Sequence[str] | None = None
-) -> ModelTagger:
-    named = [str(model.config.id2label.get(n)) for n in range(model.config.num_labels)]
-    if labels is not None and len(labels) != len(named):
-        cause = f"{name} has {counted(len(named), 'label')}, and --labels gives {len(labels)}"
-        raise InputError(cause, "Give one for each, in the model's order")
-    outputs = tags_of(labels or named, name)
-    splitter = Splitter(subwords, limit_of(subwords.tokenizer, model))
-    device = best_device()
-    model = model.eval().requires_grad_(False).to(device)
-    network = Network(model, device, _GPU_BATCH, subwords.padding, list(outputs.values()))
-    quick = None
-    if device.type == "cpu":
-        network = replace(network, batch=linears.ROWS)
-        if linears.is_supported(linears.FloatLinear):
-            network = replace(network, model=linears.with_linears(model, linears.FloatLinear))
-        if not exact and linears.is_supported(linears.Int8Linear):
-            quick = replace(network, model=linears.with_linears(model, linears.Int8Linear))
-    return ModelTagger(name, splitter, list(outputs), network, quick)
-
-
-def read_tagger(source: str, name: str) -> tuple[Any, Any]:
-    """The tokenizer and model of a fine-tuned tagger."""
+def read_tagger(source: str, name: str) -> tuple[Any, Any, Path]:
+    """The tokenizer, model and folder of a fine-tuned tagger."""
     with _loading(name, "a token-classification model"):
         checkpoint = find_checkpoint(source)
         config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
@@ -75,7 +37,7 @@ def read_tagger(source: str, name: str) -> tuple[Any, Any]:
         if missing:
             part = "no tagging head" if "classifier.weight" in missing else "missing weights"
             raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
-        return _tokenizer(checkpoint, config, name), model
+        return _tokenizer(checkpoint, config, name), model, checkpoint.folder
 
 
 def read_encoder(source: str) -> tuple[Any, Any, bool]:
@@ -91,6 +53,13 @@ def read_encoder(source: str) -> tuple[Any, Any, bool]:
         if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
             raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
         return _tokenizer(checkpoint, config, name), model, not missing
+
+
+def saved_files(tokenizer: Any, model: Any) -> dict[str, bytes]:
+    with scratch_folder() as folder, quietly():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
 
 
 def _weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:

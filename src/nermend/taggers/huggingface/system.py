@@ -3,19 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from nermend.core import Document, InputError, Progress, silent
-from nermend.core.outputs import scratch_folder
 from nermend.core.text import Tokens
 from nermend.learning.store import Files
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, ListSize, Tagger
-from nermend.taggers.huggingface.loading import quietly, read_tagger, tagger_of
+from nermend.taggers.huggingface.models import Model, open_model
 from nermend.taggers.huggingface.passages import PassageTagger, passages_of
-from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.huggingface.tagger import ModelTagger
 from nermend.taggers.huggingface.wordwise import WordwiseTagger, alone, masked
 from nermend.taggers.system import STORE, Kind, Summary, System
@@ -29,9 +25,7 @@ class _Stored(msgspec.Struct):
 @dataclass(frozen=True)
 class Transformer(System):
     summary: Summary
-    tokenizer: Any
-    model: Any
-    exact: bool = False
+    model: Model
     running_text: bool = True
     """Whether it was tuned on the pieces of running text, or on those of each word alone."""
     passage: int = 0
@@ -43,8 +37,7 @@ class Transformer(System):
 
     @cached_property
     def model_tagger(self) -> ModelTagger:
-        subwords = Subwords(self.tokenizer, running_text=self.running_text)
-        tagger = tagger_of("This tagger", subwords, self.model, exact=self.exact)
+        tagger = self.model.tagger("This tagger", running_text=self.running_text)
         return replace(tagger, may_be_iob1=False)
 
     @cached_property
@@ -73,18 +66,14 @@ class Transformer(System):
         return [*super().notes(documents), *self.reading.notes(documents)]
 
     def files(self) -> Files:
-        with scratch_folder() as folder, quietly():
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
-            attached = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
-        return STORE.files(self.summary, _Stored(self.running_text, self.passage), {}, attached)
+        stored = _Stored(self.running_text, self.passage)
+        return STORE.files(self.summary, stored, {}, self.model.files())
 
 
 def load_transformer(summary: Summary, text: bytes, folder: str, *, exact: bool) -> Transformer:
     stored = msgspec.json.decode(text, type=_Stored | None) or _Stored()
-    return Transformer(
-        summary, *read_tagger(folder, folder), exact, stored.running_text, stored.passage
-    )
+    model = open_model(folder, folder, exact=exact)
+    return Transformer(summary, model, stored.running_text, stored.passage)
 
 
 def masked_reading(tagger: Tagger, name: str) -> Tagger:

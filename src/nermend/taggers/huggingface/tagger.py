@@ -13,12 +13,11 @@ from nermend.formats.schemes import Tag
 from nermend.learning.arrays import Floats
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
 from nermend.taggers.candidates import Candidates
-from nermend.taggers.huggingface.attention import attention
 from nermend.taggers.huggingface.network import Network
 from nermend.taggers.huggingface.pieces import Splitter, Window
 from nermend.taggers.tagset import TagSet
 
-_PROBES = [
+PROBES = [
     tuple(text.split())
     for text in (
         "Maria Lopez flew from Paris to New York on Monday to meet Bill Gates of Microsoft .",
@@ -58,7 +57,7 @@ class ModelTagger(Tagger):
         return self._fastest.scores(self.splitter.windows(texts), advance)
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
-        return attention(self._fastest, self.splitter, sentences, advance)
+        return self._fastest.gauges(self.splitter.windows(sentences), self.splitter.frame, advance)
 
     def scores(
         self, windows: Sequence[Sequence[Window]], advance: Advance
@@ -96,7 +95,7 @@ class ModelTagger(Tagger):
         if self.quick is None:
             return False
         exact = np.concatenate(self._probed)
-        quick = np.concatenate(self.quick.scores(self.splitter.windows(_PROBES)))
+        quick = np.concatenate(self.quick.scores(self.splitter.windows(PROBES)))
         return bool(np.abs(quick - exact).mean() <= _TOLERANCE * exact.std(axis=1).mean())
 
     @property
@@ -105,7 +104,7 @@ class ModelTagger(Tagger):
 
     @cached_property
     def _probed(self) -> list[Floats]:
-        return self.exact.scores(self.splitter.windows(_PROBES))
+        return self.exact.scores(self.splitter.windows(PROBES))
 
     def _tag_set(self, scores: Sequence[Floats]) -> TagSet:
         """Labels do not say whether a model writes BIO or IOB1, but the names that it opens do."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,12 +17,13 @@ from nermend.formats.schemes import Scheme, spelt
 from nermend.learning.arrays import Floats
 from nermend.taggers.epochs import Schedule, run_epochs
 from nermend.taggers.huggingface.frozen import FrozenLayers
-from nermend.taggers.huggingface.head import Head, sequence_loss, side_reader
-from nermend.taggers.huggingface.labels import tags_of
+from nermend.taggers.huggingface.head import Head, sequence_loss
+from nermend.taggers.huggingface.labels import side_reader, tags_of
 from nermend.taggers.huggingface.loading import limit_of, read_encoder
-from nermend.taggers.huggingface.network import Network
+from nermend.taggers.huggingface.models import Model
 from nermend.taggers.huggingface.passages import tokens_of
 from nermend.taggers.huggingface.pieces import Splitter, Window
+from nermend.taggers.huggingface.pytorch import TorchNetwork
 from nermend.taggers.huggingface.subwords import Subwords
 from nermend.taggers.system import History
 from nermend.taggers.tagset import Labelling
@@ -76,14 +77,8 @@ class Tuner:
         subwords, self.frozen = Subwords(self.tokenizer), FrozenLayers(model, settings.frozen)
         self.splitter = Splitter(subwords, min(settings.longest, limit_of(self.tokenizer, model)))
         columns = [[column] for column in range(len(self.labelling.tag_set.tags))]
-        self._network = Network(
-            model,
-            device,
-            settings.schedule.batch,
-            subwords.padding,
-            columns,
-            self.frozen.remembering,
-        )
+        batch, around = settings.schedule.batch, self.frozen.remembering
+        self._network = TorchNetwork(batch, columns, model, device, subwords.padding, around)
         *_, (self._slot, old) = (x for x in model.named_children() if type(x[1]) is nn.Linear)
         self._old = old if is_trained else None
         self._head: nn.Module = nn.Linear(old.in_features, len(columns))
@@ -175,17 +170,17 @@ class Tuner:
 
         return restore
 
-    def finished(self) -> Any:
-        """The model, as ``transformers`` stores it. It can be tuned no further."""
+    def finished(self) -> Model:
+        """The model, which can be tuned no further."""
         if isinstance(self._head, Head):
             setattr(self.model, self._slot, self._head.plain())
         labels = [spelt(tag) for tag in self.labelling.tag_set.tags]
         self.model.config.id2label = dict(enumerate(labels))
         self.model.config.label2id = {label: number for number, label in enumerate(labels)}
         self.frozen.forget()
-        return self.model
+        return Model.of(self.tokenizer, self.model)
 
-    def _scores(self, network: Network, texts: Sequence[Tokens]) -> list[Floats]:
+    def _scores(self, network: TorchNetwork, texts: Sequence[Tokens]) -> list[Floats]:
         with _mixed_precision(network.device):
             return network.scores(self.splitter.windows(texts))
 

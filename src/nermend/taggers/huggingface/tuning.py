@@ -91,7 +91,7 @@ def fine_tune(kind: Kind, lesson: Lesson, recipe: Recipe, progress: Progress) ->
             judge=judge if lesson.dev else None,
         )
     summary = Summary(kind, lesson.language, lesson.types, history)
-    return Transformer(summary, tuner.tokenizer, tuner.finished())
+    return Transformer(summary, tuner.finished())
 
 
 def _words(lesson: Lesson, tuner: Tuner, heaviest: int) -> list[Example]:

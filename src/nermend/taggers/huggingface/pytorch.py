@@ -1,21 +1,76 @@
-"""Faster linear layers for x86 CPUs, where they are nearly all of a transformer's work.
+"""Running the library's own model, which may be of any architecture, on torch.
 
-Both kinds call oneDNN, which ships inside torch, through operators that torch may drop or change.
+On x86 CPUs its linear layers, which are nearly all of the work, are swapped for faster ones. Both
+kinds call oneDNN, which ships inside torch, through operators that torch may drop or change.
 """
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from nermend.learning.arrays import Floats
+from nermend.taggers.huggingface.network import Batch, Network, first_pieces
+from nermend.taggers.tensors import best_device, padded
+
 ROWS = 512
 """The pieces in a batch: few enough that a layer's input and output stay in the cache."""
+_GPU_BATCH = 8192
 _SMALLEST = 128
 """A narrower layer, such as the tagging head, is left as it is."""
+
+
+@dataclass(frozen=True)
+class TorchNetwork(Network):
+    model: Any
+    device: torch.device
+    padding: int
+    around: Callable[[Batch], AbstractContextManager[Any]] = nullcontext
+    """Entered for each batch."""
+
+    def run(self, windows: Batch, **options: bool) -> Any:
+        """The model's own output for one batch."""
+        pieces, mask = padded([window.pieces for window in windows], self.device, self.padding)
+        with self.around(windows):
+            return self.model(input_ids=pieces, attention_mask=mask.long(), **options)
+
+    @torch.inference_mode()
+    def logits(self, batches: Sequence[Batch]) -> Iterator[Floats]:
+        for batch in batches:
+            yield self.run(batch).logits.flatten(0, 1).float().cpu().numpy()[first_pieces(batch)]
+
+    @torch.inference_mode()
+    def attention(self, batches: Sequence[Batch]) -> Iterator[Floats]:
+        usual = self.model.config._attn_implementation
+        self.model.set_attn_implementation("eager")  # the fast kernels never form the weights
+        try:
+            for batch in batches:
+                yield self.run(batch, output_attentions=True).attentions[-1].cpu().numpy()
+        finally:
+            self.model.set_attn_implementation(usual)
+
+
+def networks(
+    model: Any, padding: int, columns: Sequence[Sequence[int]], *, exact: bool
+) -> tuple[Network, Network | None]:
+    """The model in float32 and, where that is wanted and would be quicker, in 8 bits."""
+    device = best_device()
+    model = model.eval().requires_grad_(False).to(device)
+    if device.type != "cpu":
+        return TorchNetwork(_GPU_BATCH, columns, model, device, padding), None
+    network = TorchNetwork(ROWS, columns, model, device, padding)
+    if is_supported(FloatLinear):
+        network = replace(network, model=with_linears(model, FloatLinear))
+    if exact or not is_supported(Int8Linear):
+        return network, None
+    return network, replace(network, model=with_linears(model, Int8Linear))
 
 
 @torch.inference_mode()
