@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from common import ENGLISH, arguments, print_table
+from nermend.core.workers import collect_rarely
 from nermend.formats import read
 from nermend.formats.rows.writing import as_columns
 from nermend.live import explain_file, load_tagger, tag_file
@@ -14,9 +15,13 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--tagger", default="hf:dslim/bert-base-NER")
     parser.add_argument("--step", type=int, default=1, help="take every Nth document")
+    parser.add_argument("--file", default=ENGLISH[2], help="in the data folder")
+    parser.add_argument("--check", action="store_true", help="then swap every name, to compare")
     options = parser.parse_args()
-    documents = read(options.data / ENGLISH[2])[:: options.step]
+    collect_rarely()  # as the command does
+    documents = read(options.data / options.file)[:: options.step]
     tagger = load_tagger(options.tagger)  # left out of both times, as it would flatter the ratio
+    tagger("Some of it opens on first use.")
     with TemporaryDirectory() as folder:
         gold = Path(folder, "gold.conll")
         gold.write_text(as_columns(documents), "utf-8")
@@ -25,9 +30,13 @@ def main() -> None:
         middle = time.process_time()
         result = explain_file(tagger, gold, train=options.data / ENGLISH[0])
         tagging, explaining = middle - start, time.process_time() - middle
-    row = result.total, f"{tagging:.0f}", f"{explaining:.0f}", f"{explaining / tagging:.1f}"
-    print_table(["names", "CPU seconds to tag", "to explain", "ratio"], [row])
-    print(*result.findings, sep="\n")
+        ratio = f"{explaining / tagging:.1f}"
+        row = result.total, f"{tagging:.1f}", f"{explaining:.1f}", ratio
+        print_table(["names", "CPU seconds to tag", "to explain", "ratio"], [row])
+        print(*result.findings, sep="\n")
+        if options.check:
+            whole = explain_file(tagger, gold, train=options.data / ENGLISH[0], swaps=1)
+            print("\nWith --swaps 1:", *whole.findings, sep="\n")
 
 
 if __name__ == "__main__":

@@ -252,6 +252,51 @@ def test_dense_text_keeps_to_the_budget_unless_swaps_are_asked_for():
     assert all(len(case.swaps) == 2 for case in result.cases)
 
 
+def crowded(size, seed=0):
+    """Sentences that are all different, each with two names."""
+    rng = random.Random(seed)
+    pairs = ([rng.choice(each) for each in NAMES.values()] for _ in range(size))
+    return [document(*(f"Mr [PER {a}] w{n} in [LOC {b}] ." for n, (a, b) in enumerate(pairs)))]
+
+
+def fickle(share):
+    """It follows the context, against the name, in about this share of the sentences."""
+
+    def tag(sentences):
+        for words in sentences:
+            has_cues = any(word[0] == "w" and int(word[1:]) % 100 < 100 * share for word in words)
+            labels = (
+                b in KNOWN and ((has_cues and CUES.get(a)) or KNOWN[b])
+                for a, b in zip(["", *words], words, strict=False)
+            )
+            yield [f"B-{label}" if label else "O" for label in labels]
+
+    return FunctionTagger(lambda sentences: list(tag(sentences)))
+
+
+def test_sampled_swaps_change_no_verdict_and_their_intervals_cover_the_whole():
+    gold, tagger = crowded(300), fickle(0.3)
+    whole = explain(tagger, gold, swaps=1)
+    samples = [explain(tagger, gold, seed=seed) for seed in range(20)]
+    truth = whole.overall.swaps.followed_context / whole.overall.swaps.other_type
+    assert truth == pytest.approx(0.3)
+    assert not whole.swap_intervals
+    for each in samples:
+        assert [c.verdict for c in each.cases] == [c.verdict for c in whole.cases]
+        assert each.diagnosis == whole.diagnosis
+        assert each.overall.swaps.other_type < 150
+    bounds = [each.to_dict()["swap_intervals"]["followed_context"] for each in samples]
+    assert sum(low <= truth <= high for low, high in bounds) >= 18
+    assert all(high - low < 0.3 for low, high in bounds)
+    assert "add --swaps 1" in " ".join(samples[0].findings)
+
+
+def test_more_names_are_swapped_while_the_diagnosis_is_in_doubt():
+    gold = crowded(300)
+    clear, close = (explain(fickle(share), gold) for share in (0.3, 0.8))
+    assert close.overall.swaps.other_type >= 4 * clear.overall.swaps.other_type
+
+
 def test_a_huge_sentence_costs_in_step_with_its_names():
     tokens = ("Mr", "Finch", *(f"w{n}" for n in range(18))) * 500
     gold = [Document((Sentence(tokens, [Span(at, at + 1, "PER") for at in range(1, 10_000, 20)]),))]

@@ -1,24 +1,36 @@
 """Hugging Face models as taggers: a real one, and tiny ones with real tokenizers."""
 
 import json
+import os
+import pickle
 import platform
 import random
+import re
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from helpers import document, first_choices, write
+from helpers import document, first_choices, tiny_encoder, write
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.formats import Scheme, read
 from nermend.formats.schemes import chunks, parse_tag, to_tags
 from nermend.live import load_tagger
 from nermend.scoring import score
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import save_system, train_system
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+
+from nermend.taggers.huggingface import models  # noqa: E402
+from nermend.taggers.huggingface.bert import BertNetwork  # noqa: E402
 
 MODEL = "dslim/bert-base-NER"
 FAMILIES = MODEL, "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
@@ -37,6 +49,8 @@ ODD = (
     "é" * 900,
 )
 BIO = "O", "B-X", "I-X"
+WIDE = {"hidden_size": 128, "intermediate_size": 128}
+ON_TORCH = {**WIDE, "hidden_act": "relu"}
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +181,7 @@ def test_low_precision_changes_no_label_here(quick, exact, news):
     fast, slow = (tagger.tag(text, nbest=2) for tagger in (quick, exact))
     assert first_choices(fast) == first_choices(slow)
     pairs = list(zip(sentences_of(fast), sentences_of(slow), strict=True))
-    close = [(a.margin, b.margin) for a, b in pairs if a.margin < 0.6]
+    close = [(a.margin, b.margin) for a, b in pairs if a.margin < 0.2]
     assert close
     assert all(a == pytest.approx(b, abs=1e-3) for a, b in close)
     if quick.quick:
@@ -190,9 +204,9 @@ def changed(*arguments):
 def test_a_fast_operator_that_is_missing_or_wrong_is_done_without(
     library, name, operator, tmp_path, monkeypatch
 ):
-    from nermend.taggers.huggingface.linears import _largest_weight
+    from nermend.taggers.huggingface.pytorch import _largest_weight
 
-    model, words = tiny(tmp_path, hidden_size=128, intermediate_size=128), ["Ada", "left"]
+    model, words = tiny(tmp_path, **ON_TORCH), ["Ada", "left"]
     wanted = tagged(load_tagger(model, exact=True), words, nbest=3).candidates
     with monkeypatch.context() as patch:
         patch.setattr(torch.ops, library, SimpleNamespace(**{name: operator} if operator else {}))
@@ -202,7 +216,8 @@ def test_a_fast_operator_that_is_missing_or_wrong_is_done_without(
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
-def test_the_fast_operators_are_used_where_they_work(quick):
+def test_the_fast_operators_are_used_where_they_work(tmp_path):
+    quick = load_tagger(tiny(tmp_path, **ON_TORCH))
     if quick.exact.device.type == "cpu":
         kinds = [{type(m).__name__ for m in n.model.modules()} for n in (quick.exact, quick.quick)]
         assert "FloatLinear" in kinds[0]
@@ -213,7 +228,12 @@ def test_a_half_precision_checkpoint_runs_in_float32(tmp_path):
     name = tiny(tmp_path)
     model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path)
     model.half().save_pretrained(tmp_path)
-    assert {p.dtype for p in load_tagger(name).exact.model.parameters()} == {torch.float32}
+    full = load_tagger(name, exact=True)
+    assert {p.dtype for p in full.exact.model.parameters()} == {torch.float32}
+    wanted = dict(tagged(full, ["Ada", "left"], nbest=3).candidates)
+    for _ in ("cold", "warm"):
+        found = tagged(load_tagger(name), ["Ada", "left"], nbest=3).candidates
+        assert dict(found) == pytest.approx(wanted, abs=1e-6)
 
 
 def test_an_accelerator_gets_the_model_in_full_precision(tmp_path, monkeypatch):
@@ -223,6 +243,120 @@ def test_an_accelerator_gets_the_model_in_full_precision(tmp_path, monkeypatch):
     tagger = load_tagger(name)
     assert {p.device.type for p in tagger.exact.model.parameters()} == {"meta"}
     assert tagger.quick is None
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """The folder of entries, which starts empty."""
+    monkeypatch.setattr(models, "user_cache_path", lambda *_: tmp_path / "cache")
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: False)
+    return tmp_path / "cache/models"
+
+
+def lively(folder, kind="bert", seed=1, **settings):
+    """A model in which every weight matters, with a small vocabulary."""
+    sizes = {"num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 32}
+    settings = {"vocab_size": 16, "id2label": dict(enumerate(BIO)), **sizes, **WIDE, **settings}
+    torch.manual_seed(seed)
+    config = transformers.AutoConfig.for_model(kind, **settings)
+    model = transformers.AutoModelForTokenClassification.from_config(config)
+    for weights in model.parameters():
+        weights.data += 0.1 * torch.randn(weights.shape)
+    model.save_pretrained(tiny_encoder(folder) if not folder.exists() else folder)
+    return f"hf:{folder}"
+
+
+def lists(tagger):
+    rng, words = random.Random(0), ["Mr", "Jordan", "left", "Finches", "Skarne", ".", "京"]
+    lines = (" ".join(rng.choices(words, k=rng.randint(1, 40))) for _ in range(40))
+    return [s.candidates for s in sentences_of(tagger.tag([document(*lines)], nbest=3))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "is_own"),
+    [
+        *((kind, {}, True) for kind in ("bert", "distilbert", "electra", "xlm-roberta")),
+        ("roberta", {"pad_token_id": 6}, True),
+        ("camembert", {"layer_norm_eps": 0.5}, True),
+        ("bert", {"is_decoder": True}, False),
+        ("electra", {"embedding_size": 16}, False),
+        ("albert", {}, False),
+    ],
+)
+def test_each_architecture_gets_the_librarys_scores(kind, settings, is_own, tmp_path, cache):
+    name = lively(tmp_path / "model", kind, **settings)
+    ours, theirs = load_tagger(name), load_tagger(name, exact=True)
+    assert isinstance(ours.exact, BertNetwork) == is_own == cache.exists()
+    texts = [("Mr", "Finches", "left", "Mr", "Skarne"), ("Jordan",), ("Boats", ".") * 30]
+    windows = ours.splitter.windows(texts)
+    assert windows == theirs.splitter.windows(texts)
+    wanted = np.concatenate(theirs.exact.scores(windows))
+    assert np.concatenate(ours.exact.scores(windows)) == pytest.approx(wanted, abs=1e-3)
+    if is_own:
+        assert 0 < np.abs(np.concatenate(ours.quick.scores(windows)) - wanted).mean() < 0.1
+        found, shown = (x.exact.gauges(windows, (1, 1), lambda _: None) for x in (ours, theirs))
+        for key, rows in shown.items():
+            assert np.allclose(np.hstack(found[key]), np.hstack(rows), atol=1e-4, equal_nan=True)
+
+
+def test_a_warm_cache_imports_no_torch_and_changes_no_byte(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    if sys.platform != "linux" or any(any(Path("/dev").glob(x)) for x in models._ACCELERATORS):
+        pytest.skip("torch is asked whether there is a GPU")
+    name, text = lively(tmp_path / "model"), write(tmp_path / "in", "Mr Jordan left. Finches left.")
+    assert cli("tag", name, text, "--nbest", 3, "-o", "cold.jsonl").status == 0
+    words = "-X", "importtime", "-m", "nermend", "tag", name, text, "--nbest=3", "-o", "warm.jsonl"
+    imports = subprocess.run([sys.executable, *words], capture_output=True, check=True).stderr
+    assert b"onnxruntime" in imports
+    assert not re.search(rb"\| +(torch|transformers)\n", imports)
+    assert Path("cold.jsonl").read_bytes() == Path("warm.jsonl").read_bytes()
+
+
+def test_no_state_of_the_cache_changes_a_result(tmp_path, cache, monkeypatch):
+    folder = tmp_path / "model"
+    name = lively(folder)
+    wanted = lists(load_tagger(name))
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    for damaged in (whole, b"", whole[:-9], whole.replace(b"WordPiece", b"Wordless")):
+        entry.write_bytes(damaged)
+        assert lists(load_tagger(name)) == wanted
+        assert entry.read_bytes() == whole
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert lists(pickle.loads(pickle.dumps(load_tagger(name)))) == wanted
+
+    def edit(file, old, new):
+        write(folder / file, (folder / file).read_text().replace(old, new))
+
+    for change in (
+        lambda: lively(folder, seed=2),
+        lambda: edit("config.json", "-X", "-Y"),
+        lambda: edit("tokenizer_config.json", '"do_lower_case": false', '"do_lower_case": true'),
+    ):
+        change()
+        before, wanted = wanted, lists(load_tagger(name))
+        with monkeypatch.context() as patch:  # a cache that cannot be read or written
+            patch.setattr(models, "user_cache_path", lambda *_: entry)
+            assert lists(load_tagger(name)) == wanted != before
+
+
+def test_the_cache_keeps_only_its_newest_entries(tmp_path, cache):
+    cache.mkdir(parents=True)
+    for age in range(40):
+        os.utime(write(cache / f"{age}.json", ""), (0, 99 - age))
+    load_tagger(lively(tmp_path / "model"))
+    assert len(list(cache.iterdir())) == 32
+    assert (cache / "30.json").exists()
+
+
+def test_a_stored_transformer_is_saved_again_without_its_folder(tmp_path, cache):
+    recipe = Recipe(encoder=str(tiny_encoder(tmp_path / "encoder")), epochs=1)
+    tuned = train_system("transformer", [document("Mr [PER Jordan] left .")], recipe=recipe)
+    save_system(tuned, tmp_path / "a")
+    cold, warm = load_tagger(tmp_path / "a"), load_tagger(tmp_path / "a")
+    shutil.rmtree(tmp_path / "a")
+    save_system(warm, tmp_path / "b")
+    assert lists(tuned) == lists(cold) == lists(warm) == lists(load_tagger(tmp_path / "b"))
 
 
 def test_text_that_the_model_cannot_read_gets_a_note(quick):

@@ -8,6 +8,9 @@ from nermend.live import load_tagger
 
 spacy = pytest.importorskip("spacy")
 
+from nermend.taggers.spacy_components import breakers, needed  # noqa: E402
+from nermend.taggers.spacy_pipeline import SpacyTagger  # noqa: E402
+
 LINES = (
     "Barack Obama met Angela Merkel in New York on Monday .",
     "Apple sued Jordan over the Washington deal .",
@@ -104,6 +107,69 @@ def test_rules_before_the_recogniser_hold_in_every_candidate(ruler, label, tmp_p
     again = tagger.tag([document("Rome")], nbest=100)  # a rule's label is no guess for other words
     before, after = (dict(each[0].sentences[0].candidates) for each in (plain, again))
     assert after == pytest.approx(before, abs=1e-4)
+
+
+def same_as_the_whole(nlp, tmp_path, lines):
+    """The tagger and its types, once its names have been compared."""
+    tagger = load_tagger(saved(nlp, tmp_path))
+    docs = [nlp(spacy.tokens.Doc(nlp.vocab, line.split())) for line in lines]
+    wanted = [tuple(Span(e.start, e.end, e.label_) for e in doc.ents) for doc in docs]
+    for nbest in (1, 2):
+        tagged = tagger.tag([document(*lines)], nbest=nbest)
+        assert [sentence.spans for sentence in sentences_of(tagged)] == wanted
+    return tagger, {span.label for spans in wanted for span in spans}
+
+
+def ruled(nlp, *pattern, kind="entity_ruler", **config):
+    nlp.add_pipe(kind, config=config).add_patterns([{"label": "RULE", "pattern": list(pattern)}])
+
+
+def test_only_components_that_can_change_names_run(english, tmp_path):
+    assert needed(english.nlp) == ["tok2vec", "parser", "ner"]
+    nlp = spacy.load("en_core_web_sm")
+    ruled(nlp, {"LOWER": "deal"})
+    nlp.add_pipe("span_ruler").add_patterns([{"label": "X", "pattern": [{"POS": "VERB"}]}])
+    nlp.add_pipe("sentencizer")
+    assert needed(nlp) == ["tok2vec", "parser", "ner", "entity_ruler"]
+    for token in ({"lemma": "sue"}, {"POS": {"IN": ["VERB"]}}, {"TAG": "VBD"}, {"DEP": "ROOT"}):
+        nlp.get_pipe("entity_ruler").clear()
+        nlp.get_pipe("entity_ruler").add_patterns([{"label": "RULE", "pattern": [token]}])
+        assert ("lemmatizer" in needed(nlp)) == ("lemma" in token)
+        tagged = SpacyTagger(nlp).tag([document(LINES[1])])
+        assert ("sued", "RULE") in names(tagged[0].sentences[0])
+
+
+@spacy.Language.component("loud_words")
+def loud_words(doc):
+    doc.ents = [spacy.tokens.Span(doc, t.i, t.i + 1, "RULE") for t in doc if t.tag_ == "LOUD"]
+    return doc
+
+
+@pytest.mark.parametrize("reader", ["custom", "span_ruler", "phrase", "breaks"])
+def test_what_a_later_component_reads_is_still_written(reader, tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe("attribute_ruler").add([[{"LOWER": "hey"}]], {"TAG": "LOUD", "NORM": "hi"})
+    if reader == "custom":
+        nlp.add_pipe("loud_words")
+    elif reader == "span_ruler":
+        ruled(nlp, {"NORM": "hi"}, kind="span_ruler", annotate_ents=True)
+    elif reader == "breaks":
+        ruled(nlp, {"IS_SENT_START": True, "LOWER": "hey"})
+    else:
+        ruler = nlp.add_pipe("entity_ruler", config={"phrase_matcher_attr": "NORM"})
+        ruler.add_patterns([{"label": "RULE", "pattern": "hi"}])
+    assert same_as_the_whole(nlp, tmp_path, ["So . Hey you"])[1] == {"RULE"}
+
+
+def test_no_name_crosses_a_break_that_was_sought_after_it(tmp_path):
+    pytest.importorskip("en_core_web_sm")
+    nlp = spacy.load("en_core_web_sm", exclude=["tagger", "parser", "lemmatizer"])
+    nlp.add_pipe("sentencizer", before="ner", config={"punct_chars": ["New"]})
+    tagger, _ = same_as_the_whole(nlp, tmp_path, LINES)
+    assert breakers(tagger.nlp) == ["sentencizer"]
+    assert "New York" in [e.text for e in nlp(LINES[0], disable=["sentencizer"]).ents]
+    assert "New York" not in dict(names(tagger.tag([document(LINES[0])])[0].sentences[0]))
 
 
 def test_a_pipeline_that_finds_no_names_is_refused(cli, tmp_path):

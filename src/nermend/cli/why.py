@@ -21,7 +21,7 @@ def explain_command(
     train: options.Train = None,
     swaps: Annotated[
         int | None,
-        Option(metavar="N", help="Swap every name N times for each kind of name. Default: once."),
+        Option(metavar="N", help="Swap every name N times for each kind. Default: a sample, once."),
     ] = None,
     all_tokens: Annotated[
         bool, Option("--all-tokens", help="Probe every token, one at a time, and count tokens.")

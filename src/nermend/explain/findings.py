@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from nermend.core.display import counted
 from nermend.explain.cases import Case, Cause
-from nermend.explain.tallies import Swaps, Tally
+from nermend.explain.tallies import Interval, Swaps, Tally
 from nermend.scoring.counts import ratio
 from nermend.scoring.familiarity import SEEN, UNSEEN
 
@@ -36,18 +36,30 @@ _HEADLINES = {
 
 def diagnose(cases: Sequence[Case], swaps: Swaps) -> Diagnosis:
     """Judged on the names that the tagger gets right. The swaps count as much as the probes."""
-    right = _right(cases)
+    follows = (ratio(n, swaps.other_type) for n in (swaps.followed_word, swaps.followed_context))
+    return _diagnosis(_right(cases), bool(swaps.other_type), *follows)
+
+
+def is_settled(cases: Sequence[Case]) -> bool:
+    """Whether the diagnosis is the same at both ends of the swaps' intervals."""
+    right, swaps = _right(cases), Tally.of(cases).swaps
+    bounds = swaps.intervals()
+    ends = zip(bounds["followed_word"], bounds["followed_context"][::-1], strict=True)
+    return len({_diagnosis(right, bool(swaps.other_type), *end) for end in ends}) == 1
+
+
+def _diagnosis(
+    right: Sequence[Case], has_swaps: bool, follows_word: float, follows_context: float
+) -> Diagnosis:
     if not right:
         return Diagnosis.NOTHING_RIGHT
     word, context = _share(right, "word_suffices"), _share(right, "context_suffices")
-    follows_word = ratio(swaps.followed_word, swaps.other_type)
-    follows_context = ratio(swaps.followed_context, swaps.other_type)
     if word >= _NEARLY_ALL and max(context, follows_context) <= _NEARLY_NONE:
         return Diagnosis.WORD_ONLY
     if context >= _NEARLY_ALL and max(word, follows_word) <= _NEARLY_NONE:
         return Diagnosis.CONTEXT_ONLY
     lead = word - context
-    if swaps.other_type:
+    if has_swaps:
         lead = (lead + follows_word - follows_context) / 2
     if abs(lead) < _CLEAR_LEAD:
         return Diagnosis.BOTH
@@ -60,6 +72,7 @@ def findings_of(
     overall: Tally,
     by_type: Mapping[str, Tally],
     by_familiarity: Mapping[str, Tally],
+    swap_bounds: Mapping[str, Interval],
 ) -> list[str]:
     noun = "name" if unit == "name" else "name token"
     right = len(_right(cases))
@@ -67,7 +80,7 @@ def findings_of(
         _headline(cases, overall.swaps),
         *[f"That rests on only {counted(right, noun)}."] * (0 < right < _FEWEST),
         *_sufficing(_right(cases), noun),
-        *_swapping(overall.swaps),
+        *_swapping(overall.swaps, swap_bounds),
         *_unseen(by_familiarity, noun),
         *_types(by_type),
         *_errors(overall),
@@ -99,17 +112,26 @@ def _sufficing(right: Sequence[Case], noun: str) -> Iterator[str]:
     )
 
 
-def _swapping(swaps: Swaps) -> Iterator[str]:
+def _swapping(swaps: Swaps, bounds: Mapping[str, Interval]) -> Iterator[str]:
+    def within(key: str) -> str:
+        return " ({:.0%} to {:.0%})".format(*bounds[key]) if bounds else ""
+
     if swaps.unseen:
         yield (
             "With an unseen name of the same type in their place, it is still right "
-            f"{swaps.unseen_right / swaps.unseen:.0%} of the time."
+            f"{swaps.unseen_right / swaps.unseen:.0%} of the time{within('unseen_right')}."
         )
     if swaps.other_type:
         yield (
             "With a name of another type in their place, it follows the name "
-            f"{swaps.followed_word / swaps.other_type:.0%} of the time, and the context "
-            f"{swaps.followed_context / swaps.other_type:.0%}."
+            f"{swaps.followed_word / swaps.other_type:.0%} of the time{within('followed_word')}, "
+            f"and the context {swaps.followed_context / swaps.other_type:.0%}"
+            f"{within('followed_context')}."
+        )
+    if bounds and (size := max(swaps.unseen, swaps.other_type)):
+        yield (
+            f"Those are 95% intervals, from swapping a sample of {counted(size, 'name')}. "
+            "To swap them all, add --swaps 1."
         )
 
 

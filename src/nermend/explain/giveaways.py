@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from heapq import heapify, heappop, heappush
-from math import sqrt
 from typing import Any
 
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import joined
 from nermend.core.text import Tokens
+from nermend.explain.tallies import wilson
 
 Context = tuple[Tokens, Tokens]
 """The words before a name and the words after it. One side may be empty."""
@@ -54,7 +54,7 @@ def giveaways(documents: Sequence[Document], *, most: int = 10) -> tuple[Giveawa
     queue = [
         (-len(names), len(left + right), (left, right), label)
         for ((left, right), label), names in common.items()
-        if _lower_bound(len(names), occurrences[left, right]) >= _SURE
+        if wilson(len(names), occurrences[left, right], 1.28)[0] >= _SURE
     ]
     heapify(queue)
     found, covered = list[Giveaway](), set[tuple[int, Span]]()
@@ -94,10 +94,3 @@ def _occurrences(texts: Iterable[Tokens], contexts: set[Context]) -> Counter[Con
                     follow = {text[end : end + after] for end in ends for after in range(4)}
                     counts.update((left, right) for right in follow & wanted)
     return counts
-
-
-def _lower_bound(hits: int, tries: int) -> float:
-    """Wilson's."""
-    z = 1.28
-    spread = z * sqrt(hits * (tries - hits) / tries + z * z / 4)
-    return (hits + z * z / 2 - spread) / (tries + z * z)

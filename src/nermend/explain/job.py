@@ -10,11 +10,12 @@ from nermend.core.text import labels_of, paired
 from nermend.explain.cases import NO_NAME, Case, Reading, Swap
 from nermend.explain.corpus import honorific_share, seen_share, sports_share
 from nermend.explain.donors import Donors
+from nermend.explain.findings import is_settled
 from nermend.explain.giveaways import giveaways
 from nermend.explain.places import name_cases, sample_of, token_cases
 from nermend.explain.probing import Prober, alone, hidden, narrowed, swapped
 from nermend.explain.result import Explanation
-from nermend.explain.tallies import intervals
+from nermend.explain.tallies import Interval, Tally, intervals
 from nermend.explain.tokens import mean_gauges
 from nermend.scoring import score
 from nermend.scoring.familiarity import Familiarity
@@ -25,9 +26,12 @@ from nermend.taggers.base import REACH
 from nermend.taggers.gold import expect_types
 
 MAX_SWAPS = 100
-_BUDGET = 8
-"""By default the probes hold at most this many times the text's tokens, if fewer swaps can help."""
-_FEWEST_SWAPPED = 30
+_BUDGET, _HIGHEST_BUDGET = 3.5, 9
+"""By default the tagger reads at most this many times the text, if fewer swaps can help. The second
+is for the sample that ``limit`` takes, and for a diagnosis that the swaps leave in doubt."""
+_FRAME = 2
+"""What a text costs besides its tokens."""
+_FEWEST_SWAPPED, _LEAST_FOR_SWAPS = 40, 0.15
 _CONTEXT_BUDGET, _SHORTEST_REACH = 5, 8
 _NEARLY_ALL = 0.9
 
@@ -92,10 +96,21 @@ def explain(
     )
     cases = _probed(cases, prober)
     invented: tuple[str, ...] = ()
+    swap_bounds: dict[str, Interval] = {}
     if not all_tokens and swaps != 0:
         donors = Donors(sentences, cases, training, rng)
-        swapping = range(len(cases)) if swaps else _affordable(cases, tagged, prober, rng)
-        cases = _swapped(cases, swapping, swaps or 1, donors, prober)
+        if swaps:
+            cases = _swapped(cases, range(len(cases)), swaps, donors, prober)
+        else:
+            order = _shuffled(cases, rng)
+            most = _affordable(cases, order, tagged, _HIGHEST_BUDGET, prober)
+            size = most if limit else _affordable(cases, order, tagged, _BUDGET, prober)
+            cases = _swapped(cases, order[:size], 1, donors, prober)
+            while size < most and not is_settled(cases):
+                done, size = size, min(2 * size, most)
+                cases = _swapped(cases, order[done:size], 1, donors, prober)
+            if size < sum(cases[at].is_right for at in order):
+                swap_bounds = Tally.of(cases).swaps.intervals()
         invented = tuple(
             sorted({c.label for c in cases if c.swaps and not donors.are_real(c.label)})
         )
@@ -111,6 +126,7 @@ def explain(
         giveaways(gold),
         mean_gauges(tagger, chosen, output, progress=progress) if inside else {},
         tuple(notes),
+        swap_bounds,
     )
 
 
@@ -198,30 +214,42 @@ def _probed(cases: Sequence[Case], prober: Prober) -> list[Case]:
     return probed
 
 
-def _affordable(
-    cases: Sequence[Case], text: Sequence[Sentence], prober: Prober, rng: Random
-) -> list[int]:
-    """All the names or, in a text that is dense with them, a sample."""
-    size = sum(map(len, {sentence.tokens for sentence in text}))
-    left = (_BUDGET + 1) * size - sum(map(len, prober.answers))
+def _shuffled(cases: Sequence[Case], rng: Random) -> list[int]:
+    """The names. Those that the tagger has right come first, as only their swaps are counted."""
     order = [at for at, case in enumerate(cases) if case.label]
     rng.shuffle(order)
+    return sorted(order, key=lambda at: not cases[at].is_right)
+
+
+def _affordable(
+    cases: Sequence[Case],
+    order: Sequence[int],
+    text: Sequence[Sentence],
+    budget: float,
+    prober: Prober,
+) -> int:
+    """How many of these names can be swapped."""
+    size = sum(len(tokens) + _FRAME for tokens in {sentence.tokens for sentence in text})
+    spent = sum(len(tokens) + _FRAME for tokens in prober.answers)
+    left = max(budget * size - spent, _LEAST_FOR_SWAPS * size)
     for taken, at in enumerate(order):
-        left -= 2 * len(swapped(cases[at], cases[at].words, prober.reach).tokens)
+        left -= 2 * (len(swapped(cases[at], cases[at].words, prober.reach).tokens) + _FRAME)
         if left < 0 and taken >= _FEWEST_SWAPPED:
-            return sorted(order[:taken])
-    return sorted(order)
+            return taken
+    return len(order)
 
 
 def _swapped(
     cases: Sequence[Case], chosen: Sequence[int], times: int, donors: Donors, prober: Prober
 ) -> list[Case]:
-    names = {at: donors.for_case(cases[at], times) for at in chosen if cases[at].label}
+    names = {at: donors.for_case(cases[at], times) for at in sorted(chosen) if cases[at].label}
     probes = (
         swapped(cases[at], words, prober.reach) for at, each in names.items() for words, _ in each
     )
     readings = iter(prober.read("Tagging with other names", probes))
     return [
-        replace(case, swaps=tuple(Swap(*name, next(readings)) for name in names.get(at, ())))
+        replace(case, swaps=tuple(Swap(*name, next(readings)) for name in names[at]))
+        if at in names
+        else case
         for at, case in enumerate(cases)
     ]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,8 @@ class Explanation:
     gauges: Mapping[str, Mapping[str, float]]
     """The mean of each gate or attention weight, by group of tokens."""
     notes: tuple[str, ...] = ()
+    swap_intervals: Mapping[str, Interval] = field(default_factory=dict)
+    """For the swaps' three shares; empty unless only a sample of the right names was swapped."""
 
     @cached_property
     def overall(self) -> Tally:
@@ -53,7 +55,8 @@ class Explanation:
     @cached_property
     def findings(self) -> list[str]:
         """The tables in plain sentences."""
-        return findings_of(self.cases, self.unit, self.overall, self.by_type, self.by_familiarity)
+        tallies = self.overall, self.by_type, self.by_familiarity
+        return findings_of(self.cases, self.unit, *tallies, self.swap_intervals)
 
     @property
     def listed(self) -> list[Case]:
@@ -73,6 +76,7 @@ class Explanation:
             "diagnosis": self.diagnosis,
             "findings": self.findings,
             "intervals": dict(self.intervals),
+            "swap_intervals": dict(self.swap_intervals),
             "by_type": {key: tally.to_dict() for key, tally in self.by_type.items()},
             "familiarity": {key: tally.to_dict() for key, tally in self.by_familiarity.items()},
             "invented": self.invented,

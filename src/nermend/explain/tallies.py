@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
+from math import sqrt
 from operator import attrgetter
 from typing import Any
 
@@ -32,6 +33,14 @@ class Swaps:
     other_type: int
     followed_word: int
     followed_context: int
+
+    def intervals(self) -> dict[str, Interval]:
+        """95% intervals for its three shares, where each name of a random sample had one swap."""
+        return {
+            "unseen_right": wilson(self.unseen_right, self.unseen, 1.96),
+            "followed_word": wilson(self.followed_word, self.other_type, 1.96),
+            "followed_context": wilson(self.followed_context, self.other_type, 1.96),
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +104,12 @@ def intervals(cases: Sequence[Case], seed: int) -> dict[str, Interval]:
     low, high = np.quantile(totals[..., 0] / np.maximum(totals[..., 1], 1), [0.025, 0.975], axis=0)
     bounds = zip(low.tolist(), high.tolist(), strict=True)
     return dict(zip((*READINGS, *Verdict), bounds, strict=True))
+
+
+def wilson(hits: int, tries: int, z: float) -> Interval:
+    spread = z * sqrt(ratio(hits * (tries - hits), tries) + z * z / 4)
+    low, high = ((hits + z * z / 2 + each) / (tries + z * z) for each in (-spread, spread))
+    return max(0.0, low), min(1.0, high)
 
 
 def _counts(cases: Sequence[Case], reading: Callable[[Case], Reading]) -> Counts:

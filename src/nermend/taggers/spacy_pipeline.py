@@ -4,7 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import compress, pairwise
 from math import log
 
 import regex
@@ -21,6 +22,7 @@ from nermend.languages import Language, language_of
 from nermend.taggers.base import Advance, Answer, Tagger
 from nermend.taggers.extras import first_line
 from nermend.taggers.spacy_beam import Parse, beam_parses
+from nermend.taggers.spacy_components import breakers, keeps_words, needed
 
 _BATCH = 128
 _NARROWEST_BEAM = 16
@@ -38,17 +40,15 @@ class SpacyTagger(Tagger):
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
             cuts = [self._cuts(tokens) for tokens in batch]
-            docs = list(map(self._doc, batch, cuts))
-            lists: list[tuple[Candidate, ...]] = []
-            for _, part in self.nlp.pipeline:
-                if n > 1 and not lists and isinstance(part, EntityRecognizer):
-                    parses = beam_parses(part, docs, max(n, _NARROWEST_BEAM))
-                    lists = [each[:n] for each in map(_candidates, parses, cuts)]
-                docs = list(part.pipe(docs) if hasattr(part, "pipe") else map(part, docs))
+            if n == 1 and self._breakers:
+                docs, lists = self._unparsed(batch, cuts), []
+            else:
+                docs, lists = self._run(self._needed, list(map(self._doc, batch, cuts)), cuts, n)
             for doc, tokens, points, candidates in zip(
                 docs, batch, cuts, lists or [()] * len(docs), strict=True
             ):
-                found.append(Answer(_names(doc, self._doc(tokens, points), points), candidates))
+                given = doc if self._keeps_words else self._doc(tokens, points)
+                found.append(Answer(_names(doc, given, points), candidates))
             advance(len(found))
         return found
 
@@ -60,6 +60,41 @@ class SpacyTagger(Tagger):
             f"This pipeline is for the language {self.nlp.lang}, and the text is "
             f"{'' if is_chinese else 'not '}mostly Chinese."
         ]
+
+    def _run(
+        self, names: Sequence[str], docs: list[Doc], cuts: Sequence[Sequence[int]] = (), n: int = 1
+    ) -> tuple[list[Doc], list[tuple[Candidate, ...]]]:
+        lists: list[tuple[Candidate, ...]] = []
+        for part in map(self.nlp.get_pipe, names if docs else ()):
+            if n > 1 and not lists and isinstance(part, EntityRecognizer):
+                parses = beam_parses(part, docs, max(n, _NARROWEST_BEAM))
+                lists = [each[:n] for each in map(_candidates, parses, cuts)]
+            docs = list(part.pipe(docs) if hasattr(part, "pipe") else map(part, docs))
+        return docs, lists
+
+    def _unparsed(self, batch: Sequence[Tokens], cuts: Sequence[Sequence[int]]) -> list[Doc]:
+        """Sentence breaks are sought only where an entity has several words."""
+        first = [name for name in self._needed if name not in self._breakers]
+        docs, _ = self._run(first, list(map(self._doc, batch, cuts)))
+        inner = [[at for x in doc.ents for at in range(x.start + 1, x.end)] for doc in docs]
+        self._run(self._breakers, list(compress(docs, inner)))
+        broken = [at for at, doc in enumerate(docs) if any(doc[x].is_sent_start for x in inner[at])]
+        again, _ = self._run(self._needed, [self._doc(batch[at], cuts[at]) for at in broken])
+        for at, doc in zip(broken, again, strict=True):
+            docs[at] = doc
+        return docs
+
+    @cached_property
+    def _needed(self) -> list[str]:
+        return needed(self.nlp)
+
+    @cached_property
+    def _breakers(self) -> list[str]:
+        return breakers(self.nlp)
+
+    @cached_property
+    def _keeps_words(self) -> bool:
+        return keeps_words(self.nlp)
 
     def _cuts(self, tokens: Tokens) -> Sequence[int]:
         """Where spaCy's words start and end: it must see Chinese characters joined into words."""
@@ -108,7 +143,8 @@ def _names(doc: Doc, given: Doc, cuts: Sequence[int]) -> tuple[Span, ...]:
     """A component may merge or split words, so names are found again by their characters."""
     spans: list[Span] = []
     for name in doc.ents:
-        words = given.char_span(name.start_char, name.end_char, alignment_mode="expand")
+        characters = name.start_char, name.end_char
+        words = name if doc is given else given.char_span(*characters, alignment_mode="expand")
         if words and not (spans and spans[-1].end > cuts[words.start]):
             spans.append(Span(cuts[words.start], cuts[words.end], name.label_))
     return tuple(spans)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
+from operator import ne
 
 import numpy as np
 
 from nermend.core import Document, sentences_of
 from nermend.core.text import Tokens
-from nermend.formats.schemes import Tag
+from nermend.formats.schemes import Scheme, Tag, to_tags
 from nermend.learning.arrays import Floats
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
 from nermend.taggers.candidates import Candidates
@@ -29,8 +30,10 @@ PROBES = [
 _FEWEST_NAMES = 5
 _TOLERANCE = 0.05
 """Low precision may move the probes' logits by this share of their spread, on average."""
-_CLOSE = 0.6
+_CLOSE = 0.2
 """A sentence whose margin is under this is always tagged again."""
+_FEW_OVERTURNED = 0.0004
+"""A share of the words' labels."""
 _MOSTLY_UNKNOWN = 0.2
 
 
@@ -66,18 +69,22 @@ class ModelTagger(Tagger):
         scores = self._fastest.scores(windows, advance)
         tags = self._tag_set(scores)
         if self._fastest is not self.exact:
-            lists = tags.candidates(scores, 2)
+            lists, words = tags.candidates(scores, 2), sum(map(len, scores))
             margins, low, high = np.array([_margin(each) for each in lists]), -inf, _CLOSE
-            # Whenever full precision overturns a call, those up to twice as clear are tried too.
+            # About as many labels are wrong past a margin as between its half and itself. While
+            # those are not few, calls up to twice as clear are tried too.
             while close := np.flatnonzero((low <= margins) & (margins < high)).tolist():
-                again = self.exact.scores([windows[index] for index in close])
-                low = high
-                for index, new, (best,) in zip(
-                    close, again, tags.candidates(again, 1), strict=True
-                ):
-                    if best.spans != lists[index][0].spans:
-                        high = max(high, 2 * margins[index])
-                    scores[index] = new
+                again, overturned = self.exact.scores([windows[index] for index in close]), 0
+                for at, new, (best,) in zip(close, again, tags.candidates(again, 1), strict=True):
+                    if margins[at] >= high / 2:
+                        both = (
+                            to_tags(x.spans, len(new), Scheme.BIO) for x in (best, lists[at][0])
+                        )
+                        overturned += sum(map(ne, *both))
+                    scores[at] = new
+                if overturned <= _FEW_OVERTURNED * words:
+                    break
+                low, high = high, 2 * high
         return scores, tags
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
