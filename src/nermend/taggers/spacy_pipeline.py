@@ -41,7 +41,7 @@ class SpacyTagger(Tagger):
             batch = sentences[start : start + _BATCH]
             cuts = [self._cuts(tokens) for tokens in batch]
             if n == 1 and self._breakers:
-                docs, lists = self._unparsed(batch, cuts), []
+                docs, lists = self._unparsed(batch, cuts), list[tuple[Candidate, ...]]()
             else:
                 docs, lists = self._run(self._needed, list(map(self._doc, batch, cuts)), cuts, n)
             for doc, tokens, points, candidates in zip(

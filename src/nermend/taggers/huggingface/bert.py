@@ -277,6 +277,7 @@ class _Graph:
         versions = _message((2, 20)), _message((1, "com.microsoft"), (2, 1))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.enable_mem_pattern = False  # it would keep a plan for each shape of batch
         # Its fused layers are slower than their parts.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._values = [*map(onnxruntime.OrtValue.ortvalue_from_numpy, self._large.values())]

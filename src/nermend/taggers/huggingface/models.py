@@ -39,7 +39,7 @@ _WEIGHTS = "model.safetensors"
 _SMALL_FILE = re.compile(r"\w*(config|token|vocab|merges)[\w.]*\.(json|txt)|[\w.]+\.model")
 _ACCELERATORS = "nv[ihg]*", "kfd", "dri", "dxg", "accel"
 """In Linux's /dev."""
-_QUICK_BATCH, _EXACT_BATCH = 256, 768
+_QUICK_BATCH, _EXACT_BATCH = 384, 768
 
 
 @dataclass(frozen=True)
@@ -208,9 +208,14 @@ class _Files:
     def remember(self, model: Model) -> None:
         """Only if the library took its weights from this file, and as they are."""
         bert = model.layers
-        entry = _Entry(_FORMAT_VERSION, model.tokenizer, model.labels, model.limit, bert.layout)
-        found = self.model(entry).layers.weights
-        if all(np.array_equal(found[name], each) for name, each in bert.weights.items()):
+        left = dict(bert.weights)
+        with safetensors.safe_open(self.folder / _WEIGHTS, "np") as file:
+            for key in file.keys():  # noqa: SIM118 (it is no dict)
+                for name, found in renamed({key: file.get_tensor(key)}).items():
+                    if name in left and np.array_equal(left[name], found):
+                        del left[name]
+        if not left:
+            entry = _Entry(_FORMAT_VERSION, model.tokenizer, model.labels, model.limit, bert.layout)
             write_files({self.entry: msgspec.json.encode(entry)})
             entries = sorted(self.entry.parent.glob("*.json"), key=os.path.getmtime)
             for path in entries[:-_MOST_ENTRIES]:
@@ -224,19 +229,21 @@ def _folder_of(source: str) -> Path:
     """For a model on the Hub, the snapshot of the commit that its revision now names."""
     if (folder := Path(source).expanduser()).is_dir():
         return folder
-    from huggingface_hub import hf_hub_download, utils
+    import huggingface_hub.utils
+
+    hub: Any = huggingface_hub
 
     name, at, revision = source.partition("@")
     if at and (not revision or Path(name).expanduser().is_dir()):
         raise OSError("the library's path has the message for this")
-    had_bars = not utils.are_progress_bars_disabled()
+    had_bars = not hub.utils.are_progress_bars_disabled()
     try:
         if had_bars:
-            utils.disable_progress_bars()
-        return Path(hf_hub_download(name, "config.json", revision=revision or None)).parent
+            hub.utils.disable_progress_bars()
+        return Path(hub.hf_hub_download(name, "config.json", revision=revision or None)).parent
     finally:
         if had_bars:
-            utils.enable_progress_bars()
+            hub.utils.enable_progress_bars()
 
 
 def _has_accelerator() -> bool:
