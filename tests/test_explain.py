@@ -288,7 +288,7 @@ def test_sampled_swaps_change_no_verdict_and_their_intervals_cover_the_whole():
     bounds = [each.to_dict()["swap_intervals"]["followed_context"] for each in samples]
     assert sum(low <= truth <= high for low, high in bounds) >= 18
     assert all(high - low < 0.3 for low, high in bounds)
-    assert "add --swaps 1" in " ".join(samples[0].findings)
+    assert "with --swaps 1" in " ".join(samples[0].findings)
 
 
 def test_more_names_are_swapped_while_the_diagnosis_is_in_doubt():

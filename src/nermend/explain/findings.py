@@ -131,7 +131,7 @@ def _swapping(swaps: Swaps, bounds: Mapping[str, Interval]) -> Iterator[str]:
     if bounds and (size := max(swaps.unseen, swaps.other_type)):
         yield (
             f"Those are 95% intervals, from swapping a sample of {counted(size, 'name')}. "
-            "To swap them all, add --swaps 1."
+            "To swap them all, run explain with --swaps 1."
         )
 
 

@@ -56,25 +56,32 @@ class Model:
 
     @classmethod
     def of(cls, tokenizer: Any, layers: Any, *, exact: bool = False) -> "Model":
-        """From the library's objects. ``bert`` runs it only if it gets the library's scores."""
+        """From the library's objects."""
         from nermend.taggers.huggingface.loading import limit_of, saved_files
-        from nermend.taggers.huggingface.pytorch import networks
 
         config, files = layers.config, partial(saved_files, tokenizer, layers)
         labels = [str(config.id2label.get(n)) for n in range(config.num_labels)]
-        model = cls(tokenizer, labels, limit_of(tokenizer, layers), layers, files, exact)
-        if exact or not (layout := Layout.of(config)) or _has_accelerator():
-            return model
-        bert = Bert(layout, renamed({k: x.numpy() for k, x in layers.state_dict().items()}))
-        subwords, columns = Subwords(tokenizer), [[n] for n in range(len(labels))]
-        windows = Splitter(subwords, model.limit).windows(PROBES)
+        return cls(tokenizer, labels, limit_of(tokenizer, layers), layers, files, exact)
+
+    def converted(self) -> "Model":
+        """With a ``Bert`` for its layers, if one suits it and gets the library's scores."""
+        layers, tokenizer = self.layers, self.tokenizer
+        if isinstance(layers, Bert) or self.exact or _has_accelerator():
+            return self
+        if not (layout := Layout.of(layers.config)):
+            return self
+        from nermend.taggers.huggingface.pytorch import networks
+
+        subwords, columns = Subwords(tokenizer), [[n] for n in range(len(self.labels))]
         theirs, _ = networks(layers, subwords.padding, columns, exact=True)
-        with suppress(InputError):  # scores that are not numbers, which tagging will report
+        bert = Bert(layout, renamed({k: x.numpy() for k, x in layers.state_dict().items()}))
+        windows = Splitter(subwords, self.limit).windows(PROBES)
+        with suppress(InputError, KeyError):  # scores that tagging will refuse, or other weights
             both = BertNetwork(_EXACT_BATCH, columns, bert), theirs
             ours, wanted = (np.concatenate(each.scores(windows)) for each in both)
             if np.abs(ours - wanted).max() <= 1e-3 * np.abs(wanted).max():
-                return replace(model, layers=bert, tokenizer=_Tokenizer.of(tokenizer) or tokenizer)
-        return model
+                return replace(self, layers=bert, tokenizer=_Tokenizer.of(tokenizer) or tokenizer)
+        return self
 
     def tagger(
         self, name: str, labels: Sequence[str] | None = None, *, running_text: bool = True
@@ -120,7 +127,7 @@ def open_model(source: str, name: str, *, exact: bool) -> Model:
     from nermend.taggers.huggingface.loading import read_tagger
 
     tokenizer, layers, folder = read_tagger(source, name)
-    model = Model.of(tokenizer, layers, exact=exact)
+    model = Model.of(tokenizer, layers, exact=exact).converted()
     if isinstance(model.layers, Bert) and isinstance(model.tokenizer, _Tokenizer):
         with suppress(Exception):
             after = _Files.read(folder)

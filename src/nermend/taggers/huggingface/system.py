@@ -37,7 +37,7 @@ class Transformer(System):
 
     @cached_property
     def model_tagger(self) -> ModelTagger:
-        tagger = self.model.tagger("This tagger", running_text=self.running_text)
+        tagger = self.model.converted().tagger("This tagger", running_text=self.running_text)
         return replace(tagger, may_be_iob1=False)
 
     @cached_property
