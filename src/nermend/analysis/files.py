@@ -15,12 +15,12 @@ from nermend.core.text import batches, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import documents_of
+from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.languages import Language, language_of
 from nermend.scoring import Align
-from nermend.scoring.sides import Sides, require_one_standard_input, sentences_in
+from nermend.scoring.sides import Sides, require_one_standard_input
 
 _BATCH_TOKENS = 50_000
 

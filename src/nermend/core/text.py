@@ -1,9 +1,11 @@
 """Tagged text. Spans are the truth; tag schemes exist only in readers and writers."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
+from itertools import chain, repeat
+from typing import Any, NamedTuple, TypeVar
 
 from nermend.core.accents import compose_tokens
 from nermend.core.errors import InputError
@@ -38,6 +40,10 @@ class Span:
 
     def shifted(self, by: int) -> "Span":
         return Span(self.start + by, self.end + by, self.label, self.score) if by else self
+
+
+shared_span = lru_cache(maxsize=2**15)(Span)
+"""The same few recur, and are immutable."""
 
 
 class Candidate(NamedTuple):
@@ -106,12 +112,15 @@ class Sentence:
         if self.offsets is not None and len(self.offsets) != len(tokens):  # they were cut anew
             object.__setattr__(self, "text", None)
             object.__setattr__(self, "offsets", None)
-        object.__setattr__(self, "spans", tuple(self.spans))
-        object.__setattr__(self, "candidates", tuple(self.candidates))
-        object.__setattr__(self, "nested", tuple(self.nested))
-        if any(left.end > right.start for left, right in pairwise(self.spans)):
-            raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
-        if self.spans and self.spans[-1].end > len(self.tokens):
+        if {type(self.spans), type(self.candidates), type(self.nested)} != {tuple}:
+            for name in ("spans", "candidates", "nested"):
+                object.__setattr__(self, name, tuple(getattr(self, name)))
+        reached = 0
+        for span in self.spans:
+            if span.start < reached:
+                raise ValueError(f"spans must be in order and not overlap, got {self.spans!r}")
+            reached = span.end
+        if reached > len(tokens):
             raise ValueError(f"{self.spans[-1]!r} ends past the {len(self.tokens)} tokens")
         if self.candidates:
             check_scores([score for _, score in self.candidates])
@@ -172,12 +181,27 @@ class Document:
     """Whether it is only a run of sentences that stands in for a document."""
 
 
+def build_sentences(tokens: Sequence[Tokens], **columns: Iterable[Any]) -> list[Sentence]:
+    """Many at once, from a column for each field that is given. Nothing is checked or composed."""
+    built, columns["tokens"] = list(map(object.__new__, repeat(Sentence, len(tokens)))), tokens
+    for each in fields(Sentence):
+        values = columns.get(each.name, repeat(each.default))
+        deque(map(getattr(Sentence, each.name).__set__, built, values), maxlen=0)
+    return built
+
+
 def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
     """Part names into an outer layer, in which the first and then the longest wins, and others.
 
     A name that is given twice keeps its highest score.
     """
-    given = list(names)
+    given, reached = list(names), 0
+    for span in given:
+        if span.start < reached:
+            break
+        reached = span.end
+    else:
+        return tuple(given), ()
     if len(distinct := set(given)) < len(given):
         given.sort(key=lambda span: (span.score is None, -(span.score or 0)))
         distinct = set(given)
@@ -189,8 +213,7 @@ def layered(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
 
 
 def sentences_of(documents: Iterable[Document]) -> Iterator[Sentence]:
-    for document in documents:
-        yield from document.sentences
+    return chain.from_iterable(document.sentences for document in documents)
 
 
 def without_unplaced(documents: Iterable[Document]) -> tuple[Document, ...]:
@@ -243,7 +266,7 @@ def batches(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iter
 
 
 def token_count(document: Document) -> int:
-    return sum(len(sentence.tokens) for sentence in document.sentences)
+    return sum([len(sentence.tokens) for sentence in document.sentences])
 
 
 def regrouped(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[Document, ...]:

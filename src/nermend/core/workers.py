@@ -55,6 +55,10 @@ class Pool:
             yield _result(pending.popleft())
 
 
+HERE = Pool()
+"""This process alone."""
+
+
 def pool_of(jobs: int = 1, scheduler: str | None = None) -> AbstractContextManager[Pool]:
     """``jobs`` processes, or with 0 one for each core, or the workers of a Dask ``scheduler``."""
     if jobs < 0 or (scheduler is not None and jobs != 1):

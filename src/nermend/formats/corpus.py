@@ -3,27 +3,37 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from heapq import heappop, heappush
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from nermend.core import InputError, Sentence
 from nermend.core.display import counted
 from nermend.core.errors import listed, located
 from nermend.core.outputs import StrPath
+from nermend.core.workers import HERE, Pool
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.files import File
 from nermend.formats.folders import Listing, list_folder
+from nermend.formats.format import Irregular
 from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Skipped
-from nermend.formats.registry import Entry, reader_of
+from nermend.formats.registry import Entry, imported, reader_of
 from nermend.formats.roles import choose_layer
 from nermend.formats.schemes import Scheme
-from nermend.formats.source import Choice, Reading, Role, Source, Words
+from nermend.formats.source import Choice, Detail, Reading, Role, Source, Words
 from nermend.formats.tags import MAX_DEPTH, Forms, Spelling, TagReader, too_deep
 
+if TYPE_CHECKING:
+    from nermend.formats.batches import Batch
+
+SMALL_FILE = 2**18
+"""In bytes."""
 _MOST_NOTES = 5
 
 
@@ -89,7 +99,17 @@ class Corpus:
         return replace(source, encoding=entry.format.encoding or encoding), entry
 
     def records(self) -> Iterator[Record]:
-        return self._records(self.scheme() if self.strict else None)
+        """With all that writing them back needs."""
+        return cast(Iterator[Record], self._read(self.scheme() if self.strict else None, None))
+
+    def scan(self, detail: Detail, pool: Pool = HERE) -> Iterator["Batch | Record"]:
+        """Batches as far as the file is large and regular, and records from there on."""
+        return self._read(self.scheme() if self.strict else None, detail, pool)
+
+    @property
+    def is_large(self) -> bool:
+        """Only then do arrays repay importing numpy."""
+        return not self.is_folder and self.file.is_over(SMALL_FILE)
 
     def scheme(self) -> Scheme:
         """One for all its files. Unless it was given, this may have to read them."""
@@ -99,8 +119,13 @@ class Corpus:
         return Forms(sum(counts, Forms().counts)).scheme(self._usual)
 
     def entity_types(self) -> frozenset[str]:
-        sentences = (sentence for record in self.records() for sentence in record.sentences)
-        return frozenset(span.label for sentence in sentences for span in sentence.names)
+        found = set[str]()
+        for part in self.scan(Detail.ENTITIES):
+            if isinstance(part, Record):
+                found.update(span.label for each in part.sentences for span in each.names)
+            else:
+                found.update(filter(None, part.entities.labels))
+        return frozenset(found)
 
     def spelling(self, path: Path, scheme: Scheme | None = None) -> Spelling:
         """How one of its files writes tags, or would in another scheme."""
@@ -136,20 +161,27 @@ class Corpus:
         return sum(each.names for _, each in found), path, first.first_line
 
     def _readers(self) -> dict[Path, TagReader]:
-        for _ in () if self.tags else self._records(None):
+        for _ in () if self.tags else self._read(None, Detail.ENTITIES):
             pass
         return self.tags
 
-    def _records(self, only: Scheme | None) -> Iterator[Record]:
+    def _read(
+        self, only: Scheme | None, detail: Detail | None, pool: Pool = HERE
+    ) -> Iterator["Batch | Record"]:
         readers, notes, is_empty, skips = {}, list[str](), True, _Skips()
         answers = AnswerLog()
         for file in self.files():
             source, entry = self.opened(file, only)
             with located(file.path, whole=True):
                 is_open = False
-                for record in entry.format.read(source):
+                for record in _parts(source, entry, detail if self.is_large else None, pool):
                     if source.choice:
                         self.choices[file.path] = source.choice
+                    if not isinstance(record, Record):
+                        is_empty = is_empty and not record.text.replace("\0", "").strip()
+                        record.entities = record.entities.renamed(self.types.label)
+                        yield record
+                        continue
                     if record.skipped:
                         skips.add(record.skipped, file.path)
                         if not self._keeps_repeats:
@@ -190,6 +222,21 @@ class Corpus:
             if len(sentence.nested) >= MAX_DEPTH:
                 _check_depth(sentence)
         return self.types.record(record)
+
+
+def _parts(
+    source: Source, entry: Entry, detail: Detail | None, pool: Pool
+) -> Iterator["Batch | Record"]:
+    """Where a scanner gives up, the full reader starts afresh, and passes over what was given."""
+    done = 0
+    if detail and entry.format.scanner:
+        with suppress(Irregular, InputError):
+            for part in imported(entry.format.scanner)(source, detail, pool):
+                done += 1 if isinstance(part, Record) else len(part)
+                yield part
+            return
+        source.tags.reset()
+    yield from islice(entry.format.read(source), done, None)
 
 
 class _Skips:

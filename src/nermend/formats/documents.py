@@ -1,16 +1,20 @@
 """From records to sentences and documents."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
-from typing import NamedTuple, TypeVar, Unpack
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, Unpack
 
 from nermend.core import Document, Sentence
 from nermend.core.outputs import StrPath
 from nermend.core.text import RUN_LENGTH
+from nermend.core.workers import HERE, Pool
 from nermend.formats.corpus import Corpus
 from nermend.formats.records import Record
-from nermend.formats.source import Reading, Role
+from nermend.formats.source import Detail, Reading, Role
+
+if TYPE_CHECKING:
+    from nermend.formats.batches import Batch
 
 T = TypeVar("T")
 
@@ -41,14 +45,25 @@ def read_gold(path: StrPath, reading: Reading) -> tuple[Document, ...]:
 
 
 def read_corpus(corpus: Corpus) -> tuple[Document, ...]:
-    return tuple(documents_of(placed(corpus.records(), corpus.path)))
+    return tuple(documents_of(sentences_in(corpus)))
+
+
+def sentences_in(
+    corpus: Corpus, *, with_skipped: bool = False, pool: Pool = HERE
+) -> Iterator[Placed]:
+    return placed(corpus.scan(Detail.SENTENCES, pool), corpus.path, with_skipped=with_skipped)
 
 
 def placed(
-    records: Iterable[Record], path: Path, *, with_skipped: bool = False
+    records: Iterable["Batch | Record"], path: Path, *, with_skipped: bool = False
 ) -> Iterator[Placed]:
     markers = 0
     for record in records:
+        if not isinstance(record, Record):
+            rest = map(repeat, (path, *Placed._field_defaults.values()))
+            rows = zip(record.sentences(), record.markers, *rest, strict=False)
+            yield from map(tuple.__new__, repeat(Placed), rows)
+            continue
         markers += record.markers
         if with_skipped and record.skipped:
             text, line, reason = record.skipped

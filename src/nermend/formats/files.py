@@ -10,6 +10,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -51,6 +52,9 @@ class File:
 
     def blocks(self) -> Iterator[bytes]:
         return self._copy.blocks() if self._copy else self._unzipped(False)
+
+    def is_over(self, size: int) -> bool:
+        return any(total > size for total in accumulate(map(len, self.blocks())))
 
     def data(self) -> bytes:
         whole = bytearray()

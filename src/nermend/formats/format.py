@@ -12,6 +12,10 @@ Piece = str | bytes | tuple[Path, str]
 """The next part of the output or, with a path, of a file beside it."""
 
 
+class Irregular(Exception):
+    """The text needs the full reader."""
+
+
 @dataclass(frozen=True, slots=True)
 class Target:
     """What a writer is given besides the records."""
@@ -46,3 +50,6 @@ class Format:
     """Whether ``read`` chooses among layers. Otherwise a file holds just one."""
     encoding: str | None = None
     """Given if the format has its own, whatever ``--encoding`` says."""
+    scanner: str | None = None
+    """``module:NAME`` of a function that reads the plainest files in batches. It takes the source,
+    a ``Detail`` and a ``Pool``, and may raise ``Irregular`` at any point."""

@@ -34,6 +34,10 @@ class TypeMap:
         return replace(record, sentences=sentences, is_edited=is_edited, tags=None)
 
     def sentence(self, sentence: Sentence) -> Sentence:
+        if not (sentence.candidates or sentence.unplaced) and all(
+            self.label(span.label) == span.label for span in sentence.names
+        ):
+            return sentence
         best: dict[tuple[Span, ...], float] = {}
         for spans, score in sentence.candidates:
             best.setdefault(self._spans(spans), score)

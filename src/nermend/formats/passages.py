@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypedDict
 
-from nermend.core.display import gap
+from nermend.core.display import gap, is_unspaced
 from nermend.core.text import TokenOffsets, Tokens
 
 
@@ -25,6 +25,11 @@ class Passage(NamedTuple):
     @classmethod
     def of_tokens(cls, tokens: Tokens) -> "Passage":
         """A text made up for tokens that came without one."""
+        if all(tokens) and ((text := " ".join(tokens)).isascii() or not is_unspaced(text)):
+            spaced, end = [], -1
+            for token in tokens:
+                spaced.append((end + 1, end := end + 1 + len(token)))
+            return cls(text, 0, tuple(spaced))
         parts, offsets, end = [], [], 0
         for last, token in zip(("", *tokens), tokens, strict=False):
             parts.append(gap(last, token) + token)

@@ -1,5 +1,6 @@
 """Plain text, cut into sentences and tokens as the CoNLL and Chinese character corpora are."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, groupby, islice, pairwise
@@ -29,7 +30,9 @@ _HYPHEN = r"[\-\u2010\u2011]"
 _UNSEEN = r"[\s\u200b\u2060\ufeff\p{Cc}\p{Bidi_Control}]"
 TOKEN = regex.compile(
     rf"""
-      (?:https?://|www\.)[[!-~]--[<>"]]*[A-Za-z0-9/=]
+    (?=[^ ]) (?:
+      [A-Za-z0-9]++(?=[ ]|,[ ]|\Z) | [\u4e00-\u9fff](?=[\u4e00-\u9fff，。])  # only to be quick
+    | (?:https?://|www\.)[[!-~]--[<>"]]*[A-Za-z0-9/=]
     | [A-Za-z0-9._+\-]{{1,64}}+@[A-Za-z0-9\-]++(?:\.[A-Za-z0-9\-]++)++
     | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,8}}(?!{_LETTER})(?:{_HYPHEN}{_WORD})*+
     | (?!I)\p{{Lu}}\.(?=\s+\p{{Lu}}) | I\.(?=\s+\p{{Lu}}\.)
@@ -42,11 +45,13 @@ TOKEN = regex.compile(
     | \.{{2,}}+ | \-{{2,}}+
     | \p{{Regional_Indicator}}{{1,2}}  # a flag: the general rule rescans a run of them
     | (?!{_UNSEEN})\X
+    )
     """,
     regex.VERBOSE | regex.V1,
 )
 _STOP = regex.compile(r"[.!?…।؟]|\.\.+")
 _FULL_STOP = frozenset("。！？｡")
+_MAY_STOP = re.compile("[.!?…।؟。！？｡]")
 _CLOSERS = frozenset("\"')]”’»」』）】》")
 _COMPANY_FORMS = frozenset({"Inc.", "Ltd.", "Corp.", "Co.", "Jr.", "etc."})
 _OPENING_WORDS = frozenset({"The", "He", "She", "It", "They", "We", "This", "But", "In", "A"})
@@ -73,14 +78,14 @@ def passages(lines: Iterable[str]) -> Iterator[tuple[int, Passage]]:
     line, base = 1, 0
     for unit in _units(lines):
         text, starts = "".join(unit), [0, *accumulate(map(len, unit))]
-        for offsets in _cut(text):
+        for offsets in cut_line(text):
             start, placed = offsets[0][0], tuple((base + a, base + b) for a, b in offsets)
             passage = Passage(text[start : offsets[-1][1]], base + start, placed)
             yield line + bisect_right(starts, start) - 1, passage
         line, base = line + len(unit), base + len(text)
 
 
-def _cut(text: str) -> Iterable[Sequence[Offsets]]:
+def cut_line(text: str) -> Iterable[Sequence[Offsets]]:
     """The tokens of each sentence. Text is cut where its composed form would be."""
     if is_composed(text):
         return sentences_among(text, [match.span() for match in TOKEN.finditer(text)])
@@ -89,7 +94,7 @@ def _cut(text: str) -> Iterable[Sequence[Offsets]]:
         places += (start + min(at, len(letter)) for at in range(len(compose(letter))))
         start += len(letter)
     places.append(start)
-    return ([(places[a], places[b]) for a, b in tokens] for tokens in _cut(compose(text)))
+    return ([(places[a], places[b]) for a, b in tokens] for tokens in cut_line(compose(text)))
 
 
 def _units(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -122,7 +127,8 @@ def _wraps(paragraph: Sequence[str]) -> list[bool]:
 def sentences_among(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets]]:
     """Group the tokens of one paragraph into sentences."""
     start, stop = 0, ""
-    for at, ((first, end), (following, last)) in enumerate(pairwise(found), start=1):
+    may_break = len(found) > 1 and _MAY_STOP.search(text, found[0][0], found[-2][1])
+    for at, ((first, end), (following, last)) in enumerate(pairwise(found if may_break else ()), 1):
         token, after, touches = text[first:end], text[following:last], end == following
         if token in _FULL_STOP or _STOP.fullmatch(token):
             stop = token

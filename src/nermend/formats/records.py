@@ -54,9 +54,12 @@ class Answer(NamedTuple):
     """Whether it came without its text, and was paired with the gold's."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Record:
-    """What a file keeps together: the rows of a sentence, a line of JSON, a brat document."""
+    """What a file keeps together: the rows of a sentence, a line of JSON, a brat document.
+
+    Only the reader that made it may change it. It is not frozen, as that is slow to build.
+    """
 
     sentences: tuple[Sentence, ...]
     """Empty for what holds no tokens but must be written back, such as a file's last lines."""
@@ -101,11 +104,15 @@ class Record:
     @property
     def tokens(self) -> Tokens:
         """As its file spells them."""
+        if len(self.sentences) == 1:
+            return self.sentences[0].verbatim
         return tuple(chain.from_iterable(sentence.verbatim for sentence in self.sentences))
 
     @property
     def names(self) -> list[Span]:
         """Every name, as positions in ``tokens``."""
+        if len(self.sentences) == 1:
+            return list(self.sentences[0].names)
         return [span.shifted(first) for first, each in self._placed() for span in each.names]
 
     @property

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
@@ -26,9 +26,13 @@ class Entry(NamedTuple):
 
     @property
     def format(self) -> Format:
-        module, _, name = self.home.partition(":")
-        found: Format = getattr(import_module(f"nermend.formats.{module}"), name)
+        found: Format = imported(self.home)
         return found
+
+
+def imported(home: str) -> Any:
+    module, _, name = home.partition(":")
+    return getattr(import_module(f"nermend.formats.{module}"), name)
 
 
 COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")

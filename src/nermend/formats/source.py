@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypedDict, cast
+from typing import Any, NamedTuple, Protocol, TypedDict, cast
 
 from nermend.formats.files import BOM, File
 from nermend.formats.layers import Layer
@@ -79,6 +79,16 @@ class Role(Enum):
         return self in (Role.GOLD_OF_BOTH, Role.PREDICTION_OF_BOTH)
 
 
+class Detail(Enum):
+    """How much of a file is wanted, if it will not be edited."""
+
+    ENTITIES = auto()
+    """Raw text need not be cut into tokens."""
+    SENTENCES = auto()
+    RECORDS = auto()
+    """Further columns and fields too."""
+
+
 class Choice(NamedTuple):
     """The layer that a file is read for."""
 
@@ -95,6 +105,8 @@ class Words(Protocol):
     def path(self) -> Path: ...
 
     def records(self) -> Iterator[Record]: ...
+
+    def scan(self, detail: Detail) -> Iterator[Any]: ...
 
 
 @dataclass(eq=False)

@@ -110,11 +110,14 @@ class TagReader:
 
     def __init__(self, labels: Sequence[str] | None = None, only: Scheme | None = None) -> None:
         """Names that are ill-formed in the scheme ``only`` are left out."""
+        self._labels, self._only = None if labels is None else tuple(labels), only
+        self.reset()
+
+    def reset(self) -> None:
         self.forms = Forms()
         self.is_used = self.has_numbers = False
         self.stacker: str | None = None
         """Given once a token has had several tags. Its entities may then overlap."""
-        self._labels, self._only = None if labels is None else tuple(labels), only
         self._known: dict[str | int, Tag] = {"O": OUTSIDE}
         self._first_bare: tuple[str, int] | None = None
         self._has_prefixes = self._is_untyped = False
@@ -131,7 +134,10 @@ class TagReader:
             found = [chunk for row in unstack(stacks) for chunk in chunks(row)]
         for chunk in found:
             self.forms.add(chunk.form, line + step * chunk.span.start)
-        return tuple(c.span for c in found if not self._only or is_well_formed(c, self._only))
+        return tuple([each.span for each in found if not self._only or self.keeps(each.form)])
+
+    def keeps(self, form: Form) -> bool:
+        return not self._only or is_well_formed(form, self._only)
 
     def spelling(self, scheme: Scheme) -> Spelling:
         labels = self._labels if self.has_numbers else None

@@ -13,7 +13,7 @@ from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.files import LINE
 from nermend.formats.passages import Passage, own_text
-from nermend.formats.prose import TOKEN, Offsets, passages
+from nermend.formats.prose import TOKEN, Offsets, cut_line, passages
 from nermend.formats.records import Record, Stretch
 from nermend.formats.schemes import is_label
 
@@ -50,9 +50,11 @@ def text_record(
 ) -> Placed:
     """Tokens are cut where a name starts or ends. ``sentences`` has the tokens before that."""
     cuts = {edge for name in names for edge in name[:2]}
-    groups = cut_at(cuts, split(text) if sentences is None else sentences)
+    groups: Sequence[Sequence[Offsets]] = split(text) if sentences is None else list(sentences)
+    if not cuts.issubset(chain.from_iterable(chain.from_iterable(groups))):
+        groups = cut_at(cuts, groups)
     offsets = tuple(chain.from_iterable(groups))
-    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
     spans = []
     for (start, end, label), score in zip(names, scores or repeat(None), strict=False):
         first, last = bisect_right(ends, start), bisect_left(starts, end)
@@ -93,6 +95,8 @@ def in_sentences(
 def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int]:
     """The edges of the sentences, less any that is inside a name."""
     edges = [0, *accumulate(lengths)]
+    if len(edges) == 2 and edges[1]:
+        return edges
     depth = [0] * (edges[-1] + 2)
     for start, end in names:
         depth[start + 1] += 1
@@ -103,6 +107,8 @@ def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int
 
 def split(text: str) -> list[list[Offsets]]:
     """The tokens of each sentence."""
+    if "\n" not in text and "\r" not in text:
+        return list(map(list, cut_line(text)))
     sentences: list[list[Offsets]] = []
     wraps = _wraps(text)
     for _, (_, _, offsets) in passages(LINE.findall(text)):

@@ -1,12 +1,14 @@
 """Names as seqeval's strict mode reads them."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain
 
-from nermend.metrics.lenient import Tags, require_tag
+import numpy as np
+
+from nermend.formats.batches import Entities
+from nermend.metrics.lenient import Steps, Tags, require_tag
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,23 +48,27 @@ def scheme_named(scheme: SchemeLike) -> StrictScheme:
 
 
 def scheme_of(sentences: Tags, suffix: bool) -> StrictScheme:
-    used = {_split(tag, suffix)[0] for tags in sentences for tag in tags}
+    used = {_split(tag, suffix)[0] for tag in set(chain.from_iterable(sentences))}
     for scheme in (IOB2, IOE2, IOBES, BILOU):
         if used - {"I", "O"} and used <= set(scheme.prefixes):
             return scheme
     raise ValueError(f"the prefixes {sorted(used)} do not show the scheme: give it as scheme=")
 
 
-def strict_names(
-    tags: Sequence[str], scheme: StrictScheme, suffix: bool
-) -> Iterator[tuple[str, int, int]]:
-    steps = [_step(*pair, scheme, suffix) for pair in pairwise(["O", *tags, "O"])]
-    start = None
-    for at, (starts, goes_on, ends) in enumerate(steps):
-        if start is None or not goes_on:
-            if start is not None and ends:
-                yield _split(tags[start], suffix)[1], start, at - 1
-            start = at if starts else None
+def strict_entities(sentences: Tags, scheme: StrictScheme, suffix: bool) -> Entities:
+    places, numbers, pairs = Steps.of(sentences)
+    rules = [_step(*pair, scheme, suffix) for pair in pairs]
+    starts, goes_on, ends = np.array(rules, dtype=np.bool_).reshape(-1, 3)[numbers].T
+    found, start, kind = [], None, 0
+    for at, number, opens, continues, closes in zip(
+        *(each.tolist() for each in (places, numbers, starts, goes_on, ends)), strict=True
+    ):
+        if start is None or not continues:
+            if start is not None and closes:
+                found.append((start, at, kind))
+            start, kind = at if opens else None, number
+    firsts, lasts, types = np.array(found, dtype=np.intp).reshape(-1, 3).T
+    return Entities(firsts, lasts, types, [_split(tag, suffix)[1] for _, tag in pairs])
 
 
 @lru_cache(maxsize=2**16)

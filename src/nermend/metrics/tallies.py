@@ -1,24 +1,34 @@
 """Counting names by type, in either of seqeval's modes."""
 
-from collections import Counter
+from collections.abc import Mapping
 
-from nermend.metrics.lenient import Tags, get_entities
-from nermend.metrics.strict import SchemeLike, scheme_named, strict_names
+from nermend.metrics.lenient import Tags, lenient_entities
+from nermend.metrics.strict import SchemeLike, scheme_named, strict_entities
 from nermend.scoring import Counts
+from nermend.scoring.batches import count_entities
+from nermend.scoring.counts import Tally
 
 
-def tally(y_true: Tags, y_pred: Tags, scheme: SchemeLike | None, suffix: bool) -> dict[str, Counts]:
+def tally(
+    y_true: Tags, y_pred: Tags, scheme: SchemeLike | None, suffix: bool
+) -> Mapping[str, Counts]:
     """In order of type. With a scheme, the mode is strict."""
     require_alike(y_true, y_pred)
-    gold, predicted = (_names(side, scheme, suffix) for side in (y_true, y_pred))
-    sides = [Counter(label for label, _ in each) for each in (gold, predicted, gold & predicted)]
-    labels = sorted(sides[0] | sides[1])
-    return {label: Counts(*(side[label] for side in sides)) for label in labels}
+    sides = (
+        strict_entities(side, scheme_named(scheme), suffix)
+        if scheme
+        else lenient_entities(side, suffix)
+        for side in (y_true, y_pred)
+    )
+    count_entities(counts := Tally(), *sides)
+    return counts.score().by_type
 
 
 def require_alike(y_true: Tags, y_pred: Tags) -> None:
-    if any(isinstance(tags, str) for side in (y_true, y_pred) for tags in side):
+    if any(issubclass(kind, str) for side in (y_true, y_pred) for kind in set(map(type, side))):
         raise TypeError("Found input variables without list of list: give a list for each sentence")
+    if list(map(len, y_true)) == list(map(len, y_pred)):
+        return
     sizes = [("sentences", len(y_true), len(y_pred))]
     pairs = enumerate(zip(y_true, y_pred, strict=False))
     sizes += ((f"tags in sentence {at}", len(left), len(right)) for at, (left, right) in pairs)
@@ -28,14 +38,3 @@ def require_alike(y_true: Tags, y_pred: Tags) -> None:
                 f"Found input variables with inconsistent numbers of samples: {left} and {right} "
                 f"{what}"
             )
-
-
-def _names(sentences: Tags, scheme: SchemeLike | None, suffix: bool) -> set[tuple[str, object]]:
-    if scheme is None:
-        return {(label, (start, last)) for label, start, last in get_entities(sentences, suffix)}
-    rules = scheme_named(scheme)
-    return {
-        (label, (number, start, last))
-        for number, tags in enumerate(sentences)
-        for label, start, last in strict_names(tags, rules, suffix)
-    }

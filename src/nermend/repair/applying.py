@@ -15,7 +15,7 @@ from nermend.core.outputs import StrPath, scratch_file, writing
 from nermend.core.text import batches, token_count
 from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import documents_of
+from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.files import require_supported
 from nermend.formats.losses import contents, has_twins
 from nermend.formats.mapping import unused_rule_notes
@@ -37,7 +37,6 @@ from nermend.scoring.sides import (
     paired_documents,
     require_different,
     require_one_standard_input,
-    sentences_in,
 )
 
 

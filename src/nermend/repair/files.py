@@ -13,7 +13,7 @@ from nermend.core.text import labels_of
 from nermend.extraction.extractors import Annotations
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import documents_of, read_gold
+from nermend.formats.documents import documents_of, read_gold, sentences_in
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.mapping import TypeMap
 from nermend.formats.source import Role
@@ -26,7 +26,7 @@ from nermend.repair.system import fit_system
 from nermend.scoring import Align, Pair, read_pair
 from nermend.scoring.pairs import gold_pair
 from nermend.scoring.several import read_pairs
-from nermend.scoring.sides import require_different, require_one_standard_input, sentences_in
+from nermend.scoring.sides import require_different, require_one_standard_input
 from nermend.taggers.gold import pair_for
 from nermend.taggers.named import Named
 from nermend.taggers.opening import source_of

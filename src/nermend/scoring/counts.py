@@ -1,17 +1,24 @@
 """Precision, recall and F1."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
-from nermend.core import Document, InputError, Sentence
+from nermend.core import Document, InputError, Sentence, Span
 from nermend.core.text import paired
 from nermend.formats.markup import html_table
-from nermend.formats.prose import TOKEN
 from nermend.scoring.matching import Matching, credit
 from nermend.scoring.tables import Style, score_rows, score_table
+
+Unit = tuple[Hashable, str]
+"""The place and type of an entity, or of a token or character inside one."""
+_LABEL = itemgetter(1)
+_SENTENCES = 1000
+"""How many are counted at once."""
 
 
 class Level(StrEnum):
@@ -111,42 +118,58 @@ def score_pairs(
     typed: bool,
     match: Matching | str = Matching.STRICT,
 ) -> Score:
-    if (match := Matching(match)) is not Matching.STRICT:
-        if Level(level) is not Level.NAME or not typed:
-            cause = f"{match} matching is of whole names, and has its own rule for types"
-            raise InputError(cause, "Count by name and with types, or match strictly")
-        return _score_loosely(pairs, match)
-    by_token, by_character = Level(level) is not Level.NAME, Level(level) is Level.CHARACTER
-    wanted, given, correct = Counter[str](), Counter[str](), Counter[str]()
-    for truth, guess in pairs:
-        for text, label in guess.unplaced:
-            size = characters_in(text) if by_character else len(TOKEN.findall(text))
-            given[label if typed else ""] += size if by_token else 1
-        left, right = set(_units(truth, by_token, typed)), set(_units(guess, by_token, typed))
-        for counter, units in ((wanted, left), (given, right), (correct, left & right)):
-            for start, _, label in units:
-                counter[label] += characters_in(truth.tokens[start]) if by_character else 1
-    return _score_of(wanted, given, correct, typed)
+    if (match := Matching(match)) is not Matching.STRICT and (level != Level.NAME or not typed):
+        cause = f"{match} matching is of whole names, and has its own rule for types"
+        raise InputError(cause, "Count by name and with types, or match strictly")
+    tally, rest = Tally(Level(level), typed and match.is_typed), iter(pairs)
+    while some := list(islice(rest, _SENTENCES)):
+        gold, predicted = zip(*some, strict=True)
+        tally.add_unplaced(predicted)
+        if match is Matching.STRICT:
+            tally.add(_units(gold, gold, tally.level), _units(predicted, gold, tally.level))
+        else:
+            for truth, guess in some:
+                tally.add_loosely(truth.names, guess.names, match)
+    return tally.score()
 
 
-def _score_loosely(pairs: Iterable[tuple[Sentence, Sentence]], match: Matching) -> Score:
-    wanted, given, earned = Counter[str](), Counter[str](), Counter[str]()
-    for truth, guess in pairs:
-        given.update(label if match.is_typed else "" for _, label in guess.unplaced)
-        for counter, spans in ((wanted, truth.names), (given, guess.names)):
-            counter.update(span.label if match.is_typed else "" for span in spans)
-        earned.update(credit(truth.names, guess.names, match))
-    return _score_of(wanted, given, earned, match.is_typed)
+class Tally:
+    """Every score is counted here, whether its entities come in sentences, batches or lists."""
 
+    def __init__(self, level: Level = Level.NAME, typed: bool = True) -> None:
+        self.level, self._typed = level, typed
+        self._gold, self._predicted, self._correct = Counter[str](), Counter[str](), Counter[str]()
 
-def _score_of(
-    wanted: Counter[str], given: Counter[str], correct: Counter[str], typed: bool
-) -> Score:
-    by_type = {
-        label: Counts(wanted[label], given[label], correct[label])
-        for label in sorted(wanted.keys() | given.keys())
-    }
-    return Score(sum(by_type.values(), Counts()), by_type if typed else {})
+    def add(self, gold: Iterable[Unit], predicted: Iterable[Unit]) -> None:
+        """All the units of some stretch of the text. One that is given twice counts once."""
+        left, right = (
+            set(side) if self._typed else {(place, "") for place, _ in side}
+            for side in (gold, predicted)
+        )
+        self._gold.update(wanted := Counter(map(_LABEL, left)))
+        self._correct.update(found := wanted - Counter(map(_LABEL, left - right)))
+        self._predicted.update(found + Counter(map(_LABEL, right - left)))
+
+    def add_loosely(self, gold: Sequence[Span], predicted: Sequence[Span], match: Matching) -> None:
+        for counter, spans in ((self._gold, gold), (self._predicted, predicted)):
+            counter.update(span.label * self._typed for span in spans)
+        self._correct.update(credit(gold, predicted, match))
+
+    def add_unplaced(self, predicted: Iterable[Sentence]) -> None:
+        for text, label in (each for sentence in predicted for each in sentence.unplaced):
+            size = characters_in(text) if self.level is Level.CHARACTER else 1
+            if self.level is Level.TOKEN:
+                from nermend.formats.prose import TOKEN  # slow to compile
+
+                size = len(TOKEN.findall(text))
+            self._predicted[label * self._typed] += size
+
+    def score(self) -> Score:
+        by_type = {
+            label: Counts(self._gold[label], self._predicted[label], self._correct[label])
+            for label in sorted(self._gold.keys() | self._predicted.keys())
+        }
+        return Score(sum(by_type.values(), Counts()), by_type if self._typed else {})
 
 
 def characters_in(token: str) -> int:
@@ -154,10 +177,13 @@ def characters_in(token: str) -> int:
     return len("".join(token.split()))
 
 
-def _units(sentence: Sentence, by_token: bool, typed: bool) -> Iterable[tuple[int, int, str]]:
-    for span in sentence.names:
-        label = span.label if typed else ""
-        if by_token:
-            yield from ((start, start + 1, label) for start in range(span.start, span.end))
-        else:
-            yield span.start, span.end, label
+def _units(sentences: Sequence[Sentence], gold: Sequence[Sentence], level: Level) -> list[Unit]:
+    spans = ((number, span) for number, each in enumerate(sentences) for span in each.names)
+    if level is Level.NAME:
+        return [((number, span.start, span.end), span.label) for number, span in spans]
+    return [
+        ((number, at, part), span.label)
+        for number, span in spans
+        for at in range(span.start, span.end)
+        for part in range(1 if level is Level.TOKEN else characters_in(gold[number].tokens[at]))
+    ]

@@ -1,22 +1,22 @@
 """Scoring files of any size."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from operator import eq
 from typing import Any, NamedTuple, Unpack
 
+from nermend.core import InputError
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
 from nermend.formats.answer_log import AnswerLog
-from nermend.formats.corpus import Corpus
-from nermend.formats.documents import Placed
-from nermend.formats.rows.reading import read_rows
+from nermend.formats.documents import Placed, placed
+from nermend.formats.format import Irregular
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.formats.tags import Spelling
-from nermend.scoring.alignment import Align, Match
-from nermend.scoring.counts import Level, Score, check_beta, score_pairs
+from nermend.scoring.alignment import Align, Match, aligned
+from nermend.scoring.counts import Level, Score, Tally, check_beta, score_pairs
 from nermend.scoring.matching import Matching
 from nermend.scoring.sides import Sides
 
@@ -64,15 +64,17 @@ def score_files(
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
-        is_plain = not accuracy and level != Level.CHARACTER and match == Matching.STRICT
-        if is_plain and _is_long_rows(sides.gold):
-            from nermend.scoring.quick import quick_score
+        is_large = sides.gold.is_large or sides.predicted.is_large
+        if is_large and not accuracy and match == Matching.STRICT:
+            from nermend.scoring.batches import tally_sides
 
-            result = quick_score(sides, Level(level), typed, pool)
-    if result is None:
-        matches = tags.counting(sides.matches()) if accuracy else sides.matches()
-        pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
-        result = score_pairs(pairs, level=level, typed=typed, match=match)
+            with suppress(Irregular, InputError):  # aligning sentences shows what is wrong
+                tally_sides(sides, tally := Tally(Level(level), typed), pool)
+                result = tally.score()
+        if result is None:
+            matches = tags.matches(sides) if accuracy else sides.matches(pool)
+            pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
+            result = score_pairs(pairs, level=level, typed=typed, match=match)
     notes, result = sides.notes(result), replace(result, beta=beta)
     return Scored(
         result,
@@ -84,18 +86,16 @@ def score_files(
     )
 
 
-def _is_long_rows(gold: Corpus) -> bool:
-    """Only these repay importing numpy: a file of one block is scored sooner than that."""
-    if gold.is_folder or not any(islice(gold.file.blocks(), 1, 2)):
-        return False
-    return gold.opened(gold.file)[1].format.read is read_rows
-
-
 class _TagCount:
     total = Accuracy()
 
-    def counting(self, matches: Iterable[Match]) -> Iterator[Match]:
-        for match in matches:
+    def matches(self, sides: Sides) -> Iterator[Match]:
+        """Only records keep their tags as the file spells them."""
+        gold, predicted = (
+            placed(side.records(), side.path, with_skipped=True)
+            for side in (sides.gold, sides.predicted)
+        )
+        for match in aligned(gold, predicted, sides.align):
             truth, guess = match
             left, right = truth.tags, guess.tags
             if left is None or right is None:

@@ -9,12 +9,12 @@ from nermend.core.outputs import StrPath
 from nermend.core.text import paired, regrouped
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import documents_of
+from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.scoring.alignment import Align
 from nermend.scoring.counts import score
-from nermend.scoring.sides import Sides, file_notes, sentences_in
+from nermend.scoring.sides import Sides, file_notes
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,14 +15,14 @@ from nermend.core.text import Tokens
 from nermend.formats.documents import Placed
 from nermend.formats.passages import Passage, own_text, passage_of
 
-_UNSEEN = re.compile(
+UNSEEN = re.compile(
     r"[\s\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]+"
 )
 
 
 def characters(text: str) -> str:
     """What is left of a text however it is tokenised, in one Unicode normal form."""
-    return normalize("NFD", _UNSEEN.sub("", text))
+    return normalize("NFD", UNSEEN.sub("", text))
 
 
 class _Name(NamedTuple):
@@ -188,6 +188,6 @@ def _pieces(token: str, cuts: set[int]) -> Tokens:
     pieces, seen = [""], 0
     for character in normalize("NFD", token):
         pieces[-1] += character
-        if not _UNSEEN.match(character) and (seen := seen + 1) in cuts:
+        if not UNSEEN.match(character) and (seen := seen + 1) in cuts:
             pieces.append("")
     return tuple(normalize("NFC", piece).strip() for piece in pieces)

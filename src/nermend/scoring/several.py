@@ -10,7 +10,7 @@ from nermend.core.outputs import StrPath
 from nermend.core.text import regrouped
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import Placed
+from nermend.formats.documents import Placed, sentences_in
 from nermend.formats.predictions import prediction_of
 from nermend.scoring.alignment import Align, Match, aligned
 from nermend.scoring.counts import score
@@ -20,7 +20,6 @@ from nermend.scoring.sides import (
     gold_role,
     paired_documents,
     require_one_standard_input,
-    sentences_in,
 )
 
 

@@ -8,8 +8,9 @@ from itertools import chain, islice
 from nermend.core import Document, InputError
 from nermend.core.display import counted
 from nermend.core.outputs import StrPath
+from nermend.core.workers import HERE, Pool
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import LONGEST_DOCUMENT, Placed, grouped, placed
+from nermend.formats.documents import LONGEST_DOCUMENT, grouped, sentences_in
 from nermend.formats.files import STANDARD_INPUT
 from nermend.formats.mapping import TypeMap, unused_rule_notes
 from nermend.formats.predictions import prediction_of
@@ -58,12 +59,14 @@ class Sides:
         )
         return cls(truth, guess, Align(align))
 
-    def matches(self) -> Iterator[Match]:
-        gold, predicted = (sentences_in(s, with_skipped=True) for s in (self.gold, self.predicted))
+    def matches(self, pool: Pool = HERE) -> Iterator[Match]:
+        gold, predicted = (
+            sentences_in(side, with_skipped=True, pool=pool) for side in (self.gold, self.predicted)
+        )
         return aligned(gold, predicted, self.align)
 
-    def documents(self) -> Iterator[tuple[Document, Document]]:
-        return paired_documents(self.matches())
+    def documents(self, pool: Pool = HERE) -> Iterator[tuple[Document, Document]]:
+        return paired_documents(self.matches(pool))
 
     def ill_formed(self) -> dict[str, int]:
         return {"gold": self.gold.ill_formed()[0], "predicted": self.predicted.ill_formed()[0]}
@@ -102,10 +105,6 @@ def gold_role(gold: StrPath, predictions: Iterable[StrPath]) -> Role:
     return Role.GOLD_NAMED_TWICE if is_twice else Role.GOLD
 
 
-def sentences_in(corpus: Corpus, *, with_skipped: bool = False) -> Iterator[Placed]:
-    return placed(corpus.records(), corpus.path, with_skipped=with_skipped)
-
-
 def paired_documents(matches: Iterator[Match]) -> Iterator[tuple[Document, Document]]:
     """The gold's documents if it marks any, else the prediction's."""
     ahead = list(islice(matches, LONGEST_DOCUMENT))
@@ -114,9 +113,7 @@ def paired_documents(matches: Iterator[Match]) -> Iterator[tuple[Document, Docum
     del ahead
     groups = grouped(matches, lambda m: m.gold.markers or (not is_marked and m[1].markers))
     for group, is_run in groups:
-        gold, predicted = (
-            tuple(each.sentence for each in side) for side in zip(*group, strict=True)
-        )
+        gold, predicted = (tuple([each[side].sentence for each in group]) for side in (0, 1))
         yield Document(gold, is_run), Document(predicted, is_run)
 
 

@@ -99,9 +99,13 @@ def by_browser(text: str) -> CountedText:
     return CountedText(text, False, _Counting(0, 2, 1))
 
 
+def may_count_otherwise(text: str) -> bool:
+    return "\r\n" in text or not (text.isascii() or max(text) <= "\uffff")
+
+
 def by_word_edges(text: str, marks: Sequence[Mark], *, is_doccano: bool) -> CountedText | None:
     """For marks without quotes: a browser's way of counting, if it cuts fewer words."""
-    if "\r\n" not in text and max(text, default="") <= "\uffff":
+    if not may_count_otherwise(text):
         return None
     tokens = [match.span() for match in TOKEN.finditer(text)]
     starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}

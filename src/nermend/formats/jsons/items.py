@@ -176,8 +176,8 @@ class Items:
             if quote == covered:
                 mark = mark if key == "word" else mark._replace(quote=quote)
             elif key == "text" or (
-                (folded := fold(quote)) != fold(covered)
-                and (key not in _REBUILT or (folded and folded in self._folded))
+                is_misquote(quote, covered)
+                and (key not in _REBUILT or ((folded := fold(quote)) and folded in self._folded))
             ):
                 return mark._replace(quote=quote)
         return mark
@@ -298,6 +298,10 @@ def studio_result(start: int, end: int, text: str, label: str) -> Object:
 def fold(text: str) -> str:
     """Its letters and digits, without the case and accents that a tokenizer may take away."""
     return "".join(filter(str.isalnum, normalize("NFKD", text).casefold()))
+
+
+def is_misquote(quote: str, covered: str) -> bool:
+    return fold(quote) != fold(covered)
 
 
 def referred_to(items: Sequence[Any], links: object) -> set[int]:

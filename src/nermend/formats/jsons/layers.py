@@ -81,6 +81,11 @@ class Survey:
     is_minimal: bool = False
     """Whether it is Label Studio's JSON-MIN."""
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether each key has shown all the values that it is judged by, or none at all."""
+        return all(len(key.values) + len(key.objects) in (0, _SAMPLE) for key in self.keys.values())
+
     def add(self, body: Body) -> None:
         self.is_minimal = self.is_minimal or "annotation_id" in body.rest
         self._add(body.rest, body.root, body)

@@ -65,12 +65,14 @@ def read_json(source: Source) -> Iterator[Record]:
     return read_values(source, partial(_values, source), source.reading.get("token_column"))
 
 
+def first_values(source: Source) -> Iterator[Value]:
+    return _prepared(source, partial(_values, source), source.reading.get("token_column"))
+
+
 def tool_of(source: Source) -> str | None:
     """The format of the annotation tool that exported the file, if writing it back keeps that."""
     column = source.reading.get("token_column")
-    survey, line = _surveyed(
-        source, partial(_prepared, source, partial(_values, source), column), column
-    )
+    survey, line = _surveyed(source, partial(first_values, source), column)
     if line is None or not source.wants_names:
         return None
     layer = choose_layer(
@@ -88,7 +90,7 @@ def read_values(
     if first_line is None:
         return
     reader, ending, document = (
-        _Reader(source, survey, column, first_line),
+        Reader(source, survey, column, first_line),
         format_of(source.path),
         None,
     )
@@ -103,45 +105,39 @@ def read_values(
             record, rewrites = reader.read(value.data, value.line)
         except InputError as error:
             raise _on_line(error, value.line) from error
-        raw = Raw(value, ending, rewrites)
+        record.raw, record.has_scores = Raw(value, ending, rewrites), reader.has_scores
         if record.skipped:
-            yield replace(record, raw=raw, has_scores=reader.has_scores)
+            yield record
             continue
-        fields = dict(record.fields)
+        record.fields = fields = dict(record.fields)
         own = next((fields[k] for k in DOCUMENT_KEYS if k in fields), None) if fields else None
         if type(fields.get("document")) is int:  # our own numbering says only where each starts
             del fields["document"]
-        is_new, document = own is not None and own != document, own
-        yield replace(
-            record,
-            markers=int(is_new),
-            fields=fields,
-            raw=raw,
-            has_scores=reader.has_scores,
-            is_edited=record.is_edited or value.is_translated,
-        )
+        record.markers, document = int(own is not None and own != document), own
+        record.is_edited |= value.is_translated
+        yield record
     source.notes += reader.notes()
 
 
-class _Reader:
+class Reader:
     def __init__(
         self, source: Source, survey: Survey, column: str | int | None, first_line: int
     ) -> None:
-        self._source, self._survey, self._seen = source, survey, Seen(source)
+        self._source, self._survey, self.seen = source, survey, Seen(source)
         self._column, self._repeats = column, Repeats()
         self._omitted = Counter[int]()
         layers = survey.layers(source.reading.get("labels"), source.layer_names)
         self._layers = [layer for layer in layers if layer.evidence is Evidence.CONTENT]
-        self._layer = choose_layer(layers, source, first_line) if source.wants_names else None
-        self._holds_tags = bool(self._layer and survey.holds_tags(self._layer))
-        if self._layer:
-            self._seen.quotes = survey.quote_keys(self._layer)
-            self._seen.models = survey.models(self._layer)
-            self._seen.scores = survey.scores(self._layer).paths()
-            self._seen.counts_tokens = any(counts_tokens(e) for _, e in self._seen.models.values())
+        self.layer = choose_layer(layers, source, first_line) if source.wants_names else None
+        self.holds_tags = bool(self.layer and survey.holds_tags(self.layer))
+        if self.layer:
+            self.seen.quotes = survey.quote_keys(self.layer)
+            self.seen.models = survey.models(self.layer)
+            self.seen.scores = survey.scores(self.layer).paths()
+            self.seen.counts_tokens = any(counts_tokens(e) for _, e in self.seen.models.values())
         may_be_answers = source.role.takes_answers
         may_be_answers = may_be_answers or bool(source.reading.get("tag_column"))
-        answers = survey.answers(self._layer) if self._layer and may_be_answers else None
+        answers = survey.answers(self.layer) if self.layer and may_be_answers else None
         self.holds_answers = answers is not None
         self.gold_texts: dict[int, str] = {}
         """For the answers, by number, that are placed on the gold's text and not on their own."""
@@ -149,11 +145,11 @@ class _Reader:
         self._types = set[str]()
         if self.holds_answers:
             self._types = {*source.gold_types(), *(source.reading.get("map") or ())}
-        self.has_scores = have_scores(answers) if answers else bool(self._seen.scores)
+        self.has_scores = have_scores(answers) if answers else bool(self.seen.scores)
 
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
         body = _body(data, self._column)
-        if self._layer is None:  # other layers are labels too, and go with the one that is ignored
+        if self.layer is None:  # other layers are labels too, and go with the one that is ignored
             paths = [path[len(body.root) :] for layer in self._layers for path in layer.places]
             other = [
                 e.shown for e in self._layers if e.claim is not Claim.ENTITIES or self._layers[1:]
@@ -165,8 +161,8 @@ class _Reader:
         if self.holds_answers:
             record, rewrite = self._read_answer(data, body, line)
             return record, [rewrite]
-        reason = why_unlabelled(data, body, self._layer, self._survey.is_minimal)
-        if not reason and is_task(data) and (side := self._layer.name) in SIDES:
+        reason = why_unlabelled(data, body, self.layer, self._survey.is_minimal)
+        if not reason and is_task(data) and (side := self.layer.name) in SIDES:
             spots = task_spots(data, body, side)
             reason = "" if spots else f"without {side}"
         elif not reason:
@@ -181,9 +177,9 @@ class _Reader:
         return record, [each.rewrite for each in parsed]
 
     def notes(self) -> Iterator[str]:
-        path, seen = self._source.path, self._seen
-        if self._layer:
-            yield from self._survey.scores(self._layer).notes(self._source)
+        path, seen = self._source.path, self.seen
+        if self.layer:
+            yield from self._survey.scores(self.layer).notes(self._source)
         if self.gold_texts:
             yield (
                 f"{path}: {counted(len(self.gold_texts), 'text')} slightly unlike the gold's, "
@@ -204,8 +200,8 @@ class _Reader:
     def _read_answer(self, data: Any, body: Body, line: int) -> Parsed:
         from nermend.formats.jsons.answers import read_answer, require_placed
 
-        assert self._layer
-        (path,) = self._layer.places
+        assert self.layer
+        (path,) = self.layer.places
         if (text := self.gold_texts.get(self._answers)) is not None:
             body, self._first_altered = (
                 body._replace(text=text, tokens=None),
@@ -227,28 +223,28 @@ class _Reader:
         return Parsed(record, rewrite)
 
     def _lacks_layer(self, body: Body) -> InputError:
-        assert self._layer
+        assert self.layer
         keys = quoted(", ".join(body.rest) or "none")
-        cause = f"this record lacks {self._layer.shown}: its other keys are {keys}"
+        cause = f"this record lacks {self.layer.shown}: its other keys are {keys}"
         return InputError(cause, "Give every record that key, or remove those without it")
 
     def _spot(self, data: Any, body: Body, line: int) -> Spot:
-        assert self._layer
+        assert self.layer
         slots = {}
-        for path in self._layer.places:
+        for path in self.layer.places:
             value = value_at(data, path)
             if value is ABSENT:
                 self._check_omission(data, body, path, line)
             slots[path] = [] if value is ABSENT else unwrapped(value)
-            if self._holds_tags and isinstance(slots[path], str):  # a sentence of one word
+            if self.holds_tags and isinstance(slots[path], str):  # a sentence of one word
                 slots[path] = tag_row(value) or value
             if not isinstance(slots[path], list):
-                if self._survey.answers(self._layer):
-                    cause = f"the entities under {self._layer.shown} have no offsets"
+                if self._survey.answers(self.layer):
+                    cause = f"the entities under {self.layer.shown} have no offsets"
                     remedy = "Give them some or, to place them by rule, name it with --tag-column"
                     raise InputError(cause, remedy)
                 raise InputError(
-                    f"{self._layer.shown} holds {quoted(dumped(value))}, not a list of entities",
+                    f"{self.layer.shown} holds {quoted(dumped(value))}, not a list of entities",
                     'Give a list of tags, or of entities like {"start": 0, "end": 4, "label": '
                     '"PER"}; write [] if there are none, or name another key with '
                     + ("--pred-column" if self._source.role.is_prediction else "--tag-column"),
@@ -259,30 +255,30 @@ class _Reader:
 
     def _check_omission(self, data: Any, body: Body, path: Any, line: int) -> None:
         """Some tools leave out an empty list. Otherwise the entities may be lost or elsewhere."""
-        assert self._layer
-        if may_omit(body, path, self._layer, self._survey.is_minimal):
+        assert self.layer
+        if may_omit(body, path, self.layer, self._survey.is_minimal):
             return
         has_other = any(value_at(data, e.places[0]) is not ABSENT for e in self._layers)
-        if has_other or self._holds_tags or self._layer.claim is not Claim.ENTITIES:
+        if has_other or self.holds_tags or self.layer.claim is not Claim.ENTITIES:
             raise self._lacks_layer(body)
         self._omitted[next(iter(self._omitted), line)] += 1
 
     def _parse(self, data: Any, spot: Spot, line: int) -> Parsed:
-        if spot.body.tokens is None and self._holds_tags and spot.slots:
+        if spot.body.tokens is None and self.holds_tags and spot.slots:
             spot = _with_tokens(spot)
         text, tokens = spot.body[:2]
         if tokens is not None and not any(isinstance(each, dict | list) for each in tokens[:1]):
             first = next((items[0] for items in spot.slots.values() if items), None)
-            is_tags = self._holds_tags or not spot.slots or spot.key in TAG_KEYS
+            is_tags = self.holds_tags or not spot.slots or spot.key in TAG_KEYS
             if is_tags if first is None else not isinstance(first, dict | list):
-                return read_tagged(spot, self._seen, line)
-        by_token = self._seen.counts_tokens
+                return read_tagged(spot, self.seen, line)
+        by_token = self.seen.counts_tokens
         if by_token and tokens is None and spot.items:
             cause = "these names count tokens, and the record has only a text"
             raise InputError(cause, 'Add its "tokens", or give each name a "start" and an "end"')
         if text is None or (tokens and (by_token or spot.key == "entity_mentions")):
-            return read_token_spans(data, spot, self._seen, line)
-        return read_text_spans(spot, self._seen, line)
+            return read_token_spans(data, spot, self.seen, line)
+        return read_text_spans(spot, self.seen, line)
 
 
 def _with_tokens(spot: Spot) -> Spot:
@@ -312,11 +308,11 @@ def _surveyed(
 ) -> tuple[Survey, int | None]:
     known = _surveys.setdefault(source.file, {})
     if (key := (column, source.role.takes_answers)) not in known:
-        known[key] = _survey(stream(), column)
+        known[key] = survey_values(stream(), column)
     return known[key]
 
 
-def _survey(stream: Iterable[Value], column: str | int | None) -> tuple[Survey, int | None]:
+def survey_values(stream: Iterable[Value], column: str | int | None) -> tuple[Survey, int | None]:
     """Also the line of the first record."""
     survey, first = Survey(), None
     for value in filter(_is_record, stream):

@@ -1,6 +1,5 @@
 """Records with a tag for each token, as in Hugging Face's data sets."""
 
-from dataclasses import replace
 from typing import Any
 
 from nermend.core import InputError, Sentence, Span
@@ -45,8 +44,9 @@ def with_rest(record: Record, spot: Spot, seen: Seen) -> Record:
     fields, other = beyond_names(rest if passage or text is None else {text_key: text} | rest)
     size = sum(len(sentence.tokens) for sentence in record.sentences)
     columns = seen.columns(fields, size) if size else {}
-    fields = {key: value for key, value in fields.items() if key not in columns}
-    return replace(record, columns=columns, fields=fields, other=spot.other + other)
+    record.fields = {key: value for key, value in fields.items() if key not in columns}
+    record.columns, record.other = columns, spot.other + other
+    return record
 
 
 def words_of(tokens: Any) -> tuple[str, ...]:

@@ -2,8 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -65,7 +63,7 @@ def read_text_spans(spot: Spot, seen: Seen, line: int) -> Parsed:
         text, names, lambda _: line, sentences, has_tokens=bool(sentences), scores=scores
     )
     if not extents and not any(mark.quote for mark in marks):
-        for name in filter(partial(_cuts_a_word, text), old):
+        for name in (each for each in old if cuts_a_word(text, each.start, each.end)):
             seen.cuts += 1
             seen.first_cut = seen.first_cut or (text[slice(*name[:2])], line)
     starts = [start for start, _ in extents or record.text.offsets]
@@ -98,8 +96,9 @@ def read_text_spans(spot: Spot, seen: Seen, line: int) -> Parsed:
     columns = _columns([token for at in words for token in tokens[at : at + 1]])
     if columns and len(record.text.offsets) != len(words):
         columns, other = {}, (*other, "attributes of tokens that a name cuts")
-    other += spot.other + listed.further_keys()
-    return Parsed(replace(record, columns=columns, fields=fields, other=other), rewrite)
+    record.columns, record.fields = columns, fields
+    record.other = other + spot.other + listed.further_keys()
+    return Parsed(record, rewrite)
 
 
 def _linked_spans(relations: object, marks: Sequence[Mark]) -> dict[tuple[int, str], int]:
@@ -142,10 +141,12 @@ def _counting(text: str, marks: Sequence[Mark], spot: Spot) -> CountedText | Non
     return counted
 
 
-def _cuts_a_word(text: str, name: Stretch) -> bool:
+def cuts_a_word(text: str, *edges: int) -> bool:
     """Scripts without case may join words, so they do not count."""
-    pairs = (text[at - 1 : at + 1] for at in name[:2] if 0 < at < len(text))
-    return any(pair[1].islower() and pair[0].lower().islower() for pair in pairs)
+    for at in edges:
+        if at > 0 and text[at : at + 1].islower() and text[at - 1].lower().islower():
+            return True
+    return False
 
 
 def _extents(

@@ -192,7 +192,16 @@ def _format(style: _Style, *holds: Content) -> Format:
 
     always = Content.ADJACENT, Content.FIELDS, Content.DOCUMENTS
     held = frozenset({*always, *holds})
-    return Format(read_json, write, _edit, held, style is _tags, has_layers=True, encoding="utf-8")
+    return Format(
+        read_json,
+        write,
+        _edit,
+        held,
+        style is _tags,
+        has_layers=True,
+        encoding="utf-8",
+        scanner="jsons.scanning:scan_json",
+    )
 
 
 TAGS = _format(_tags, Content.COLUMNS)

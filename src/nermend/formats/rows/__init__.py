@@ -10,7 +10,14 @@ from nermend.formats.rows.writing import write_columns, write_conllu, write_tabl
 
 _IN_TABLES = frozenset({Content.COLUMNS, Content.DOCUMENTS})
 _WITH_COMMENTS = _IN_TABLES | {Content.FIELDS}
-_format = partial(Format, read_rows, edit=edit_rows, has_tags=True, has_layers=True)
+_format = partial(
+    Format,
+    read_rows,
+    edit=edit_rows,
+    has_tags=True,
+    has_layers=True,
+    scanner="rows.scanning:scan_rows",
+)
 
 COLUMNS = _format(write_columns, holds=_WITH_COMMENTS)
 CONLLU = _format(write_conllu, holds=_WITH_COMMENTS)

@@ -42,9 +42,9 @@ class BareTags:
 
     def sentences(self) -> Iterator[tuple[Group, tuple[str, ...]]]:
         """The rows of each sentence of the text, and its tokens."""
-        return self._zipped(cache(self._are_markers_tagged))
+        return self._zipped(cache(self.are_markers_tagged))
 
-    def _are_markers_tagged(self) -> bool:
+    def are_markers_tagged(self) -> bool:
         errors = {}
         for way in (False, True):
             try:

@@ -50,7 +50,9 @@ def find_shape(source: Source) -> Shape:
 def read_rows(source: Source) -> Iterator[Record]:
     shape = find_shape(source)
     if shape.token is None:
-        yield from _read_bare(source, shape)
+        bare = bare_tags(source, shape)
+        for number, (group, words) in enumerate(bare.sentences() if bare else ()):
+            yield _record(group, words, list(zip(*group.rows, strict=True)), number, source)
         return
     for number, group in enumerate(groups_of(source.lines(), shape)):
         columns = list(zip(*group.rows, strict=True))
@@ -58,12 +60,14 @@ def read_rows(source: Source) -> Iterator[Record]:
         yield _record(group, tokens, columns, number, source)
 
 
-def _read_bare(source: Source, shape: Shape) -> Iterator[Record]:
+def bare_tags(source: Source, shape: Shape) -> BareTags | None:
+    """None if the file is empty."""
+
     def groups() -> Iterator[Group]:
         return groups_of(source.lines(), shape)
 
     if (first := next(groups(), None)) is None or not first.rows:
-        return
+        return None
     if source.words is None:
         raise InputError(
             "this file has one column, so it cannot hold both tokens and tags",
@@ -71,9 +75,7 @@ def _read_bare(source: Source, shape: Shape) -> Iterator[Record]:
             line=first.line,
         )
     has_breaks = any(group.rows and not group.is_cut for group in islice(groups(), 1, 3))
-    tags = BareTags(groups, source.words.records, source.words.path, shape, has_breaks)
-    for number, (group, tokens) in enumerate(tags.sentences()):
-        yield _record(group, tokens, list(zip(*group.rows, strict=True)), number, source)
+    return BareTags(groups, source.words.records, source.words.path, shape, has_breaks)
 
 
 def _record(
@@ -83,8 +85,8 @@ def _record(
     number: int,
     source: Source,
 ) -> Record:
-    shape, fields = group.shape, _fields(group.comments)
-    markers = group.markers or int(any(c.startswith("# newdoc") for c in group.comments))
+    shape, fields = group.shape, comment_fields(group.comments)
+    markers = group.markers or opens_document(group.comments)
     if not tokens:
         return Record((), markers, fields=fields, raw=group)
     tags = [columns[at] for at in shape.tags]
@@ -115,7 +117,11 @@ def _record(
     )
 
 
-def _fields(comments: Sequence[str]) -> dict[str, Any]:
+def opens_document(comments: Sequence[str]) -> int:
+    return int(any(comment.startswith("# newdoc") for comment in comments))
+
+
+def comment_fields(comments: Sequence[str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for comment in comments:
         setting = SETTING.match(comment)

@@ -1,197 +1,243 @@
-"""Reading a regular column file as arrays, many times as fast as a row at a time.
+"""Scanning a regular column file into batches, many times as fast as a row at a time.
 
 It decides nothing of its own: whatever is out of the ordinary is left to the full reader.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.core import InputError
-from nermend.formats.files import BOM, LINE
+from nermend.core.workers import Pool
+from nermend.formats.batches import (
+    END,
+    Batch,
+    Ints,
+    Tags,
+    code_points,
+    decode_tags,
+    number_items,
+    ranges,
+    split_pieces,
+)
+from nermend.formats.files import BOM
+from nermend.formats.format import Irregular
+from nermend.formats.records import Record
 from nermend.formats.rows.cells import Spaced
 from nermend.formats.rows.groups import MAX_ROWS, is_comment
+from nermend.formats.rows.reading import bare_tags, comment_fields, find_shape, opens_document
 from nermend.formats.rows.sample import MARKER
 from nermend.formats.rows.shape import Shape
-from nermend.formats.schemes import Form, Tag
-from nermend.formats.tag_arrays import Ints, Names, names_in
-from nermend.formats.tags import TagReader
+from nermend.formats.source import Detail, Source
 
 Bools = NDArray[np.bool_]
-Words = NDArray[np.uint64]
 
-_PIECE = 2**20
-_LONGEST_PIECE = 8 * _PIECE
-_LONGEST_TAG = 128
-_LAST_BLANK_LINE = re.compile(r"(?s).*\n[ \t\r]*+\n")
-_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], dtype=np.uint64)
+_BLANK_LINE = r"\n[ \t\r]*+\n"
 _TAB, _LF, _CR, _SPACE = b"\t\n\r "
 
 
-class Irregular(Exception):
-    """The text needs the full reader."""
+class _Rows(NamedTuple):
+    """The rows of a piece."""
 
-
-class Scan(NamedTuple):
-    """The tokens and names of a piece. Positions count its tokens, and lines its lines."""
-
-    opens: Bools
-    """Whether each token starts a sentence."""
-    heads: Words
-    """The first 8 bytes of each token."""
-    tails: Words
-    """The further bytes of long tokens. With the heads, they spell every token exactly."""
-    tail_owners: Ints
+    tokens: str
+    tags: Tags
+    lines: Ints
+    edges: Ints
     markers: Ints
-    names: Names
-    tags: Sequence[str]
-    forms: Sequence[tuple[Form, int, int]]
-    """Each with its first line and its count."""
-    lines: int
+    """Before each sentence, and after the last. So are the comments."""
+    comments: dict[int, list[str]]
+    columns: dict[str, str]
 
 
-def pieces_of(chunks: Iterable[str], preamble: int) -> Iterator[bytes]:
-    """Cut a text at blank lines, and encode it. The lines of its preamble become blank."""
-    text, is_first = "", True
-    for chunk in chunks:
-        if len(text := text + chunk) > _PIECE and (found := _LAST_BLANK_LINE.match(text)):
-            yield _piece(text[: found.end()], is_first, preamble)
-            text, is_first = text[found.end() :], False
-        elif len(text) > _LONGEST_PIECE:
-            raise Irregular
-    yield _piece(text + "\n", is_first, preamble)
-
-
-def _piece(text: str, is_first: bool, preamble: int) -> bytes:
-    if is_first:
-        text = text.removeprefix(BOM) if text[1:2] not in " \t," else text
-        text = LINE.sub("\n", text, preamble) if preamble else text
-    if BOM in text:
+def scan_rows(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Record]:
+    shape = find_shape(source)
+    has_ids = shape.sentence is not None or shape.document is not None
+    if not isinstance(shape.cutter, Spaced) or has_ids or len(shape.tags) > 1:
         raise Irregular
-    return text.encode(errors="surrogatepass")
+    pieces = split_pieces(source.file.chunks(source.encoding), _BLANK_LINE, shape.preamble)
+    scanned = pool.map(partial(_scanner, shape, detail is Detail.RECORDS), pieces)
+    if shape.token is None:
+        yield from _with_words(scanned, source, shape, detail)
+        return
+    markers, comments = 0, list[str]()
+    for rows in scanned:
+        rows.markers[0] += markers
+        rows.comments[0] = comments + rows.comments.get(0, [])
+        *counts, markers = rows.markers.tolist()
+        comments = rows.comments.pop(len(counts), [])
+        for at, own in rows.comments.items():
+            counts[at] = counts[at] or opens_document(own)
+        yield Batch(
+            rows.tokens,
+            rows.edges,
+            decode_tags(rows.tags, rows.edges, source.tags, rows.lines.item),
+            rows.lines[rows.edges[:-1]].tolist(),
+            counts,
+            columns=rows.columns,
+            fields={at: comment_fields(own) for at, own in rows.comments.items()},
+        )
+    if markers or comments:
+        yield Record((), markers or opens_document(comments), fields=comment_fields(comments))
 
 
-@dataclass(frozen=True, slots=True)
-class Scanner:
-    shape: Shape
-    labels: Sequence[str] | None
-    keeps_markers: bool
-    """Whether a document marker is a sentence of one token."""
-    keeps: Callable[[Form], bool] | None
-
-    def __call__(self, piece: bytes) -> Scan:
-        cells = _Cells(piece)
-        is_row, is_marker = self._rows(cells)
-        rows = np.flatnonzero(is_row | is_marker if self.keeps_markers else is_row)
-        opens = np.ones(len(rows), dtype=np.bool_)
-        opens[1:] = np.diff(rows) > 1
-        markers = np.flatnonzero(is_marker[rows])
-        opens[markers] = opens[markers[markers + 1 < len(rows)] + 1] = True
-        if np.diff(np.flatnonzero(opens), append=len(rows)).max(initial=0) > MAX_ROWS:
+def _with_words(
+    scanned: Iterator[_Rows], source: Source, shape: Shape, detail: Detail
+) -> Iterator[Batch]:
+    """A file of tags alone, if it has its text's sentence breaks."""
+    if source.words is None or detail is Detail.RECORDS or not (bare := bare_tags(source, shape)):
+        raise Irregular
+    are_tagged, rest = cache(bare.are_markers_tagged), _BareRows(scanned)
+    for words in source.words.scan(Detail.SENTENCES):
+        if not isinstance(words, Batch):
+            if words.sentences or words.skipped or (words.markers and MARKER not in source.head):
+                raise Irregular
+            continue
+        markers = np.array(words.markers, dtype=np.intp)
+        has_rows = MARKER not in source.head and markers.any() and are_tagged()
+        # A row for a marker is a sentence of its own, just before the one that it opens.
+        sentences = np.arange(len(words)) + np.cumsum(markers * has_rows)
+        sizes = np.ones(sentences.max(initial=-1) + 1, dtype=np.intp)
+        sizes[sentences] = np.diff(words.edges)
+        edges = np.concatenate([[0], np.cumsum(sizes)])
+        numbers, lines, opens, own = rest.take(edges[-1])
+        if not np.array_equal(np.flatnonzero(opens), edges[:-1]) or (has_rows and own.any()):
             raise Irregular
+        kept = ranges(edges[sentences], edges[sentences + 1])
+        numbers, lines = numbers[kept], lines[kept]
+        tags = Tags(places := np.flatnonzero(numbers), numbers[places], list(rest.written))
+        yield Batch(
+            words.text,
+            words.edges,
+            decode_tags(tags, words.edges, source.tags, lines.item),
+            lines[words.edges[:-1]].tolist(),
+            np.where(markers, markers, own[edges[sentences]]).tolist(),
+        )
+    if rest.take(1).size:
+        raise Irregular
 
-        firsts = cells.firsts[rows]
-        tokens = firsts + np.where(is_marker[rows], 0, self.shape.token or 0)
-        heads, tails, owners = cells.spelt(tokens)
-        named = np.flatnonzero(is_row[rows])
-        named = named[~cells.are_outside(firsts[named] + self.shape.tags[0])]
-        texts, numbers = cells.distinct(firsts[named] + self.shape.tags[0])
-        names, forms = names_in(named, numbers, self._parsed(texts), opens, self.keeps)
-        placed = [(form, int(rows[first]), count) for form, first, count in forms]
-        return Scan(opens, heads, tails, owners, markers, names, texts, placed, len(cells.firsts))
 
-    def _rows(self, cells: "_Cells") -> tuple[Bools, Bools]:
-        """Which lines are rows of tokens, and which are markers."""
-        shape, is_row = self.shape, cells.counts > 0
-        is_marker = np.zeros_like(is_row)
-        found = [match.start() for match in re.finditer(MARKER.encode(), cells.data)]
-        for at in np.searchsorted(cells.line_ends, found).tolist():
-            is_marker[at] = MARKER in shape.cutter.split(cells.line(at))[: (shape.token or 0) + 1]
-        is_row &= ~is_marker
-        for at in np.flatnonzero(is_row & (cells.bytes[cells.line_starts] == ord("#"))).tolist():
-            if not (at and is_row[at - 1]):
-                line = cells.line(at)
-                is_row[at] = not is_comment(line, shape.cutter.split(line), shape)
-        is_mixed = shape.cutter != Spaced(is_pasted=True) and cells.mixes_separators(is_row)
-        if is_mixed or (cells.counts[is_row] != shape.width).any():
+class _BareRows:
+    def __init__(self, scanned: Iterator[_Rows]) -> None:
+        self._scanned, self._held, self._markers = scanned, np.zeros((4, 0), dtype=np.intp), 0
+        self.written = {"O": 0}
+
+    def take(self, count: int) -> Ints:
+        """For each row: its tag's number, its line, if it opens a sentence, and its markers."""
+        while self._held.shape[1] < count and (rows := next(self._scanned, None)):
+            if rows.comments:
+                raise Irregular
+            known = [self.written.setdefault(tag, len(self.written)) for tag in rows.tags.written]
+            table, firsts = np.zeros((4, len(rows.lines)), dtype=np.intp), rows.edges[:-1]
+            rows.markers[0] += self._markers
+            table[0, rows.tags.places] = np.array(known, dtype=np.intp)[rows.tags.numbers]
+            table[1], table[2, firsts], table[3, firsts] = rows.lines, 1, rows.markers[:-1]
+            self._held, self._markers = np.hstack([self._held, table]), rows.markers[-1]
+        taken, self._held = self._held[:, :count], self._held[:, count:]
+        if taken.shape[1] < count > 1:
             raise Irregular
-        return is_row, is_marker
+        return taken
 
-    def _parsed(self, texts: Sequence[str]) -> list[Tag]:
-        if any(text in self.shape.headings for text in texts):
-            raise Irregular
-        try:
-            return [TagReader(self.labels).tag(text, 0) for text in texts]
-        except InputError:
-            raise Irregular from None
+
+def _scanner(shape: Shape, has_columns: bool) -> Callable[[tuple[str, int]], _Rows]:
+    return lambda piece: _scan(*piece, shape if has_columns else replace(shape, others={}))
+
+
+def _scan(piece: str, first_line: int, shape: Shape) -> _Rows:
+    cells = _cells(piece)
+    is_row, markers, remarks = _sort_lines(cells, shape)
+    rows = np.flatnonzero(is_row)
+    edges = np.append(np.flatnonzero(np.diff(rows, prepend=-2) > 1), len(rows))
+    if np.diff(edges).max(initial=0) > MAX_ROWS:
+        raise Irregular
+    firsts, openers = cells.firsts[rows], rows[edges[:-1]]
+    places = np.flatnonzero(~cells.are_outside(firsts + shape.tags[0])) if shape.tags else rows[:0]
+    written = cells.join(firsts[places] + sum(shape.tags)).split(END)[:-1]
+    tags = Tags(places, *number_items(written))
+    if shape.headings and (not shape.tags or any(each in shape.headings for each in tags.written)):
+        raise Irregular  # a header may come again
+    comments = defaultdict[int, list[str]](list)
+    for at, owner in zip(remarks, np.searchsorted(openers, remarks).tolist(), strict=True):
+        comments[owner].append(cells.line(at).rstrip("\r\n"))
+    return _Rows(
+        "" if shape.token is None else cells.join(firsts + shape.token),
+        tags,
+        rows + first_line,
+        edges,
+        np.bincount(np.searchsorted(openers, markers), minlength=len(edges)),
+        dict(comments),
+        {name: cells.join(firsts + at) for name, at in shape.others.items()},
+    )
+
+
+def _sort_lines(cells: "_Cells", shape: Shape) -> tuple[Bools, list[int], list[int]]:
+    """Whether each line is a token's row, and the lines of markers and of comments."""
+    is_row, split = cells.counts > 0, shape.cutter.split
+    found = [match.start() for match in re.finditer(MARKER, cells.text)]
+    markers = [
+        at
+        for at in dict.fromkeys(np.searchsorted(cells.line_ends, found).tolist())
+        if MARKER in split(cells.line(at))[: (shape.token or 0) + 1]
+    ]
+    is_row[markers], remarks = False, []
+    for at in np.flatnonzero(is_row & (cells.codes[cells.line_starts] == ord("#"))).tolist():
+        if not (at and is_row[at - 1]) and is_comment(line := cells.line(at), split(line), shape):
+            is_row[at] = False
+            remarks.append(at)
+    is_mixed = shape.cutter != Spaced(is_pasted=True) and cells.mixes_separators(is_row)
+    if is_mixed or (cells.counts[is_row] != shape.width).any():
+        raise Irregular
+    return is_row, markers, remarks
 
 
 class _Cells:
     """Where the lines and cells of a piece are."""
 
-    def __init__(self, data: bytes) -> None:
-        self.data = data
-        padded = data + bytes(_LONGEST_TAG + 8)
-        self.bytes = np.frombuffer(padded, dtype=np.uint8)[: len(data)]
-        # The 8 bytes from each offset, as one number.
-        self._words: Words = np.ndarray(len(padded) - 7, "<u8", padded, strides=1)
-        controls = np.flatnonzero(self.bytes < _SPACE)
-        kinds = self.bytes[controls]
+    def __init__(self, text: str) -> None:
+        self.text, self.codes = text, code_points(text)
+        controls = np.flatnonzero(self.codes < _SPACE)
+        kinds = self.codes[controls]
         self.line_ends, self._tabs = controls[kinds == _LF], controls[kinds == _TAB]
         returns = controls[kinds == _CR]
         is_known = len(self.line_ends) + len(self._tabs) + len(returns) == len(controls)
-        if not is_known or (self.bytes[returns + 1] != _LF).any():
+        if not is_known or (self.codes[returns + 1] != _LF).any() or BOM in text:
             raise Irregular
         self.line_starts = np.concatenate([[0], self.line_ends[:-1] + 1])
-        edges = np.flatnonzero(np.diff(self.bytes > _SPACE, prepend=False))
+        edges = np.flatnonzero(np.diff(self.codes > _SPACE, prepend=False))
         self._starts, self._ends = edges[::2], edges[1::2]
         self.firsts = np.searchsorted(self._starts, self.line_starts)
         """The first cell of each line."""
         self.counts = np.diff(self.firsts, append=len(self._starts))
 
     def line(self, at: int) -> str:
-        return self.data[self.line_starts[at] : self.line_ends[at] + 1].decode(errors="replace")
+        return self.text[self.line_starts[at] : self.line_ends[at] + 1]
 
     def mixes_separators(self, lines: Bools) -> bool:
         """Whether any of these has a tab and a space, which may then be part of a token."""
-        if not len(self._tabs) or b" " not in self.data:
+        if not len(self._tabs) or " " not in self.text:
             return False
         has_tab = np.zeros_like(lines)
         has_tab[np.searchsorted(self.line_ends, self._tabs)] = True
-        spaced = np.searchsorted(self.line_ends, np.flatnonzero(self.bytes == _SPACE))
+        spaced = np.searchsorted(self.line_ends, np.flatnonzero(self.codes == _SPACE))
         return bool((has_tab & lines)[spaced].any())
-
-    def spelt(self, cells: Ints) -> tuple[Words, Words, Ints]:
-        starts = self._starts[cells]
-        sizes = self._ends[cells] - starts
-        long = np.flatnonzero(sizes >= 8)
-        counts = sizes[long] // 8
-        owners = np.repeat(long, counts)
-        skips = 8 * (1 + np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts))
-        tails = self._word(starts[owners] + skips, sizes[owners] - skips)
-        return self._word(starts, sizes), tails, owners
 
     def are_outside(self, cells: Ints) -> Bools:
         starts = self._starts[cells]
-        found: Bools = (self.bytes[starts] == ord("O")) & (self._ends[cells] - starts == 1)
+        found: Bools = (self.codes[starts] == ord("O")) & (self._ends[cells] - starts == 1)
         return found
 
-    def distinct(self, cells: Ints) -> tuple[list[str], Ints]:
-        """The texts that these cells have, and which each has."""
-        starts = self._starts[cells]
-        sizes = self._ends[cells] - starts
-        if (longest := sizes.max(initial=1)) > _LONGEST_TAG:
-            raise Irregular
-        skips = np.arange(0, longest, 8)
-        words = self._word(starts[:, None] + skips, sizes[:, None] - skips)  # (cell, word)
-        keys = words[:, 0] if len(skips) == 1 else words.view(f"S{8 * len(skips)}")[:, 0]
-        _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
-        texts = (self.data[starts[at] : starts[at] + sizes[at]] for at in firsts)
-        return [text.decode(errors="surrogatepass") for text in texts], numbers
+    def join(self, cells: Ints) -> str:
+        """Their texts, each followed by ``END``."""
+        codes = self.codes[ranges(self._starts[cells], self._ends[cells] + 1)]
+        codes *= codes > _SPACE
+        return codes.tobytes().decode(
+            "utf-32-le" if codes.itemsize > 1 else "ascii", "surrogatepass"
+        )
 
-    def _word(self, starts: Ints, sizes: Ints) -> Words:
-        return self._words[starts] & _MASKS[np.clip(sizes, 0, 8)]
+
+_cells = lru_cache(maxsize=2)(_Cells)
+"""One file may be scanned twice in step: for two layers, or for a file of tags alone."""

@@ -7,11 +7,10 @@ from itertools import tee
 from nermend.core import Candidate, Document, Sentence, sentences_of
 from nermend.core.text import Opinion, paired, regrouped
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import Placed
+from nermend.formats.documents import Placed, sentences_in
 from nermend.repair.evidence.auxiliary import MEMBER
 from nermend.scoring.alignment import Align, aligned
 from nermend.scoring.recutting import on_tokens_of
-from nermend.scoring.sides import sentences_in
 
 
 def pooled(first: Sequence[Document], others: Sequence[Sequence[Document]]) -> Sequence[Document]:

@@ -1,0 +1,151 @@
+"""Lining batches up by their visible characters, so that counting needs no common tokens."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nermend.core.accents import is_composed
+from nermend.core.workers import Pool
+from nermend.formats.batches import END, Batch, Codes, Entities, Ints, code_points, ranges
+from nermend.formats.corpus import Corpus
+from nermend.formats.format import Irregular
+from nermend.formats.records import Record
+from nermend.formats.source import Detail
+from nermend.scoring.alignment import Align
+from nermend.scoring.counts import Level, Tally
+from nermend.scoring.recutting import UNSEEN
+from nermend.scoring.sides import Sides
+
+_RECORDS = 2000
+"""In a batch, where a file is read a record at a time."""
+_FIRST = np.uint32(2**31)
+"""Marks the first character of a token."""
+
+
+class _Stretch(NamedTuple):
+    """Part of one side, and the units that lie in it."""
+
+    signs: Codes
+    """One for each position. The other side must have the same."""
+    units: Entities
+
+
+def tally_sides(sides: Sides, tally: Tally, pool: Pool) -> None:
+    """Irregular unless aligning their sentences would give the same."""
+    streams = [
+        _stretches(corpus, sides.align, tally, pool) for corpus in (sides.gold, sides.predicted)
+    ]
+    ahead, leader, reached = np.zeros(0, np.uint8), 0, [0, 0]
+    held: list[list[tuple[Ints, Ints, NDArray[np.object_]]]] = [[], []]
+    # The side that is behind reads on, and what both have passed is counted.
+    while stretch := next(streams[side := 1 - leader], None):
+        signs, (starts, ends, types, labels) = stretch
+        shared = min(len(ahead), len(signs))
+        if not np.array_equal(ahead[:shared], signs[:shared]):
+            raise Irregular
+        ahead, leader = (ahead[shared:], leader) if shared < len(ahead) else (signs[shared:], side)
+        names = np.array(labels, dtype=object)[types]
+        held[side].append((starts + reached[side], ends + reached[side], names))
+        reached[side] += len(signs)
+        tally.add(*(_take(each, min(reached)) for each in held))
+    if len(ahead) or any(len(signs) for signs, _ in streams[leader]):
+        raise Irregular
+
+
+def count_entities(tally: Tally, *sides: Entities) -> None:
+    """Gold and prediction, with positions that count the same tokens."""
+    units = (each if tally.level is Level.NAME else _by_position(each) for each in sides)
+    tally.add(*(_keys(each.starts, each.ends, each.label_list()) for each in units))
+
+
+def _take(held: list[tuple[Ints, Ints, NDArray[np.object_]]], until: int) -> list[tuple[int, str]]:
+    if not held:
+        return []
+    starts, ends, labels = map(np.concatenate, zip(*held, strict=True))
+    done = ends <= until
+    held[:] = [(starts[~done], ends[~done], labels[~done])]
+    return _keys(until - starts[done], until - ends[done], labels[done].tolist())
+
+
+def _keys(starts: Ints, ends: Ints, labels: Sequence[str]) -> list[tuple[int, str]]:
+    return list(zip((starts * (2**31 + 1) + ends).tolist(), labels, strict=True))
+
+
+def _stretches(corpus: Corpus, align: Align, tally: Tally, pool: Pool) -> Iterator[_Stretch]:
+    level = tally.level
+    needs_tokens = level is Level.TOKEN or align is Align.POSITION
+    parts = corpus.scan(Detail.SENTENCES if needs_tokens else Detail.ENTITIES, pool)
+    for batch in _as_batches(parts, tally):
+        if align is Align.TOKENS:
+            yield _by_characters(batch, level)
+        elif level is Level.CHARACTER:
+            raise Irregular
+        else:
+            opens = np.bincount(batch.edges)[:-1].astype(np.uint32)
+            yield _Stretch(
+                opens, batch.entities if level is Level.NAME else _by_position(batch.entities)
+            )
+
+
+def _as_batches(parts: Iterator[Batch | Record], tally: Tally) -> Iterator[Batch]:
+    for _, group in groupby(parts, type):
+        while some := list(islice(group, 1)):
+            if isinstance(some[0], Batch):
+                yield some[0]
+                continue
+            records = [e for e in (*some, *islice(group, _RECORDS)) if isinstance(e, Record)]
+            sentences = [sentence for record in records for sentence in record.sentences]
+            if any(record.skipped for record in records) or any(s.unlabelled for s in sentences):
+                raise Irregular
+            tally.add_unplaced(sentences)
+            yield Batch.of(sentences)
+
+
+def _by_characters(batch: Batch, level: Level) -> _Stretch:
+    codes, (starts, ends, types, labels) = code_points(batch.text), batch.entities
+    if codes.itemsize == 1:
+        is_visible = (codes > ord(" ")) & (codes < 127)
+    else:
+        is_visible = _visible()[np.minimum(codes, 0xFFFF)]
+    signs, hidden = codes[is_visible], np.flatnonzero(~is_visible)
+    if batch.is_raw:
+        starts, ends = (each - np.searchsorted(hidden, each) for each in (starts, ends))
+        sizes = ends - starts
+    else:
+        breaks = np.flatnonzero(codes[hidden] == 0)
+        offsets = np.concatenate([[0], hidden[breaks] - breaks])
+        sizes = np.diff(offsets)
+    if not (sizes > 0).all():
+        raise Irregular
+    if level is Level.TOKEN:
+        signs = signs.astype(np.uint32)
+        signs[offsets[:-1]] |= _FIRST
+        starts, ends, types, _ = _by_position(batch.entities)
+    units = Entities(starts, ends, types, labels)
+    if not batch.is_raw:
+        units = Entities(offsets[starts], offsets[ends], types, labels)
+    if level is Level.CHARACTER:
+        unseen = set(map(chr, np.unique(codes[hidden]).tolist())) - {END}
+        if not (is_composed(batch.text) and all(map(str.isspace, unseen))):
+            raise Irregular
+        units = _by_position(units)
+    return _Stretch(signs, units)
+
+
+def _by_position(entities: Entities) -> Entities:
+    """One for each position inside one."""
+    starts, ends, types, labels = entities
+    return Entities(each := ranges(starts, ends), each + 1, np.repeat(types, ends - starts), labels)
+
+
+@cache
+def _visible() -> NDArray[np.bool_]:
+    """By code point, up to U+FFFF."""
+    table = np.ones(0x10000, dtype=np.bool_)
+    for match in UNSEEN.finditer("".join(map(chr, range(len(table))))):
+        table[slice(*match.span())] = False
+    return table
