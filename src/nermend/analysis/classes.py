@@ -58,7 +58,7 @@ class Example:
 
     @property
     def context(self) -> str:
-        return excerpt(self.sentence.tokens, self.start, self.end)
+        return excerpt(self.sentence, self.start, self.end)
 
     def to_dict(self) -> dict[str, Any]:
         def names(spans: Iterable[Span]) -> list[dict[str, Any]]:
@@ -67,12 +67,11 @@ class Example:
                     "start": s.start,
                     "end": s.end,
                     "type": s.label,
-                    "text": text_of(tokens, s.start, s.end),
+                    "text": text_of(self.sentence, s.start, s.end),
                 }
                 for s in spans
             ]
 
-        tokens = self.sentence.tokens
         return {
             "sentence": self.index,
             "line": self.line,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nermend.analysis.classes import Example
 from nermend.core import Sentence, Span
-from nermend.core.display import joined
+from nermend.core.display import text_of
 from nermend.core.overlaps import overlapping
 from nermend.core.strings import StringFinder
 from nermend.core.text import Tokens
@@ -46,13 +46,13 @@ def inconsistencies(
                 gold = overlapping(gold_cover, start, end)
                 example = Example(index, truth, start, end, gold, predicted)
                 places[truth.tokens[start:end]].append(example)
-    for string, examples in places.items():
+    for examples in places.values():
         given = Counter(_label(example.predicted, example) for example in examples)
         if len(given) > 1:
             wanted = Counter(_label(example.gold, example) for example in examples)
             yield Inconsistency(
                 document,
-                joined(string),
+                text_of(examples[0].sentence, examples[0].start, examples[0].end),
                 dict(given.most_common()),
                 dict(wanted.most_common()),
                 tuple(examples),

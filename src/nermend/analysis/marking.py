@@ -17,6 +17,8 @@ from nermend.core.probabilities import probabilities
 
 _MOST_REPEATED, _FEWEST_REPEATS = 5, 3
 
+TWO_WAYS, MOST_TWO_WAYS = "two_ways", 5
+"""The facet of the first few strings of ``Analysis.inconsistent``, whose values count from 1."""
 UNSHARED = "unshared_type"
 PATTERNS = {
     UNSHARED: "tagged with a type to map",
@@ -28,13 +30,14 @@ PATTERNS = {
     "split": "split into several names",
 }
 OUTCOMES = {
-    "changed": "differs",
+    "changed": "mends or makes an error",
     "better": "mends an error",
     "worse": "makes a new error",
     "fixed": "finds a name",
     "broke": "loses a name",
     "spurious_dropped": "drops a spurious name",
     "spurious_added": "adds a spurious name",
+    "other_error": "swaps one error for another",
     "right": "is right",
     "wrong": "is wrong",
 }
@@ -57,6 +60,7 @@ def spots_of(
     known: dict[tuple[int, int, int], list[Mark]] = defaultdict(list)
     for where, mark in chain(_from_analysis(analysis), extra):
         known[where].append(mark)
+    mentions = _inconsistent_mentions(analysis)
     shared: dict[Mark, Mark] = {}  # one object for each mark, however many spots have it
     guesses, spots = enumerate(sentences_of(predicted)), list[Spot]()
     for document in gold:
@@ -72,6 +76,7 @@ def spots_of(
                     *slicer.of(truth, spot.span),
                     *_confidence(sure[span] for span in spot.predicted if span in sure),
                     *known.get((index, spot.span.start, spot.span.end), ()),
+                    *(mark for at in _extent(spot) for mark in mentions.get((index, at), ())),
                     *(mark for rival in others for mark in rival.marks(spot)),
                 )
                 found.append(
@@ -94,22 +99,29 @@ class _Rival:
         self._gold = _positions(gold.names) if different else set()
 
     def marks(self, spot: Spot) -> Iterator[Mark]:
-        span, place = spot.span, range(spot.span.start, spot.span.end)
+        span, place = spot.span, _extent(spot)
         if spot.is_gold:
             is_right = span in self._names
-        elif not spot.predicted:
-            is_right = span not in self._names
-        else:  # one wrong name for another is no better
+        elif spot.predicted:  # one wrong name for another is no better
             is_right = self._covered.isdisjoint(place) and self._gold.isdisjoint(place)
+        elif span in self._names or self._covered.isdisjoint(place):
+            is_right = span not in self._names
+        else:
+            return  # its own spurious name here is another spot
         yield self._facet, "right" if is_right else "wrong"
-        if not self._differs.isdisjoint(place) and (spot.is_gold or spot.predicted or not is_right):
-            yield self._facet, "changed"
         if is_right and spot.is_error:
-            yield self._facet, "better"
-            yield self._facet, "fixed" if spot.is_gold else "spurious_dropped"
+            outcomes = "changed", "better", "fixed" if spot.is_gold else "spurious_dropped"
         elif not is_right and not spot.is_error:
-            yield self._facet, "worse"
-            yield self._facet, "broke" if spot.is_gold else "spurious_added"
+            outcomes = "changed", "worse", "broke" if spot.is_gold else "spurious_added"
+        else:
+            if not is_right and not self._differs.isdisjoint(place):
+                yield self._facet, "other_error"
+            return
+        yield from ((self._facet, outcome) for outcome in outcomes)
+
+
+def _extent(spot: Spot) -> range:
+    return range(spot.span.start, spot.span.end)
 
 
 def _positions(spans: Iterable[Span]) -> set[int]:
@@ -155,10 +167,20 @@ def _confidence(values: Iterable[float]) -> Iterator[Mark]:
 
 
 def _from_analysis(analysis: Analysis) -> Iterator[tuple[Where, Mark]]:
-    causes = (("cause", cause) for cause in analysis.causes if cause != UNPLACED)
-    for mark in (*causes, ("pattern", INCONSISTENT)):
-        for example in analysis.examples(mark[1]):
-            yield Where(example.index, example.start, example.end), mark
+    for cause in (cause for cause in analysis.causes if cause != UNPLACED):
+        for example in analysis.examples(cause):
+            yield Where(example.index, example.start, example.end), ("cause", cause)
+
+
+def _inconsistent_mentions(analysis: Analysis) -> dict[tuple[int, int], list[Mark]]:
+    """By sentence and token, since such a mention may be only part of a gold name."""
+    found: dict[tuple[int, int], list[Mark]] = defaultdict(list)
+    for number, item in enumerate(analysis.inconsistent, 1):
+        marks = [("pattern", INCONSISTENT), *[(TWO_WAYS, str(number))] * (number <= MOST_TWO_WAYS)]
+        for example in item.examples:
+            for at in range(example.start, example.end):
+                found[example.index, at] += marks
+    return found
 
 
 def _with_right_elsewhere(spots: Sequence[Spot]) -> Iterator[Spot]:

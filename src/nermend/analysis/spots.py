@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from nermend.analysis.summary import Group
 from nermend.core import Sentence, Span
+from nermend.core.accents import compose
 from nermend.core.display import Unit, text_of
 from nermend.scoring import Counts
 
@@ -44,7 +45,7 @@ class Spot:
 
     @property
     def text(self) -> str:
-        return text_of(self.sentence.tokens, self.span.start, self.span.end)
+        return compose(text_of(self.sentence, self.span.start, self.span.end))
 
     @property
     def is_error(self) -> bool:

@@ -21,7 +21,7 @@ def class_rows(analysis: Analysis) -> list[tuple[str, ...]]:
 
 def analysis_html(analysis: Analysis) -> str:
     examples = [
-        (kind, str(each.index), each.context, *(described(each.sentence.tokens, s) for s in sides))
+        (kind, str(each.index), each.context, *(described(each.sentence, s) for s in sides))
         for kind, _ in analysis.by_cost
         for each in analysis.examples(kind)[:_EXAMPLES]
         for sides in [(each.gold, each.predicted)]

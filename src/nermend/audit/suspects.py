@@ -77,11 +77,11 @@ class Suspect:
         return float(expit(BIAS + np.dot(WEIGHTS, self.evidence)))
 
     def to_dict(self) -> dict[str, Any]:
-        tokens, start, end = self.sentence.verbatim, self.start, self.end
+        sentence, start, end = self.sentence, self.start, self.end
         values = (
-            *(self.index, self.sentence.line_of(start), start, end, text_of(tokens, start, end)),
+            *(self.index, sentence.line_of(start), start, end, text_of(sentence, start, end)),
             *(_spelt(self.sentence, start, end, names) for names in (self.gold, self.suggested)),
-            *(round(self.score, 4), list(self.reasons), excerpt(tokens, start, end)),
+            *(round(self.score, 4), list(self.reasons), excerpt(sentence, start, end)),
         )
         return dict(zip(COLUMNS, values, strict=True))
 
@@ -123,7 +123,7 @@ class _Judge:
             new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
             if new:
-                words = text_of(sentence.tokens, start, end)
+                words = text_of(sentence, start, end)
                 label = _spelt(sentence, start, end, suggested) if suggested else "no name"
                 reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
         if belief is not None:
@@ -149,4 +149,4 @@ class _Judge:
 def _spelt(sentence: Sentence, start: int, end: int, names: Names) -> str:
     if [(span.start, span.end) for span in names] == [(start, end)]:
         return names[0].label
-    return described(sentence.verbatim, names) if names else "O"
+    return described(sentence, names) if names else "O"

@@ -80,7 +80,7 @@ def _show_changes(result: Comparison, each: Difference, examples: int) -> None:
         for change in changes:
             old, new = change.first, change.second
             sides = old.predicted, new.predicted, new.gold
-            was, now, gold = (described(new.sentence.tokens, spans) for spans in sides)
+            was, now, gold = (described(new.sentence, spans) for spans in sides)
             say(
                 f"  {outcome.replace('_', ' ')}, line {new.line}: {new.context}",
                 f"    from {was} to {now}" + f"; gold {gold}" * (new.predicted != new.gold),

@@ -77,8 +77,8 @@ def show_examples(analysis: Analysis, topic: str) -> None:
     part = f"the first {len(shown):,} of " if len(shown) < total else ""
     say(f"{topic}: {part}{counted(total, 'example')}")
     for example in shown:
-        tokens = example.sentence.tokens
-        gold, predicted = described(tokens, example.gold), described(tokens, example.predicted)
+        sides = example.gold, example.predicted
+        gold, predicted = (described(example.sentence, spans) for spans in sides)
         say(f"  line {example.line}: {example.context}", f"    gold {gold}, predicted {predicted}")
 
 

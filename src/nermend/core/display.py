@@ -3,14 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from operator import add
 
 from nermend.core.errors import quoted
 from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.core.text import Document, Span
+from nermend.core.text import Document, Sentence, Span
 
 CONTEXT = 8
 """How many tokens an excerpt shows on each side; twice as many for unspaced text."""
+_TELLING = 200
+"""How many of a sentence's tokens decide whether it is written without spaces."""
 
+Source = Sentence | Sequence[str]
+"""A whole sentence, or only its tokens."""
+
+_SPACES = re.compile(r"\s+")
 _UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -35,11 +42,52 @@ def joined(tokens: Iterable[str]) -> str:
     return "".join(parts)
 
 
-def text_of(tokens: Sequence[str], start: int, end: int) -> str:
+def spacing(source: Source, start: int, end: int) -> list[str]:
+    """What stands before each token from ``start`` to ``end``, on one line.
+
+    That is the file's own spacing if it has a text. Otherwise tokens are parted by spaces, but a
+    sentence in a script without them keeps only those between words of another: 在New York的TCL.
+    """
+    tokens = _tokens(source)
+    places, first = range(max(1, start), min(end, len(tokens))), [""] * (start == 0 < end)
+    if isinstance(source, Sentence) and (text := source.text) and (offsets := source.offsets):
+        return first + [_SPACES.sub(" ", text[offsets[n - 1][1] : offsets[n][0]]) for n in places]
+    is_parted = _are_foreign_words if _has_no_spaces(tokens[:_TELLING]) else _are_not_both_han
+    return first + [" " * is_parted(tokens[at - 1], tokens[at]) for at in places]
+
+
+def _tokens(source: Source) -> Sequence[str]:
+    return source.verbatim if isinstance(source, Sentence) else source
+
+
+def _has_no_spaces(tokens: Sequence[str]) -> bool:
+    """Whether they are single characters that spell out their spaces, or are largely unspaced."""
+    text = "".join(tokens)
+    unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
+    is_by_character = len(text) == len(tokens) and (unspaced > 0 or " " in tokens)
+    return is_by_character or 2 * unspaced >= len(tokens)
+
+
+def _are_foreign_words(left: str, right: str) -> bool:
+    return len(left + right) > 2 and (left[-1:] + right[:1]).isalnum() and bool(gap(left, right))
+
+
+def _are_not_both_han(left: str, right: str) -> bool:
+    return not (_UNSPACED.match(left[-1:]) and _UNSPACED.match(right))
+
+
+def stretch(source: Source, start: int, end: int) -> str:
+    """The tokens from ``start`` to ``end``, spaced as their sentence is."""
+    gaps = "", *spacing(source, start + 1, end)
+    return "".join(map(add, gaps, _tokens(source)[start:end]))
+
+
+def text_of(source: Source, start: int, end: int) -> str:
     """The words of a name, without the middle of one that is absurdly long."""
     if end - start <= MAX_NAME_TOKENS:
-        return joined(tokens[start:end])
-    return joined((*tokens[start : start + CONTEXT], "…", *tokens[end - CONTEXT : end]))
+        return stretch(source, start, end)
+    ends = stretch(source, start, start + CONTEXT), stretch(source, end - CONTEXT, end)
+    return joined((ends[0], "…", ends[1]))
 
 
 def printable(text: str) -> str:
@@ -47,19 +95,20 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
-def described(tokens: Sequence[str], spans: Iterable[Span]) -> str:
+def described(source: Source, spans: Iterable[Span]) -> str:
     """Names with their types, such as ``[Port Ellery]LOC``."""
-    parts = [f"[{text_of(tokens, span.start, span.end)}]{span.label}" for span in spans]
+    parts = [f"[{text_of(source, span.start, span.end)}]{span.label}" for span in spans]
     return " ".join(parts) or "no name"
 
 
-def excerpt(tokens: Sequence[str], start: int, end: int) -> str:
-    """``tokens[start:end]`` between « and », with the words around them."""
-    reach = CONTEXT * 2 if _UNSPACED.match(tokens[start]) else CONTEXT
-    before = ("… " if start > reach else "") + joined(tokens[max(0, start - reach) : start])
-    after = joined(tokens[end : end + reach]) + (" …" if end + reach < len(tokens) else "")
-    middle = text_of(tokens, start, end)
-    return f"{before}{gap(before, middle)}«{middle}»{gap(middle, after)}{after}"
+def excerpt(source: Source, start: int, end: int) -> str:
+    """The tokens from ``start`` to ``end`` between « and », with the words around them."""
+    tokens = _tokens(source)
+    reach = CONTEXT * 2 if _has_no_spaces(tokens[:_TELLING]) else CONTEXT
+    before = "… " * (start > reach) + stretch(source, max(0, start - reach), start)
+    after = stretch(source, end, end + reach) + " …" * (end + reach < len(tokens))
+    left, right = ("".join(spacing(source, at, at + 1)) for at in (start, end))
+    return f"{before}{left}«{text_of(source, start, end)}»{right}{after}"
 
 
 def quoted_excerpt(tokens: Sequence[str], position: int) -> str:

@@ -147,13 +147,12 @@ class Case:
         return None if is_unproven else cause
 
     def to_dict(self) -> dict[str, Any]:
-        tokens = self.sentence.tokens
         values = (
             *(self.index, self.sentence.line_of(self.start), self.start, self.end),
-            *(text_of(tokens, self.start, self.end), self.label or "O"),
+            *(text_of(self.sentence, self.start, self.end), self.label or "O"),
             *(self.verdict, self.cause, self.familiarity),
             *map(str, (self.full, self.word, self.context)),
             [f"[{joined(swap.words)}]{swap.label}: {swap.reading}" for swap in self.swaps],
-            excerpt(tokens, self.start, self.end),
+            excerpt(self.sentence, self.start, self.end),
         )
         return dict(zip(COLUMNS, values, strict=True))

@@ -60,7 +60,7 @@ def has_scores(sentence: Sentence) -> bool:
 def _found(record: Record) -> Iterator[tuple[Content, str, int | None]]:
     for sentence in record.sentences:
         for span in sentence.nested[:1]:
-            what = f"nested names, such as {described(sentence.tokens, [span])}"
+            what = f"nested names, such as {described(sentence, [span])}"
             yield Content.NESTED, what, sentence.line_of(span.start)
         if has_twins(sentence):
             yield Content.ADJACENT, "two names of one type side by side", sentence.line

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.display import described, excerpt, joined
+from nermend.core.display import described, excerpt, stretch
 from nermend.core.text import regrouped, without_unplaced
 
 COLUMNS = (
@@ -82,20 +82,19 @@ class Change:
         return Outcome.BETTER if after > before else Outcome.WORSE
 
     def to_dict(self) -> dict[str, Any]:
-        tokens = self.sentence.verbatim
         return {
             "line": self.sentence.line_of(self.start),
             "sentence": self.index,
             "start": self.start,
             "end": self.end,
-            "text": joined(tokens[self.start : self.end]),
+            "text": stretch(self.sentence, self.start, self.end),
             "change": self.kind,
-            "before": described(tokens, self.removed),
-            "after": described(tokens, self.added),
+            "before": described(self.sentence, self.removed),
+            "after": described(self.sentence, self.added),
             "confidence": round(self.confidence, 4),
             "stage": self.stage,
             "evidence": list(self.evidence),
-            "context": excerpt(tokens, self.start, self.end),
+            "context": excerpt(self.sentence, self.start, self.end),
         }
 
 

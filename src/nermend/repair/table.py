@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nermend.core import Sentence
-from nermend.core.display import joined
+from nermend.core.display import stretch
 from nermend.core.text import Tokens
 from nermend.extraction.extents import Entities
 from nermend.extraction.tokens import UNSPACED
@@ -44,8 +44,12 @@ class Mention(NamedTuple):
         return self.sentence.tokens[self.start : self.end]
 
     @property
+    def text(self) -> str:
+        return stretch(self.sentence, self.start, self.end)
+
+    @property
     def quote(self) -> str:
-        return f"“{joined(self.words)}”"
+        return f"“{self.text}”"
 
 
 @dataclass(frozen=True)

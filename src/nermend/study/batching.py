@@ -106,7 +106,8 @@ def _clearest(targets: Sequence[Target], gold: Sequence[Sentence], shown: Shown)
                 typed[clue, span.label] += 1
 
     def rank(target: Target) -> tuple[bool, bool, float, int]:
-        number, tokens, start, end, label, _ = target
+        number, sentence, start, end, label, _ = target
+        tokens = sentence.tokens
         sureness = sum(typed[c, label] / (anywhere[c] + 2) for c in clues(tokens, start, end))
         is_prose = shown is Shown.WORD or _is_prose(tokens)
         is_whole = (number, start, end) in names

@@ -9,7 +9,7 @@ from random import Random
 from typing import Any, Unpack
 
 from nermend.core import Document, InputError
-from nermend.core.display import counted, excerpt, joined
+from nermend.core.display import counted, excerpt, stretch
 from nermend.core.errors import located, quoted
 from nermend.core.outputs import StrPath, check_folder, write_files
 from nermend.core.text import labels_of, paired
@@ -123,11 +123,11 @@ def design(
     name = hashlib.sha256(json.dumps([labels, contents]).encode()).hexdigest()[:16]
 
     labelling, items = Labelling(predicted), []
-    for number, tokens, start, end, label, is_right in (question.target for question in asked):
-        offsets, line = labelling.offsets(number), pairs[number][0].line_of(start)
+    for number, sentence, start, end, label, is_right in (question.target for question in asked):
+        offsets, line = labelling.offsets(number), sentence.line_of(start)
         place = offsets[start], offsets[end]
         given = label if is_right else labelling.label(*place, level, label)
-        words = joined(tokens[start:end]), excerpt(tokens, start, end)
+        words = stretch(sentence, start, end), excerpt(sentence, start, end)
         items.append(Item(*words, line, *place, label, given))
     key = Key(name, shown, level, labels, tagger, tuple(items), tuple(b.page for b in dealt))
     width = len(str(len(dealt)))

@@ -8,7 +8,8 @@ from unicodedata import normalize
 
 import regex
 
-from nermend.core.display import gap, is_unspaced, joined
+from nermend.core.accents import compose
+from nermend.core.display import gap, is_unspaced, joined, stretch
 from nermend.core.text import Tokens
 from nermend.study.records import Shown
 from nermend.study.sampling import Target
@@ -36,9 +37,14 @@ class Question:
     @classmethod
     def of(cls, target: Target, shown: Shown) -> "Question":
         secret = _secret(target.words)
-        runs = list(_masked(target, secret)) if shown is Shown.CONTEXT else [target.words]
-        parts = tuple(run if isinstance(run, int) else joined(run) for run in runs)
-        visible = "\n".join(folded(run) for run in runs if not isinstance(run, int))
+        sentence, whole = target.sentence, range(target.start, target.end)
+        runs = list(_masked(target, secret)) if shown is Shown.CONTEXT else [whole]
+        parts = tuple(
+            compose(stretch(sentence, run.start, run.stop)) if isinstance(run, range) else run
+            for run in runs
+        )
+        words = (sentence.tokens[run.start : run.stop] for run in runs if isinstance(run, range))
+        visible = "\n".join(map(folded, words))
         return cls(target, parts, visible, secret)
 
     def gives_away(self, other: "Question") -> bool:
@@ -68,17 +74,18 @@ def _expression(text: str) -> str:
     return f"{before}{regex.escape(text)}{after}"
 
 
-def _masked(target: Target, secret: regex.Pattern) -> Iterator[Tokens | int]:
+def _masked(target: Target, secret: regex.Pattern) -> Iterator[range | str | int]:
+    tokens = target.sentence.tokens
     first, last = max(0, target.start - REACH), target.end + REACH
-    yield from [("…",)] * (first > 0)
-    yield from _without(target.tokens[first : target.start], secret)
+    yield from ["…"] * (first > 0)
+    yield from _without(tokens[first : target.start], first, secret)
     yield BLANK
-    yield from _without(target.tokens[target.end : last], secret)
-    yield from [("…",)] * (last < len(target.tokens))
+    yield from _without(tokens[target.end : last], target.end, secret)
+    yield from ["…"] * (last < len(tokens))
 
 
-def _without(tokens: Tokens, secret: regex.Pattern) -> Iterator[Tokens | int]:
-    """Runs of tokens, and a blank for each run that has any part of the secret."""
+def _without(tokens: Tokens, first: int, secret: regex.Pattern) -> Iterator[range | int]:
+    """Runs of tokens, counted from ``first``, and a blank for each that has part of the secret."""
     text, ends = "", []
     for token in tokens:
         word = folded([token])
@@ -90,4 +97,5 @@ def _without(tokens: Tokens, secret: regex.Pattern) -> Iterator[Tokens | int]:
         for at in range(bisect_right(ends, match.start()), bisect_right(ends, match.end() - 1) + 1)
     }
     for is_hidden, places in groupby(range(len(tokens)), hidden.__contains__):
-        yield AGAIN if is_hidden else tuple(tokens[at] for at in places)
+        run = list(places)
+        yield AGAIN if is_hidden else range(first + run[0], first + run[-1] + 1)

@@ -13,10 +13,10 @@ from nermend.scoring.recutting import characters
 
 
 class Target(NamedTuple):
-    """``tokens[start:end]`` of the sentence at ``number`` in the text."""
+    """The tokens from ``start`` to ``end`` of the sentence at ``number`` in the text."""
 
     number: int
-    tokens: Tokens
+    sentence: Sentence
     start: int
     end: int
     gold: str
@@ -24,7 +24,7 @@ class Target(NamedTuple):
 
     @property
     def words(self) -> Tokens:
-        return self.tokens[self.start : self.end]
+        return self.sentence.tokens[self.start : self.end]
 
 
 def targets_in(pairs: Sequence[tuple[Sentence, Sentence]], level: Level) -> list[Target]:
@@ -56,7 +56,7 @@ def _tokens(number: int, gold: Sentence, predicted: Sentence) -> Iterator[Target
     for at, names in enumerate(zip(gold.cover(), predicted.cover(), strict=True)):
         if any(names):
             wanted, given = (name.label if name else OUTSIDE for name in names)
-            yield Target(number, gold.tokens, at, at + 1, wanted, wanted == given)
+            yield Target(number, gold, at, at + 1, wanted, wanted == given)
 
 
 def _names(number: int, gold: Sentence, predicted: Sentence) -> Iterator[Target]:
@@ -64,4 +64,4 @@ def _names(number: int, gold: Sentence, predicted: Sentence) -> Iterator[Target]
         if name.is_gold or name.kind is Kind.SPURIOUS:
             span, is_right = name.span, name.kind is Kind.CORRECT
             label = span.label if name.is_gold else OUTSIDE
-            yield Target(number, gold.tokens, span.start, span.end, label, is_right)
+            yield Target(number, gold, span.start, span.end, label, is_right)

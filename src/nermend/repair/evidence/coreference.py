@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from nermend.core.display import joined
+from nermend.core.display import stretch
 from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction import coreference
@@ -88,7 +88,7 @@ class Coreference(Evidence):
                 if link.role is role_of(new.label) and link.probability >= 0.5:
                     sentence = context.text.sentences[new.number + link.sentence]
                     how = "stands beside" if link.kind == "apposition" else "may be meant later by"
-                    noun = joined(sentence.tokens[link.start : link.end])
+                    noun = stretch(sentence, link.start, link.end)
                     where = lines([sentence.line_of(link.start)])
                     yield f"{new.quote} {how} “{noun}”{where}, a noun of the kind {link.role}"
 

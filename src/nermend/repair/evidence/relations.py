@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from nermend.core import Span
-from nermend.core.display import joined
+from nermend.core.display import stretch
 from nermend.core.strings import folded
 from nermend.core.text import Tokens
 from nermend.extraction.extractors import Extractors, Filled, Partner, partners_of
@@ -48,7 +48,7 @@ class Relations(Evidence):
         for each, filled, share in selective(edit, extractors, _slots(edit.table, extractors)):
             if partner := filled.partner:
                 start, end, _ = partner.argument
-                other, frame = joined(each.sentence.tokens[start:end]), filled.slot.frame
+                other, frame = stretch(each.sentence, start, end), filled.slot.frame
                 if frame.startswith(LEARNT):
                     yield f"{each.quote} is joined to “{other}” by “{filled.slot.cue}”, {share}"
                 else:

@@ -6,7 +6,6 @@ from math import exp
 import numpy as np
 from scipy.special import expit, log_expit
 
-from nermend.core.display import joined
 from nermend.learning.features import Features, Kind
 from nermend.repair.evidence.base import CEILING, Edit, Evidence
 from nermend.repair.table import Candidates
@@ -31,7 +30,7 @@ class Structure(Evidence):
         table = edit.table
         opinions = (
             f"{expit(table.odds[each.row]) * exp(table.chances[each.row, 0]):.0%} for "
-            f"[{joined(each.words)}]{each.label}"
+            f"[{each.text}]{each.label}"
             for each in (*edit.added, *edit.removed)
         )
         yield f"judged by spelling and neighbouring words alone: {', '.join(opinions)}"

@@ -6,7 +6,6 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logit
 
-from nermend.core.display import joined
 from nermend.core.strings import MAX_NAME_TOKENS
 from nermend.extraction.extents import Entities
 from nermend.learning.arrays import Floats, Mask
@@ -58,7 +57,7 @@ class Wordwise(Evidence):
         entities = table.entities.take(np.array([x.row for x in mentions]))
         chances = zip(self._chances(table.context, entities)[0], mentions, strict=True)
         opinions = (
-            f"{chance:.0%} for [{joined(each.words)}]{each.label}" for chance, each in chances
+            f"{chance:.0%} for [{each.text}]{each.label}" for chance, each in chances
         )
         yield f"{self.manner}: {', '.join(opinions)}"
 
