@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from nermend.audit.decisions import places
 from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
 from nermend.core import Document, InputError, Progress, Sentence, Span, silent
 from nermend.core.errors import located
@@ -47,7 +48,9 @@ def audit(
         raise InputError("there is no prediction to set against the gold", "Give one or more")
     outputs = predictions if len(predictions) == 1 else [_vote(gold, predictions), *predictions]
     fitted = fit(gold, *outputs, train=train, language=language, seed=seed, progress=progress)
-    return Audit(suspects_of(gold, predictions, fitted), sizes_of(gold)["names"])
+    found, where = suspects_of(gold, predictions, fitted), places(gold)
+    suspects = tuple(replace(each, place=where[each.index]) for each in found)
+    return Audit(suspects, sizes_of(gold)["names"])
 
 
 def audit_files(

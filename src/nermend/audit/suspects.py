@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
+from nermend.audit.decisions import fingerprint, unambiguous
 from nermend.audit.edits import Edit, Names, edits_of, within
 from nermend.audit.usage import Usage
 from nermend.core import Document, Sentence, sentences_of
@@ -21,7 +22,7 @@ from nermend.scoring import score
 
 COLUMNS = (
     *("sentence", "line", "start", "end", "text", "gold", "suggested"),
-    *("score", "reasons", "context"),
+    *("score", "reasons", "context", "decision", "fingerprint", "place"),
 )
 
 _SCOPES = {
@@ -63,6 +64,8 @@ class Suspect:
     suggested: Names
     evidence: Evidence
     reasons: tuple[str, ...]
+    place: str = field(default="", kw_only=True)
+    """Of its sentence in the whole gold, as ``decisions.places`` gives it."""
 
     @property
     def start(self) -> int:
@@ -80,10 +83,15 @@ class Suspect:
         tokens, start, end = self.sentence.verbatim, self.start, self.end
         values = (
             *(self.index, self.sentence.line_of(start), start, end, text_of(tokens, start, end)),
-            *(_spelt(self.sentence, start, end, names) for names in (self.gold, self.suggested)),
+            *map(self._cell, (self.gold, self.suggested)),
             *(round(self.score, 4), list(self.reasons), excerpt(tokens, start, end)),
+            *("", fingerprint(self.sentence), self.place),
         )
         return dict(zip(COLUMNS, values, strict=True))
+
+    def _cell(self, names: Names) -> str:
+        where = self.sentence, self.start, self.end, names
+        return unambiguous(_spelt(*where), *where)
 
 
 def suspects_of(

@@ -12,6 +12,7 @@ from typer import Exit, Option, Typer
 
 from nermend import __version__
 from nermend.cli import audit, compare, convert, diagnose, mend, page, run, study, train, why
+from nermend.cli.correct import correct_command
 from nermend.cli.terminal import say, set_encoding
 from nermend.core import InputError
 from nermend.core.display import printable
@@ -38,6 +39,7 @@ app.command("compare")(compare.compare_command)
 app.command("drop")(compare.drop_command)
 app.command("explain")(why.explain_command)
 app.command("audit")(audit.audit_command)
+app.command("correct")(correct_command)
 app.command("train")(train.train_command)
 app.command("tag")(run.tag_command)
 app.command("convert")(convert.convert_command)

@@ -24,6 +24,8 @@ class Target:
     """Whether the names are a tagger's."""
     keeps_records: bool = False
     """Whether the output must have a record for each of the input's, to be joined to it."""
+    is_sparing: bool = False
+    """Whether an editor keeps even ill-formed tags and a tool's dialect, where it can."""
 
 
 Writer = Callable[[Iterable[Record], Target], Iterator[Piece]]

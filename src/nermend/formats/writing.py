@@ -44,6 +44,8 @@ class Output:
     spare: frozenset[Content] = frozenset()
     """What is kept if the format holds it, and otherwise not missed."""
     may_edit: bool = True
+    is_sparing: bool = False
+    """Whether it must be the corpus itself, but for the names that are changed."""
     notes: list[str] = field(default_factory=list)
     """What a person should know about what was written."""
 
@@ -121,6 +123,12 @@ class Output:
             if own.format.edit and is_whole and self.drop <= _IN_PLACE:
                 return own, own.format.edit, True
             possible = possible and [own, *possible]
+        if self.is_sparing and own:
+            if not own.format.edit:
+                cause = f"nermend reads the format {own.name}, but cannot change a file of it"
+                raise InputError(cause, "Convert it to a .jsonl file, and give that", file.path)
+            remedy = f"Give it the ending of {file.path.name}" if is_whole else "Name a folder"
+            raise InputError("the output must be in the format of the input", remedy, path)
         for entry in possible or [COLUMNS]:
             if entry.format.write:
                 return entry, entry.format.write, False
@@ -164,6 +172,7 @@ class Output:
             has_documents = any(record.markers for record in ahead)
             keeps_records = self.corpus.role is Role.TEXT
             target = Target(path, spelling, has_documents, is_prediction, keeps_records)
+            target = replace(target, is_sparing=self.is_sparing)
             encoding = entry.format.encoding or self.corpus.reading.get("encoding", "utf-8")
             known = len(spool.paths)
             spool.add(path, writer(chain(iter(ahead), fitted), target), encoding)
