@@ -14,6 +14,9 @@ from nermend.core.display import points
 from nermend.scoring import Pair, read_pair
 from nermend.scoring.interval import Gain
 
+ROOT = Path(__file__).parent.parent
+RELEASE = "c79d5d7"
+"""0.3.0."""
 ENGLISH = [f"conll2003/eng.{part}" for part in ("train", "testa", "testb")]
 CHINESE = [f"pd1998/{part}.conll.gz" for part in ("train", "dev", "test")]
 """The training, development and test files of each language's corpus of names."""
@@ -66,9 +69,16 @@ def cost_of(*words: object) -> Cost:
     printed = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"failed: {' '.join(command)}")
+        raise ChildProcessError(" ".join(command))
     cpu = usage.ru_utime + usage.ru_stime
     return Cost(time.perf_counter() - start, cpu, usage.ru_maxrss / 1024, printed)
+
+
+def unpack_release(commit: str, folder: str | Path) -> Path:
+    """The source of an earlier commit, to run on the same libraries."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "src"])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return Path(folder, "src")
 
 
 def measure(*words: object) -> tuple[float, float]:

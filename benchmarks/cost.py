@@ -4,15 +4,13 @@ The earlier release is taken from the repository's history, and runs on the same
 """
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
-from common import arguments, cost_of, print_table
+from common import RELEASE, ROOT, arguments, cost_of, print_table, unpack_release
 from nermend.formats.rows.writing import as_columns
 from nermend.scoring import read_pair
 
-ROOT = Path(__file__).parent.parent
 ONE_SENTENCE = """
 import sys, time
 from nermend.core import Document, sentences_of
@@ -30,7 +28,7 @@ print(1000 * (time.process_time() - start) / len(sentences))
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--against", default="c79d5d7", help="a commit; default: release 0.3.0")
+    parser.add_argument("--against", default=RELEASE, help="a commit; default: release 0.3.0")
     options = parser.parse_args()
     corpus, system = options.data / "conll2003", options.data / "system_outputs/conll2003/florian"
     dev, test = ((corpus / split, system / split) for split in ("eng.testa", "eng.testb"))
@@ -43,8 +41,6 @@ def main() -> None:
         )
         once.write_text(tagged := as_columns(read_pair(*test).predicted), "utf-8")
         more.write_text(tagged * 10, "utf-8")
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", options.against, "src"])
-        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
         jobs = {
             "`repair fit --train`": ("repair", "fit", *dev, *train, "-o", folder),
             "`repair apply`": ("repair", "apply", folder, once, "-o", out),
@@ -52,7 +48,7 @@ def main() -> None:
             "`report --train`": ("report", *test, *train, "-o", out.with_suffix(".html")),
         }
         costs, latencies = [], []
-        for source in (Path(scratch, "src"), ROOT / "src"):
+        for source in (unpack_release(options.against, scratch), ROOT / "src"):
             os.environ["PYTHONPATH"] = str(source)
             cost_of("-m", "compileall", "-q", source)
             costs.append([cost_of("-m", "nermend", *words) for words in jobs.values()])

@@ -1,7 +1,7 @@
 """Sorting a prediction's errors into classes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from nermend.analysis.calibration import calibration
 from nermend.analysis.causes import UNPLACED, by_cause, words_in
@@ -12,8 +12,9 @@ from nermend.core import Document, sentences_of
 from nermend.core.display import Unit
 from nermend.core.text import paired
 from nermend.languages import Language, language_of
-from nermend.scoring import Counts, score
+from nermend.scoring import Counts, Level
 from nermend.scoring.ceiling import ceiling
+from nermend.scoring.counts import score_pairs
 from nermend.scoring.familiarity import FAMILIARITIES, Familiarity
 
 
@@ -48,11 +49,21 @@ class Analyzer:
         predicted: Sequence[Document],
         first_document: int,
         first_sentence: int,
+        shown: Collection[str] | None = None,
     ) -> Analysis:
-        pairs, scores = paired(gold, predicted), score(gold, predicted)
-        names = [n for at, pair in enumerate(pairs, first_sentence) for n in classify(at, *pair)]
+        """Only the topics that are ``shown`` are sure to have all their examples."""
+        pairs = paired(gold, predicted)
+        scores = score_pairs(pairs, level=Level.NAME, typed=True)
+        agreeing = {f"{label}:{label}": e.correct for label, e in scores.by_type.items()}
+        needs_all = shown is None or not {Kind.CORRECT, *agreeing}.isdisjoint(shown)
+        names = [
+            name
+            for at, (truth, guess) in enumerate(pairs, first_sentence)
+            if needs_all or truth.names != guess.names
+            for name in classify(at, truth, guess)
+            if needs_all or name.kind is not Kind.CORRECT
+        ]
         by_kind = {kind: [name for name in names if name.kind is kind] for kind in Kind}
-        by_familiarity = _by_familiarity(names, self._names) if self._is_trained else {}
         cells = _by_cell(names)
 
         inconsistent: list[Inconsistency] = []
@@ -68,11 +79,12 @@ class Analyzer:
         for name in wrong:
             by_type[name.span.label].append(name)
         causes = by_cause(wrong, self._language, self._words if self._is_trained else None)
+        by_familiarity, familiar = self._by_familiarity(wrong, gold)
         members = {
             **causes,
             **by_type,
             **{f"{wanted}:{given}": each for (wanted, given), each in cells.items()},
-            **{key: _wrong(each) for key, each in by_familiarity.items()},
+            **by_familiarity,
             **{kind.value: each for kind, each in by_kind.items()},
         }
         topics = {topic: _examples(each) for topic, each in members.items()}
@@ -81,26 +93,44 @@ class Analyzer:
         invented = Counts(predicted=len(unplaced))
         classes = {kind: _counts(each) for kind, each in by_kind.items()}
         classes[Kind.SPURIOUS] += invented
+        classes[Kind.CORRECT] = Counts(*[scores.overall.correct] * 3)
         confusion = Counter({cell: len(each) for cell, each in cells.items()})
+        confusion |= Counter({(label, label): e.correct for label, e in scores.by_type.items()})
+        totals = Counter({topic: len(examples) for topic, examples in topics.items()})
+        for topic, count in (agreeing | {Kind.CORRECT.value: scores.overall.correct}).items():
+            if count:
+                topics.setdefault(topic, ())
+                totals[topic] = count
         confusion.update((UNTAGGED, label) for label in unplaced)
         return Analysis(
             score=scores,
             classes={k: Group.of(v, scores.overall) for k, v in classes.items()},
-            identification=score(gold, predicted, typed=False).overall,
+            identification=score_pairs(pairs, level=Level.NAME, typed=False).overall,
             confusion=dict(sorted(confusion.items())),
-            familiarity={
-                k: Group.of(_counts(v), scores.overall) for k, v in by_familiarity.items()
-            },
+            familiarity={k: Group.of(v, scores.overall) for k, v in familiar.items()},
             inconsistent=tuple(inconsistent),
             topics=topics,
             ceiling=ceiling(gold, predicted),
             calibration=calibration(gold, predicted),
             causes={cause: _counts(each) for cause, each in causes.items()}
             | ({UNPLACED: invented} if unplaced else {}),
-            totals={topic: len(examples) for topic, examples in topics.items()},
+            totals=totals,
             inconsistent_strings=len(inconsistent),
             unit=Unit.of(gold),
         )
+
+    def _by_familiarity(
+        self, wrong: Iterable[Name], gold: Sequence[Document]
+    ) -> tuple[dict[str, list[Name]], dict[str, Counts]]:
+        """The wrong names of each kind, and its score."""
+        if not self._is_trained:
+            return {}, {}
+        known, groups = self._names, {key: list[Name]() for key in FAMILIARITIES}
+        for name in wrong:
+            groups[known.of(name.sentence.words(name.span), name.span.label)].append(name)
+        sizes = Counter(known.of(s.words(e), e.label) for s in sentences_of(gold) for e in s.names)
+        errors = {key: _counts(each) for key, each in groups.items()}
+        return groups, {k: v + Counts(*[sizes[k] - v.gold] * 3) for k, v in errors.items()}
 
 
 def _wrong(names: Iterable[Name]) -> list[Name]:
@@ -121,13 +151,6 @@ def _by_cell(names: Iterable[Name]) -> dict[tuple[str, str], list[Name]]:
         elif name.is_gold and name.kind is not Kind.BOUNDARY:
             cells[name.span.label, name.others[0].label if name.others else UNTAGGED].append(name)
     return cells
-
-
-def _by_familiarity(names: Iterable[Name], known: Familiarity) -> dict[str, list[Name]]:
-    groups: dict[str, list[Name]] = {key: [] for key in FAMILIARITIES}
-    for name in names:
-        groups[known.of(name.sentence.words(name.span), name.span.label)].append(name)
-    return groups
 
 
 def _examples(names: Sequence[Name]) -> tuple[Example, ...]:

@@ -75,6 +75,8 @@ def calibration(gold: Sequence[Document], predicted: Sequence[Document]) -> Cali
     has_lists = longest_list(predicted) > 1
     names: dict[str, list[Band]] = defaultdict(list)
     for truth, guess in paired(gold, predicted):
+        if not guess.spans:
+            continue
         found = probabilities(guess, has_lists=has_lists)
         wanted = set(truth.names if found else ())
         for span, confidence in found.items():

@@ -8,7 +8,7 @@ from nermend.analysis.classes import Example
 from nermend.core import Sentence, Span
 from nermend.core.display import text_of
 from nermend.core.overlaps import overlapping
-from nermend.core.strings import StringFinder
+from nermend.core.strings import StringFinder, count_labels
 from nermend.core.text import Tokens
 
 UNTAGGED = "O"
@@ -36,11 +36,14 @@ def inconsistencies(
 
     A string that stands inside or across another predicted name is not a mention of its own.
     """
-    finder = StringFinder(truth.words(span) for truth, guess in pairs for span in guess.spans)
+    ways = Counter([string for string, _ in count_labels([guess for _, guess in pairs])])
+    finder = StringFinder([string for string, count in ways.items() if count > 1])
     places: dict[Tokens, list[Example]] = defaultdict(list)
     for index, (truth, guess) in enumerate(pairs, start=first_index):
+        if not (finder.may_find(truth.tokens) and (found := list(finder.find(truth.tokens)))):
+            continue
         gold_cover, cover = truth.cover(), guess.cover()
-        for start, end in finder.find(truth.tokens):
+        for start, end in found:
             predicted = overlapping(cover, start, end)
             if not predicted or (predicted[0].start, predicted[0].end) == (start, end):
                 gold = overlapping(gold_cover, start, end)

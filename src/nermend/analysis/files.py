@@ -66,12 +66,12 @@ def analyze_files(
     """
     require_one_standard_input(gold, predicted, train)
     sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
-    shown, parts = Shown(frozenset(show), examples), _parts(sides.documents())
-    first = next(parts)
-    known = None if train is None else Corpus(train, reading)
-    training = documents_of(sentences_in(known)) if known else None
-    analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
     with pool_of(jobs, scheduler) as pool:
+        shown, parts = Shown(frozenset(show), examples), _parts(sides.documents(pool))
+        first = next(parts)
+        known = None if train is None else Corpus(train, reading)
+        training = documents_of(sentences_in(known)) if known else None
+        analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
         results = pool.map(partial(_job, analyzer, shown), chain([first], parts))
         analysis = reduce(lambda a, b: trimmed(merged(a, b), shown), results)
     maps = [known.types] if known else []
@@ -89,4 +89,4 @@ def _parts(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Part]:
 
 
 def _job(analyzer: Analyzer, shown: Shown) -> Callable[[_Part], Analysis]:
-    return lambda part: trimmed(analyzer.analysis(*part), shown)
+    return lambda part: trimmed(analyzer.analysis(*part, shown.topics), shown)

@@ -8,11 +8,12 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.strings import StringFinder
+from nermend.core.strings import StringFinder, count_labels
 from nermend.core.text import Tokens, paired
 from nermend.scoring import Counts
 from nermend.scoring.familiarity import FAMILIARITIES, UNSEEN, Familiarity
@@ -73,14 +74,17 @@ class Slicer:
     ) -> None:
         """``predictions`` are all the taggings of the gold's text whose names will be sorted."""
         self._familiarity = None if train is None else Familiarity(train)
-        self._labels = _labels(gold if train is None else train)
+        self._labels: dict[Tokens, list[int]] = defaultdict(list)
+        for (words, _), n in count_labels(sentences_of(gold if train is None else train)).items():
+            self._labels[words].append(n)
         if train is None:
             finder = StringFinder(s for side in (gold, *predictions) for s in _strings(side))
-            places = ((s, at) for s in sentences_of(gold) for at in finder.find(s.tokens))
-            self._frequency = Counter(s.tokens[start:end] for s, (start, end) in places)
+            texts = (sentence.tokens for sentence in sentences_of(gold))
+            self._frequency = Counter(each[a:b] for each in texts for a, b in finder.find(each))
         else:
             self._frequency = Counter(_strings(train))
         self._last: tuple[Tokens, bool] = (), False
+        self._of_name = cache(self._name_slices)
 
     @property
     def is_trained(self) -> bool:
@@ -94,14 +98,22 @@ class Slicer:
 
     def of(self, sentence: Sentence, span: Span) -> tuple[Slice, ...]:
         """A gold or predicted name's slice on each axis."""
-        words, known = sentence.words(span), self._familiarity
+        tokens = sentence.tokens
+        *own, capitals = self._of_name(tokens[span.start : span.end], span.label)
+        if capitals.key == "all_capitals":
+            if self._last[0] is not tokens:  # a long sentence is looked at once
+                self._last = tokens, _is_in_capitals(tokens)
+            capitals = Slice(Axis.CAPITALS, "headline") if self._last[1] else capitals
+        return *own, _sentence_slice(len(tokens)), capitals
+
+    def _name_slices(self, words: Tokens, label: str) -> tuple[Slice, ...]:
+        known = self._familiarity
         keys = {
-            Axis.FAMILIARITY: known and known.of(words, span.label),
+            Axis.FAMILIARITY: known and known.of(words, label),
             Axis.NAME_LENGTH: _NAME_LENGTHS.of(len(words)),
             Axis.FREQUENCY: _FREQUENCIES.of(max(self._frequency[words], not known)),
             Axis.CONSISTENCY: self._consistency(words),
-            Axis.SENTENCE_LENGTH: _SENTENCE_LENGTHS.of(len(sentence.tokens)),
-            Axis.CAPITALS: self._capitals(words, sentence.tokens),
+            Axis.CAPITALS: _capitals("".join(words)),
         }
         return tuple(Slice(axis, key) for axis, key in keys.items() if key)
 
@@ -123,18 +135,19 @@ class Slicer:
     def _consistency(self, words: Tokens) -> str:
         if not (labels := self._labels.get(words)):
             return UNSEEN if self.is_trained else "one_label"
-        share = max(labels.values()) / labels.total()
+        share = max(labels) / sum(labels)
         return "one_label" if share == 1 else "mostly_one" if share >= _MOSTLY else "mixed"
 
-    def _capitals(self, words: Tokens, tokens: Tokens) -> str:
-        text = "".join(words)
-        if text.lower() == text.upper():
-            return "no_case"
-        if not text.isupper():
-            return "lower_case" if text.islower() else "capitalised"
-        if self._last[0] is not tokens:  # a long sentence is looked at once, not once for each name
-            self._last = tokens, _is_in_capitals(tokens)
-        return "headline" if self._last[1] else "all_capitals"
+
+def _capitals(text: str) -> str:
+    if text.lower() == text.upper():
+        return "no_case"
+    return "all_capitals" if text.isupper() else "lower_case" if text.islower() else "capitalised"
+
+
+@cache
+def _sentence_slice(length: int) -> Slice:
+    return Slice(Axis.SENTENCE_LENGTH, _SENTENCE_LENGTHS.of(length))
 
 
 def axis_title(axis: Axis, is_trained: bool) -> str:
@@ -169,23 +182,9 @@ def slice_title(each: Slice) -> str:
 
 
 def _strings(documents: Iterable[Document]) -> Iterator[Tokens]:
-    return (sentence.words(span) for sentence in sentences_of(documents) for span in sentence.names)
-
-
-def _labels(documents: Sequence[Document]) -> dict[Tokens, Counter[str | None]]:
-    """How each string that is ever a name is labelled. Inside another name it does not count."""
-    labels: dict[Tokens, Counter[str | None]] = defaultdict(Counter)
-    finder = StringFinder(_strings(documents))
-    for sentence in sentences_of(documents):
-        cover = sentence.cover()
-        for span in sentence.names:
-            labels[sentence.words(span)][span.label] += 1
-        for start, end in finder.find(sentence.tokens):
-            if not any(cover[start:end]):
-                labels[sentence.tokens[start:end]][None] += 1
-    return labels
+    return (s.tokens[span.start : span.end] for s in sentences_of(documents) for span in s.names)
 
 
 def _is_in_capitals(tokens: Tokens) -> bool:
     """All its letters are capitals, so they say nothing about where the names are."""
-    return all(letter.isupper() for token in tokens for letter in token if letter.isalpha())
+    return all(map(str.isupper, filter(str.isalpha, "".join(tokens))))

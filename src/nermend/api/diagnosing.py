@@ -7,18 +7,20 @@ from typing import Any
 
 from nermend import analysis, scoring
 from nermend.api.lists import Tagging, Text, are_strings, read_taggings
-from nermend.api.tokens import Labels, Listed, are_tags, listed, read_tag_lists, rows_of
+from nermend.api.tokens import Labels, Listed, are_tags, label_list, listed, rows_of
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.format import Irregular
 from nermend.formats.python_entities import span_of
 from nermend.languages import Language
-from nermend.scoring.batches import count_entities
 from nermend.scoring.counts import Tally, check_beta
 from nermend.scoring.matching import Matching
 from nermend.taggers.arguments import naming_arguments
 from nermend.taggers.strings import list_column, list_texts
+
+_FEW_SENTENCES = 50
+"""So few are scored sooner than numpy is imported."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +69,16 @@ def score(
         remedy = "Give texts= or tokens= too"
         raise InputError("characters cannot be counted without the text", remedy)
     wanted, given = rows_of(gold, "gold"), rows_of(predicted, "predicted")
-    if tokens is None and match == Matching.STRICT:
+    if tokens is None and match == Matching.STRICT and len(wanted) > _FEW_SENTENCES:
+        from nermend.scoring.batches import tally_tags
+
+        check_beta(beta)
+        tally, names = (
+            Tally(scoring.Level(level), typed),
+            None if labels is None else label_list(labels),
+        )
         with suppress(Irregular):  # reading a sentence at a time shows what is wrong
-            check_beta(beta)
-            tagged = read_tag_lists((wanted, given), labels, strict, (None, scheme))
-            count_entities(tally := Tally(scoring.Level(level), typed), *tagged)
+            tally_tags(wanted, given, tally, names, strict=strict, scheme=scheme)
             return replace(tally.score(), beta=beta)
     words = [("",) * _length(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
     if tokens is not None:

@@ -1,18 +1,14 @@
 """Between lists of tokens, with tags or spans, and documents."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
 from numbers import Integral
 from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
-import numpy as np
-
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.errors import quoted
 from nermend.core.text import in_runs
-from nermend.formats.batches import Entities, Tags, decode_tags, edges_of
-from nermend.formats.format import Irregular
 from nermend.formats.python_entities import spans_on
 from nermend.formats.schemes import Scheme
 from nermend.formats.tags import Spelling, TagReader
@@ -96,28 +92,6 @@ def listed(
             remedy = _TAGS if "--tag-column" in error.remedy else error.remedy
             raise InputError(f"sentence {number} of {side}: {error.cause}", remedy) from error
     return Listed(_grouped(sentences, document_ids), reader.spelling(reader.forms.scheme(usual)))
-
-
-def read_tag_lists(
-    sides: Sequence[Sequence[Sequence[Any]]],
-    labels: Labels | None,
-    strict: bool,
-    schemes: Sequence[Scheme | str | None],
-) -> Iterator[Entities]:
-    """The entities that ``listed`` finds on each side. Irregular unless all are plain tags."""
-    edges, names = edges_of(sides[0]), None if labels is None else label_list(labels)
-    for rows, scheme in zip(sides, schemes, strict=True):
-        if not are_tags(next(filter(None, rows), ())):
-            raise Irregular
-        try:
-            tags = Tags.of(rows)
-        except TypeError:
-            raise Irregular from None
-        if not (are_tags(tags.written) and np.array_equal(edges, edges_of(rows))):
-            raise Irregular
-        found = decode_tags(tags, edges, reader := TagReader(names))
-        only = Scheme(scheme.lower()) if scheme else reader.forms.scheme()
-        yield decode_tags(tags, edges, TagReader(names, only)) if strict else found
 
 
 def are_tags(row: Sequence[Any]) -> bool:

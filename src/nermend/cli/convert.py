@@ -32,11 +32,15 @@ def convert_command(
     swap: Annotated[float | None, Option(metavar="SHARE", help="For --augment: 0.4.")] = None,
     seed: options.Seed = 0,
     reading: Reading,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a file in another format or tag scheme."""
-    job: Callable[..., Converted] = convert
+    job: Callable[..., Converted] = partial(convert, jobs=jobs, scheduler=scheduler)
     shares: dict[str, Any] = {k: v for k, v in (("hide", hide), ("swap", swap)) if v is not None}
+    if augment and (jobs != 1 or scheduler):
+        raise InputError("--augment runs in one process", "Leave out --jobs and --scheduler")
     if augment:
         from nermend.live.augmenting import augment_file
 

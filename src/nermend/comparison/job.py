@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from nermend.comparison.changes import Outcome, changes
 from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference
@@ -13,9 +12,9 @@ from nermend.comparison.tallies import Tallies, tally
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.display import Unit, counted
 from nermend.core.text import RUN_LENGTH, in_runs
-from nermend.explain.tokens import oracle
 from nermend.scoring import Counts, Level, score
-from nermend.scoring.significance import fewest_documents, holm, swap_tests
+from nermend.scoring.ceiling import oracle
+from nermend.scoring.significance import benjamini_hochberg, fewest_documents, holm, swap_tests
 
 MOST_TAGGERS = 20
 _FEWEST_RUNS = 12
@@ -93,7 +92,7 @@ def _differences(
     corrected = holm([float(test.p[0]) for test in tests], alpha)
     by_slice = np.array([test.p[1:] for test in tests])
     if by_slice.size:
-        by_slice = false_discovery_control(by_slice, axis=None).reshape(by_slice.shape)
+        by_slice = benjamini_hochberg(by_slice.ravel()).reshape(by_slice.shape)
     can_tell = len(tallies.counts) >= fewest_documents(len(pairs), alpha)
     for (a, b), test, own, slice_ps in zip(pairs, tests, corrected, by_slice.tolist(), strict=True):
         (first, *firsts), (second, *seconds) = tallies.totals(a), tallies.totals(b)
@@ -118,6 +117,9 @@ def _oracle(gold: Sequence[Document], predictions: Predictions) -> Oracle:
     wanted = right = wrong = 0
     only = dict.fromkeys(predictions, 0)
     for truth, *guesses in zip(*map(sentences_of, (gold, *predictions.values())), strict=True):
+        if len(guesses) > 1 and all(guess.names == truth.names for guess in guesses):
+            wanted, right = wanted + len(truth.names), right + len(truth.names)
+            continue
         given = {name: set(guess.names) for name, guess in zip(predictions, guesses, strict=True)}
         wrong += len(set.intersection(*given.values()).difference(truth.names))
         for span in truth.names:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nermend.analysis.slices import Slicer, axis_title, slice_title
-from nermend.core import Document, sentences_of
+from nermend.core import Document, Span, sentences_of
 from nermend.core.text import labels_of, regrouped
 from nermend.scoring import Counts
 from nermend.scoring.significance import Floats
@@ -51,17 +51,26 @@ def tally(
     place = {(column.axis, column.key): at for at, column in enumerate(columns, 1)}
     counts = np.zeros((len(gold), len(predictions), 1 + len(columns), 3), np.int32)
     sides = (regrouped(sentences_of(each), gold) for each in predictions)
-    for cells, *documents in zip(counts, gold, *sides, strict=True):
-        for truth, *guesses in zip(*(each.sentences for each in documents), strict=True):
-            wanted, given = set(truth.names), [set(guess.names) for guess in guesses]
-            for own, guess in zip(cells, guesses, strict=True):
+    # For each entity that any side has: its columns, and its document and who has it.
+    places, rows = list[int](), list[int]()
+    for number, documents in enumerate(zip(gold, *sides, strict=True)):
+        for versions in zip(*(each.sentences for each in documents), strict=True):
+            for cells, guess in zip(counts[number], versions[1:], strict=True) if unplaced else ():
                 for _, label in guess.unplaced:
-                    own[[0, place[TYPE, label]], 1] += 1
-            for span in wanted.union(*given):
-                keys = (TYPE, span.label), *slicer.of(truth, span)
-                is_gold = span in wanted
-                marks = [[(is_gold, span in each, is_gold and span in each)] for each in given]
-                cells[:, [0, *(place[key] for key in keys)]] += marks
+                    cells[[0, place[TYPE, label]], 1] += 1
+            names = [sentence.names for sentence in versions]
+            given = None if names.count(names[0]) == len(names) else list(map(set, names))
+            for span in names[0] if given is None else set[Span]().union(*given):
+                keys = (TYPE, span.label), *slicer.of(versions[0], span)
+                places += 0, *map(place.__getitem__, keys)
+                rows += number, *([span in each for each in given] if given else [1] * len(names))
+    owners, wanted, *found = np.array(rows, np.intp).reshape(-1, 2 + len(predictions)).T
+    width = len(places) // max(len(owners), 1)
+    flat = np.array(places, np.intp) + np.repeat(owners, width) * counts.shape[2]
+    for tagger, has in enumerate(found):
+        for at, marks in enumerate((wanted, has, wanted & has)):
+            sums = np.bincount(flat, np.repeat(marks, width), len(gold) * counts.shape[2])
+            counts[:, tagger, :, at] += sums.astype(np.int32).reshape(-1, counts.shape[2])
     firsts: dict[bytes, int] = {}
     for at in np.flatnonzero(counts.any(axis=(0, 1, 3))).tolist():
         firsts.setdefault(counts[:, :, at].tobytes(), at)

@@ -10,7 +10,11 @@ T = TypeVar("T")
 
 def overlapping(cover: Sequence[Span | None], start: int, end: int) -> tuple[Span, ...]:
     """The names of a ``Sentence.cover`` that have a token in this stretch."""
-    return tuple(dict.fromkeys(span for span in cover[start:end] if span))
+    found: list[Span] = []
+    for span in cover[start:end]:
+        if span and not (found and found[-1] is span):
+            found.append(span)
+    return tuple(found)
 
 
 def chains(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator[list[T]]:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path, PurePath
@@ -35,6 +35,7 @@ _opening = threading.Lock()
 class Pool:
     executor: Executor | None = None
     size: int = 1
+    _key: bytes = field(default_factory=lambda: os.urandom(16))
 
     def map(self, setup: Callable[[], Callable[[T], R]], batches: Iterable[T]) -> Iterator[R]:
         """The results in order, with only a few batches under way at a time.
@@ -45,7 +46,7 @@ class Pool:
         if self.executor is None:
             yield from map(setup(), batches)
             return
-        run = _Run(os.urandom(16), Path.cwd().as_posix(), _portable(setup))
+        run = _Run(self._key, os.urandom(16), Path.cwd().as_posix(), _portable(setup))
         pending = deque[Future[R | InputError]]()
         for batch in batches:
             pending.append(self.executor.submit(_Task(run, batch)))
@@ -71,6 +72,7 @@ def pool_of(jobs: int = 1, scheduler: str | None = None) -> AbstractContextManag
 
 @dataclass(frozen=True, slots=True)
 class _Run:
+    pool: bytes
     key: bytes
     folder: str
     setup: Callable[[], Callable[[Any], Any]]
@@ -100,11 +102,14 @@ class _Task:
         """An ``InputError`` is returned: a raised one travels with its causes, and their paths."""
         run = self._run
         try:
-            if getattr(_held, "key", None) != run.key:
+            jobs = _held.__dict__.setdefault("jobs", {})
+            if run.key not in jobs:
+                if getattr(_held, "pool", None) != run.pool:  # let the last command's models go
+                    jobs.clear()
                 # Relative paths mean what they meant to the user.
                 with _opening, chdir(run.folder) if Path(run.folder).is_dir() else nullcontext():
-                    _held.job, _held.key = run.setup(), run.key
-            return _held.job(self._batch)
+                    jobs[run.key], _held.pool = run.setup(), run.pool
+            return jobs[run.key](self._batch)
         except InputError as error:
             return InputError(error.cause, error.remedy, _portable(error.path), error.line)
 

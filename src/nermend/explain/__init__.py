@@ -5,7 +5,8 @@ from nermend.explain.corpus import honorific_share, seen_share, sports_share
 from nermend.explain.giveaways import Giveaway, giveaways
 from nermend.explain.job import explain
 from nermend.explain.result import Explanation
-from nermend.explain.tokens import crossed, mean_gauges, oracle, token_confusion
+from nermend.explain.tokens import crossed, mean_gauges, token_confusion
+from nermend.scoring.ceiling import oracle
 
 __all__ = [
     "Case",

@@ -10,7 +10,6 @@ import numpy as np
 
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.text import paired
-from nermend.scoring import Counts
 from nermend.scoring.counts import ratio
 from nermend.taggers import Tagger
 
@@ -22,18 +21,6 @@ class Crossed(NamedTuple):
 
     where_right: float
     where_wrong: float
-
-
-def oracle(
-    gold: Sequence[Document], members: Sequence[Sequence[Document]], *, typed: bool = True
-) -> Counts:
-    """The token score of taking any member that is right, else the first."""
-    wanted, *given = _labels(gold, *members)
-    if not typed:
-        wanted, *given = ([OUTSIDE if t == OUTSIDE else "" for t in ts] for ts in (wanted, *given))
-    chosen = [truth if truth in row else row[0] for truth, *row in zip(wanted, *given, strict=True)]
-    correct = sum(truth == label != OUTSIDE for truth, label in zip(wanted, chosen, strict=True))
-    return Counts(len(wanted) - wanted.count(OUTSIDE), len(chosen) - chosen.count(OUTSIDE), correct)
 
 
 def token_confusion(

@@ -1,25 +1,23 @@
 """Between formats and tag schemes."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from nermend.core import Document, InputError
+from nermend.core import InputError
 from nermend.core.outputs import StrPath
 from nermend.core.text import sizes_of
+from nermend.core.workers import Pool, pool_of
 from nermend.formats.corpus import Corpus
 from nermend.formats.files import format_of
 from nermend.formats.losses import contents
 from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
 from nermend.formats.registry import TEXT
-from nermend.formats.rows.editing import suits
 from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading, Role
+from nermend.formats.source import Detail, Reading, Role
 from nermend.formats.spool import Spool
-from nermend.formats.writing import Output
 
 _SCHEMES = {
     ".conll": Scheme.BIO,
@@ -43,26 +41,35 @@ def convert(
     to: str | None = None,
     scheme: Scheme | str | None = None,
     drop: Iterable[Content | str] = (),
+    jobs: int = 1,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Converted:
     """Write a file again, in another format or tag scheme."""
+    from nermend.formats.rows.editing import suits  # the writers are slow to import
+    from nermend.formats.writing import Output
+
     corpus, ending = Corpus(source, reading, Role.ANY, keeps_repeats=True), format_of(Path(output))
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
     with _advising_text(corpus):
         may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
     target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
     target.check([])
-    sizes = Counter[str]()
+    sizes = sizes_of(())
 
-    def counted() -> Iterator[Record]:
-        for record in corpus.records():
-            sizes.update(sizes_of([Document(record.passed_over().sentences)]))
-            yield record
+    def counted(pool: Pool) -> Iterator[Record]:
+        for part in corpus.records() if target.is_edit else corpus.scan(Detail.RECORDS, pool):
+            for record in (part,) if isinstance(part, Record) else part.records():
+                for sentence in () if record.skipped else record.sentences:
+                    sizes["sentences"] += 1
+                    sizes["tokens"] += len(sentence.tokens)
+                    sizes["names"] += len(sentence.names)
+                yield record
 
-    with _advising_text(corpus), Spool(target.path) as spool:
-        target.write(counted(), spool)
+    with pool_of(jobs, scheduler) as pool, _advising_text(corpus), Spool(target.path) as spool:
+        target.write(counted(pool), spool)
     notes = *corpus.layer_notes("entities"), *unused_rule_notes(corpus.types)
-    return Converted(dict(sizes), (*corpus.notes, *notes, *target.notes))
+    return Converted(sizes, (*corpus.notes, *notes, *target.notes))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What a format cannot hold is refused, unless the user asks to drop it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from nermend.core.errors import quoted
 from nermend.formats.records import Content, Record
 
 _ALL = "all"
+_ADJACENT = Content.ADJACENT
 
 
 def contents(names: Iterable[Content | str]) -> frozenset[Content]:
@@ -22,30 +23,35 @@ def contents(names: Iterable[Content | str]) -> frozenset[Content]:
 
 
 def require_held(record: Record, lacking: Collection[Content], holder: str) -> None:
-    for content, what, line in _found(record):
-        if content in lacking:
-            change = "Choose another --scheme" if content is Content.ADJACENT else "Write .jsonl"
-            remedy = "Add" if content is Content.OTHER else f"{change}, or add"
-            cause = f"{holder} cannot hold {what}"
-            raise InputError(cause, f"{remedy} --drop {content} to go without", record.path, line)
+    if found := _first_found(record, lacking):
+        content, what, line = found
+        change = "Choose another --scheme" if content is _ADJACENT else "Write .jsonl"
+        remedy = "Add" if content is Content.OTHER else f"{change}, or add"
+        cause = f"{holder} cannot hold {what}"
+        raise InputError(cause, f"{remedy} --drop {content} to go without", record.path, line)
 
 
 def without(record: Record, dropped: Collection[Content]) -> Record:
-    if Content.NESTED in dropped and any(s.nested for s in record.sentences):
-        record = record.with_sentences(replace(s, nested=()) for s in record.sentences)
-    if Content.CANDIDATES in dropped and any(s.candidates for s in record.sentences):
-        record = record.with_sentences(replace(s, candidates=()) for s in record.sentences)
-    if Content.SCORES in dropped and any(map(has_scores, record.sentences)):
-        record = record.with_sentences(
-            s.with_names(replace(span, score=None) for span in s.names) for s in record.sentences
-        )
-    if Content.COLUMNS in dropped and record.columns:
+    old = record.sentences
+    if new := {at: s for at, each in enumerate(old) if (s := _without(each, dropped)) is not each}:
+        record = record.with_sentences(new.get(at, each) for at, each in enumerate(old))
+    if record.columns and Content.COLUMNS in dropped:
         record = replace(record, columns={})
-    if Content.FIELDS in dropped and record.fields:
+    if record.fields and Content.FIELDS in dropped:
         record = replace(record, fields={})
-    if Content.DOCUMENTS in dropped and record.markers:
+    if record.markers and Content.DOCUMENTS in dropped:
         record = replace(record, markers=0)
     return record
+
+
+def _without(sentence: Sentence, dropped: Collection[Content]) -> Sentence:
+    if sentence.nested and Content.NESTED in dropped:
+        sentence = replace(sentence, nested=())
+    if sentence.candidates and Content.CANDIDATES in dropped:
+        sentence = replace(sentence, candidates=())
+    if sentence.spans and has_scores(sentence) and Content.SCORES in dropped:
+        sentence = sentence.with_names(replace(span, score=None) for span in sentence.names)
+    return sentence
 
 
 def has_twins(sentence: Sentence) -> bool:
@@ -54,26 +60,28 @@ def has_twins(sentence: Sentence) -> bool:
 
 
 def has_scores(sentence: Sentence) -> bool:
-    return any(span.score is not None for span in sentence.names)
+    return any([span.score is not None for span in sentence.names])  # noqa: C419
 
 
-def _found(record: Record) -> Iterator[tuple[Content, str, int | None]]:
+def _first_found(
+    record: Record, lacking: Collection[Content]
+) -> tuple[Content, str, int | None] | None:
     for sentence in record.sentences:
-        for span in sentence.nested[:1]:
-            what = f"nested names, such as {described(sentence, [span])}"
-            yield Content.NESTED, what, sentence.line_of(span.start)
-        if has_twins(sentence):
-            yield Content.ADJACENT, "two names of one type side by side", sentence.line
-        if len(sentence.candidates) > 1:
-            yield Content.CANDIDATES, "candidates", sentence.line
-        if record.has_scores and has_scores(sentence):
-            yield Content.SCORES, "the score of each name", sentence.line
-    line = record.line
-    if record.columns:
-        yield Content.COLUMNS, f"further columns ({', '.join(record.columns)})", line
-    if record.fields:
-        yield Content.FIELDS, f"fields or comments ({', '.join(record.fields)})", line
-    if record.markers:
-        yield Content.DOCUMENTS, "document boundaries", line
-    if record.other:
-        yield Content.OTHER, ", ".join(record.other), line
+        if sentence.nested and Content.NESTED in lacking:
+            what = f"nested names, such as {described(sentence, sentence.nested[:1])}"
+            return Content.NESTED, what, sentence.line_of(sentence.nested[0].start)
+        if _ADJACENT in lacking and has_twins(sentence):
+            return _ADJACENT, "two names of one type side by side", sentence.line
+        if len(sentence.candidates) > 1 and Content.CANDIDATES in lacking:
+            return Content.CANDIDATES, "candidates", sentence.line
+        if record.has_scores and Content.SCORES in lacking and has_scores(sentence):
+            return Content.SCORES, "the score of each name", sentence.line
+    if record.columns and Content.COLUMNS in lacking:
+        return Content.COLUMNS, f"further columns ({', '.join(record.columns)})", record.line
+    if record.fields and Content.FIELDS in lacking:
+        return Content.FIELDS, f"fields or comments ({', '.join(record.fields)})", record.line
+    if record.markers and Content.DOCUMENTS in lacking:
+        return Content.DOCUMENTS, "document boundaries", record.line
+    if record.other and Content.OTHER in lacking:
+        return Content.OTHER, ", ".join(record.other), record.line
+    return None

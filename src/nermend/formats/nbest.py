@@ -143,7 +143,7 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
         for sentence in [Sentence(())] if record.is_blank else record.sentences:
             document, is_opened = document + (is_opened or document < 0), False
             passage, margin = record.text, sentence.margin
-            line = {
+            line: dict[str, object] = {
                 "format_version": VERSION,
                 "document": document if target.has_documents or document else None,
                 "start": passage.start,
@@ -152,10 +152,13 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
                 "tokens": sentence.verbatim,
                 "offsets": passage.offsets,
                 "margin": None if margin is None else round(margin, 6),
-                "candidates": _candidates(sentence),
+                "candidates": sentence.candidates and _candidates(sentence),
             }
-            more = {"columns": record.columns, "fields": record.fields}
-            yield _json(line | {key: value for key, value in more.items() if value}) + "\n"
+            if record.columns:
+                line["columns"] = record.columns
+            if record.fields:
+                line["fields"] = record.fields
+            yield _json(line) + "\n"
 
 
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
@@ -292,7 +295,7 @@ def _entity(span: Span, passage: Passage) -> dict[str, Any]:
 def _json(record: object) -> str:
     # Some readers of lines, such as str.splitlines, break at these three.
     text = msgspec.json.encode(record).decode()
-    for character in "\x85\u2028\u2029":
+    for character in "" if text.isascii() else "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")
     return text
 

@@ -144,11 +144,11 @@ class Record:
             return self
         return Record((), raw=self.raw, path=self.path, skipped=self.skipped)
 
-    def by_sentence(self, *, repeat_fields: bool = False) -> Iterator["Record"]:
+    def by_sentence(self, *, repeat_fields: bool = False) -> Iterable["Record"]:
         """A record for each sentence. The first takes the markers and the fields."""
-        if len(self.sentences) <= 1:
-            yield self
-            return
+        return (self,) if len(self.sentences) <= 1 else self._split(repeat_fields)
+
+    def _split(self, repeat_fields: bool) -> Iterator["Record"]:
         for first, sentence in self._placed():
             own = slice(first, first + len(sentence.tokens))
             yield Record(

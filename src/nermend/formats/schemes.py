@@ -140,7 +140,7 @@ def unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
 
 
 def is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
-    return chunk.prefixes == _spelling(len(chunk.prefixes), chunk.touches_twin, scheme)
+    return chunk.prefixes == prefixes_of(len(chunk.prefixes), chunk.touches_twin, scheme)
 
 
 def infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
@@ -170,12 +170,12 @@ def to_tags(spans: Iterable[Span], length: int, scheme: Scheme) -> list[Tag]:
     tags = [OUTSIDE] * length
     for span in spans:
         twin = span.start > 0 and tags[span.start - 1].label == span.label
-        prefixes = _spelling(span.end - span.start, twin, scheme)
+        prefixes = prefixes_of(span.end - span.start, twin, scheme)
         tags[span.start : span.end] = [Tag(prefix, span.label) for prefix in prefixes]
     return tags
 
 
-def _spelling(length: int, touches_twin: bool, scheme: Scheme) -> str:
+def prefixes_of(length: int, touches_twin: bool, scheme: Scheme) -> str:
     lone, first, inner, last = tuple(_PREFIXES[scheme])
     if scheme is Scheme.IOB1 and touches_twin:
         lone = first = "B"

@@ -4,16 +4,25 @@ import codecs
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from nermend.core.outputs import scratch_file, write_files, writing
+from nermend.core.text import batches
 from nermend.formats.files import encoding_for, is_zipped
 from nermend.formats.format import Piece
 
 _BLOCK = 2**20
+_RUN = 2**16
 _GZIP = 16 + zlib.MAX_WBITS
+
+
+def _joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same, with runs of text in fewer pieces."""
+    for kind, run in groupby(pieces, type):
+        yield from map("".join, batches(run, len, _RUN)) if kind is str else run  # type: ignore[arg-type]  # noqa: B031
 
 
 class Spool:
@@ -49,7 +58,7 @@ class Spool:
             codecs.getincrementalencoder(encoding)
         )
         self._append(path, b"")
-        for piece in pieces:
+        for piece in _joined(pieces):
             owner, data = piece if isinstance(piece, tuple) else (path, piece)
             with encoding_for(owner, encoding):
                 self._append(owner, encoders[owner].encode(data) if isinstance(data, str) else data)

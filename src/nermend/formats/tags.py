@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from nermend.core import InputError, Span
@@ -21,8 +22,7 @@ from nermend.formats.schemes import (
     is_bare_type,
     is_well_formed,
     parse_tag,
-    spelt,
-    to_tags,
+    prefixes_of,
     unstack,
 )
 
@@ -90,7 +90,13 @@ class Spelling:
 
     def tags(self, spans: Iterable[Span], length: int) -> list[str] | list[int]:
         """A tag for each token. The spans are in order and do not overlap."""
-        texts = list(map(self._text, to_tags(spans, length, self.scheme)))
+        texts, last = ["O"] * length, None
+        for span in spans:
+            is_twin = last is not None and (last.end, last.label) == (span.start, span.label)
+            size, last = span.end - span.start, span
+            texts[span.start : span.end] = _spell(
+                span.label, size, is_twin, self.scheme, self.is_bare, self.is_untyped
+            )
         if self.labels is None:
             return texts
         for text in texts:
@@ -99,10 +105,15 @@ class Spelling:
                 raise InputError(cause, "Add it at the end of --labels")
         return list(map(self.labels.index, texts))
 
-    def _text(self, tag: Tag) -> str:
-        if self.is_bare and self.scheme is Scheme.IO:
-            return tag.label or "O"
-        return tag.prefix if self.is_untyped and tag.label == UNTYPED else spelt(tag)
+
+@lru_cache(maxsize=4096)
+def _spell(
+    label: str, size: int, is_twin: bool, scheme: Scheme, is_bare: bool, is_untyped: bool
+) -> tuple[str, ...]:
+    if is_bare and scheme is Scheme.IO:
+        return (label,) * size
+    ending = "" if is_untyped and label == UNTYPED else f"-{label}"
+    return tuple(prefix + ending for prefix in prefixes_of(size, is_twin, scheme))
 
 
 class TagReader:

@@ -77,6 +77,11 @@ class Output:
         path = self._place(file) if self.is_folder else self.path
         return self._writer(path, file)[0].format
 
+    @property
+    def is_edit(self) -> bool:
+        """Whether it may keep the input's own lines, so that its records must have those."""
+        return self.corpus.is_folder or self._writer(self.path, self.corpus.file)[2]
+
     def write(self, records: Iterable[Record], spool: Spool) -> None:
         files = {file.path: file for file in self.corpus.files()}
         if self.is_folder:

@@ -76,12 +76,8 @@ def aligned(
         if truth is None and guess is None:
             return
         if truth and guess and truth.sentence.tokens == guess.sentence.tokens:
-            last = (
-                Match(truth, *_masked([truth], [guess]))
-                if truth.sentence.unlabelled
-                else Match(truth, guess)
-            )
-            yield last
+            guess = _masked([truth], [guess])[0] if truth.sentence.unlabelled else guess
+            yield (last := Match(truth, guess))
         elif truth and guess and align is Align.POSITION:
             last = Match(truth, *_masked([truth], [_by_position(truth, guess)]))
             yield last

@@ -3,18 +3,31 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nermend.core.accents import is_composed
 from nermend.core.workers import Pool
-from nermend.formats.batches import END, Batch, Codes, Entities, Ints, code_points, ranges
+from nermend.formats.batches import (
+    END,
+    Batch,
+    Codes,
+    Entities,
+    Ints,
+    Tags,
+    code_points,
+    decode_tags,
+    edges_of,
+    ranges,
+)
 from nermend.formats.corpus import Corpus
 from nermend.formats.format import Irregular
 from nermend.formats.records import Record
+from nermend.formats.schemes import Scheme
 from nermend.formats.source import Detail
+from nermend.formats.tags import TagReader
 from nermend.scoring.alignment import Align
 from nermend.scoring.counts import Level, Tally
 from nermend.scoring.recutting import UNSEEN
@@ -54,6 +67,30 @@ def tally_sides(sides: Sides, tally: Tally, pool: Pool) -> None:
         tally.add(*(_take(each, min(reached)) for each in held))
     if len(ahead) or any(len(signs) for signs, _ in streams[leader]):
         raise Irregular
+
+
+def tally_tags(
+    gold: Sequence[Sequence[Any]],
+    predicted: Sequence[Sequence[Any]],
+    tally: Tally,
+    labels: Sequence[str] | None,
+    *,
+    strict: bool,
+    scheme: Scheme | str | None,
+) -> None:
+    """Irregular unless each sentence has as many plain tags on both sides."""
+    edges, sides = edges_of(gold), []
+    for rows, given in ((gold, None), (predicted, scheme)):
+        try:
+            tags = Tags.of(rows)
+        except TypeError:
+            raise Irregular from None
+        if {*map(type, tags.written)} - {str, int} or not np.array_equal(edges, edges_of(rows)):
+            raise Irregular
+        found = decode_tags(tags, edges, reader := TagReader(labels))
+        only = Scheme(given.lower()) if given else reader.forms.scheme()
+        sides.append(decode_tags(tags, edges, TagReader(labels, only)) if strict else found)
+    count_entities(tally, *sides)
 
 
 def count_entities(tally: Tally, *sides: Entities) -> None:

@@ -38,6 +38,25 @@ def ceiling(gold: Sequence[Document], tagged: Sequence[Document]) -> dict[int, C
     return totals
 
 
+def oracle(
+    gold: Sequence[Document], members: Sequence[Sequence[Document]], *, typed: bool = True
+) -> Counts:
+    """Agarwal et al.'s token score of taking any member that is right, else the first."""
+    wanted = right = wrong = 0
+    for row in zip(*(paired(gold, each) for each in members), strict=True):
+        truth, first = row[0]
+        wanted += (size := sum([span.end - span.start for span in truth.spans]))
+        if first.spans == truth.spans:
+            right += size
+            continue
+        sentences = truth, *(guess for _, guess in row)
+        covers = ([span and span.label * typed for span in each.cover()] for each in sentences)
+        for label, *given in zip(*covers, strict=True):
+            right += label is not None and label in given
+            wrong += label not in given and given[0] is not None
+    return Counts(wanted, right + wrong, right)
+
+
 def _lists(tagged: Sentence) -> list[tuple[Span, ...]]:
     return [candidate.spans for candidate in tagged.candidates] or [tagged.spans]
 

@@ -123,10 +123,9 @@ def score_pairs(
         raise InputError(cause, "Count by name and with types, or match strictly")
     tally, rest = Tally(Level(level), typed and match.is_typed), iter(pairs)
     while some := list(islice(rest, _SENTENCES)):
-        gold, predicted = zip(*some, strict=True)
-        tally.add_unplaced(predicted)
+        tally.add_unplaced(guess for _, guess in some)
         if match is Matching.STRICT:
-            tally.add(_units(gold, gold, tally.level), _units(predicted, gold, tally.level))
+            tally.add_sentences(some)
         else:
             for truth, guess in some:
                 tally.add_loosely(truth.names, guess.names, match)
@@ -149,6 +148,22 @@ class Tally:
         self._gold.update(wanted := Counter(map(_LABEL, left)))
         self._correct.update(found := wanted - Counter(map(_LABEL, left - right)))
         self._predicted.update(found + Counter(map(_LABEL, right - left)))
+
+    def add_sentences(self, pairs: Iterable[tuple[Sentence, Sentence]]) -> None:
+        same, gold, predicted = [], [], []
+        for truth, guess in pairs:
+            if truth.nested or guess.nested or truth.spans != guess.spans:
+                gold.append(truth)
+                predicted.append(guess)
+            elif truth.spans:
+                same.append(truth)
+        self.add(_units(gold, gold, self.level), _units(predicted, gold, self.level))
+        if self.level is Level.NAME:
+            agreed = Counter([span.label for each in same for span in each.spans])
+        else:
+            agreed = Counter(map(_LABEL, _units(same, same, self.level)))
+        for counter in (self._gold, self._predicted, self._correct):
+            counter.update(agreed if self._typed else {"": agreed.total()})
 
     def add_loosely(self, gold: Sequence[Span], predicted: Sequence[Span], match: Matching) -> None:
         for counter, spans in ((self._gold, gold), (self._predicted, predicted)):

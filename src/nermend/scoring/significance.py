@@ -84,6 +84,13 @@ def holm(p_values: Sequence[float], alpha: float) -> list[Corrected]:
     return [Corrected(float(adjusted[r]), alpha / (count - min(r, rejected))) for r in ranks]
 
 
+def benjamini_hochberg(p_values: Floats) -> Floats:
+    """Corrected for the false discovery rate. scipy.stats has it, but takes long to import."""
+    order, count = np.argsort(p_values), len(p_values)
+    scaled = p_values[order] * (count / np.arange(1, count + 1))
+    return np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 1)[np.argsort(order)]
+
+
 def fewest_documents(tests: int, alpha: float) -> int:
     """With fewer, even a tagger that wins every document is not significantly better."""
     return ceil(log2(2 * tests / alpha))

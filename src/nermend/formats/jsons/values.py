@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from nermend.core import InputError
@@ -17,6 +18,7 @@ Object = dict[str, Any]
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _RECORD_STARTS = frozenset('"0123456789')
+_BREAK = re.compile("[\x85\u2028\u2029]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -129,8 +131,13 @@ def dumped(
     data: object, separators: tuple[str, str] | None = None, *, is_escaped: bool = False
 ) -> str:
     """On one line, also for readers such as ``str.splitlines`` that break at other characters."""
-    text = json.dumps(data, ensure_ascii=is_escaped, separators=separators)
-    return re.sub("[\x85\u2028\u2029]", lambda match: json.dumps(match[0])[1:-1], text)
+    text = _encoder(is_escaped, separators).encode(data)
+    return text if text.isascii() else _BREAK.sub(lambda match: json.dumps(match[0])[1:-1], text)
+
+
+@cache
+def _encoder(is_escaped: bool, separators: tuple[str, str] | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=is_escaped, separators=separators)
 
 
 def _is_too_deep(data: Any) -> bool:

@@ -117,10 +117,10 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
 
 def _merged(*parts: Object) -> Object:
     merged: Object = {}
-    for key, value in chain.from_iterable(part.items() for part in parts):
-        if key in merged:
-            raise _KeyTakenError(key)
-        merged[key] = value
+    for part in parts:
+        if not merged.keys().isdisjoint(part):
+            raise _KeyTakenError(next(key for key in part if key in merged))
+        merged |= part
     return merged
 
 
@@ -172,7 +172,8 @@ def _format(style: _Style, *holds: Content) -> Format:
         document = -1
         for record in records:
             document += record.markers > 0 or document < 0
-            ids = {key: record.fields[key] for key in DOCUMENT_KEYS if key in record.fields}
+            fields = record.fields
+            ids = {key: fields[key] for key in DOCUMENT_KEYS if key in fields} if fields else {}
             ids = ids or ({"document": document} if target.has_documents else {})
             is_split = style is _tags and not target.keeps_records
             for part in record.by_sentence() if is_split else [record]:
