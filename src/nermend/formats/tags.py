@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from nermend.core import InputError, Span
@@ -21,8 +22,7 @@ from nermend.formats.schemes import (
     is_bare_type,
     is_well_formed,
     parse_tag,
-    spelt,
-    to_tags,
+    prefixes_of,
     unstack,
 )
 
@@ -90,7 +90,13 @@ class Spelling:
 
     def tags(self, spans: Iterable[Span], length: int) -> list[str] | list[int]:
         """A tag for each token. The spans are in order and do not overlap."""
-        texts = list(map(self._text, to_tags(spans, length, self.scheme)))
+        texts, last = ["O"] * length, None
+        for span in spans:
+            is_twin = last is not None and (last.end, last.label) == (span.start, span.label)
+            size, last = span.end - span.start, span
+            texts[span.start : span.end] = _spell(
+                span.label, size, is_twin, self.scheme, self.is_bare, self.is_untyped
+            )
         if self.labels is None:
             return texts
         for text in texts:
@@ -99,10 +105,15 @@ class Spelling:
                 raise InputError(cause, "Add it at the end of --labels")
         return list(map(self.labels.index, texts))
 
-    def _text(self, tag: Tag) -> str:
-        if self.is_bare and self.scheme is Scheme.IO:
-            return tag.label or "O"
-        return tag.prefix if self.is_untyped and tag.label == UNTYPED else spelt(tag)
+
+@lru_cache(maxsize=4096)
+def _spell(
+    label: str, size: int, is_twin: bool, scheme: Scheme, is_bare: bool, is_untyped: bool
+) -> tuple[str, ...]:
+    if is_bare and scheme is Scheme.IO:
+        return (label,) * size
+    ending = "" if is_untyped and label == UNTYPED else f"-{label}"
+    return tuple(prefix + ending for prefix in prefixes_of(size, is_twin, scheme))
 
 
 class TagReader:
@@ -110,11 +121,14 @@ class TagReader:
 
     def __init__(self, labels: Sequence[str] | None = None, only: Scheme | None = None) -> None:
         """Names that are ill-formed in the scheme ``only`` are left out."""
+        self._labels, self._only = None if labels is None else tuple(labels), only
+        self.reset()
+
+    def reset(self) -> None:
         self.forms = Forms()
         self.is_used = self.has_numbers = False
         self.stacker: str | None = None
         """Given once a token has had several tags. Its entities may then overlap."""
-        self._labels, self._only = None if labels is None else tuple(labels), only
         self._known: dict[str | int, Tag] = {"O": OUTSIDE}
         self._first_bare: tuple[str, int] | None = None
         self._has_prefixes = self._is_untyped = False
@@ -131,7 +145,10 @@ class TagReader:
             found = [chunk for row in unstack(stacks) for chunk in chunks(row)]
         for chunk in found:
             self.forms.add(chunk.form, line + step * chunk.span.start)
-        return tuple(c.span for c in found if not self._only or is_well_formed(c, self._only))
+        return tuple([each.span for each in found if not self._only or self.keeps(each.form)])
+
+    def keeps(self, form: Form) -> bool:
+        return not self._only or is_well_formed(form, self._only)
 
     def spelling(self, scheme: Scheme) -> Spelling:
         labels = self._labels if self.has_numbers else None
