@@ -37,9 +37,10 @@ _FORMAT_VERSION = 1
 _MOST_ENTRIES = 32
 _WEIGHTS = "model.safetensors"
 _SMALL_FILE = re.compile(r"\w*(config|token|vocab|merges)[\w.]*\.(json|txt)|[\w.]+\.model")
+_TYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8"}
 _ACCELERATORS = "nv[ihg]*", "kfd", "dri", "dxg", "accel"
 """In Linux's /dev."""
-_QUICK_BATCH, _EXACT_BATCH = 384, 768
+_BATCH = 384
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Model:
         bert = Bert(layout, renamed({k: x.numpy() for k, x in layers.state_dict().items()}))
         windows = Splitter(subwords, self.limit).windows(PROBES)
         with suppress(InputError, KeyError):  # scores that tagging will refuse, or other weights
-            both = BertNetwork(_EXACT_BATCH, columns, bert), theirs
+            both = BertNetwork(_BATCH, columns, bert), theirs
             ours, wanted = (np.concatenate(each.scores(windows)) for each in both)
             if np.abs(ours - wanted).max() <= 1e-3 * np.abs(wanted).max():
                 return replace(self, layers=bert, tokenizer=_Tokenizer.of(tokenizer) or tokenizer)
@@ -105,8 +106,8 @@ class Model:
 
             return networks(self.layers, splitter.subwords.padding, columns, exact=self.exact)
         small = replace(bert, samples=[x for each in splitter.windows(PROBES) for x in each])
-        quick = BertNetwork(_QUICK_BATCH, columns, small) if bert.width >= NARROWEST else None
-        return BertNetwork(_EXACT_BATCH, columns, bert), quick
+        quick = BertNetwork(_BATCH, columns, small) if bert.width >= NARROWEST else None
+        return BertNetwork(_BATCH, columns, bert), quick
 
 
 def load_model(
@@ -208,20 +209,15 @@ class _Files:
 
     def model(self, entry: _Entry) -> Model:
         entry.tokenizer(["a"], False)  # a damaged one fails here
-        tensors = safetensors.numpy.load_file(self.folder / _WEIGHTS)
+        tensors = _tensors(self.folder / _WEIGHTS)
         bert, files = Bert(entry.layout, renamed(tensors)), partial(self._whole, tensors)
         return Model(entry.tokenizer, entry.labels, entry.limit, bert, files)
 
     def remember(self, model: Model) -> None:
         """Only if the library took its weights from this file, and as they are."""
         bert = model.layers
-        left = dict(bert.weights)
-        with safetensors.safe_open(self.folder / _WEIGHTS, "np") as file:
-            for key in file.keys():  # noqa: SIM118 (it is no dict)
-                for name, found in renamed({key: file.get_tensor(key)}).items():
-                    if name in left and np.array_equal(left[name], found):
-                        del left[name]
-        if not left:
+        found = renamed(_tensors(self.folder / _WEIGHTS))
+        if all(np.array_equal(found[name], each) for name, each in bert.weights.items()):
             entry = _Entry(_FORMAT_VERSION, model.tokenizer, model.labels, model.limit, bert.layout)
             write_files({self.entry: msgspec.json.encode(entry)})
             entries = sorted(self.entry.parent.glob("*.json"), key=os.path.getmtime)
@@ -230,6 +226,21 @@ class _Files:
 
     def _whole(self, tensors: dict[str, Array]) -> dict[str, bytes]:
         return self.small | {_WEIGHTS: safetensors.numpy.save(tensors, {"format": "pt"})}
+
+
+def _tensors(path: Path) -> dict[str, Array]:
+    """Mapped and not copied, which safetensors does only for torch. Windows would lock the file."""
+    with path.open("rb") as stream:
+        header = msgspec.json.decode(stream.read(int.from_bytes(stream.read(8), "little")))
+        start = stream.tell()
+    may_map = os.name == "posix" and start % 4 == 0
+    read: Any = partial(np.memmap, mode="r") if may_map else np.fromfile
+    data = np.asarray(read(path, "B", offset=start))
+    return {
+        name: data[slice(*each["data_offsets"])].view(_TYPES[each["dtype"]]).reshape(each["shape"])
+        for name, each in header.items()
+        if name != "__metadata__"
+    }
 
 
 def _folder_of(source: str) -> Path:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from operator import ne
 
 import numpy as np
 
 from nermend.core import Document, sentences_of
 from nermend.core.text import Tokens
-from nermend.formats.schemes import Scheme, Tag, to_tags
+from nermend.formats.schemes import Tag
 from nermend.learning.arrays import Floats
 from nermend.taggers.base import HIDDEN, Advance, Answer, Gauges, Tagger
 from nermend.taggers.candidates import Candidates
@@ -30,10 +29,10 @@ PROBES = [
 _FEWEST_NAMES = 5
 _TOLERANCE = 0.05
 """Low precision may move the probes' logits by this share of their spread, on average."""
-_CLOSE = 0.2
+_CLOSE = 0.1
 """A sentence whose margin is under this is always tagged again."""
-_FEW_OVERTURNED = 0.0004
-"""A share of the words' labels."""
+_RISK = 0.0005
+"""How many calls may be left for full precision to overturn, for each word."""
 _MOSTLY_UNKNOWN = 0.2
 
 
@@ -71,20 +70,18 @@ class ModelTagger(Tagger):
         if self._fastest is not self.exact:
             lists, words = tags.candidates(scores, 2), sum(map(len, scores))
             margins, low, high = np.array([_margin(each) for each in lists]), -inf, _CLOSE
-            # About as many labels are wrong past a margin as between its half and itself. While
-            # those are not few, calls up to twice as clear are tried too.
+            shifts: list[float] = []
             while close := np.flatnonzero((low <= margins) & (margins < high)).tolist():
-                again, overturned = self.exact.scores([windows[index] for index in close]), 0
-                for at, new, (best,) in zip(close, again, tags.candidates(again, 1), strict=True):
-                    if margins[at] >= high / 2:
-                        both = (
-                            to_tags(x.spans, len(new), Scheme.BIO) for x in (best, lists[at][0])
-                        )
-                        overturned += sum(map(ne, *both))
+                again = self.exact.scores([windows[index] for index in close])
+                for at, new, found in zip(close, again, tags.candidates(again, 2), strict=True):
+                    sign = 1 if found[0].spans == lists[at][0].spans else -1
+                    shifts.append(abs(sign * _margin(found) - margins[at]))
                     scores[at] = new
-                if overturned <= _FEW_OVERTURNED * words:
+                # A clearer call is overturned by a shift past its margin, in one of two directions.
+                left = np.sort(margins[margins >= high])
+                if np.searchsorted(left, shifts).mean() / 2 <= _RISK * words:
                     break
-                low, high = high, 2 * high
+                low, high = high, max(1.5 * high, np.nextafter(left[0], inf))
         return scores, tags
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
