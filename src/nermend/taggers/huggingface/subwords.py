@@ -16,6 +16,7 @@ from nermend.taggers.base import HIDDEN
 
 _LONGEST_WORD = 1000
 """In characters. Only a word's first piece is labelled, so the rest of such a word can go."""
+_MOST_KNOWN = 50_000
 _ANCHORS = {" ": ("a", "."), "": ("。", "中", ".")}
 """For each gap before a word. One that merges with the word gives way to the next."""
 
@@ -36,6 +37,7 @@ class Subwords:
         self.opening, self.closing = framed[:start], framed[start + len(bare) :]
         self.unknown: int = bare[0] if tokenizer.unk_token_id is None else tokenizer.unk_token_id
         self.padding: int = tokenizer.pad_token_id or 0
+        self._known: dict[tuple[str | None, str], Word] = {}
         self._control = set(tokenizer.all_special_ids)
         self._space = [] if marks_first_word(tokenizer) else self._encode(["a "])[0][len(bare) :]
         """A space as a piece of its own, unless that is how the tokenizer opens a word."""
@@ -43,12 +45,14 @@ class Subwords:
     def split(self, sentences: Sequence[Tokens]) -> list[list[Word]]:
         """At least one piece for each word, and never a control token."""
         placed = [list(zip(self._gaps(tokens), tokens, strict=True)) for tokens in sentences]
-        distinct = dict.fromkeys(pair for pairs in placed for pair in pairs)
-        found = {
-            before: self._words([word for each, word in distinct if each == before], before)
-            for before in (None, *_ANCHORS)
-        }
-        return [[found[before][word] for before, word in pairs] for pairs in placed]
+        if len(self._known) > _MOST_KNOWN:
+            self._known = {}
+        known = self._known
+        new = dict.fromkeys(pair for pairs in placed for pair in pairs if pair not in known)
+        for before in (None, *_ANCHORS):
+            found = self._words([word for each, word in new if each == before], before)
+            known.update(((before, word), pieces) for word, pieces in found.items())
+        return [[known[pair] for pair in pairs] for pairs in placed]
 
     def count_unknown(self, sentences: Sequence[Tokens]) -> int:
         """How many of the words the vocabulary cannot spell. One of bytes spells them all."""
