@@ -18,10 +18,11 @@ from nermend.core.outputs import StrPath, scratch_folder
 from nermend.core.text import layered
 from nermend.formats import Reading
 from nermend.formats.corpus import Corpus
+from nermend.formats.files import format_of
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised
-from nermend.formats.schemes import is_label
+from nermend.formats.schemes import Scheme, is_label
 from nermend.formats.spool import Spool
 from nermend.formats.texts import in_sentences, text_record
 from nermend.formats.writing import Output
@@ -54,7 +55,8 @@ def correct(
     ``map`` is the one that they were made under. The output keeps the gold's own types.
     """
     require_one_standard_input(gold, decisions)
-    corpus = Corpus(gold, reading | Reading(map=None), keeps_repeats=True)
+    usual = Scheme.BMES if format_of(Path(gold)) == ".bmes" else None  # short entities fit BIOES
+    corpus = Corpus(gold, reading | Reading(map=None), usual=usual, keeps_repeats=True)
     target = Output(output, corpus, is_sparing=True)
     target.check([decisions])
     text = _Gold(corpus)

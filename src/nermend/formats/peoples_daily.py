@@ -137,16 +137,20 @@ def _marked(
     for at in changed - bracketed:
         parts[at] = "n" if _type(parts[at]) else parts[at]
     for name in new:
-        if name.start not in bracketed:
+        if name.start not in bracketed or (name.end == name.start + 1 and _type(parts[name.start])):
             parts[name.start] = _PARTS[name.label]
     groups = [group for group in line.groups if changed.isdisjoint(_covered([group]))]
     groups += (Span(name.start, name.end, _PARTS[name.label]) for name in grouped)
+    old, now = _items(line.words, line.parts, line.groups), _items(line.words, parts, groups)
+    rows = zip(line.places, old, now, strict=True)
+    return spliced(raw, ((*place, item) for place, was, item in rows if item != was))
+
+
+def _items(words: Sequence[str], parts: Sequence[str], groups: Sequence[Span]) -> list[str]:
     starts, ends = {g.start for g in groups}, {g.end - 1: f"]{g.label}" for g in groups}
-    items = (
-        f"{'[' * (at in starts)}{word}/{parts[at]}{ends.get(at, '')}"
-        for at, word in enumerate(line.words)
-    )
-    return spliced(raw, ((*place, item) for place, item in zip(line.places, items, strict=True)))
+    return [
+        f"{'[' * (at in starts)}{w}/{parts[at]}{ends.get(at, '')}" for at, w in enumerate(words)
+    ]
 
 
 PEOPLES_DAILY = Format(_read, _write, _edit, frozenset({Content.ADJACENT}))

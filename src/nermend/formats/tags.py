@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nermend.core import InputError, Span
 from nermend.core.errors import quoted
@@ -86,6 +86,36 @@ class Spelling:
                 for tags in zip(*columns[count - 1 :], strict=True)
             )
             columns[count - 1 :] = [[self.stacker.join(stack) or "O" for stack in stacks]]
+        return columns
+
+    def amended(
+        self, old: Sequence[Sequence[Any]], spans: Iterable[Span], line: int | None
+    ) -> Sequence[Sequence[Any]]:
+        """As ``columns``, but an entity that stays keeps its column and its tags, even bad ones."""
+
+        def read(tags: Sequence[Any]) -> set[Span]:
+            return set(TagReader(self.labels).spans(tags, line or 0))
+
+        def meets(span: Span, others: Iterable[Span]) -> bool:
+            return any(each.start < span.end and span.start < each.end for each in others)
+
+        wanted, before, length = set(spans), list(map(read, old)), len(old[0])
+        after = [layer & wanted for layer in before]
+        for span in sorted(wanted.difference(*before)):
+            free = [at for at, layer in enumerate(after) if self.stacker or not meets(span, layer)]
+            if not free:
+                return self.columns(wanted, length, len(old), line)
+            after[max(free, key=lambda at: meets(span, before[at] - wanted))].add(span)
+        columns = []
+        for tags, was, now in zip(old, before, after, strict=True):
+            usual, new = (self.columns(each, length, 1, line)[0] for each in (was, now))
+            changed = {at for at in range(length) if usual[at] != new[at]}
+            changed.update(at for span in was ^ now for at in range(span.start, span.end))
+            for places in changed, changed | {at + 1 for at in changed}, range(length):
+                mixed = [new[at] if at in places else tag for at, tag in enumerate(tags)]
+                if read(mixed) == now:  # else a stray I- that follows would join the new entity
+                    break
+            columns.append(mixed)
         return columns
 
     def tags(self, spans: Iterable[Span], length: int) -> list[str] | list[int]:

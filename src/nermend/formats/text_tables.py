@@ -279,14 +279,24 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
         raw: Raw = record.raw
         yield raw.value.before
         if record.is_edited and raw.rewrites:
-            ending = raw.value.body[len(raw.value.body.rstrip("\r\n")) :]
-            row, layout = (
-                raw.rewritten(record, target),
-                getattr(raw.value.data, "own", raw.value.data).layout,
-            )
-            yield _line((row[heading] for heading in layout.headings), layout.cutter, ending)
+            old = getattr(raw.value.data, "own", raw.value.data)
+            yield _amended(raw.value.body, old, raw.rewritten(record, target))
         else:
             yield raw.value.body
+
+
+def _amended(line: str, old: _Row, new: Object) -> str:
+    """The cells that stay keep their quotation marks."""
+    cutter, headings = old.layout[:2]
+    bom, line = BOM * line.startswith(BOM), line.removeprefix(BOM)
+    cells = cutter.split(line)
+    if [cell.strip() for cell in cells[: len(old)]] != [str(cell).strip() for cell in old.values()]:
+        ending = line[len(line.rstrip("\r\n")) :]  # only the csv module can part this row
+        return bom + _line((new[heading] for heading in headings), cutter, ending)
+    for at, heading in enumerate(headings):
+        if (cell := new[heading]) != old[heading]:
+            line = cutter.replaced(line, cells, at, cell if isinstance(cell, str) else dumped(cell))
+    return bom + line
 
 
 def _cutter(target: Target, layout: _Layout | None) -> Delimited:

@@ -1,15 +1,20 @@
-"""Entities that are not flat objects with a start and an end, put into that form."""
+"""Entities that are not flat objects with a start and an end, put into that form and back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from functools import lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.annotations.counting import QuoteFinder
-from nermend.formats.jsons.keys import ABSENT, ANSWER, TEXT_KEYS
+from nermend.formats.jsons.items import referred_to
+from nermend.formats.jsons.keys import ABSENT, ANSWER, TEXT_KEYS, Path, value_at, with_value
 from nermend.formats.jsons.values import Object, dumped
+from nermend.formats.records import Record, Stretch
+from nermend.formats.revisions import revised, still_needed
 
 
 class Dialect(NamedTuple):
@@ -233,3 +238,100 @@ def _by_columns(columns: Object) -> list[Object] | None:
     if len(sizes) > 1 or None in sizes:
         return None
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def translated(own: Any, plain: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each place in a record that was put into the plain form, and what stood there."""
+    if isinstance(own, dict) and isinstance(plain, dict):
+        for key in (key for key in own if own[key] != plain[key]):
+            yield from translated(own[key], plain[key], (*path, key))
+    else:
+        yield path, own
+
+
+def in_own_form(own: Any, plain: Any, new: Any, models: Mapping[Path, Any], record: Record) -> Any:
+    """``new``, which is an edit of ``plain``, spelt as ``own`` is.
+
+    ``models`` has, from any record of the file, what ``translated`` found at each place.
+    """
+    for path, model in models.items():
+        old, was, now = (value_at(each, path) for each in (own, plain, new))
+        if now == was:
+            value = old
+        elif not isinstance(model, dict):
+            value = _as_items(old or [], was or [], now, model[0], own, record) if model else now
+        elif _by_columns(model) is None:
+            value = _as_words(old, now, record)
+        else:
+            value = {key: [item.get(key) for item in now] for key in model}
+        new = new if value is ABSENT else with_value(new, path, value)
+    return new
+
+
+def _as_words(old: Any, items: list[Object], record: Record) -> Object:
+    """What stays keeps its order and its way of counting."""
+    wanted = dict.fromkeys((item["label"], item["start"], item["end"]) for item in items)
+    types: Object = {}
+    for label, strings in old.items() if isinstance(old, dict) else ():
+        for text, places in strings.items():
+            for start, end in places:
+                if wanted.pop((label, start, end + (end - start != len(text))), True) is None:
+                    types.setdefault(label, {}).setdefault(text, []).append([start, end])
+    for label, start, end in wanted:
+        text = record.text.between(start, end)
+        types.setdefault(label, {}).setdefault(text, []).append([start, end - 1])
+    return types
+
+
+def _as_items(
+    old: list[Object], was: Any, now: list[Object], model: Object, data: Object, record: Record
+) -> list[Object]:
+    """An entity that is changed keeps its other keys, and a new one has only its dialect's."""
+    finder = QuoteFinder("")
+    dialect = next(d for d in _dialects(tuple(model)) if all(_translate(model, d, finder)))
+    if dialect.each or dialect.omits_zero or not dialect.end:
+        cause = "nermend reads this service's entities, but cannot write them"
+        raise InputError(cause, "Convert the file first", line=record.line)
+    before, after = ([Stretch(e["start"], e["end"], e["label"]) for e in x] for x in (was, now))
+    heirs = revised(before, after).heirs
+    for at in referred_to(old, data):
+        if heirs[at] is None:
+            raise still_needed(record, before[at])
+    (plain,) = _translate(model, dialect, finder)
+    includes_end = plain is not None and plain["end"] != _whole(_first(dialect.end, model, model))
+    keys = {"id", *(path.split(".")[0] for paths in dialect[1:6] for path in paths.split("|"))}
+    numbers = count(max((e["id"] for e in old if type(e.get("id")) is int), default=0) + 1)
+    items = []
+    for name in after:
+        if name in heirs:
+            item, former = old[at := heirs.index(name)], before[at]
+            heirs[at] = None
+        else:
+            item, former = {key: model[key] for key in model if key in keys}, None
+            if "id" in item:
+                item["id"] = (
+                    next(numbers) if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
+                )
+        if name != former:
+            item = _put(_put(item, dialect.label, name.label), dialect.score, ABSENT)
+        if not former or name[:2] != former[:2]:
+            if _at(item, "offsets.1.0") is not ABSENT:  # it was in pieces, and is now one
+                item = item | {key: item[key][:1] for key in ("offsets", "text") if key in item}
+            item = _put(item, dialect.quote, record.text.between(name.start, name.end))
+            item = _put(_put(item, dialect.start, name.start), dialect.end, name.end - includes_end)
+        items.append(item)
+    return items
+
+
+def _put(item: Object, paths: str, value: object) -> Object:
+    """A copy with the value at the first of these paths that it has; without it, for ABSENT."""
+    for path in filter(None, paths.split("|")):
+        if _at(item, path) not in (ABSENT, None):
+            item, (*steps, last) = deepcopy(item), path.split(".")
+            holder: Any = _at(item, ".".join(steps)) if steps else item
+            if value is ABSENT:
+                del holder[last]
+            else:
+                holder[int(last) if isinstance(holder, list) else last] = value
+            break
+    return item

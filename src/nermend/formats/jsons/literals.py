@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.values import dumped
 from nermend.formats.schemes import TAG_ROW, parse_tag
 
@@ -44,7 +45,16 @@ def wrapped_like(old: str, items: Sequence[Any]) -> str:
     if not old.lstrip().startswith(("[", "{")):
         between = _BETWEEN_TAGS.search(old.strip())
         return (between[0] if between else " ").join(map(str, items))
-    return repr(list(items)) if re.match(r"\s*\[[\[{]?'|\s*\[\(", old) else dumped(items)
+    if (was := unwrapped(old)) == items:
+        return old
+    with suppress(ValueError):
+        return old.replace(old.strip(), patched(old.strip(), list(items)))
+    if _ARRAY.fullmatch(old.strip()) and len(was) == len(items):
+        rest = iter(items)
+        return _ITEM.sub(lambda _: repr(next(rest)), old)
+    if re.match(r"\s*\[\(", old):
+        return repr([tuple(each) if isinstance(each, list) else each for each in items])
+    return repr(list(items)) if re.match(r"\s*\[(?:[{]?'|\[)", old) else dumped(items)
 
 
 def _python_literal(text: str, default: str) -> Any:

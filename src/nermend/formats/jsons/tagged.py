@@ -23,7 +23,10 @@ def read_tagged(spot: Spot, seen: Seen, line: int) -> Parsed:
     sentence = Sentence(tokens, spans, line, on_one_line=True, nested=nested, **own)
 
     def rewrite(data: Any, record: Record, target: Target) -> Any:
-        columns = target.spelling.columns(record.names, len(tokens), len(spot.slots), line)
+        if target.is_sparing:
+            columns = target.spelling.amended(list(spot.slots.values()), record.names, line)
+        else:
+            columns = target.spelling.columns(record.names, len(tokens), len(spot.slots), line)
         for path, tags in zip(spot.slots, columns, strict=True):
             data = with_items(data, path, tags)
         return data

@@ -1,5 +1,6 @@
 """Writing JSON: new files in each style, and old ones with other names."""
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,8 +13,9 @@ from nermend.core.errors import quoted
 from nermend.formats.annotations.counting import by_browser
 from nermend.formats.files import BOM, format_of
 from nermend.formats.format import Format, Target
+from nermend.formats.jsons.dialects import in_own_form, translated
 from nermend.formats.jsons.items import studio_result
-from nermend.formats.jsons.keys import DOCUMENT_KEYS, without, would_mislead
+from nermend.formats.jsons.keys import DOCUMENT_KEYS, Path, without, would_mislead
 from nermend.formats.jsons.label_studio import SIDES, is_task
 from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.reading import Raw, read_json
@@ -149,10 +151,19 @@ def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[st
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
     def body(record: Record) -> str:
         raw: Raw = record.raw
-        if record.is_edited and raw.rewrites:
-            return patched(raw.value.body, raw.rewritten(record, target))
-        return raw.value.body
+        if not (record.is_edited and raw.rewrites):
+            return raw.value.body
+        new = raw.rewritten(record, target)
+        if models:
+            new = in_own_form(json.loads(raw.value.body), raw.value.data, new, models, record)
+        return patched(raw.value.body, new)
 
+    models: dict[Path, Any] = {}
+    if target.is_sparing:  # a record with no entities does not show its dialect
+        records = list(records)
+        for value in (each.raw.value for each in records if each.raw.value.is_translated):
+            for path, own in translated(json.loads(value.body), value.data):
+                models[path] = models.get(path) or own
     records = iter(records)
     for first in records:
         every = chain([first], records)

@@ -30,7 +30,12 @@ def suits(record: Record, ending: str) -> bool:
 def _retagged(record: Record, target: Target) -> list[str]:
     group: Group = record.raw
     shape, lines = group.shape, list(group.lines)
-    columns = target.spelling.columns(record.names, len(group.rows), len(shape.tags), group.line)
+    if target.is_sparing:
+        old = [_tags(group, *each) for each in zip_longest(shape.tags, shape.tag_keys)]
+        columns = target.spelling.amended(old, record.names, group.line)
+    else:
+        size = len(group.rows), len(shape.tags)
+        columns = target.spelling.columns(record.names, *size, group.line)
     rows = {place: list(cells) for place, cells in zip(group.places, group.rows, strict=True)}
     rows |= {each.place: list(each.cells) for each in group.multiwords}
     for column, key, tags in zip_longest(shape.tags, shape.tag_keys, columns):
@@ -48,8 +53,7 @@ def _changes(
     group: Group, column: int, key: str | None, new: Sequence[str]
 ) -> Iterator[tuple[int, str | None]]:
     """The place of each line that changes, and its tag."""
-    is_conllu = group.shape.is_conllu
-    old = group.tags(column, key) if is_conllu else [cells[column] for cells in group.rows]
+    old = _tags(group, column, key)
     for words, place, cells in group.multiwords:
         if tag_in(cells[column], key) and old[words] != new[words]:
             yield place, (whole := join_tags(new[words]))
@@ -58,6 +62,10 @@ def _changes(
     yield from (
         (at, tag) for at, was, tag in zip(group.places, old, new, strict=True) if tag != was
     )
+
+
+def _tags(group: Group, column: int, key: str | None) -> list[str]:
+    return group.tags(column, key) if group.shape.is_conllu else [row[column] for row in group.rows]
 
 
 def _spaces_part(cutter: Cutter, line: str) -> bool:
