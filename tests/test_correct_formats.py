@@ -19,7 +19,7 @@ import pytest
 from nermend.audit import correct
 from nermend.audit.decisions import fingerprint, places
 from nermend.core import Document, Sentence
-from nermend.formats import convert, read
+from nermend.formats import convert
 from nermend.formats.registry import ENTRIES
 
 TYPES = "PER", "LOC", "ORG"

@@ -101,6 +101,19 @@ def test_whoever_fails_a_check_is_dropped_from_every_page():
     assert found.agreement is None
 
 
+def test_ticking_every_box_fails_but_some_doubt_does_not():
+    key = key_of(["LOC"] * 5, ["O"] * 5, range(5))
+
+    def by(person, ticks, count):
+        return sheet(key, 1, person, lambda at: ticks if at < count else ["LOC"])
+
+    everything = msgspec.structs.replace(by("Ada", [], 0), answers=[Answer(frozenset(LABELS))] * 7)
+    others = by("Bo", LABELS[:-1], 4), by("Cy", LABELS, 3), by("Di", LABELS[1:], 5)
+    found = judge(key, [everything, *others])
+    assert found.dropped == (("Ada", 1, "every_box"), ("Bo", 1, "every_box"))
+    assert found.people == ("Cy", "Di")
+
+
 def test_agreement_on_krippendorffs_example():
     coders = "123321412...", "1233224125.3", ".3332342251.", "12332441251."
     items = [[frozenset(v) for v in unit if v != "."] for unit in zip(*coders, strict=True)]
@@ -338,6 +351,31 @@ def test_a_page_is_filled_in_by_keyboard_reloaded_and_scored(visit, cli, tmp_pat
     assert (page.inner_text("#status"), page.input_value("#person")) == ("0 of 5 answered.", "")
 
 
+def test_clearing_reaches_every_page_of_that_study_and_no_other(browser, cli, tmp_path):
+    for name, side in zip(("gold", "pred"), corpus(), strict=True):
+        write(tmp_path / name, side)
+    for only in "context", "word":
+        options = "--only", only, "--right", 1, "--wrong", 2, "--batch", 1
+        cli("study", "make", "gold", "pred", "-o", only, *options)
+    context, tabs = browser.new_context(), []
+    for only, number in ("context", 1), ("context", 2), ("context", 3), ("word", 1):
+        tabs.append(tab := context.new_page())
+        tab.goto((tmp_path / only / f"pages/page-{number}.html").as_uri())
+        tab.locator("[type=checkbox]").first.check()
+        tab.fill("#person", "Ada")
+    first, left_open, closed, other = tabs
+    address = closed.url
+    closed.goto("about:blank")
+    first.on("dialog", lambda box: box.accept())
+    first.click("#clear")
+    left_open.get_by_text("0 of 3 answered.").wait_for()
+    closed.goto(address)
+    other.reload()
+    states = [(tab.input_value("#person"), tab.locator(":checked").count()) for tab in tabs]
+    context.close()
+    assert states == [("", 0)] * 3 + [("Ada", 1)]
+
+
 @pytest.mark.parametrize("only", ["context", "word"])
 def test_users_text_stays_text(only, visit, cli, tmp_path):
     markup, escape = "</script><img/src=x/onerror=alert(1)>", "\x1b[2J{{7*7}}"
@@ -349,8 +387,9 @@ def test_users_text_stays_text(only, visit, cli, tmp_path):
     page = visit(tmp_path / "s/pages/page-1.html")
     assert page.locator("img, i, b").count() == 0
     assert (word if only == "word" else "<i>\\x1b[2J{{7*7}}") in page.inner_text("legend")
-    for item in page.locator("fieldset").all():
-        for box in item.get_by_role("checkbox").all():
+    (asked,) = json.loads((tmp_path / "s/key.json").read_text("utf-8"))["pages"]
+    for item, at in zip(page.locator("fieldset").all(), asked["questions"], strict=True):
+        for box in item.get_by_role("checkbox").all()[: 1 + (at is None)]:
             box.check()
         item.get_by_role("textbox").fill(reason)
     page.fill("#person", f"@../{markup}")

@@ -136,7 +136,7 @@ class _Tokens(NamedTuple):
         if cell and cell[0] != "[":
             return frozenset([self.stretch(start, end, cell)])
         row, parts = self.stretch(start, end), list(_ENTITY.finditer(cell))
-        if parts[1:] and (whole := _ONE_ENTITY.fullmatch(cell)):
+        if parts[1:] and not parts[0][3] and (whole := _ONE_ENTITY.fullmatch(cell)):
             with suppress(InputError):  # the brackets may be the text's own
                 return frozenset([self._entity(whole, row)])
         if not parts or "".join(part[0] for part in parts) != cell:

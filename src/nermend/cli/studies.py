@@ -8,6 +8,7 @@ from nermend.study.result import PEOPLE_PER_ITEM, Part
 _CHECKS = {
     "repeated": "answered the repeated item in two ways",
     "instruction": "missed the item from the instructions",
+    "every_box": "ticked every type for most items",
 }
 _VERSUS = (
     "it is right",

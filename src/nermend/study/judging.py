@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from nermend.core import Document, InputError
 from nermend.core.errors import located, quoted
 from nermend.core.outputs import StrPath
+from nermend.explain.tokens import OUTSIDE
 from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
 from nermend.scoring import Align
@@ -22,6 +23,7 @@ from nermend.study.result import PEOPLE_PER_ITEM, Dropped, Findings, Judged
 from nermend.study.sheets import identity, read_sheets
 
 _COLUMNS = "line", "word", "context", "gold", "majority", "outcome", "error_class"
+_FEW_LABELS = 3
 
 
 def score_study(
@@ -66,7 +68,7 @@ def judge(
     dropped = [
         Dropped(names[identity(sheet.person)], sheet.page, check)
         for sheet in sheets
-        for check in _failed(key.pages[sheet.page - 1], sheet.answers)
+        for check in _failed(key.pages[sheet.page - 1], sheet.answers, key.labels)
     ]
     failed = {identity(each.person) for each in dropped}
     kept = [sheet for sheet in sheets if identity(sheet.person) not in failed]
@@ -97,7 +99,7 @@ def judge(
     )
 
 
-def _failed(page: Page, answers: Sequence[Answer]) -> Iterator[str]:
+def _failed(page: Page, answers: Sequence[Answer], labels: Sequence[str]) -> Iterator[str]:
     earlier: dict[int, frozenset[str]] = {}
     for at, answer in zip(page.questions, answers, strict=True):
         if at is None:
@@ -105,6 +107,11 @@ def _failed(page: Page, answers: Sequence[Answer]) -> Iterator[str]:
                 yield "instruction"
         elif earlier.setdefault(at, answer.labels) != answer.labels:
             yield "repeated"
+    # Ticking every box passes both checks. So does ticking every type, where there are many.
+    every = {*labels} - {OUTSIDE} if len(labels) > _FEW_LABELS else {*labels}
+    by_item = dict(zip(page.questions, answers, strict=True))
+    if 2 * sum(every <= answer.labels for answer in by_item.values()) > len(by_item):
+        yield "every_box"
 
 
 def _labels(key: Key, predicted: Sequence[Document]) -> Iterator[str | None]:

@@ -22,7 +22,7 @@ class Dropped(NamedTuple):
     person: str
     page: int
     check: str
-    """``repeated`` or ``instruction``."""
+    """``repeated``, ``instruction`` or ``every_box``."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,8 @@ const items = [...document.querySelectorAll("fieldset")].map((item) => ({
   boxes: [...item.querySelectorAll("[type=checkbox]")],
   reason: item.querySelector("[type=text]"),
 }));
-const place = `nermend-study/${header.study}/${header.page}`;
+const home = `nermend-study/${header.study}/`;
+const place = home + header.page;
 
 const answers = () =>
   items.map(({ boxes, reason }) => ({
@@ -44,6 +45,7 @@ function save() {
 function restore() {
   withStorage((storage) => {
     const state = JSON.parse(storage.getItem(place));
+    document.forms[0].reset(); // another page may have cleared this one
     if (!state) return;
     person.value = state.person;
     state.answers.forEach((answer, number) => {
@@ -79,7 +81,10 @@ function download() {
 function clear() {
   if (!confirm(say.confirm)) return;
   document.forms[0].reset();
-  save();
+  withStorage((storage) => {
+    for (const key of Object.keys(storage)) if (key.startsWith(home)) storage.removeItem(key);
+  });
+  tellProgress();
   items[0].boxes[0].focus();
 }
 
@@ -87,4 +92,5 @@ document.forms[0].addEventListener("input", save);
 byId("download").addEventListener("click", download);
 byId("clear").addEventListener("click", clear);
 addEventListener("storage", (event) => event.key === place && restore());
+addEventListener("pageshow", (event) => event.persisted && restore());
 restore();
