@@ -115,6 +115,7 @@ def test_a_trip_through_a_spreadsheet(style, rows, cli):
     [
         ({"suggested": "ORG"}, "[PER Zoë] left [ORG Port Said]"),
         ({"suggested": " org"}, "[PER Zoë] left [ORG Port Said]"),
+        ({"suggested": "\uff2f\uff32\uff27."}, "[PER Zoë] left [ORG Port Said]"),
         ({"suggested": "CITY"}, "[PER Zoë] left [CITY Port Said]"),
         ({"suggested": "O"}, "[PER Zoë] left Port Said"),
         ({"suggested": "[Said]PER"}, "[PER Zoë] left Port [PER Said]"),
@@ -299,6 +300,30 @@ def test_what_the_format_cannot_say_is_refused(files, predicted, part, cli):
     rows = accepted(cli, gold, write(Path("pred"), predicted))
     cli("correct", gold, save(rows), "-o", f"out{gold.suffix}").assert_refused(part)
     assert not list(Path().glob("out*"))
+
+
+def test_a_type_with_a_space_in_spaced_columns(cli):
+    gold = write(Path("gold"), "Acme B-Firm Name\nInc O\nleft O\nOslo B-LOC\n")
+    predicted = write(Path("pred"), gold.read_text().replace("Inc O", "Inc I-Firm Name"))
+    correct(gold, save(accepted(cli, gold, predicted)), "out")
+    assert Path("out").read_bytes() == predicted.read_bytes()
+
+
+def test_a_retyped_entity_goes_to_the_control_that_has_its_type(cli):
+    def task(*regions):
+        result = [
+            {
+                "from_name": name,
+                "type": "labels",
+                "value": {"start": a, "end": a + 2, "labels": [t]},
+            }
+            for a, (name, t) in zip((0, 3), regions, strict=True)
+        ]
+        return [{"data": {"text": "Al Bo"}, "annotations": [{"result": result}]}]
+
+    gold = jsonl("g.json", task(("who", "PER"), ("where", "LOC")))
+    correct(gold, save(accepted(cli, gold, write(Path("p"), "Al B-PER\nBo B-PER\n"))), "out.json")
+    assert json.loads(Path("out.json").read_text()) == task(("who", "PER"), ("who", "PER"))
 
 
 def test_a_stray_tag_does_not_join_a_new_entity(cli):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 from unicodedata import normalize
 
-from nermend.audit.decisions import Decision, read_decisions
+from nermend.audit.decisions import Decision, as_typed, read_decisions
 from nermend.core import InputError, Span
 from nermend.core.display import joined
 from nermend.core.errors import listed, quoted
@@ -115,14 +115,14 @@ class _Types:
         if label in self._own:
             return label
         meant = [own for own in self._own if self.shown(own) == label]
-        meant = meant or [own for own in self._own if own.casefold() == label.casefold()]
+        meant = meant or [own for own in self._own if as_typed(own) == as_typed(label)]
         if meant[1:]:
             cause = f"the gold spells {label} as {listed(meant, 'or')}"
             raise decision.error(cause, "Write the one that is meant in its place")
         if meant:
             return meant[0]
         known = f"the gold has {listed(self._own, most=20)}" if self._own else "the gold has none"
-        is_slip = label.upper() == "O" or label.partition(" ")[0] in self._own
+        is_slip = as_typed(label) == "o" or label.partition(" ")[0] in self._own
         if is_slip or _NO_TYPE.search(label) or not is_label(label):
             remedy = "Write a type, or O for no entity, and save a table as UTF-8"
             raise decision.error(f"{quoted(label)} is no type: {known}", remedy)

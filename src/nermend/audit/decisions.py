@@ -13,6 +13,7 @@ from hashlib import blake2s
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
@@ -87,6 +88,11 @@ def unambiguous(cell: str, sentence: Sentence, start: int, end: int, spans: Sequ
         return f"[{text if is_plain else '…'}]{span.label}@{span.start}-{span.end}"
 
     return " ".join(map(spelt, spans)) or cell
+
+
+def as_typed(word: str) -> str:
+    """Without what a keyboard may add: capitals, full-width letters and a full stop."""
+    return normalize("NFKC", word).casefold().removesuffix(".") or word
 
 
 def read_decisions(path: StrPath, text: str, starts: Sequence[Sequence[int]]) -> list[Decision]:
@@ -198,7 +204,7 @@ def _decision(
             found = tokens.entities(str(row.get(key) or ""), start, end)
         else:
             try:
-                given = msgspec.convert(row.get(key), list[_Entity])
+                given = msgspec.convert(row.get(key), list[_Entity], strict=False)
             except msgspec.ValidationError as error:
                 raise InputError(f"{key!r} is no list of entities ({error})", _GIVE) from error
             found = (tokens.stretch(each.start, each.end, each.label) for each in given)
@@ -233,9 +239,9 @@ def _sentence(
 
 def _word(cell: object) -> str:
     word = "" if cell is None else str(cell).strip()
-    if word.lower() not in ("", "accept", "reject"):
+    if as_typed(word) not in ("", "accept", "reject"):
         raise InputError(f"{quoted(word)} is no decision", "Write accept or reject, or nothing")
-    return word.lower()
+    return as_typed(word)
 
 
 def _number(row: Mapping[str, Any], key: str) -> int:

@@ -140,6 +140,10 @@ class Items:
                 changed = self._with_name(item, values)
                 if not any(is_renamed(name, left[0], self._seen) for name, _ in own):
                     changed = self._rescored(changed, new[left[0]], is_moved)
+                if left[0].label != own[0][0].label and left[0].label in self._seen.models:
+                    path, model = self._model(left[0].label, are_triples)
+                    if _is_wrapped(changed) and "from_name" in model:  # each control has its types
+                        changed = changed | {"from_name": model["from_name"]}
                 kept.append(Kept(index, path, changed))
                 added += left[1:]
             elif index in needed:

@@ -40,7 +40,7 @@ def _retagged(record: Record, target: Target) -> list[str]:
     rows |= {each.place: list(each.cells) for each in group.multiwords}
     for column, key, tags in zip_longest(shape.tags, shape.tag_keys, columns):
         for place, tag in _changes(group, column, key, list(map(str, tags))):
-            if " " in (tag or "") and _spaces_part(shape.cutter, lines[place]):
+            if " " in (tag or "") and _spaces_part(shape.cutter, lines[place], column):
                 cause = f"the tag {quoted(str(tag))} holds a space, and spaces part these columns"
                 raise InputError(cause, "Rename the type with --map", line=group.line)
             cell = with_tag(rows[place][column], key, tag)
@@ -68,5 +68,7 @@ def _tags(group: Group, column: int, key: str | None) -> list[str]:
     return group.tags(column, key) if group.shape.is_conllu else [row[column] for row in group.rows]
 
 
-def _spaces_part(cutter: Cutter, line: str) -> bool:
-    return isinstance(cutter, Spaced) and (cutter.is_pasted or "\t" not in line)
+def _spaces_part(cutter: Cutter, line: str, column: int) -> bool:
+    if not isinstance(cutter, Spaced) or cutter.type_from == column:
+        return False
+    return cutter.is_pasted or "\t" not in line
