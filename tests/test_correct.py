@@ -285,7 +285,7 @@ def test_the_gold_keeps_its_own_types_under_a_map(cli):
                 "g.txt": "Al Bo",
             },
             "Al O\nBo B-PER\n",
-            "a relation, event or chain refers to it",
+            "refers to it. Reject the decision there, or take that link out",
         ),
         ({"g.txt": "Al PER\nBo O\n"}, "Al B-PER\nBo B-PER\n", "side by side"),
         (
@@ -303,8 +303,12 @@ def test_what_the_format_cannot_say_is_refused(files, predicted, part, cli):
 
 
 def test_a_type_with_a_space_in_spaced_columns(cli):
-    gold = write(Path("gold"), "Acme B-Firm Name\nInc O\nleft O\nOslo B-LOC\n")
-    predicted = write(Path("pred"), gold.read_text().replace("Inc O", "Inc I-Firm Name"))
+    gold = write(
+        Path("gold"), "-DOCSTART- -X- O\nAcme -X- _ B-Firm Name\nInc -X- _ O\nis -X- _ O\n"
+    )
+    predicted = write(
+        Path("pred"), gold.read_text().replace("Inc -X- _ O", "Inc -X- _ I-Firm Name")
+    )
     correct(gold, save(accepted(cli, gold, predicted)), "out")
     assert Path("out").read_bytes() == predicted.read_bytes()
 

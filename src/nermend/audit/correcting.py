@@ -21,7 +21,7 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.files import format_of
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
-from nermend.formats.revisions import revised
+from nermend.formats.revisions import STILL_NEEDED, revised
 from nermend.formats.schemes import Scheme, is_label
 from nermend.formats.spool import Spool
 from nermend.formats.texts import in_sentences, text_record
@@ -295,6 +295,8 @@ def _try_out(target: Output, gold: _Gold) -> None:
             if error.line is None:
                 place = target.path if error.path == path else error.path
                 raise InputError(error.cause, error.remedy, place) from error
+            if error.cause.endswith(STILL_NEEDED):
+                remedy = "Reject the decision there, or take that link out of the gold first"
             raise InputError(error.cause, remedy, error.path, error.line) from error
         try:
             again = _Gold(Corpus(path, corpus.reading))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from nermend.core import InputError
 from nermend.formats.records import Record, Stretch
 
+STILL_NEEDED = "a relation, event or chain refers to it"
+
 
 class Revision(NamedTuple):
     heirs: list[Stretch | None]
@@ -35,7 +37,7 @@ def revised(old: Sequence[Stretch], new: Iterable[Stretch]) -> Revision:
 
 def still_needed(record: Record, name: Stretch) -> InputError:
     return InputError(
-        f"a name of type {name.label} is to go, but a relation, event or chain refers to it",
+        f"a name of type {name.label} is to go, but {STILL_NEEDED}",
         "Write another format, or leave the type as it is (in repair, with --keep)",
         line=record.sentences[0].line,
     )
