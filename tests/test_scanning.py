@@ -71,7 +71,7 @@ STYLES = {
 
 
 def random_json(rng):
-    """Two files of JSON Lines with the same text, each with tags or with character spans."""
+    """Two JSON files with the same text, each with tags or with character spans."""
     words = TEXT_WORDS + rng.sample(RARE_WORDS, rng.choice([0, 0, 1]))
     sentences = [rng.choices(words, k=rng.randint(1, 7)) for _ in range(rng.randint(8, 30))]
     return [json_lines(rng, sentences, rng.choice(["tags", "tags", *STYLES])) for _ in range(2)]
@@ -100,6 +100,8 @@ def json_lines(rng, sentences, style):
         odd = rng.choice([odd, *(e for e in odd.get("entities", ()) if isinstance(e, dict))])
         odd[rng.choice([*odd, "pred_tags", "answer", "score"])] = rng.choice(RARE_VALUES)
     is_escaped, end = rng.random() < 0.5, rng.choice(["\n", "\r\n", "\n\n"])
+    if rng.random() < 0.2:
+        return json.dumps(records, ensure_ascii=is_escaped, indent=rng.choice([None, 1]))
     return "".join(json.dumps(record, ensure_ascii=is_escaped) + end for record in records)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, pairwise, starmap
+from itertools import chain, starmap
 from math import exp, isclose, log
 from typing import Annotated, Any
 
@@ -178,6 +178,8 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
 
 
 def _listed(record: _Record) -> tuple[Candidate, ...]:
+    if not record.candidates:
+        return ()
     taggings = [_checked(each.entities, len(record.tokens)) for each in record.candidates]
     return tuple(map(Candidate, taggings, _scores(record)))
 
@@ -266,8 +268,8 @@ def _passage(record: _Record) -> Passage | None:
         return None
     if len(record.offsets) != len(record.tokens):
         raise ValueError(f"it has {len(record.tokens)} tokens and {len(record.offsets)} offsets")
-    points = record.start, *chain(*record.offsets), record.start + len(record.text)
-    if any(a > b for a, b in pairwise(points)):
+    points = [record.start, *chain(*record.offsets), record.start + len(record.text)]
+    if points != sorted(points):
         raise ValueError("its offsets are not in order within its text, which begins at start")
     return Passage(record.text, record.start, record.offsets)
 

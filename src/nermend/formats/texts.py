@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence, Set
+from functools import partial
 from itertools import accumulate, chain, pairwise, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -79,9 +81,9 @@ def in_sentences(
     passage: Passage | None,
 ) -> tuple[Sentence, ...]:
     """Sentences of these lengths, except that those which share a name become one."""
-    names = sorted(names)
+    names = sorted(names, key=attrgetter("start"))
     edges = breaks(lengths, ((name.start, name.end) for name in names))
-    firsts = [bisect_left(names, edge, key=lambda name: name.start) for edge in edges]
+    firsts = list(map(partial(bisect_left, [name.start for name in names]), edges))
     sentences = []
     for (start, end), own in zip(pairwise(edges), pairwise(firsts), strict=True):
         spans, nested = layered(name.shifted(-start) for name in names[slice(*own)])

@@ -228,5 +228,7 @@ def _first(data: Object, keys: Sequence[str], kind: type) -> str | None:
 
 def _strings(tokens: Any) -> list[str]:
     if isinstance(tokens, list):
+        if {*map(type, tokens)} == {str}:
+            return tokens
         return [word for token in tokens for word in _strings(token)]
     return [tokens] if isinstance(tokens, str) else []

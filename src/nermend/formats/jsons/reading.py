@@ -62,17 +62,17 @@ class Raw(NamedTuple):
 
 
 def read_json(source: Source) -> Iterator[Record]:
-    return read_values(source, partial(_values, source), source.reading.get("token_column"))
+    return read_values(source, partial(json_values, source), source.reading.get("token_column"))
 
 
-def first_values(source: Source) -> Iterator[Value]:
-    return _prepared(source, partial(_values, source), source.reading.get("token_column"))
+def plain_values(source: Source) -> Iterator[Value]:
+    return _prepared(source, partial(json_values, source), source.reading.get("token_column"))
 
 
 def tool_of(source: Source) -> str | None:
     """The format of the annotation tool that exported the file, if writing it back keeps that."""
     column = source.reading.get("token_column")
-    survey, line = _surveyed(source, partial(first_values, source), column)
+    survey, line = _surveyed(source, partial(plain_values, source), column)
     if line is None or not source.wants_names:
         return None
     layer = choose_layer(
@@ -336,7 +336,7 @@ def _on_line(error: InputError, line: int) -> InputError:
     return InputError(error.cause, error.remedy, line=error.line or line)
 
 
-def _values(source: Source) -> Iterator[Value]:
+def json_values(source: Source) -> Iterator[Value]:
     def chunks() -> Iterator[str]:
         try:
             yield from source.file.chunks(source.encoding)

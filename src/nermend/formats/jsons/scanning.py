@@ -1,9 +1,10 @@
-"""Scanning JSON Lines into batches, if every record has the keys and types of the first ones.
+"""Scanning JSON into batches, if every record has the keys and types of the first ones.
 
 The first records are surveyed as usual, and give a schema that msgspec holds the others to.
 Whatever is out of the ordinary is left to the full reader.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain, islice, repeat
@@ -15,11 +16,13 @@ import msgspec
 import numpy as np
 
 from nermend.core import InputError
+from nermend.core.text import batches
 from nermend.core.workers import Pool
 from nermend.formats.annotations.counting import by_word_edges, may_count_otherwise
 from nermend.formats.annotations.drafts import Mark
 from nermend.formats.batches import (
     END,
+    PIECE,
     Batch,
     Entities,
     Tags,
@@ -35,7 +38,7 @@ from nermend.formats.files import BOM, File
 from nermend.formats.format import Irregular
 from nermend.formats.jsons.items import QUOTES, is_misquote, keys_by_role
 from nermend.formats.jsons.keys import DOCUMENT_KEYS, LIST_KEYS, find_body
-from nermend.formats.jsons.reading import Reader, first_values, survey_values
+from nermend.formats.jsons.reading import Reader, json_values, plain_values, survey_values
 from nermend.formats.jsons.scores import score_paths
 from nermend.formats.jsons.text_spans import DOCCANO_KEY, cuts_a_word
 from nermend.formats.records import Record, Stretch
@@ -50,8 +53,11 @@ _TASK_KEYS = frozenset({"answer", "_input_hash", "annotation_id", "status", "dat
 """With these, a record may be an answer, a repeat, or a task that nobody labelled."""
 _ITEM_KEYS = frozenset({"answer", "value", "from_name", "from_id", "result", "taxonomy"})
 """With these, an item may be no entity, or several."""
+_OBJECT_LINE = re.compile(r"\s*+\{.*\}\s*\n")
 _PROBABILITY = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
+_Piece = tuple[list[str], list[int]]
+"""Records as the file spells them, and their lines."""
 _Schema = dict[str, Any]
 """Each key's field, and its type or, in an object or a list of one kind of object, its schema."""
 _checked = WeakKeyDictionary[File, list["_Plan"]]()
@@ -83,17 +89,13 @@ def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Re
     if detail is Detail.RECORDS or not source.wants_names:
         raise Irregular
     reader, plan = _plan(source)
-
-    def pieces() -> Iterator[tuple[str, int]]:
-        return split_pieces(source.file.chunks(source.encoding), r"\n")
-
     # Any record may bring another layer, so all are checked before the first is used.
     if plan not in (known := _checked.setdefault(source.file, [])):
-        if not all(pool.map(partial(_checker, plan), pieces())):
+        if not all(pool.map(partial(_checker, plan), _pieces(source))):
             raise Irregular
         known.append(plan)
     last = None
-    for part, tags, ids, cuts in pool.map(partial(_Scanner, plan, detail), pieces()):
+    for part, tags, ids, cuts in pool.map(partial(_Scanner, plan, detail), _pieces(source)):
         markers = [int(b is not None and a != b) for a, b in zip([last, *ids], ids, strict=False)]
         last, seen = ids[-1] if ids else last, reader.seen
         seen.cuts, seen.first_cut = seen.cuts + len(cuts), seen.first_cut or next(iter(cuts), None)
@@ -109,6 +111,20 @@ def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Re
     source.notes += reader.notes()
 
 
+def _pieces(source: Source) -> Iterator[_Piece]:
+    if not _OBJECT_LINE.match(source.head):
+        filled = (value for value in json_values(source) if value.body)
+        for some in batches(filled, lambda value: len(value.body), PIECE):
+            yield [value.body for value in some], [value.line for value in some]
+        return
+    for text, first in split_pieces(source.file.chunks(source.encoding), r"\n"):
+        if "\r" in text and text.count("\r") != text.count("\r\n"):
+            raise Irregular
+        lines = text.split("\n")
+        places = [at for at, line in enumerate(lines) if line and line != "\r"]
+        yield [lines[at] for at in places], [first + at for at in places]
+
+
 def _line(batch: Batch, position: int) -> int:
     return batch.lines[int(np.searchsorted(batch.edges, position, "right")) - 1]
 
@@ -116,7 +132,7 @@ def _line(batch: Batch, position: int) -> int:
 def _plan(source: Source) -> tuple[Reader, _Plan]:
     column = source.reading.get("token_column")
     for size in _FIRSTS:
-        values = [each for each in islice(first_values(source), size) if each.body]
+        values = [each for each in islice(plain_values(source), size) if each.body]
         rows = [each.data for each in values]
         if not rows or any(type(e.data) is not dict or e.is_translated for e in values):
             raise Irregular
@@ -197,10 +213,12 @@ def _type_of(schema: Any) -> Any:
     return msgspec.defstruct("Row", fields, rename=keys, gc=False)
 
 
-def _checker(plan: _Plan) -> Callable[[tuple[str, int]], bool]:
+def _checker(plan: _Plan) -> Callable[[_Piece], bool]:
     """Decoding drops a key that is unknown or comes twice, and the colon after it."""
     decode = _Scanner(plan, Detail.ENTITIES).decode
-    return lambda piece: msgspec.json.encode(decode(*piece)[0]).count(b":") == piece[0].count(":")
+    return lambda piece: (
+        msgspec.json.encode(decode(piece[0])).count(b":") == "".join(piece[0]).count(":")
+    )
 
 
 class _Scanner:
@@ -209,19 +227,14 @@ class _Scanner:
         self._roles = dict(plan.record.values())
         self._decoder = msgspec.json.Decoder(_type_of(plan.record))
 
-    def decode(self, piece: str, first: int) -> tuple[list[Any], list[int]]:
-        """The records, and their lines."""
-        lines = piece.split("\n")
-        if "\r" in piece and piece.count("\r") != piece.count("\r\n"):
-            raise Irregular
-        filled = [at for at, line in enumerate(lines) if line and line != "\r"]
+    def decode(self, bodies: list[str]) -> list[Any]:
         try:
-            return [self._decoder.decode(lines[at]) for at in filled], [first + at for at in filled]
+            return list(map(self._decoder.decode, bodies))
         except (msgspec.MsgspecError, ValueError, RecursionError):
             raise Irregular from None
 
-    def __call__(self, piece: tuple[str, int]) -> _Scanned:
-        rows, lines = self.decode(*piece)
+    def __call__(self, piece: _Piece) -> _Scanned:
+        rows, lines = self.decode(piece[0]), piece[1]
         layers, texts, tokens, ids = (
             list(map(attrgetter(role), rows)) if role in self._roles else []
             for role in ("layer", "text", "tokens", "document")

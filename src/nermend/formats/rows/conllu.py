@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from nermend.formats.layers import (
     Claim,
@@ -53,6 +54,7 @@ def conllu_shape(source: Source) -> Shape | None:
     return Shape(sample.cutter, len(headings), token, tags, others, is_conllu=True, tag_keys=keys)
 
 
+@lru_cache(maxsize=4096)
 def tag_in(cell: str, key: str | None) -> str | None:
     """None if the cell has none."""
     if key is None:
@@ -61,6 +63,7 @@ def tag_in(cell: str, key: str | None) -> str | None:
     return next((value for name, _, value in found if name == key), None)
 
 
+@lru_cache(maxsize=4096)
 def with_tag(cell: str, key: str | None, tag: str | None) -> str:
     """The cell with this tag in place of its own, or with none."""
     if key is None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from nermend.core import InputError
@@ -64,7 +65,10 @@ def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
     group = Group(shape, list(islice(lines, shape.preamble)))
     number, width, split = len(group.lines), shape.width, shape.cutter.split
     ids = _Ids(shape) if shape.sentence is not None or shape.document is not None else None
-    is_plain = width > 1 and not (ids or shape.is_conllu or shape.headings or shape.token is None)
+    is_plain, headings = width > 1 and shape.token is not None, list(shape.headings)
+    ids_of = itemgetter(
+        *(at for at in (shape.sentence, shape.document) if at is not None), slice(0)
+    )
     for raw in lines:
         number += 1
         line = unmarked(raw) if raw[0] == BOM else raw
@@ -75,6 +79,9 @@ def groups_of(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
             and 0 < len(group.rows) < MAX_ROWS
             and MARKER not in line
             and not line.isspace()
+            and cells != headings
+            and not (ids and (line[0] == "#" or ids_of(cells) != ids_of(group.rows[-1])))
+            and not (shape.is_conllu and not cells[0].isdecimal())
         ):
             group.places.append(len(group.lines))  # nearly every row, which needs no more tests
             group.rows.append(cells)
