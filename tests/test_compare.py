@@ -4,14 +4,14 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from scipy.stats import permutation_test
+from scipy.stats import false_discovery_control, permutation_test
 
 from helpers import document, random_pair, write
 from nermend.comparison import Outcome, compare, read_pairs
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.scoring import Counts, score
 from nermend.scoring.several import short_names
-from nermend.scoring.significance import holm, swap_tests
+from nermend.scoring.significance import benjamini_hochberg, holm, swap_tests
 
 RIGHT, WRONG = "[PER Ada] left [LOC Skarne]", "[PER Ada] left Skarne"
 
@@ -86,6 +86,11 @@ def test_intervals_cover_the_true_difference():
         low, high = swap_tests(terms, [(0, 1)], alpha=0.05, seed=seed)[0].interval(0.05)
         covered.append(low <= 1.6 / 1.8 - 1.4 / 1.7 <= high)
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_the_false_discovery_rate_is_scipys():
+    p = np.random.default_rng(0).choice([0.001, 0.01, 0.02, 0.04, 0.3, 0.9, 1], 30)
+    assert benjamini_hochberg(p).tolist() == false_discovery_control(p).tolist()
 
 
 def test_holm():

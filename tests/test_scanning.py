@@ -2,17 +2,23 @@
 
 import json
 import random
+from contextlib import nullcontext
 from dataclasses import astuple
+from pathlib import Path
 
 import pytest
 
+import nermend
 from helpers import LABELS, write
+from nermend.analysis import analyze_files
 from nermend.core import InputError, sentences_of
+from nermend.core.workers import HERE, pool_of
 from nermend.formats import batches, convert, corpus
 from nermend.formats.files import File
 from nermend.formats.jsons import layers, scanning
 from nermend.scoring import read_pair, score_files
 
+STORED = Path(__file__).parent / "stored"
 WORDS = ["a", "#", "#tag", "北京", "seven77", "eight888", "long" * 5, "long" * 5 + "er", "O", '"']
 NOISE = ["\n", " ", "\t", "\r", "x", "#", "\ufeff", "\u00a0", "\x0c", "-DOCSTART- O\n", ""]
 
@@ -192,3 +198,34 @@ def test_a_key_that_comes_twice_in_a_late_record_is_refused(both_ways, tmp_path)
     scanned, read = both_ways(lambda: score_files(path, path))
     assert scanned == read
     assert "a.jsonl:21" in read
+
+
+@pytest.mark.parametrize("to", ["columns", "hf-dataset", "hf-pipeline"])
+def test_workers_scan_to_the_same_bytes(to, monkeypatch, tmp_path):
+    monkeypatch.setattr(corpus, "SMALL_FILE", 0)
+    monkeypatch.setattr(batches, "PIECE", 1000)
+    monkeypatch.setattr(File, "chunks", in_small_chunks)
+    gold, out = STORED / "output-1.conll", tmp_path / "out.jsonl"
+    predicted = tmp_path / ("a.conll" if to == "columns" else "a.jsonl")
+    convert(STORED / "input.conll", predicted, to=to)
+    with pool_of(2) as pool:
+        results = []
+        for each in (HERE, pool):
+            for module in ("scoring.files", "analysis.files", "formats.converting"):
+                monkeypatch.setattr(f"nermend.{module}.pool_of", lambda *_, p=each: nullcontext(p))
+            convert(predicted, out, to="nbest")
+            found = score_files(gold, predicted), analyze_files(gold, predicted)
+            results.append([out.read_bytes(), *(each.to_dict() for each in found)])
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_long_lists_of_tags_score_as_short_ones_do(seed):
+    rng = random.Random(seed)
+    prefixes = rng.choice(["I", "BI", "BIES", "BILU", "BMES"])
+    tags = ["O"] * 6 + [f"{prefix}-{label}" for prefix in prefixes for label in LABELS]
+    sizes = [rng.randrange(6) for _ in range(80)]
+    sides = [[rng.choices(tags, k=size) for size in sizes] for _ in range(2)]
+    options = {"level": rng.choice(["name", "token"]), "typed": seed % 3 > 0, "strict": seed % 2}
+    tokens = [["a"] * size for size in sizes]  # with these, it reads a sentence at a time
+    assert nermend.score(*sides, **options) == nermend.score(*sides, tokens=tokens, **options)
