@@ -166,9 +166,9 @@ def headline(bench: Bench, _: Sequence[int]) -> None:
         if not set(figures[0]) <= set(figures[1]):
             sys.exit(f"{name} prints other figures:\n{old.printed}\n{new.printed}")
         seconds = old.cpu_seconds, new.cpu_seconds, old.cpu_seconds / new.cpu_seconds
-        return [name, *(f"{each:.2f}" for each in seconds), f"{new.megabytes:.0f}"]
+        return [name, *(f"{each:.2f}" for each in seconds)]
 
-    headings = "work", "seconds before", "now", "times as fast", "peak MB"
+    headings = "work", "seconds before", "now", "times as fast"
     print_table(headings, (row(name, *job) for name, job in jobs.items()))
 
 

@@ -87,7 +87,10 @@ class Analyzer:
             **by_familiarity,
             **{kind.value: each for kind, each in by_kind.items()},
         }
-        topics = {topic: _examples(each) for topic, each in members.items()}
+        members = {topic: _listed(each) for topic, each in members.items()}
+        topics = {
+            t: _examples(e if shown is None or t in shown else ()) for t, e in members.items()
+        }
         topics[INCONSISTENT] = tuple(example for item in inconsistent for example in item.examples)
         unplaced = [label for _, guess in pairs for _, label in guess.unplaced]
         invented = Counts(predicted=len(unplaced))
@@ -96,7 +99,8 @@ class Analyzer:
         classes[Kind.CORRECT] = Counts(*[scores.overall.correct] * 3)
         confusion = Counter({cell: len(each) for cell, each in cells.items()})
         confusion |= Counter({(label, label): e.correct for label, e in scores.by_type.items()})
-        totals = Counter({topic: len(examples) for topic, examples in topics.items()})
+        totals = Counter({topic: len(each) for topic, each in (topics | members).items()})
+        totals[INCONSISTENT] = len(topics[INCONSISTENT])
         for topic, count in (agreeing | {Kind.CORRECT.value: scores.overall.correct}).items():
             if count:
                 topics.setdefault(topic, ())
@@ -153,12 +157,14 @@ def _by_cell(names: Iterable[Name]) -> dict[tuple[str, str], list[Name]]:
     return cells
 
 
-def _examples(names: Sequence[Name]) -> tuple[Example, ...]:
-    """One example for each gold name, and for each predicted name that those do not show."""
+def _listed(names: Sequence[Name]) -> list[Name]:
+    """Each gold name, and each predicted name that those do not show."""
     shown = {(name.index, span) for name in names if name.is_gold for span in name.others}
-    examples = [
-        Example(n.index, n.sentence, n.span.start, n.span.end, n.gold, n.predicted)
-        for n in names
-        if n.is_gold or (n.index, n.span) not in shown
-    ]
-    return tuple(sorted(examples, key=lambda example: (example.index, example.start)))
+    return [name for name in names if name.is_gold or (name.index, name.span) not in shown]
+
+
+def _examples(names: Sequence[Name]) -> tuple[Example, ...]:
+    found = (
+        Example(n.index, n.sentence, n.span.start, n.span.end, n.gold, n.predicted) for n in names
+    )
+    return tuple(sorted(found, key=lambda example: (example.index, example.start)))

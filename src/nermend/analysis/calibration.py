@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from nermend.core import Document
 from nermend.core.probabilities import probabilities
 from nermend.core.text import longest_list, paired
+from nermend.formats.losses import has_scores
 from nermend.scoring.counts import ratio
 
 _EDGES = 0.5, 0.7, 0.9, 0.99
@@ -75,7 +76,7 @@ def calibration(gold: Sequence[Document], predicted: Sequence[Document]) -> Cali
     has_lists = longest_list(predicted) > 1
     names: dict[str, list[Band]] = defaultdict(list)
     for truth, guess in paired(gold, predicted):
-        if not guess.spans:
+        if not (guess.candidates or has_scores(guess)):
             continue
         found = probabilities(guess, has_lists=has_lists)
         wanted = set(truth.names if found else ())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import filterfalse
-from typing import Any
+from typing import Any, NamedTuple
 
 from nermend.core import Sentence, Span
 from nermend.core.display import excerpt, text_of
@@ -19,13 +19,12 @@ class Kind(StrEnum):
     SPURIOUS = "spurious"
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
+class Name(NamedTuple):
     """A gold or a predicted name, and how the other side treated it."""
 
     is_gold: bool
     kind: Kind
-    index: int
+    index: int  # type: ignore[assignment]
     """Which sentence it is in, counting from 0 through the file."""
     sentence: Sentence
     span: Span

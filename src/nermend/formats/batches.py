@@ -27,7 +27,7 @@ Codes = NDArray[np.unsignedinteger[Any]]
 
 END = "\0"
 """What follows each token or text of a batch. No file holds it."""
-PIECE = 2**19
+PIECE = 2**17
 """About how many characters of a file make a batch."""
 _LONGEST_PIECE = 2**23
 _INSIDES = "", "I", "M", "IM"
@@ -151,7 +151,8 @@ def ranges(starts: Ints, ends: Ints) -> Ints:
     """Every position of each range, in turn."""
     sizes = ends - starts
     found: Ints = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
-    return found + np.arange(len(found))
+    found += np.arange(len(found))
+    return found
 
 
 def number_items(items: Iterable[H], *firsts: H) -> tuple[Ints, list[H]]:
@@ -189,7 +190,7 @@ def split_pieces(chunks: Iterable[str], end: str, preamble: int = 0) -> Iterator
                 piece = piece.removeprefix(BOM) if piece[1:2] not in " \t," else piece
                 piece = LINE.sub("\n", piece, preamble) if preamble else piece
             yield piece, line
-            line += piece.count("\n")
+            line += int(np.count_nonzero(code_points(piece) == ord("\n")))
         elif len(text) > _LONGEST_PIECE:
             raise Irregular
 

@@ -10,7 +10,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -76,11 +76,14 @@ class File:
 
     def chunks(self, encoding: str) -> Iterator[str]:
         """The text in parts of a bounded size, however long its lines are."""
-        decoder, line = self._decoder(encoding), 1
-        for block in self.blocks():
-            yield (text := self._decoded(decoder, encoding, block, line, ""))
-            line += text.count("\n")
-        yield self._decoded(decoder, encoding, b"", line, "", final=True)
+        decoder = self._decoder(encoding)
+        for number, block in enumerate(chain(self.blocks(), [b""])):
+            try:
+                yield self._decoded(decoder, encoding, block, 1, "", final=not block)
+            except InputError as error:  # lines are counted only now, as that is slow
+                before = sum(text.count("\n") for text in islice(self.chunks(encoding), number))
+                line = before + (error.line or 1)
+                raise InputError(error.cause, error.remedy, error.path, line) from error
 
     def lines(self, encoding: str) -> Iterator[str]:
         decoder, line, rest = self._decoder(encoding), 1, ""

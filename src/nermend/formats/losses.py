@@ -32,9 +32,10 @@ def require_held(record: Record, lacking: Collection[Content], holder: str) -> N
 
 
 def without(record: Record, dropped: Collection[Content]) -> Record:
-    old = record.sentences
-    if new := {at: s for at, each in enumerate(old) if (s := _without(each, dropped)) is not each}:
-        record = record.with_sentences(new.get(at, each) for at, each in enumerate(old))
+    for sentence in record.sentences:
+        if _without(sentence, dropped) is not sentence:
+            record = record.with_sentences([_without(each, dropped) for each in record.sentences])
+            break
     if record.columns and Content.COLUMNS in dropped:
         record = replace(record, columns={})
     if record.fields and Content.FIELDS in dropped:
@@ -60,7 +61,10 @@ def has_twins(sentence: Sentence) -> bool:
 
 
 def has_scores(sentence: Sentence) -> bool:
-    return any([span.score is not None for span in sentence.names])  # noqa: C419
+    for span in sentence.names:  # noqa: SIM110  # a generator takes three times as long
+        if span.score is not None:
+            return True
+    return False
 
 
 def _first_found(

@@ -161,7 +161,7 @@ class Output:
                 spelling = replace(spelling, labels=None)
                 records = (replace(each, is_edited=True) for each in records)
         else:
-            records = (record.passed_over() for record in records)
+            records = map(Record.passed_over, records)
             if entry.format.read is read_rows:
                 records = self._without_blanks(records, path)
             spelling = Spelling(self.scheme or Scheme.BIO)
@@ -220,7 +220,9 @@ class Output:
             refused.discard(Content.SCORES)
         # Repair scores what it changes, but only a tagger brings scores to a file that had none.
         unscored = dropped if self.corpus.role is Role.TEXT else {*dropped, Content.SCORES}
-        for number, record in enumerate(records):
-            # A marker at the very start parts nothing.
-            require_held(record, refused if number else refused - {Content.DOCUMENTS}, holder)
+        lacking = refused - {Content.DOCUMENTS}  # a marker at the very start parts nothing
+        for record in records:
+            if lacking:
+                require_held(record, lacking, holder)
+            lacking = refused
             yield without(record, dropped if record.has_scores else unscored)

@@ -35,6 +35,7 @@ from nermend.scoring.sides import Sides
 
 _RECORDS = 2000
 """In a batch, where a file is read a record at a time."""
+_HIDDEN = bytes([*range(ord(" ") + 1), 127])
 _FIRST = np.uint32(2**31)
 """Marks the first character of a token."""
 
@@ -145,16 +146,16 @@ def _as_batches(parts: Iterator[Batch | Record], tally: Tally) -> Iterator[Batch
 def _by_characters(batch: Batch, level: Level) -> _Stretch:
     codes, (starts, ends, types, labels) = code_points(batch.text), batch.entities
     if codes.itemsize == 1:
-        is_visible = (codes > ord(" ")) & (codes < 127)
+        signs: Codes = np.frombuffer(codes.tobytes().translate(None, _HIDDEN), np.uint8)
+        hidden = np.flatnonzero((codes <= ord(" ")) | (codes == 127))
     else:
         is_visible = _visible()[np.minimum(codes, 0xFFFF)]
-    signs, hidden = codes[is_visible], np.flatnonzero(~is_visible)
+        signs, hidden = codes[is_visible], np.flatnonzero(~is_visible)
     if batch.is_raw:
         starts, ends = (each - np.searchsorted(hidden, each) for each in (starts, ends))
         sizes = ends - starts
     else:
-        breaks = np.flatnonzero(codes[hidden] == 0)
-        offsets = np.concatenate([[0], hidden[breaks] - breaks])
+        offsets = np.concatenate([[0], (hidden - np.arange(len(hidden)))[codes[hidden] == 0]])
         sizes = np.diff(offsets)
     if not (sizes > 0).all():
         raise Irregular

@@ -137,7 +137,7 @@ def dumped(
 
 @cache
 def _encoder(is_escaped: bool, separators: tuple[str, str] | None) -> json.JSONEncoder:
-    return json.JSONEncoder(ensure_ascii=is_escaped, separators=separators)
+    return json.JSONEncoder(ensure_ascii=is_escaped, separators=separators, check_circular=False)
 
 
 def _is_too_deep(data: Any) -> bool:

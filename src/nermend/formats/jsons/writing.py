@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -35,9 +35,9 @@ class _KeyTakenError(Exception):
 
 def _tags(record: Record, fields: Object, target: Target) -> Object:
     own: Object = {"text": record.passage.text} if record.passage else {}
-    own["tokens"] = record.tokens
-    own["ner_tags"] = target.spelling.tags(record.names, len(record.tokens))
-    return _merged(fields, own, dict(record.columns))
+    own["tokens"] = tokens = record.tokens
+    own["ner_tags"] = target.spelling.tags(record.names, len(tokens))
+    return _merged(fields, own, record.columns)
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
@@ -115,9 +115,9 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
     return {"text": text, "tokens": tokens} | ({"sents": sentences} if sentences[1:] else {})
 
 
-def _merged(*parts: Object) -> Object:
+def _merged(*parts: Mapping[str, Any]) -> Object:
     merged: Object = {}
-    for part in parts:
+    for part in filter(None, parts):
         if not merged.keys().isdisjoint(part):
             raise _KeyTakenError(next(key for key in part if key in merged))
         merged |= part

@@ -178,11 +178,9 @@ def _sort_lines(cells: "_Cells", shape: Shape) -> tuple[Bools, list[int], list[i
     """Whether each line is a token's row, and the lines of markers and of comments."""
     is_row, split = cells.counts > 0, shape.cutter.split
     found = [match.start() for match in re.finditer(MARKER, cells.text)]
-    markers = [
-        at
-        for at in dict.fromkeys(np.searchsorted(cells.line_ends, found).tolist())
-        if MARKER in split(cells.line(at))[: (shape.token or 0) + 1]
-    ]
+    is_marker = cache(lambda line: MARKER in split(line)[: (shape.token or 0) + 1])
+    lines = dict.fromkeys(np.searchsorted(cells.line_ends, found).tolist())
+    markers = [at for at in lines if is_marker(cells.line(at))]
     is_row[markers], remarks = False, []
     for at in np.flatnonzero(is_row & (cells.codes[cells.line_starts] == ord("#"))).tolist():
         if not (at and is_row[at - 1]) and is_comment(line := cells.line(at), split(line), shape):
@@ -232,7 +230,7 @@ class _Cells:
 
     def join(self, cells: Ints) -> str:
         """Their texts, each followed by ``END``."""
-        codes = self.codes[ranges(self._starts[cells], self._ends[cells] + 1)]
+        codes = self.codes.take(ranges(self._starts[cells], self._ends[cells] + 1))
         codes *= codes > _SPACE
         return codes.tobytes().decode(
             "utf-32-le" if codes.itemsize > 1 else "ascii", "surrogatepass"
