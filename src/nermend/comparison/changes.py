@@ -1,8 +1,11 @@
 """What one tagger fixed, and what it broke, of another's output."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from nermend.analysis import Example
@@ -41,7 +44,7 @@ def changes(
         truth, *sides = versions
         if sides[0].names == sides[1].names:
             continue
-        wanted, old, new = (_Names(sentence.names) for sentence in versions)
+        wanted, old, new = map(_Names, (truth.names, sides[0].names, sides[1].names))
         for span in sorted(old.all ^ new.all):
             is_new, here = span in new.all, wanted.over(span)
             if span in wanted.all:
@@ -59,11 +62,10 @@ def changes(
 
 class _Names:
     def __init__(self, names: Sequence[Span]) -> None:
-        self.all, self._at = set(names), dict[int, list[Span]]()
-        for span in names:
-            for position in range(span.start, span.end):
-                self._at.setdefault(position, []).append(span)
+        self.all, self._names = set(names), names
+        self._reach = list(accumulate([span.end for span in names], max))
 
     def over(self, span: Span) -> tuple[Span, ...]:
-        found = {name for at in range(span.start, span.end) for name in self._at.get(at, ())}
-        return tuple(sorted(found))
+        first = bisect_right(self._reach, span.start)
+        last = bisect_left(self._names, span.end, key=attrgetter("start"))
+        return tuple([name for name in self._names[first:last] if name.end > span.start])

@@ -148,11 +148,11 @@ def cut(items: tuple[T, ...], edges: Ints) -> list[tuple[T, ...]]:
 
 
 def ranges(starts: Ints, ends: Ints) -> Ints:
-    """Every position of each range, in turn."""
+    """Every position of each range, in turn. None is empty."""
     sizes = ends - starts
-    found: Ints = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
-    found += np.arange(len(found))
-    return found
+    steps = np.ones(sizes.sum(), dtype=np.intp)
+    steps[np.cumsum(sizes) - sizes] = starts - np.concatenate([[1], ends[:-1]]) + 1
+    return np.cumsum(steps, out=steps)
 
 
 def number_items(items: Iterable[H], *firsts: H) -> tuple[Ints, list[H]]:

@@ -52,7 +52,9 @@ def read_pairs(
             _, own = _unzipped(aligned(whole, own, Align(align)))
         base, guesses[name] = _unzipped(aligned(base, own, Align(align)))
     # The gold now has every cut and join, so aligning again changes only the predictions.
-    guesses = {n: _unzipped(aligned(base, each, Align.TOKENS))[1] for n, each in guesses.items()}
+    for name, each in guesses.items():
+        if [one.sentence.tokens for one in each] != [one.sentence.tokens for one in base]:
+            guesses[name] = _unzipped(aligned(base, each, Align.TOKENS))[1]
     marked = max(guesses.values(), key=lambda each: sum(bool(one.markers) for one in each[1:]))
     documents = tuple(left for left, _ in paired_documents(map(Match, base, marked)))
     pairs, maps = {}, [sides.predicted.types for sides in opened.values()]
