@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import groupby
 from numbers import Integral
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.errors import quoted
@@ -46,8 +46,10 @@ def tags_in(documents: Iterable[Document], spelling: Spelling) -> list[list[Any]
 
 def rows_of(rows: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:
     """Arrays, tensors and the columns of data frames become lists too."""
-    found = []
-    for number, row in enumerate(list_column(rows, side)):
+    found, rows = [], list_column(rows, side)
+    if {*map(type, rows)} == {list} and {type(row[0]) for row in rows if row} <= {str, int}:
+        return cast(list[list[Any]], rows)
+    for number, row in enumerate(rows):
         if isinstance(row, str | Mapping) or not isinstance(row, Iterable):
             cause = f"sentence {number} of {side} is {quoted(str(row))}, not a list"
             remedy = "Give a list for each sentence, even if there is only one"

@@ -77,6 +77,11 @@ class Output:
         path = self._place(file) if self.is_folder else self.path
         return self._writer(path, file)[0].format
 
+    @property
+    def is_edit(self) -> bool:
+        """Whether it may keep the input's own lines, so that its records must have those."""
+        return self.corpus.is_folder or self._writer(self.path, self.corpus.file)[2]
+
     def write(self, records: Iterable[Record], spool: Spool) -> None:
         files = {file.path: file for file in self.corpus.files()}
         if self.is_folder:
@@ -156,7 +161,7 @@ class Output:
                 spelling = replace(spelling, labels=None)
                 records = (replace(each, is_edited=True) for each in records)
         else:
-            records = (record.passed_over() for record in records)
+            records = map(Record.passed_over, records)
             if entry.format.read is read_rows:
                 records = self._without_blanks(records, path)
             spelling = Spelling(self.scheme or Scheme.BIO)
@@ -215,7 +220,9 @@ class Output:
             refused.discard(Content.SCORES)
         # Repair scores what it changes, but only a tagger brings scores to a file that had none.
         unscored = dropped if self.corpus.role is Role.TEXT else {*dropped, Content.SCORES}
-        for number, record in enumerate(records):
-            # A marker at the very start parts nothing.
-            require_held(record, refused if number else refused - {Content.DOCUMENTS}, holder)
+        lacking = refused - {Content.DOCUMENTS}  # a marker at the very start parts nothing
+        for record in records:
+            if lacking:
+                require_held(record, lacking, holder)
+            lacking = refused
             yield without(record, dropped if record.has_scores else unscored)

@@ -10,7 +10,7 @@ from nermend.core.outputs import StrPath
 from nermend.core.text import regrouped
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
-from nermend.formats.documents import Placed
+from nermend.formats.documents import Placed, sentences_in
 from nermend.formats.predictions import prediction_of
 from nermend.scoring.alignment import Align, Match, aligned
 from nermend.scoring.counts import score
@@ -20,7 +20,6 @@ from nermend.scoring.sides import (
     gold_role,
     paired_documents,
     require_one_standard_input,
-    sentences_in,
 )
 
 
@@ -53,7 +52,9 @@ def read_pairs(
             _, own = _unzipped(aligned(whole, own, Align(align)))
         base, guesses[name] = _unzipped(aligned(base, own, Align(align)))
     # The gold now has every cut and join, so aligning again changes only the predictions.
-    guesses = {n: _unzipped(aligned(base, each, Align.TOKENS))[1] for n, each in guesses.items()}
+    for name, each in guesses.items():
+        if [one.sentence.tokens for one in each] != [one.sentence.tokens for one in base]:
+            guesses[name] = _unzipped(aligned(base, each, Align.TOKENS))[1]
     marked = max(guesses.values(), key=lambda each: sum(bool(one.markers) for one in each[1:]))
     documents = tuple(left for left, _ in paired_documents(map(Match, base, marked)))
     pairs, maps = {}, [sides.predicted.types for sides in opened.values()]

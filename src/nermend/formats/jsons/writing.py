@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -37,9 +37,9 @@ class _KeyTakenError(Exception):
 
 def _tags(record: Record, fields: Object, target: Target) -> Object:
     own: Object = {"text": record.passage.text} if record.passage else {}
-    own["tokens"] = record.tokens
-    own["ner_tags"] = target.spelling.tags(record.names, len(record.tokens))
-    return _merged(fields, own, dict(record.columns))
+    own["tokens"] = tokens = record.tokens
+    own["ner_tags"] = target.spelling.tags(record.names, len(tokens))
+    return _merged(fields, own, record.columns)
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
@@ -117,12 +117,12 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
     return {"text": text, "tokens": tokens} | ({"sents": sentences} if sentences[1:] else {})
 
 
-def _merged(*parts: Object) -> Object:
+def _merged(*parts: Mapping[str, Any]) -> Object:
     merged: Object = {}
-    for key, value in chain.from_iterable(part.items() for part in parts):
-        if key in merged:
-            raise _KeyTakenError(key)
-        merged[key] = value
+    for part in filter(None, parts):
+        if not merged.keys().isdisjoint(part):
+            raise _KeyTakenError(next(key for key in part if key in merged))
+        merged |= part
     return merged
 
 
@@ -183,7 +183,8 @@ def _format(style: _Style, *holds: Content) -> Format:
         document = -1
         for record in records:
             document += record.markers > 0 or document < 0
-            ids = {key: record.fields[key] for key in DOCUMENT_KEYS if key in record.fields}
+            fields = record.fields
+            ids = {key: fields[key] for key in DOCUMENT_KEYS if key in fields} if fields else {}
             ids = ids or ({"document": document} if target.has_documents else {})
             is_split = style is _tags and not target.keeps_records
             for part in record.by_sentence() if is_split else [record]:
@@ -203,7 +204,16 @@ def _format(style: _Style, *holds: Content) -> Format:
 
     always = Content.ADJACENT, Content.FIELDS, Content.DOCUMENTS
     held = frozenset({*always, *holds})
-    return Format(read_json, write, _edit, held, style is _tags, has_layers=True, encoding="utf-8")
+    return Format(
+        read_json,
+        write,
+        _edit,
+        held,
+        style is _tags,
+        has_layers=True,
+        encoding="utf-8",
+        scanner="jsons.scanning:scan_json",
+    )
 
 
 TAGS = _format(_tags, Content.COLUMNS)
