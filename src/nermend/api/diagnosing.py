@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from nermend import analysis, scoring
@@ -14,7 +14,7 @@ from nermend.formats.answer_log import AnswerLog
 from nermend.formats.format import Irregular
 from nermend.formats.python_entities import span_of
 from nermend.languages import Language
-from nermend.scoring.counts import Tally, check_beta
+from nermend.scoring.counts import Tally, check_beta, score_tally
 from nermend.scoring.matching import Matching
 from nermend.taggers.arguments import naming_arguments
 from nermend.taggers.strings import list_column, list_texts
@@ -79,7 +79,7 @@ def score(
         )
         with suppress(Irregular):  # reading a sentence at a time shows what is wrong
             tally_tags(wanted, given, tally, names, strict=strict, scheme=scheme)
-            return replace(tally.score(), beta=beta)
+            return score_tally(tally, beta)
     words = [("",) * _length(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
     if tokens is not None:
         words = list(map(tuple, rows_of(tokens, "tokens")))

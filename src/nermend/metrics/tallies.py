@@ -21,7 +21,7 @@ def tally(
         for side in (y_true, y_pred)
     )
     count_entities(counts := Tally(), *sides)
-    return counts.score().by_type
+    return counts.by_type()
 
 
 def require_alike(y_true: Tags, y_pred: Tags) -> None:

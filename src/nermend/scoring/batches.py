@@ -29,7 +29,7 @@ from nermend.formats.schemes import Scheme
 from nermend.formats.source import Detail
 from nermend.formats.tags import TagReader
 from nermend.scoring.alignment import Align
-from nermend.scoring.counts import Level, Tally
+from nermend.scoring.counts import Level, Tally, count_unplaced
 from nermend.scoring.recutting import UNSEEN
 from nermend.scoring.sides import Sides
 
@@ -139,7 +139,7 @@ def _as_batches(parts: Iterator[Batch | Record], tally: Tally) -> Iterator[Batch
             sentences = [sentence for record in records for sentence in record.sentences]
             if any(record.skipped for record in records) or any(s.unlabelled for s in sentences):
                 raise Irregular
-            tally.add_unplaced(sentences)
+            count_unplaced(tally, sentences)
             yield Batch.of(sentences)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from nermend.core import Document, InputError, Sentence, Span
+from nermend.core import Document, InputError, Sentence
 from nermend.core.text import paired
 from nermend.formats.markup import html_table
 from nermend.scoring.matching import Matching, credit
@@ -123,31 +123,38 @@ def score_pairs(
         raise InputError(cause, "Count by name and with types, or match strictly")
     tally, rest = Tally(Level(level), typed and match.is_typed), iter(pairs)
     while some := list(islice(rest, _SENTENCES)):
-        tally.add_unplaced(guess for _, guess in some)
+        count_unplaced(tally, (guess for _, guess in some))
         if match is Matching.STRICT:
             tally.add_sentences(some)
         else:
             for truth, guess in some:
-                tally.add_loosely(truth.names, guess.names, match)
-    return tally.score()
+                tally.gold.update(span.label * tally.typed for span in truth.names)
+                tally.predicted.update(span.label * tally.typed for span in guess.names)
+                tally.correct.update(credit(truth.names, guess.names, match))
+    return score_tally(tally)
+
+
+def score_tally(tally: Tally, beta: float | None = None) -> Score:
+    by_type = tally.by_type()
+    return Score(sum(by_type.values(), Counts()), by_type if tally.typed else {}, beta)
 
 
 class Tally:
     """Every score is counted here, whether its entities come in sentences, batches or lists."""
 
     def __init__(self, level: Level = Level.NAME, typed: bool = True) -> None:
-        self.level, self._typed = level, typed
-        self._gold, self._predicted, self._correct = Counter[str](), Counter[str](), Counter[str]()
+        self.level, self.typed = level, typed
+        self.gold, self.predicted, self.correct = Counter[str](), Counter[str](), Counter[str]()
 
     def add(self, gold: Iterable[Unit], predicted: Iterable[Unit]) -> None:
         """All the units of some stretch of the text. One that is given twice counts once."""
         left, right = (
-            set(side) if self._typed else {(place, "") for place, _ in side}
+            set(side) if self.typed else {(place, "") for place, _ in side}
             for side in (gold, predicted)
         )
-        self._gold.update(wanted := Counter(map(_LABEL, left)))
-        self._correct.update(found := wanted - Counter(map(_LABEL, left - right)))
-        self._predicted.update(found + Counter(map(_LABEL, right - left)))
+        self.gold.update(wanted := Counter(map(_LABEL, left)))
+        self.correct.update(found := wanted - Counter(map(_LABEL, left - right)))
+        self.predicted.update(found + Counter(map(_LABEL, right - left)))
 
     def add_sentences(self, pairs: Iterable[tuple[Sentence, Sentence]]) -> None:
         same, gold, predicted = [], [], []
@@ -162,29 +169,23 @@ class Tally:
             agreed = Counter([span.label for each in same for span in each.spans])
         else:
             agreed = Counter(map(_LABEL, _units(same, same, self.level)))
-        for counter in (self._gold, self._predicted, self._correct):
-            counter.update(agreed if self._typed else {"": agreed.total()})
+        for counter in (self.gold, self.predicted, self.correct):
+            counter.update(agreed if self.typed else {"": agreed.total()})
 
-    def add_loosely(self, gold: Sequence[Span], predicted: Sequence[Span], match: Matching) -> None:
-        for counter, spans in ((self._gold, gold), (self._predicted, predicted)):
-            counter.update(span.label * self._typed for span in spans)
-        self._correct.update(credit(gold, predicted, match))
+    def by_type(self) -> dict[str, Counts]:
+        """Under "" if types do not count."""
+        labels = sorted(self.gold.keys() | self.predicted.keys())
+        return {e: Counts(self.gold[e], self.predicted[e], self.correct[e]) for e in labels}
 
-    def add_unplaced(self, predicted: Iterable[Sentence]) -> None:
-        for text, label in (each for sentence in predicted for each in sentence.unplaced):
-            size = characters_in(text) if self.level is Level.CHARACTER else 1
-            if self.level is Level.TOKEN:
-                from nermend.formats.prose import TOKEN  # slow to compile
 
-                size = len(TOKEN.findall(text))
-            self._predicted[label * self._typed] += size
+def count_unplaced(tally: Tally, predicted: Iterable[Sentence]) -> None:
+    for text, label in (each for sentence in predicted for each in sentence.unplaced):
+        size = characters_in(text) if tally.level is Level.CHARACTER else 1
+        if tally.level is Level.TOKEN:
+            from nermend.formats.prose import TOKEN  # slow to compile
 
-    def score(self) -> Score:
-        by_type = {
-            label: Counts(self._gold[label], self._predicted[label], self._correct[label])
-            for label in sorted(self._gold.keys() | self._predicted.keys())
-        }
-        return Score(sum(by_type.values(), Counts()), by_type if self._typed else {})
+            size = len(TOKEN.findall(text))
+        tally.predicted[label * tally.typed] += size
 
 
 def characters_in(token: str) -> int:

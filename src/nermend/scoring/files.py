@@ -16,7 +16,7 @@ from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
 from nermend.formats.tags import Spelling
 from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Level, Score, Tally, check_beta, score_pairs
+from nermend.scoring.counts import Level, Score, Tally, check_beta, score_pairs, score_tally
 from nermend.scoring.matching import Matching
 from nermend.scoring.sides import Sides
 
@@ -70,7 +70,7 @@ def score_files(
 
             with suppress(Irregular, InputError):  # aligning sentences shows what is wrong
                 tally_sides(sides, tally := Tally(Level(level), typed), pool)
-                result = tally.score()
+                result = score_tally(tally)
         if result is None:
             matches = tags.matches(sides) if accuracy else sides.matches(pool)
             pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
