@@ -134,7 +134,7 @@ def score_pairs(
     return score_tally(tally)
 
 
-def score_tally(tally: Tally, beta: float | None = None) -> Score:
+def score_tally(tally: "Tally", beta: float | None = None) -> Score:
     by_type = tally.by_type()
     return Score(sum(by_type.values(), Counts()), by_type if tally.typed else {}, beta)
 
