@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 from unicodedata import normalize
 
-from nermend.audit.decisions import Decision, read_decisions
+from nermend.audit.decisions import Decision, as_typed, read_decisions
 from nermend.core import InputError, Span
 from nermend.core.display import joined
 from nermend.core.errors import listed, quoted
@@ -18,10 +18,11 @@ from nermend.core.outputs import StrPath, scratch_folder
 from nermend.core.text import layered
 from nermend.formats import Reading
 from nermend.formats.corpus import Corpus
+from nermend.formats.files import format_of
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
-from nermend.formats.revisions import revised
-from nermend.formats.schemes import is_label
+from nermend.formats.revisions import STILL_NEEDED, revised
+from nermend.formats.schemes import Scheme, is_label
 from nermend.formats.spool import Spool
 from nermend.formats.texts import in_sentences, text_record
 from nermend.formats.writing import Output
@@ -54,7 +55,8 @@ def correct(
     ``map`` is the one that they were made under. The output keeps the gold's own types.
     """
     require_one_standard_input(gold, decisions)
-    corpus = Corpus(gold, reading | Reading(map=None), keeps_repeats=True)
+    usual = Scheme.BMES if format_of(Path(gold)) == ".bmes" else None  # short entities fit BIOES
+    corpus = Corpus(gold, reading | Reading(map=None), usual=usual, keeps_repeats=True)
     target = Output(output, corpus, is_sparing=True)
     target.check([decisions])
     text = _Gold(corpus)
@@ -113,14 +115,14 @@ class _Types:
         if label in self._own:
             return label
         meant = [own for own in self._own if self.shown(own) == label]
-        meant = meant or [own for own in self._own if own.casefold() == label.casefold()]
+        meant = meant or [own for own in self._own if as_typed(own) == as_typed(label)]
         if meant[1:]:
             cause = f"the gold spells {label} as {listed(meant, 'or')}"
             raise decision.error(cause, "Write the one that is meant in its place")
         if meant:
             return meant[0]
         known = f"the gold has {listed(self._own, most=20)}" if self._own else "the gold has none"
-        is_slip = label.upper() == "O" or label.partition(" ")[0] in self._own
+        is_slip = as_typed(label) == "o" or label.partition(" ")[0] in self._own
         if is_slip or _NO_TYPE.search(label) or not is_label(label):
             remedy = "Write a type, or O for no entity, and save a table as UTF-8"
             raise decision.error(f"{quoted(label)} is no type: {known}", remedy)
@@ -293,6 +295,8 @@ def _try_out(target: Output, gold: _Gold) -> None:
             if error.line is None:
                 place = target.path if error.path == path else error.path
                 raise InputError(error.cause, error.remedy, place) from error
+            if error.cause.endswith(STILL_NEEDED):
+                remedy = "Reject the decision there, or take that link out of the gold first"
             raise InputError(error.cause, remedy, error.path, error.line) from error
         try:
             again = _Gold(Corpus(path, corpus.reading))

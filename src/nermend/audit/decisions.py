@@ -13,6 +13,7 @@ from hashlib import blake2s
 from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
@@ -89,6 +90,11 @@ def unambiguous(cell: str, sentence: Sentence, start: int, end: int, spans: Sequ
     return " ".join(map(spelt, spans)) or cell
 
 
+def as_typed(word: str) -> str:
+    """Without what a keyboard may add: capitals, full-width letters and a full stop."""
+    return normalize("NFKC", word).casefold().removesuffix(".") or word
+
+
 def read_decisions(path: StrPath, text: str, starts: Sequence[Sequence[int]]) -> list[Decision]:
     """The rows that have a decision, each checked against the gold's ``characters``.
 
@@ -136,7 +142,7 @@ class _Tokens(NamedTuple):
         if cell and cell[0] != "[":
             return frozenset([self.stretch(start, end, cell)])
         row, parts = self.stretch(start, end), list(_ENTITY.finditer(cell))
-        if parts[1:] and (whole := _ONE_ENTITY.fullmatch(cell)):
+        if parts[1:] and not parts[0][3] and (whole := _ONE_ENTITY.fullmatch(cell)):
             with suppress(InputError):  # the brackets may be the text's own
                 return frozenset([self._entity(whole, row)])
         if not parts or "".join(part[0] for part in parts) != cell:
@@ -198,7 +204,7 @@ def _decision(
             found = tokens.entities(str(row.get(key) or ""), start, end)
         else:
             try:
-                given = msgspec.convert(row.get(key), list[_Entity])
+                given = msgspec.convert(row.get(key), list[_Entity], strict=False)
             except msgspec.ValidationError as error:
                 raise InputError(f"{key!r} is no list of entities ({error})", _GIVE) from error
             found = (tokens.stretch(each.start, each.end, each.label) for each in given)
@@ -233,9 +239,9 @@ def _sentence(
 
 def _word(cell: object) -> str:
     word = "" if cell is None else str(cell).strip()
-    if word.lower() not in ("", "accept", "reject"):
+    if as_typed(word) not in ("", "accept", "reject"):
         raise InputError(f"{quoted(word)} is no decision", "Write accept or reject, or nothing")
-    return word.lower()
+    return as_typed(word)
 
 
 def _number(row: Mapping[str, Any], key: str) -> int:
