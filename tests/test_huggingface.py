@@ -181,7 +181,7 @@ def test_low_precision_changes_no_label_here(quick, exact, news):
     fast, slow = (tagger.tag(text, nbest=2) for tagger in (quick, exact))
     assert first_choices(fast) == first_choices(slow)
     pairs = list(zip(sentences_of(fast), sentences_of(slow), strict=True))
-    close = [(a.margin, b.margin) for a, b in pairs if a.margin < 0.1]
+    close = [(a.margin, b.margin) for a, b in pairs if a.margin < 0.6]
     assert close
     assert all(a == pytest.approx(b, abs=1e-3) for a, b in close)
     if quick.quick:

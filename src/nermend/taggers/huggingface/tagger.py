@@ -31,6 +31,8 @@ _TOLERANCE = 0.05
 """Low precision may move the probes' logits by this share of their spread, on average."""
 _CLOSE = 0.1
 """A sentence whose margin is under this is always tagged again."""
+_CLOSEST, _CLEAR = 20, 0.6
+"""So are this many of the closest under this margin, which a short text can well afford."""
 _RISK = 0.0005
 """How many calls may be left for full precision to overturn, for each word."""
 _MOSTLY_UNKNOWN = 0.2
@@ -69,7 +71,8 @@ class ModelTagger(Tagger):
         tags = self._tag_set(scores)
         if self._fastest is not self.exact:
             lists, words = tags.candidates(scores, 2), sum(map(len, scores))
-            margins, low, high = np.array([_margin(each) for each in lists]), -inf, _CLOSE
+            margins = np.array([_margin(each) for each in lists])
+            low, high = -inf, np.sort([*margins, inf])[: _CLOSEST + 1][-1].clip(_CLOSE, _CLEAR)
             shifts: list[float] = []
             while close := np.flatnonzero((low <= margins) & (margins < high)).tolist():
                 again = self.exact.scores([windows[index] for index in close])
