@@ -159,7 +159,7 @@ def test_chinese_has_no_spaces_and_is_searched_without_them(visit, tmp_path):
     tagged = document("𠮷 在 [LOC 北 京] 市 开 会", "Ｗ Ｔ Ｏ 和 U N 开 会")
     page = visit(page_of(tmp_path, [gold], [tagged]))
     assert page.locator(".context[lang=zh]").first.inner_text() == "𠮷在北京市开会"
-    for query, name in (("北京", "北京市"), ("wto", "ＷＴＯ"), ("un", "U N")):
+    for query, name in (("北京", "北京市"), ("wto", "ＷＴＯ"), ("un", "UN")):
         page.get_by_role("searchbox").fill(query)
         assert page.locator(".spot mark").all_inner_texts() == [name]
 

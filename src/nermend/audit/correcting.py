@@ -77,6 +77,18 @@ def correct(
     return Corrected(len(accepted), len(decided) - len(accepted), counts, tuple(notes))
 
 
+def merged_types(gold: StrPath, **reading: Unpack[Reading]) -> dict[str, list[str]]:
+    """The types that ``map`` makes of several of the gold's, so that ``correct`` cannot write them."""
+    rules, merged = reading.get("map") or {}, defaultdict[str, list[str]](list)
+    if len(set(rules.values())) == len(rules):
+        return {}
+    own = Corpus(gold, reading | Reading(map=None)).entity_types()
+    for old in sorted(own):
+        if (new := TypeMap(rules).label(old)) and new not in own:
+            merged[new].append(old)
+    return {new: olds for new, olds in merged.items() if olds[1:]}
+
+
 def _distinct(decisions: Iterable[Decision]) -> list[Decision]:
     """One that is given twice counts once. No two may decide the same thing in different ways."""
     distinct = list({each[:5]: each for each in decisions}.values())

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from nermend.audit.correcting import merged_types
 from nermend.core import InputError
 from nermend.core.display import printable
 from nermend.core.outputs import StrPath, check_files
@@ -16,6 +18,9 @@ from nermend.formats.files import STANDARD_INPUT
 from nermend.scoring.type_maps import Rules, compose_maps, spell_map
 from nermend.taggers import Tagger
 from nermend.taggers.opening import holds_repairer, source_of
+
+DECISIONS = "nermend-decisions.json"
+"""What the page calls the file that it downloads."""
 
 _DEFAULTS = {"nbest": 30, "limit": 1000, "align": "tokens", "seed": 0}
 _SHARED = "train", "lang", "scheme", "align"
@@ -71,6 +76,22 @@ class Commands:
             return ""
         output = self._choose_output("suspects", ".csv")
         return output and self._line("audit", None, ["seed"], "-o", output)
+
+    @property
+    def merged_types(self) -> dict[str, list[str]]:
+        """Those for which ``correct`` needs one of the gold's own."""
+        with suppress(InputError):  # if it cannot read the gold alone, it says so itself
+            return merged_types(self.gold, **self.reading) if self.correct() else {}
+        return {}
+
+    def correct(self) -> str:
+        """It reads the gold as the report did, so it has the same options for that."""
+        stem, dot, suffix = Path(self.gold).resolve().name.partition(".")
+        if not (output := self._choose_output(f"{stem}-corrected", dot + suffix)):
+            return ""
+        reading = self.reading | Reading(pred_layout=None, pred_encoding=None, pred_column=None)
+        alone = replace(self, tagger=None, options=dict.fromkeys(_SHARED), reading=reading)
+        return alone._line("correct", 0, (), DECISIONS, "-o", output)
 
     def _line(self, command: str, predictions: int | None, flags: Sequence[str], *last: str) -> str:
         paths = self.gold, *self.predictions[:predictions]

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from nermend.analysis import Analysis, analyze
 from nermend.audit import Suspect, suspects_of
+from nermend.audit.decisions import places
 from nermend.core import Document, Progress, Sentence, sentences_of
 from nermend.core.display import Unit
 from nermend.core.sampling import sample_for_repair, sentence_ranges
@@ -18,7 +19,7 @@ from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize
 from nermend.taggers.hmm.margins import LONGEST
 
-_MOST_SUSPECTS = 10
+_MOST_SUSPECTS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class Mending:
     changes: Mapping[int, Sequence[Change]]
     suspects: tuple[Suspect, ...]
     """The gold labels of those documents that are likeliest to be wrong."""
+    audited: Sequence[Document]
+    """The whole gold as the suspects count it. Further predictions may cut the page's otherwise."""
 
     @property
     def is_sample(self) -> bool:
@@ -91,9 +94,9 @@ def _place(
     """Put a fit on some documents of ``whole`` on the sentences of ``shown`` that are cut alike."""
     gold, ranges = [whole[number] for number in chosen], list(sentence_ranges(whole))
     own = [index for number in chosen for index in ranges[number]]
-    places = {key: index for index, key in enumerate(_locate_sentences(shown))}
-    keys = list(_locate_sentences(whole))
-    indices = {at: places[keys[index]] for at, index in enumerate(own) if keys[index] in places}
+    numbers = {key: index for index, key in enumerate(locate_sentences(shown))}
+    keys = list(locate_sentences(whole))
+    indices = {at: numbers[keys[index]] for at, index in enumerate(own) if keys[index] in numbers}
     repaired = list(sentences_of(fitted.repaired))
     sentences = {index: repaired[at] for at, index in indices.items() if fitted.helps}
     changes: dict[int, list[Change]] = defaultdict(list)
@@ -102,12 +105,13 @@ def _place(
             changes[indices[change.index]].append(change)
     remaining = analyze(gold, fitted.repaired, language=fitted.repairer.language)
     first = suspects_of(gold, outputs, fitted)[:_MOST_SUSPECTS]
-    suspects = tuple(replace(each, index=own[each.index]) for each in first)
+    where = places(whole)
+    suspects = tuple(replace(s, index=own[s.index], place=where[own[s.index]]) for s in first)
     sizes = tuple(chosen), len(whole), Unit.of(whole)
-    return Mending(fitted, *sizes, remaining, sentences, dict(changes), suspects)
+    return Mending(fitted, *sizes, remaining, sentences, dict(changes), suspects, whole)
 
 
-def _locate_sentences(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
+def locate_sentences(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
     """Each sentence's tokens, after the number of characters before it that are not spaces."""
     start = 0
     for sentence in sentences_of(documents):

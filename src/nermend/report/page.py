@@ -12,6 +12,7 @@ from markupsafe import Markup
 from nermend import __version__
 from nermend.analysis.causes import CAUSES
 from nermend.analysis.consistency import UNTAGGED
+from nermend.analysis.marking import MOST_TWO_WAYS
 from nermend.analysis.phrases import size_of
 from nermend.analysis.slices import axis_title, slice_title
 from nermend.analysis.summary import MEANINGS, TITLES
@@ -20,6 +21,7 @@ from nermend.core.text import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
 from nermend.formats.answer_log import FAULTS
 from nermend.repair.tables import coverage_line, option_rows, steps_of, type_rows
+from nermend.report.commands import DECISIONS
 from nermend.report.coverage import chart_of
 from nermend.report.facets import band_title, facets_of, rival_facets, view
 from nermend.report.payload import payload
@@ -45,8 +47,11 @@ SECTIONS = (
     Section("audit", "Doubtful gold", lambda report: report.mending.suspects),
     Section("names", "Examples"),
 )
-_STYLES = "page.css", "charts.css", "browser.css"
-_SCRIPTS = "data.js", "elements.js", "lists.js", "document.js", "export.js", "browser.js"
+_STYLES = "page.css", "charts.css", "browser.css", "review.css"
+_SCRIPTS = (
+    *("data.js", "elements.js", "lists.js", "document.js", "export.js"),
+    *("decisions.js", "review.js", "browser.js"),
+)
 
 
 def render(report: Report, seed: int) -> str:
@@ -62,7 +67,7 @@ def render(report: Report, seed: int) -> str:
     environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=view)
     environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
     is_trained = "training" in report.sources
-    facets = facets_of(report.spots, report.rivals, is_trained)
+    facets = facets_of(report.spots, report.analysis, report.taggers, is_trained)
     script = f'(() => {{"use strict";\n{_joined("scripts", _SCRIPTS)}}})();'
     environment.globals.update(
         report=report,
@@ -82,6 +87,8 @@ def render(report: Report, seed: int) -> str:
         verdicts=VERDICTS,
         meanings=MEANINGS,
         untagged=UNTAGGED,
+        most_two_ways=MOST_TWO_WAYS,
+        decisions_file=DECISIONS,
     )
     return environment.get_template("report.html").render(
         sections=[section for section in SECTIONS if section.is_shown(report)],

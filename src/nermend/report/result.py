@@ -18,6 +18,8 @@ from nermend.report.commands import Commands
 from nermend.report.mending import Mending
 from nermend.scoring import Counts, Pair
 
+_SUSPECTS_IN_JSON = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Report:
@@ -57,6 +59,10 @@ class Report:
         """The names of the taggers after the first."""
         return list(self.comparison.scores)[1:] if self.comparison else []
 
+    @property
+    def taggers(self) -> list[str]:
+        return [self.sources["prediction"], *self.rivals]
+
     def to_dict(self) -> dict[str, Any]:
         slices: dict[str, dict[str, Any]] = {}
         for (axis, key), counts in self.slices.items():
@@ -71,6 +77,8 @@ class Report:
             "repair": {**self.fit.to_dict(), "sampled": self.mending.is_sample},
             "explain": self.explanation and self.explanation.to_dict(),
             "comparison": self.comparison and self.comparison.to_dict(),
-            "suspects": [suspect.to_dict() for suspect in self.mending.suspects],
+            "suspects": [
+                suspect.to_dict() for suspect in self.mending.suspects[:_SUSPECTS_IN_JSON]
+            ],
             "page": str(self.page),
         }

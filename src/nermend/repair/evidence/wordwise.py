@@ -56,9 +56,7 @@ class Wordwise(Evidence):
         table, mentions = edit.table, (*edit.added, *edit.removed)
         entities = table.entities.take(np.array([x.row for x in mentions]))
         chances = zip(self._chances(table.context, entities)[0], mentions, strict=True)
-        opinions = (
-            f"{chance:.0%} for [{each.text}]{each.label}" for chance, each in chances
-        )
+        opinions = (f"{chance:.0%} for [{each.text}]{each.label}" for chance, each in chances)
         yield f"{self.manner}: {', '.join(opinions)}"
 
     def inside(self, context: Context) -> Floats:

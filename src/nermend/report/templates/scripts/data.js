@@ -1,6 +1,8 @@
 // Unpacks what payload.py wrote, and picks spots out of it.
-const [head, packed] = JSON.parse(document.getElementById("data").textContent);
-const sources = head.sources.map(([facet, title]) => ({ facet, title }));
+const [head, packed, audit] = JSON.parse(document.getElementById("data").textContent);
+const sources = head.sources.map(([facet, title, brief]) => ({ facet, title, brief }));
+// Repair and the taggers after the first. Their facets say what they do to the first's output.
+const rivals = sources.slice(2);
 
 // Marks are numbered through the facets, in order.
 const marks = [];
@@ -12,8 +14,8 @@ const facets = new Map(head.facets.map(([key, title, values]) => {
 
 const sentences = new Map();
 const spots = [];
-for (const [number, first, rows] of packed) {
-  const article = { number, sentences: [] };
+for (const [number, first, isRun, rows] of packed) {
+  const article = { number, isRun, sentences: [] };
   rows.forEach(([text, line, taggings, own, changes], at) => {
     // A tagging is 0 where it equals the gold, and null where there is none.
     const names = taggings.map((each) => (each === 0 ? taggings[0] : each));
@@ -37,6 +39,11 @@ function folded(text) {
   return head.unspaced ? plain.replace(/\s+/g, "") : plain;
 }
 
+// The list opens on the first tagger's errors, which would hide all that a rival breaks. So the
+// first choice in a rival's menu takes that filter away.
+const liftsErrors = (view, key) => view.get("class") === "errors"
+  && rivals.some(({ facet }) => facet === key) && !rivals.some(({ facet }) => view.has(facet));
+
 // The spots of a view, and for each mark how many there would be if it were chosen for its facet.
 function select(view) {
   const wanted = [...view].filter(([key]) => facets.has(key))
@@ -44,6 +51,7 @@ function select(view) {
   const query = folded((view.get("q") ?? "").trim());
   const string = view.get("string");
   const inSentences = view.get("in") === "sentences";
+  const lifting = new Set([...facets.keys()].filter((key) => liftsErrors(view, key)));
   const found = [];
   const counts = new Uint32Array(marks.length);
   for (const spot of spots) {
@@ -54,7 +62,9 @@ function select(view) {
     if (failed.length > 1) continue;
     if (!failed.length) found.push(spot);
     for (const number of spot.marks) {
-      if (!failed.length || marks[number].facet === failed[0][0]) counts[number]++;
+      const { facet } = marks[number];
+      const unmet = failed[0]?.[0] ?? facet;
+      if (unmet === facet || (unmet === "class" && lifting.has(facet))) counts[number]++;
     }
   }
   return { found, counts };

@@ -31,7 +31,8 @@ function marked(text, { from, to }, names) {
   return [...parts, text.slice(at, to), ...nested];
 }
 
-function sentenceRow(sentence) {
+// A stretch that touches the place `doubted` is outlined.
+function sentenceRow(sentence, doubted) {
   const { text } = sentence;
   const parts = [];
   let at = 0;
@@ -40,24 +41,25 @@ function sentenceRow(sentence) {
     const rows = () => stretch.names.map((own, source) =>
       own && versionRow(sources[source], agree[source], marked(text, stretch, own)));
     const shown = agree.every(Boolean) ? marked(text, stretch, stretch.names[0]) : span("versions", rows());
-    parts.push(text.slice(at, stretch.from), shown);
+    const isDoubted = doubted && stretch.from < doubted.to && doubted.from < stretch.to;
+    parts.push(text.slice(at, stretch.from), isDoubted ? span("doubted", shown) : shown);
     at = stretch.to;
   }
   return element("li", {},
     span("line", String(sentence.line ?? "")), element("p", QUOTED, parts, text.slice(at)));
 }
 
-function showDocument(sentence) {
+function showDocument(sentence, doubted) {
   const dialog = byId("document");
   if (!sentence) return dialog.close();
   const { article } = sentence;
-  const rows = article.sentences.map(sentenceRow);
+  const rows = article.sentences.map((each) => sentenceRow(each, each === sentence && doubted));
   const current = rows[article.sentences.indexOf(sentence)];
   current.ariaCurrent = "true";
   const size = counted(rows.length, "sentence");
-  byId("document-title").textContent = head.runs ? `A run of ${size}` : `The whole document: ${size}`;
+  byId("document-title").textContent = article.isRun ? `A run of ${size}` : `The whole document: ${size}`;
   byId("sentences").replaceChildren(...rows);
   if (!dialog.open) dialog.showModal();
   byId("sentences").focus();
-  current.scrollIntoView({ block: "center" });
+  (current.querySelector(".doubted") ?? current).scrollIntoView({ block: "center" });
 }

@@ -12,10 +12,13 @@ function element(tag, properties, ...children) {
 
 const span = (className, ...children) => element("span", { className }, children);
 
-function nameChip(text, [from, to, label]) {
-  const words = element("bdi", {}, text.slice(from, to));
-  return span("name", words, element("small", {}, head.labels[label]));
-}
+// A file's name may break after its punctuation, so that it need not break inside a word.
+const breakable = (text) => text.split(/(?<=_)|(?<=[./:])(?=\p{L})/u)
+  .flatMap((part, at) => (at ? [element("wbr"), part] : part));
+
+const chip = (words, type) => span("name", element("bdi", {}, words), element("small", {}, type));
+const nameChip = (text, [from, to, label]) => chip(text.slice(from, to), head.labels[label]);
+const orNone = (chips) => (chips.length ? chips : element("span", { className: "none", lang: "en" }, "no name"));
 
 // One line of a table that sets gold, taggers and repair above each other.
 function versionRow(source, isRight, content) {
@@ -23,7 +26,7 @@ function versionRow(source, isRight, content) {
   const sign = isGold ? "" : isRight ? "✓" : "✗";
   return span(
     `version ${isGold ? "gold" : isRight ? "right" : "wrong"}`,
-    element("span", { className: "source", title: source.title }, source.title),
+    element("span", { className: "source", title: source.title }, breakable(source.brief)),
     element("span", { className: "sign", role: sign ? "img" : null, ariaLabel: sign ? (isRight ? "right" : "wrong") : null }, sign),
     element("span", { className: "reading", ...QUOTED }, content),
   );
@@ -43,12 +46,23 @@ function surroundings({ sentence: { text }, from, to }) {
   ];
 }
 
+// The settings that say what is open and how much is listed. All others choose the examples.
+const OPENED = ["sentence", "suspect"];
+const SHOWN = [...OPENED, "rows", "suspects"];
+
 // The address of a view, with some of its settings changed. An empty value removes one.
-function address(view, changes = {}) {
+function address(view, changes = {}, section = "names") {
   const next = new URLSearchParams(view);
   for (const [key, value] of Object.entries(changes)) {
+    if (!SHOWN.includes(key)) next.delete("rows");
     if (value === "") next.delete(key);
     else next.set(key, value);
   }
-  return `#names?${next}`;
+  return `#${section}?${next}`;
+}
+
+function download(name, type, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: `${type};charset=utf-8` }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -14,7 +14,8 @@ function csvOf(found) {
   const others = [...facets.keys()].filter((key) => !covered.has(key));
   const headings = [
     "document", "sentence", "line", "start", "end", "text", "class",
-    ...sources.map((source) => source.title), "context", ...others,
+    ...sources.map((source) => source.title), ...rivals.map((rival) => `${rival.title} outcome`),
+    "context", ...others,
   ];
   const rows = found.map((spot) => {
     const { sentence } = spot;
@@ -23,16 +24,11 @@ function csvOf(found) {
       sentence.article.number, sentence.index, spot.line, spot.start, spot.end, spot.text,
       classOf(spot)?.value,
       ...sentence.names.map((names) => names && described(sentence, over(names, spot))),
+      ...rivals.map((rival) => outcomeOf(spot, rival)),
       `${before}«${spot.text}»${after}`,
       // A spreadsheet would take "2-4" for a date, and leaves its title alone.
       ...others.map((key) => marksOn(spot, key).map((mark) => mark.title).join("; ")),
     ];
   });
   return `\ufeff${[headings, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
-}
-
-function download(found) {
-  const href = URL.createObjectURL(new Blob([csvOf(found)], { type: "text/csv;charset=utf-8" }));
-  element("a", { href, download: "nermend-examples.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -11,16 +11,39 @@ function isRight(spot, source) {
   return source.facet === "class" ? !has(spot, "class", "errors") : has(spot, source.facet, "right");
 }
 
+// What a rival does at a spot, in the most exact of its marks.
+const OUTCOMES = ["fixed", "broke", "spurious_dropped", "spurious_added", "other_error", "right", "wrong"];
+const outcomeOf = (spot, rival) => OUTCOMES.find((value) => has(spot, rival.facet, value));
+const CHANGES = {
+  broke: ["worse", "Broken by"],
+  spurious_added: ["worse", "Spurious, added by"],
+  fixed: ["better", "Fixed by"],
+  spurious_dropped: ["better", "Dropped by"],
+};
+
+// The first tagger's class, and who changes it. What another breaks is not headed "Correct".
+function headingsOf(spot, view) {
+  const isCompared = rivals.some((rival) => rival.facet !== "repair");
+  const changes = Object.entries(CHANGES).flatMap(([outcome, [className, verb]]) => {
+    const all = rivals.filter((rival) => outcomeOf(spot, rival) === outcome);
+    const named = all.length > 2 ? all.filter((rival) => view.has(rival.facet)) : all;
+    const rest = all.length - named.length;
+    const names = [...named.map((rival) => rival.brief), rest && `${rest} ${named.length ? "more" : "others"}`];
+    return all.length ? element("b", { className }, `${verb} ${names.filter(Boolean).join(" and ")}`) : [];
+  });
+  const kind = classOf(spot);
+  if (!kind || (kind.value === "correct" && changes.length)) return changes;
+  return [element("b", { className: kind.value }, kind.title, isCompared && ` in ${sources[1].brief}`), ...changes];
+}
+
 function spotRow(spot, view) {
   const { sentence } = spot;
   const [before, after] = surroundings(spot);
-  const kind = classOf(spot);
   const notes = spot.marks.map((n) => marks[n]).filter((m) => NOTED[m.facet]?.includes(m.value));
   const versions = sources.map((source, at) => {
     if (!sentence.names[at]) return null;
     const chips = over(sentence.names[at], spot).map((name) => nameChip(sentence.text, name));
-    const none = element("span", { className: "none", lang: "en" }, "no name");
-    return versionRow(source, isRight(spot, source), chips.length ? chips : none);
+    return versionRow(source, isRight(spot, source), orNone(chips));
   });
   const evidence = over(sentence.changes, spot).map(([, , title, facts]) =>
     element("details", {}, element("summary", {}, title),
@@ -29,9 +52,9 @@ function spotRow(spot, view) {
   return element("li", { className: "spot" },
     element("div", {},
       element("p", { className: "about" },
-        kind && element("b", { className: kind.value }, kind.title),
+        headingsOf(spot, view),
         spot.line && span("line", `line ${spot.line}`),
-        element("a", opener, head.runs ? "Open context" : "Open document"),
+        element("a", opener, sentence.article.isRun ? "Open context" : "Open document"),
         notes.map((mark) => span("note", mark.title))),
       element("p", { className: "context", ...QUOTED }, before, element("mark", {}, spot.text), after),
       evidence),
@@ -44,9 +67,16 @@ function groupsOf(found) {
   return [...groups.values()].sort((a, b) => b.length - a.length);
 }
 
-function tallied(group, facet) {
+// The types that one tagging has over some spots.
+function tallied(group, source) {
   const counts = new Map();
-  for (const { title } of group.flatMap((spot) => marksOn(spot, facet))) {
+  for (const spot of group) {
+    const names = spot.sentence.names[source];
+    const isOwn = ([from, to]) => from === spot.from && to === spot.to;
+    const near = over(names ?? [], spot);
+    const types = (near.some(isOwn) ? near.filter(isOwn) : near).map((name) => head.labels[name[2]]);
+    const title = !names ? "not tried" : !near.length ? "no name"
+      : types.join(" + ") + (near.some(isOwn) ? "" : " with other boundaries");
     counts.set(title, (counts.get(title) ?? 0) + 1);
   }
   return [...counts].sort((a, b) => b[1] - a[1]).map(([title, n]) => `${title}\u00a0×${n}`).join(", ");
@@ -54,19 +84,16 @@ function tallied(group, facet) {
 
 function groupTable(groups, view) {
   const text = { className: "text" };
-  const isRepaired = facets.has("repair");
   const rows = groups.map((group) => {
     const href = address(view, { string: group[0].text, group: "" });
-    const mended = group.filter((spot) => has(spot, "repair", "better")).length;
     return element("tr", { className: "group" },
-      element("th", {}, element("a", { href, ...QUOTED }, group[0].text)),
+      element("th", { className: "string" }, element("a", { href, ...QUOTED }, group[0].text)),
       element("td", { className: "key" }, number(group.length)),
-      element("td", text, tallied(group, "gold")),
-      element("td", text, tallied(group, "tagged")),
-      isRepaired && element("td", {}, number(mended)));
+      sources.map((_, source) => element("td", text, tallied(group, source))));
   });
-  const headings = element("tr", {},
-    element("th", {}, "String"), element("th", {}, "Examples"), element("th", text, "Gold"),
-    element("th", text, "Tagged as"), isRepaired && element("th", {}, "Repair mends"));
+  const titles = { gold: "Gold", tagger: "Tagged as", repair: "After repair" };
+  const headings = element("tr", {}, element("th", {}, "String"), element("th", {}, "Examples"),
+    sources.map(({ title, brief }) =>
+      element("th", { ...text, title }, Object.hasOwn(titles, title) ? titles[title] : breakable(brief))));
   return element("table", {}, element("thead", {}, headings), element("tbody", {}, rows));
 }
