@@ -15,6 +15,7 @@ from nermend.analysis.slices import Slicer
 from nermend.analysis.spots import Where
 from nermend.comparison import compare
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of
+from nermend.core.display import excerpt, stretch
 from nermend.core.probabilities import probabilities
 from nermend.scoring import score
 
@@ -141,6 +142,23 @@ def test_errors_at_random_seldom_blame_a_slice():
         kinds = {finding.kind for finding in findings(*groups, train=lines[:1])}
         blamed += bool(kinds & {"capitals", "name_length", "sentence_length", "unseen"})
     assert blamed <= 1  # some hundred slices are tried, each at three standard errors
+
+
+@pytest.mark.parametrize(
+    ("tokens", "text"),
+    [
+        ([*"TCL集团1993年"], "TCL集团1993年"),
+        ([*"去New York"], "去New York"),
+        (["他", "在", "New", "York", "的", "3", ".", "5", "公里"], "他在New York的3.5公里"),
+        (["He", "went", "to", "北京", ",", "a", "city"], "He went to 北京 , a city"),
+        (["A", "4", "B", "2"], "A 4 B 2"),
+    ],
+)
+def test_tokens_are_joined_as_their_sentence_is_written(tokens, text):
+    assert stretch(tokens, 0, len(tokens)) == text
+    for at in range(len(tokens) - 1):
+        assert stretch(tokens, at, at + 2) in text
+        assert excerpt(tokens, at, at + 2).replace("«", "").replace("»", "") == text
 
 
 def test_a_perfect_tagger_has_no_findings():

@@ -78,7 +78,7 @@ def correct(
 
 
 def merged_types(gold: StrPath, **reading: Unpack[Reading]) -> dict[str, list[str]]:
-    """The types that ``map`` makes of several of the gold's, so that ``correct`` cannot write them."""
+    """The types that ``map`` makes of several of the gold's, which ``correct`` cannot write."""
     rules, merged = reading.get("map") or {}, defaultdict[str, list[str]](list)
     if len(set(rules.values())) == len(rules):
         return {}

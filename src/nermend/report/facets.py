@@ -19,7 +19,7 @@ from nermend.explain.cases import MEANINGS
 
 _PROBES = {"probed": "any name that was probed", "context_suffices": "the context suffices"}
 _LONG_NAME = 16
-_WORD_STARTS = re.compile(r"(?<=[\W_])(?=[^\W_])")
+_WORDS_AND_SIGNS = re.compile(r"[^\W_]+|.", re.DOTALL)
 
 
 class Facet(NamedTuple):
@@ -41,13 +41,16 @@ def rival_facets(names: Iterable[str]) -> dict[str, str]:
 
 
 def brief_names(names: Sequence[str]) -> list[str]:
-    """Long names of taggers, without the words that they all begin with."""
+    """Long names of taggers, without the words that they all begin or end with."""
     if len(names) < 2 or max(map(len, names)) <= _LONG_NAME:
         return list(names)
-    words = [_WORD_STARTS.split(name) for name in names]
-    last = min(map(len, words)) - 1
-    cut = next((at for at in range(last) if len({each[at] for each in words}) > 1), last)
-    return ["…" * bool(cut) + "".join(each[cut:]) for each in words]
+    words = [_WORDS_AND_SIGNS.findall(name) for name in names]
+    most = min(map(len, words)) - 1
+    head = next((at for at in range(most) if len({each[at] for each in words}) > 1), most)
+    most -= head
+    tail = next((at for at in range(most) if len({each[~at] for each in words}) > 1), most)
+    middles = ("".join(each[head : len(each) - tail]) for each in words)
+    return ["…" * bool(head) + middle + "…" * bool(tail) for middle in middles]
 
 
 def probe_marks(explanation: Explanation | None) -> Iterator[tuple[Where, Mark]]:

@@ -31,7 +31,7 @@ function marked(text, { from, to }, names) {
   return [...parts, text.slice(at, to), ...nested];
 }
 
-// A stretch that touches the place `doubted` is outlined.
+// Under review, the taggings are stacked only at the suspect's place, and the rest is the gold.
 function sentenceRow(sentence, doubted) {
   const { text } = sentence;
   const parts = [];
@@ -40,8 +40,9 @@ function sentenceRow(sentence, doubted) {
     const agree = stretch.names.map((own) => !own || String(own) === String(stretch.names[0]));
     const rows = () => stretch.names.map((own, source) =>
       own && versionRow(sources[source], agree[source], marked(text, stretch, own)));
-    const shown = agree.every(Boolean) ? marked(text, stretch, stretch.names[0]) : span("versions", rows());
-    const isDoubted = doubted && stretch.from < doubted.to && doubted.from < stretch.to;
+    const isDoubted = doubted?.sentence === sentence && stretch.from < doubted.to && doubted.from < stretch.to;
+    const isPlain = agree.every(Boolean) || (doubted && !isDoubted);
+    const shown = isPlain ? marked(text, stretch, stretch.names[0]) : span("versions", rows());
     parts.push(text.slice(at, stretch.from), isDoubted ? span("doubted", shown) : shown);
     at = stretch.to;
   }
@@ -53,7 +54,7 @@ function showDocument(sentence, doubted) {
   const dialog = byId("document");
   if (!sentence) return dialog.close();
   const { article } = sentence;
-  const rows = article.sentences.map((each) => sentenceRow(each, each === sentence && doubted));
+  const rows = article.sentences.map((each) => sentenceRow(each, doubted));
   const current = rows[article.sentences.indexOf(sentence)];
   current.ariaCurrent = "true";
   const size = counted(rows.length, "sentence");

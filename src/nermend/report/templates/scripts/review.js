@@ -57,7 +57,7 @@ function drawSuspects() {
   byId("suspects").replaceChildren(...suspects.slice(0, listed).map(suspectRow));
   byId("more-suspects").hidden = suspects.length <= listed;
   byId("progress").textContent = `${counted(suspects.length, "suspect")}: ${progressText()}`;
-  byId("save").disabled = !decisions.size;
+  byId("save").disabled = byId("applying").hidden = !decisions.size;
   for (const notice of document.querySelectorAll(".unsaved")) notice.hidden = isStored;
 }
 
@@ -75,8 +75,9 @@ function tokenStrip() {
   let holder;
   for (let at = first; at < last; at++) {
     const entity = draft.find((each) => each.start <= at && at < each.end);
-    const token = element("span", { className: `token${at === anchor ? " anchor" : ""}`, onclick: () => pick(at) },
-      text.slice(starts[at], ends[at]));
+    const token = element("span", { className: "token", onclick: () => pick(at) }, text.slice(starts[at], ends[at]));
+    token.classList.toggle("own", reviewed.start <= at && at < reviewed.end);
+    token.classList.toggle("anchor", at === anchor);
     const gap = at > first ? text.slice(ends[at - 1], starts[at]) : "";
     if (entity && entity.start < at) holder.append(gap, token);
     else parts.push(gap, entity ? (holder = span(`name${entity === active ? " active" : ""}`, token)) : token);
@@ -108,6 +109,7 @@ function drawReview() {
   const plan = planFor(reviewed, draft, chosen);
   byId("readings").replaceChildren(aboutOf(reviewed), readingsOf(reviewed));
   byId("reasons").replaceChildren(...reasonsOf(reviewed));
+  byId("draft-title").textContent = `To be accepted${draft.length ? "" : ": no name"}`;
   Object.assign(byId("tokens"), QUOTED).replaceChildren(...tokenStrip());
   byId("type").selectedIndex = active ? 1 + [...typeTitles.keys()].indexOf(active.label) : 0;
   byId("hint").textContent = anchor !== null ? "Now click its other end, if it has more words."
@@ -153,7 +155,8 @@ function showReview(suspect) {
   const shown = sentences.get(suspect.sentence.shown);
   if (!last) byId("last").textContent = progressText();
   resetDraft();
-  showDocument(shown, shown.text === suspect.sentence.text && suspect);
+  const { from, to } = shown.text === suspect.sentence.text ? suspect : { from: 0, to: Infinity };
+  showDocument(shown, { sentence: shown, from, to });
   byId("document-title").textContent = `Suspect ${number(suspect.rank)} of ${number(suspects.length)}`;
   byId("case").scrollTop = 0;
   (focused && !focused.disabled ? focused : byId("case")).focus();
@@ -207,7 +210,7 @@ const turnTo = (suspect) => go(address(view, { suspect: suspect.rank }, "audit")
 
 function settle(message, suspect) {
   drawSuspects();
-  byId("last").textContent = `${message} ${progressText()}`;
+  byId("last").textContent = message;
   if (suspect === reviewed) resetDraft();
   else turnTo(suspect);
 }
@@ -248,7 +251,10 @@ const actions = {
   },
   remove,
   add,
-  every: drawReview,
+  every: () => {
+    drawReview();
+    byId("repeats").firstChild?.scrollIntoView({ block: "center" });
+  },
 };
 
 function press(event) {
@@ -260,7 +266,7 @@ function press(event) {
   else if (key === "s") edit(draft[(draft.indexOf(active) + 1) % draft.length]);
   else if (!Object.hasOwn(KEYS, key)) return;
   // A key that is held down must not decide suspects unseen.
-  else if (!event.repeat || "jk".includes(key)) byId(KEYS[key]).click();
+  else if (!event.repeat) byId(KEYS[key]).click();
   event.preventDefault();
 }
 
