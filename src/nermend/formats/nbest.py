@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, pairwise, starmap
+from itertools import chain, starmap
 from math import exp, isclose, log
 from typing import Annotated, Any
 
@@ -143,7 +143,7 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
         for sentence in [Sentence(())] if record.is_blank else record.sentences:
             document, is_opened = document + (is_opened or document < 0), False
             passage, margin = record.text, sentence.margin
-            line = {
+            line: dict[str, object] = {
                 "format_version": VERSION,
                 "document": document if target.has_documents or document else None,
                 "start": passage.start,
@@ -152,10 +152,13 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
                 "tokens": sentence.verbatim,
                 "offsets": passage.offsets,
                 "margin": None if margin is None else round(margin, 6),
-                "candidates": _candidates(sentence),
+                "candidates": sentence.candidates and _candidates(sentence),
             }
-            more = {"columns": record.columns, "fields": record.fields}
-            yield _json(line | {key: value for key, value in more.items() if value}) + "\n"
+            if record.columns:
+                line["columns"] = record.columns
+            if record.fields:
+                line["fields"] = record.fields
+            yield _json(line) + "\n"
 
 
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
@@ -175,6 +178,8 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
 
 
 def _listed(record: _Record) -> tuple[Candidate, ...]:
+    if not record.candidates:
+        return ()
     taggings = [_checked(each.entities, len(record.tokens)) for each in record.candidates]
     return tuple(map(Candidate, taggings, _scores(record)))
 
@@ -263,8 +268,8 @@ def _passage(record: _Record) -> Passage | None:
         return None
     if len(record.offsets) != len(record.tokens):
         raise ValueError(f"it has {len(record.tokens)} tokens and {len(record.offsets)} offsets")
-    points = record.start, *chain(*record.offsets), record.start + len(record.text)
-    if any(a > b for a, b in pairwise(points)):
+    points = [record.start, *chain(*record.offsets), record.start + len(record.text)]
+    if points != sorted(points):
         raise ValueError("its offsets are not in order within its text, which begins at start")
     return Passage(record.text, record.start, record.offsets)
 
@@ -292,7 +297,7 @@ def _entity(span: Span, passage: Passage) -> dict[str, Any]:
 def _json(record: object) -> str:
     # Some readers of lines, such as str.splitlines, break at these three.
     text = msgspec.json.encode(record).decode()
-    for character in "\x85\u2028\u2029":
+    for character in "" if text.isascii() else "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")
     return text
 

@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence, Set
+from functools import partial
 from itertools import accumulate, chain, pairwise, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -13,7 +15,7 @@ from nermend.core.errors import quoted
 from nermend.core.text import layered
 from nermend.formats.files import LINE
 from nermend.formats.passages import Passage, own_text
-from nermend.formats.prose import TOKEN, Offsets, passages
+from nermend.formats.prose import TOKEN, Offsets, cut_line, passages
 from nermend.formats.records import Record, Stretch
 from nermend.formats.schemes import is_label
 
@@ -50,9 +52,11 @@ def text_record(
 ) -> Placed:
     """Tokens are cut where a name starts or ends. ``sentences`` has the tokens before that."""
     cuts = {edge for name in names for edge in name[:2]}
-    groups = cut_at(cuts, split(text) if sentences is None else sentences)
+    groups: Sequence[Sequence[Offsets]] = split(text) if sentences is None else list(sentences)
+    if not cuts.issubset(chain.from_iterable(chain.from_iterable(groups))):
+        groups = cut_at(cuts, groups)
     offsets = tuple(chain.from_iterable(groups))
-    starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+    starts, ends = zip(*offsets, strict=True) if offsets else ((), ())
     spans = []
     for (start, end, label), score in zip(names, scores or repeat(None), strict=False):
         first, last = bisect_right(ends, start), bisect_left(starts, end)
@@ -77,9 +81,9 @@ def in_sentences(
     passage: Passage | None,
 ) -> tuple[Sentence, ...]:
     """Sentences of these lengths, except that those which share a name become one."""
-    names = sorted(names)
+    names = sorted(names, key=attrgetter("start"))
     edges = breaks(lengths, ((name.start, name.end) for name in names))
-    firsts = [bisect_left(names, edge, key=lambda name: name.start) for edge in edges]
+    firsts = list(map(partial(bisect_left, [name.start for name in names]), edges))
     sentences = []
     for (start, end), own in zip(pairwise(edges), pairwise(firsts), strict=True):
         spans, nested = layered(name.shifted(-start) for name in names[slice(*own)])
@@ -93,6 +97,8 @@ def in_sentences(
 def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int]:
     """The edges of the sentences, less any that is inside a name."""
     edges = [0, *accumulate(lengths)]
+    if len(edges) == 2 and edges[1]:
+        return edges
     depth = [0] * (edges[-1] + 2)
     for start, end in names:
         depth[start + 1] += 1
@@ -103,6 +109,8 @@ def breaks(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int
 
 def split(text: str) -> list[list[Offsets]]:
     """The tokens of each sentence."""
+    if "\n" not in text and "\r" not in text:
+        return list(map(list, cut_line(text)))
     sentences: list[list[Offsets]] = []
     wraps = _wraps(text)
     for _, (_, _, offsets) in passages(LINE.findall(text)):
