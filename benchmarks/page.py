@@ -16,6 +16,7 @@ VIEWS = {
     "search": "q=said&in=sentences",
     "group": "group=string",
     "document": "class=errors&sentence=",
+    "review": "class=errors&suspect=1",
 }
 _RUNS = 5
 _SHOW = """(view) => {

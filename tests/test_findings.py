@@ -65,6 +65,7 @@ def test_spots_count_as_analyze_and_compare_do(seed):
         assert found.count({"class": kind}) == errors.get(kind, errors["boundary_gold"])
     (difference,) = compare(gold, {"a": predicted, "b": [Document(tuple(other))]}).differences
     assert {key: found.count({"other": key}) for key in difference.outcomes} == difference.outcomes
+    assert found.count({"other": "changed"}) == sum(difference.outcomes.values())
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,7 @@ def test_a_review_survives_a_reload_and_corrects_the_gold(report, cli, tmp_path)
     assert "overlaps your decision" in page.inner_text("#warning")
     press(page, "a", "r")
     review(page, "Bo Li")
-    press(
-        page, "ArrowRight", "Shift+ArrowLeft", "Shift+ArrowRight", "ArrowLeft", "n", "t", "t", "a"
-    )
+    press(page, "ArrowRight", "Shift+ArrowLeft", "Shift+ArrowRight", "ArrowLeft", "n", "t", "a")
     review(page, "Monday")
     press(page, "x", "a")
 

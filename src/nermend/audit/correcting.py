@@ -23,6 +23,7 @@ from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import revised
 from nermend.formats.schemes import Scheme, is_label
+from nermend.formats.source import Role
 from nermend.formats.spool import Spool
 from nermend.formats.texts import in_sentences, text_record
 from nermend.formats.writing import Output
@@ -77,6 +78,13 @@ def correct(
         notes.append(f"{decisions} has no decisions. Write accept in its column 'decision'.")
     counts = {kind: changes[kind] for kind in KINDS}
     return Corrected(len(accepted), len(decided) - len(accepted), counts, tuple(notes))
+
+
+def gold_layer(gold: StrPath, role: Role, **reading: Unpack[Reading]) -> str | None:
+    """The layer that is the gold beside a prediction in the same file, which ``correct`` needs."""
+    corpus = Corpus(gold, reading, role)
+    corpus.entity_types()  # a layer is chosen by reading
+    return corpus.layer_names()
 
 
 def merged_types(gold: StrPath, **reading: Unpack[Reading]) -> dict[str, list[str]]:

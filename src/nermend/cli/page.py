@@ -131,6 +131,8 @@ def show_report(report: "Report") -> None:
         _say_indented(" ".join(details))
     say("")
     show_fit(report.fit, report.encoder_command)
+    if suspects := len(report.mending.suspects):
+        say(f"{counted(suspects, 'doubtful gold label')} to review: {page.as_uri()}#audit")
     say(*filter(None, [report.mending.note]), f"The page is at {page}")
 
 

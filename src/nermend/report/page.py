@@ -68,6 +68,7 @@ def render(report: Report, seed: int) -> str:
     environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
     is_trained = "training" in report.sources
     facets = facets_of(report.spots, report.analysis, report.taggers, is_trained)
+    correct, merged = report.commands.correct()
     script = f'(() => {{"use strict";\n{_joined("scripts", _SCRIPTS)}}})();'
     environment.globals.update(
         report=report,
@@ -95,7 +96,8 @@ def render(report: Report, seed: int) -> str:
         sizes=sizes_of(report.pair.gold),
         facets=facets,
         rival_facets=rival_facets(report.rivals),
-        payload=payload(report, facets, seed),
+        payload=payload(report, facets, merged, seed),
+        correct=correct,
         style=Markup(_joined("styles", _STYLES)),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

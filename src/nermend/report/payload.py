@@ -18,6 +18,7 @@ from nermend.core.sampling import sample_of, sentence_ranges
 from nermend.core.text import labels_of
 from nermend.languages import Language
 from nermend.repair import Change
+from nermend.report.commands import Merged
 from nermend.report.facets import Facet, brief_names, rival_facets
 from nermend.report.mending import locate_sentences
 from nermend.report.result import Report
@@ -60,7 +61,7 @@ def _units(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
-def payload(report: Report, facets: Sequence[Facet], seed: int) -> Payload:
+def payload(report: Report, facets: Sequence[Facet], merged: Merged, seed: int) -> Payload:
     writer, written = _Writer(report, facets), dict[int, str]()
 
     def share_of(number: int) -> float:
@@ -68,7 +69,7 @@ def payload(report: Report, facets: Sequence[Facet], seed: int) -> Payload:
         return len(written[number].encode()) / BUDGET
 
     chosen = sample_of(len(report.pair.gold), share_of, seed)
-    review = _review(report)
+    review = _review(report, merged)
     # A suspect opens in its document, even if that is not among the examples.
     homes = {writer.document_of(sentence["shown"]) for sentence in review["sentences"].values()}
     others = [_dumped(writer.document(n, has_spots=False)) for n in sorted(homes - {*chosen})]
@@ -90,7 +91,7 @@ def payload(report: Report, facets: Sequence[Facet], seed: int) -> Payload:
     return Payload(Markup(f"[{_dumped(head)},[{documents}],{_dumped(review)}]"), len(chosen))
 
 
-def _review(report: Report) -> dict[str, Any]:
+def _review(report: Report, merged: Merged) -> dict[str, Any]:
     """What scripts/decisions.js reads. Positions are tokens, and types are spelt as they are."""
     gold, suspects = report.mending.audited, report.mending.suspects
     own = list(sentences_of(gold))
@@ -111,7 +112,6 @@ def _review(report: Report) -> dict[str, Any]:
         for index, place in {each.index: each.place for each in suspects}.items()
     }
     types = labels_of(gold) | {span.label for each in suspects for span in each.suggested}
-    merged = report.commands.merged_types
     types.update(*merged.values())
     labelled = json.dumps([[each.tokens, listed(each.names)] for each in own])
     return {

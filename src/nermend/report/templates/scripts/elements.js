@@ -6,7 +6,7 @@ const QUOTED = head.unspaced ? { dir: "auto", lang: "zh" } : { dir: "auto" };
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  for (const child of children.flat(2)) if (child) made.append(child);
+  for (const child of children.flat(Infinity)) if (child) made.append(child);
   return made;
 }
 
