@@ -175,6 +175,14 @@ def test_pages_do_not_depend_on_what_they_hide():
     assert "mentions" not in "".join(made("word").pages.values())
 
 
+def test_chinese_items_have_no_spaces():
+    gold = [document("[ORG T C L 集 团] 在 1 9 9 3 年 上 市")]
+    for shown, text in ((Shown.CONTEXT, "在1993年上市"), (Shown.WORD, "TCL集团")):
+        study = design(gold, gold, Plan(shown=shown))
+        assert f"<bdi>{text}</bdi>" in study.pages["page-1.html"]
+        assert "«TCL集团»在1993年上市" in study.key.items[0].context
+
+
 def test_place_on_the_page_says_nothing_of_the_tagger():
     keys = (design(*corpus(), Plan(right=5, wrong=5, seed=seed)).key for seed in range(12))
     firsts = [key.items[key.pages[0].questions[0] or 0] for key in keys]

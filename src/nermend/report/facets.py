@@ -77,7 +77,7 @@ def facets_of(
     first, *rivals = brief_names(taggers)
     named, whose = rival_facets(rivals), f", by {first}" * bool(rivals)
     strings = {
-        str(number): f"{item.text}, from line {item.examples[0].line}"
+        str(number): item.text + (f", from line {line}" if (line := item.examples[0].line) else "")
         for number, item in enumerate(analysis.inconsistent, 1)
     }
     offered = (
