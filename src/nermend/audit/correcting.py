@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Unpack
 from unicodedata import normalize
 
-from nermend.audit.decisions import Decision, read_decisions
+from nermend.audit.decisions import Decision, as_typed, read_decisions
 from nermend.core import InputError, Span
 from nermend.core.display import joined
 from nermend.core.errors import listed, quoted
@@ -21,7 +21,7 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.files import format_of
 from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
-from nermend.formats.revisions import revised
+from nermend.formats.revisions import STILL_NEEDED, revised
 from nermend.formats.schemes import Scheme, is_label
 from nermend.formats.source import Role
 from nermend.formats.spool import Spool
@@ -135,14 +135,14 @@ class _Types:
         if label in self._own:
             return label
         meant = [own for own in self._own if self.shown(own) == label]
-        meant = meant or [own for own in self._own if own.casefold() == label.casefold()]
+        meant = meant or [own for own in self._own if as_typed(own) == as_typed(label)]
         if meant[1:]:
             cause = f"the gold spells {label} as {listed(meant, 'or')}"
             raise decision.error(cause, "Write the one that is meant in its place")
         if meant:
             return meant[0]
         known = f"the gold has {listed(self._own, most=20)}" if self._own else "the gold has none"
-        is_slip = label.upper() == "O" or label.partition(" ")[0] in self._own
+        is_slip = as_typed(label) == "o" or label.partition(" ")[0] in self._own
         if is_slip or _NO_TYPE.search(label) or not is_label(label):
             remedy = "Write a type, or O for no entity, and save a table as UTF-8"
             raise decision.error(f"{quoted(label)} is no type: {known}", remedy)
@@ -315,6 +315,8 @@ def _try_out(target: Output, gold: _Gold) -> None:
             if error.line is None:
                 place = target.path if error.path == path else error.path
                 raise InputError(error.cause, error.remedy, place) from error
+            if error.cause.endswith(STILL_NEEDED):
+                remedy = "Reject the decision there, or take that link out of the gold first"
             raise InputError(error.cause, remedy, error.path, error.line) from error
         try:
             again = _Gold(Corpus(path, corpus.reading))
