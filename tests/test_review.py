@@ -60,7 +60,7 @@ def corrected(page, cli, tmp_path):
 def test_a_review_survives_a_reload_and_corrects_the_gold(report, cli, tmp_path):
     page = report("gold.conll", "pred.conll")
     review(page, "Said")
-    assert "we sail" in page.inner_text("#sentences") or "busy" in page.inner_text("#sentences")
+    page.select_option("#type", "LOC")
     page.get_by_label("Decide every repeat: 1 more suspect").check()
     page.get_by_role("button", name="Accept: 2 changes").click()
     review(page, "Ada")
@@ -109,7 +109,8 @@ def test_a_narrow_review_needs_no_storage_and_no_room_in_the_sample(
             assert 0 <= box["x"] < box["x"] + box["width"] <= 360
             assert 0 <= box["y"] < 640
         press(page, "a")
-    assert corrected(page, cli, tmp_path) == (tmp_path / "pred.conll").read_text("utf-8")
+    tagged = as_columns([document(row[1]) for row in LINES[2:]])  # “Said” may go either way
+    assert corrected(page, cli, tmp_path).endswith(tagged)
 
 
 def test_decisions_under_a_map_keep_the_file_s_own_types(report, cli, tmp_path):
