@@ -84,8 +84,13 @@ def test_a_review_survives_a_reload_and_corrects_the_gold(report, cli, tmp_path)
     page.reload()
     assert page.inner_text("#progress") == "8 suspects: 6 accepted, 1 rejected, 1 undecided."
     assert corrected(page, cli, tmp_path) == as_columns([document(row[2]) for row in LINES])
+    for area in ("localStorage", "sessionStorage"):  # either is enough
+        page.evaluate(f"{area}.clear()")
+        page.reload()
+        assert "6 accepted" in page.inner_text("#progress")
     review(page, "Said")
     press(page, "e", "c")
+    page.reload()
     assert "4 accepted" in page.inner_text("#progress")
 
     page = report("gold-corrected.conll", "pred.conll")

@@ -71,20 +71,33 @@ function planFor(suspect, entities, repeats) {
 const STORE = `nermend decisions 1 ${audit.gold}`;
 let isStored = true;
 
+// Chromium sometimes loses a local file's localStorage over a reload, so the tab keeps a copy too.
+// Of a suspect's two entries the later counts, and one without a decision says that it was cleared.
+const AREAS = ["sessionStorage", "localStorage"];
+
 function stored() {
-  const text = localStorage.getItem(STORE);
-  try {
-    return { ...JSON.parse(text) };
-  } catch {
-    return {};
+  const all = {};
+  for (const area of AREAS) {
+    try {
+      for (const [id, entry] of Object.entries(JSON.parse(window[area].getItem(STORE)) ?? {})) {
+        if (entry.time >= (all[id]?.time ?? 0)) all[id] = entry;
+      }
+    } catch {
+      // What cannot be read holds no decisions. Writing finds out whether any can be kept.
+    }
   }
+  return all;
 }
 
 function store(changed) {
+  const all = stored();
+  for (const suspect of changed) {
+    all[suspect.id] = { ...decisions.get(suspect), time: Math.max(Date.now(), (all[suspect.id]?.time ?? 0) + 1) };
+  }
+  // In a fixed order, so that two tabs do not keep telling each other of a change.
+  const text = JSON.stringify(Object.fromEntries(Object.keys(all).sort().map((id) => [id, all[id]])));
   try {
-    const all = stored();
-    for (const suspect of changed) all[suspect.id] = decisions.get(suspect);
-    localStorage.setItem(STORE, JSON.stringify(all));
+    for (const area of AREAS) window[area].setItem(STORE, text);
   } catch {
     isStored = false;
   }
@@ -92,7 +105,6 @@ function store(changed) {
 
 function restore() {
   store([]); // to find out now whether that is possible
-  if (!isStored) return;
   const all = stored();
   decisions = new Map();
   for (const suspect of suspects) {

@@ -284,7 +284,7 @@ if (suspects.length) {
   }
   addEventListener("keydown", press);
   addEventListener("storage", ({ key }) => {
-    if (key !== STORE) return; // another tab has decided something
+    if (key !== STORE || !isStored) return; // another tab has decided something
     undoable.length = 0;
     restore();
     drawSuspects();
