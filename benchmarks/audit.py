@@ -1,23 +1,47 @@
-"""The audit: its weights, from errors planted in eng.testa, and its hits among CoNLL++'s."""
+"""The audit: its weights, from NoiseBench's real errors, and its hits on other errors."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
+from unittest.mock import patch
 
+import msgspec
 import numpy as np
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from common import CHINESE, conll_pair, conll_systems, print_table
-from nermend.audit import Suspect, audit, audit_files
-from nermend.audit.suspects import Evidence
+from common import conll_systems, print_table
+from nermend.audit import Suspect, suspects_of
+from nermend.audit.job import to_repair
+from nermend.audit.suspects import Evidence, weigh_edits
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.overlaps import chains
+from nermend.core.strings import folded
 from nermend.core.text import labels_of, regrouped
 from nermend.formats import read
-from outputs import BERT, DEV, Bench, run_bench
+from nermend.live import train_file
+from nermend.repair import fit
+from nermend.repair.evidence.encoder import Encoder
+from nermend.scoring import read_pair
+from nermend.scoring.several import read_pairs
+from nermend.taggers.systems import holds_system
+from outputs import BERT, DEV, TEST, Bench, run_bench
+from tunings import Replayed
 
-RATE, RECURRING = 0.015, 0.1
+Text = Sequence[Document]
+Place = tuple[int, int, int]
+"""A sentence, and a start and an end in it."""
+
+ROBERTA, NOISY, CORRECTED = (
+    "FacebookAI/roberta-base",
+    "noisebench/expert.conll",
+    "conllpp/conllpp_test.txt",
+)
+RECURRING, LONGEST_HIT, SLICE = 0.1, 8, 20
 TOPS = 25, 50, 100, 200
+_TUNE = Encoder.tuned
 
 
 def slipped(sentence: Sentence, span: Span, how: str, label: str) -> Sentence:
@@ -33,14 +57,14 @@ def slipped(sentence: Sentence, span: Span, how: str, label: str) -> Sentence:
     return replace(sentence, spans=tuple(sorted({*rest, *new})))
 
 
-def planted(gold: Sequence[Document], rng: Random) -> list[Document]:
+def planted(gold: Sequence[Document], rate: float, rng: Random) -> list[Document]:
     """Slips of type and boundary, and missed and false names. Some recur through the document."""
     labels, documents = sorted(labels_of(gold)), []
     for document in gold:
         sentences = list(document.sentences)
         for at, original in enumerate(document.sentences):
             for span in original.spans:
-                if rng.random() >= RATE:
+                if rng.random() >= rate:
                     continue
                 how = rng.choice(["retyped", "retyped", "resized", "dropped"])
                 label, recurs = (
@@ -54,70 +78,214 @@ def planted(gold: Sequence[Document], rng: Random) -> list[Document]:
                             sentences[other] = slipped(sentences[other], each, how, label)
             for place, word in enumerate(original.tokens):
                 is_plain = place and word.istitle() and not sentences[at].cover()[place]
-                if is_plain and rng.random() < RATE / 2:
+                if is_plain and rng.random() < rate / 2:
                     false = Span(place, place + 1, rng.choice(labels))
                     sentences[at] = sentences[at].with_names([*sentences[at].spans, false])
         documents.append(Document(tuple(sentences)))
     return documents
 
 
-def hits(
-    suspects: Sequence[Suspect], gold: Sequence[Document], right: Sequence[Document]
-) -> list[bool]:
-    """Whether each touches a correction that no earlier one did."""
+def differences(gold: Text, right: Text) -> list[list[list[Span]]]:
+    """Each sentence's corrections, as the entities that they take out and put in."""
     pairs = zip(sentences_of(gold), sentences_of(right), strict=True)
-    left = [list(chains({*a.spans} ^ {*b.spans}, lambda span: span)) for a, b in pairs]
-    found = []
-    for each in suspects:
-        touched = (
-            c for c in left[each.index] if any(s.start < each.end and each.start < s.end for s in c)
-        )
-        if correction := next(touched, None):
-            left[each.index].remove(correction)
-        found.append(correction is not None)
-    return found
+    return [list(chains({*a.spans} ^ {*b.spans}, lambda span: span)) for a, b in pairs]
 
 
-def _names_alone(documents: Sequence[Document]) -> Sequence[Document]:
-    return regrouped((replace(s, candidates=()) for s in sentences_of(documents)), documents)
+def place_of(suspect: Suspect) -> Place:
+    return suspect.index, suspect.start, suspect.end
+
+
+def touched(errors: Sequence[list[list[Span]]], place: Place) -> list[Span] | None:
+    index, start, end = place
+    return next((c for c in errors[index] if any(s.start < end and start < s.end for s in c)), None)
+
+
+def hits(places: Sequence[Place], gold: Text, right: Text, tops: Sequence[int] = TOPS) -> list[int]:
+    """How many of the first touch a correction that no earlier one did, and are not overlong."""
+    left, found = differences(gold, right), []
+    for index, start, end in places:
+        correction = touched(left, (index, start, end)) if end - start <= LONGEST_HIT else None
+        if correction:
+            left[index].remove(correction)
+        found.append(bool(correction))
+    return [sum(found[:top]) for top in tops]
+
+
+def cross_validated(
+    bench: Bench, name: str, gold: Text, outputs: Sequence[Text], encoded: str = ""
+):
+    """What the audit reads of repair's fit, kept in the work folder. ``encoded`` names the text."""
+
+    def tuned(source, training, *options) -> Replayed:
+        scores = bench.work / f"encoder.{encoded}.npz"
+        if not scores.exists():
+            np.savez(scores, *_TUNE(source, training, *options).held_out.values())
+        with np.load(scores) as kept:
+            return Replayed(
+                None, {x.output: kept[f"arr_{n}"] for n, x in enumerate(training.every)}
+            )
+
+    file = bench.work / f"audit.{name}.json"
+    if not file.exists():
+        with patch.object(Encoder, "tuned", tuned):
+            fitted = fit(gold, *to_repair(gold, outputs), encoder=ROBERTA if encoded else None)
+        file.write_bytes(msgspec.json.encode([fitted.beliefs, fitted.encoder_beliefs]))
+    beliefs, encoder = msgspec.json.decode(file.read_bytes(), type=list[dict[int, list[Span]]])
+    return SimpleNamespace(beliefs=beliefs, encoder_beliefs=encoder, repaired=gold)
+
+
+def ranked(
+    bench: Bench, name: str, gold: Text, outputs: Sequence[Text], encoded: str = ""
+) -> list[Place]:
+    fitted = cross_validated(bench, name, gold, outputs, encoded)
+    return list(map(place_of, suspects_of(gold, outputs, fitted)))
+
+
+def _unscored(documents: Text) -> Text:
+    bare = (
+        Sentence(s.tokens, tuple(replace(x, score=None) for x in s.spans))
+        for s in sentences_of(documents)
+    )
+    return regrouped(bare, documents)
+
+
+def noisy_settings(bench: Bench) -> dict[str, tuple[list[Text], str]]:
+    """NoiseBench is text from eng.train, so its taggers learn from eng.testa."""
+    tagged = []
+    for name, kind, encoder in (("roberta", "transformer", ROBERTA), ("hmm", "hmm", None)):
+        if not holds_system(folder := bench.work / f"{name}-testa"):
+            train_file(kind, bench.data / DEV, folder, encoder=encoder)
+        tagged.append(bench.listed(folder, NOISY).predicted)
+    spacy = bench.listed("spacy:en_core_web_sm", NOISY, typed=False).predicted
+    roberta, hmm = map(_unscored, tagged)
+    return {
+        "none": ([], ""),
+        "HMM": ([hmm], ""),
+        "RoBERTa": ([roberta], ""),
+        "RoBERTa with scores": (tagged[:1], ""),
+        "both and spaCy": ([*tagged, spacy], ""),
+        "none, with an encoder": ([], "noisebench"),
+        "HMM, with an encoder": ([hmm], "noisebench"),
+        "RoBERTa, with an encoder": ([roberta], "noisebench"),
+    }
+
+
+def conventions(gold: Text, right: Text) -> list[list[list[Span]]]:
+    """A string that is changed from LOC to ORG more than once, such as a national team."""
+    sentences, found = list(sentences_of(gold)), []
+    for truth, clean in zip(sentences, sentences_of(right), strict=True):
+        places = (x for x in truth.spans if x.label == "LOC")
+        found.append([x for x in places if replace(x, label="ORG") in clean.spans])
+    pairs = list(zip(sentences, found, strict=True))
+    counts = Counter(folded(s.words(x)) for s, own in pairs for x in own)
+    return [[[x] for x in own if counts[folded(s.words(x))] > 1] for s, own in pairs]
 
 
 def tune(bench: Bench) -> None:
-    """A logistic model of whether a suspect is a planted error, given 12 taggers."""
-    data = bench.data
-    pairs = [conll_pair(data, system, "eng.testa") for system in conll_systems(data)]
-    pairs.append(bench.listed(BERT, DEV))
-    noisy = planted(pairs[0].gold, Random(0))
-    suspects = audit(noisy, [_names_alone(pair.predicted) for pair in pairs]).suspects
-    found, evidence = hits(suspects, noisy, pairs[0].gold), [each.evidence for each in suspects]
-    model = LogisticRegression().fit(evidence, found)
+    """A logistic model of whether a suggestion touches one of NoiseBench's corrections."""
+    gold, right = read(bench.data / NOISY), read(bench.data / "noisebench/clean.conll")
+    errors, ignored = differences(gold, right), conventions(gold, right)
+    settings, evidence, found, rows = noisy_settings(bench), [], [], []
+
+    def add(name: str, part: slice, outputs: Sequence[Text], encoded: str = "") -> None:
+        first, outputs = len(list(sentences_of(gold[: part.start]))), [x[part] for x in outputs]
+        fitted = cross_validated(bench, name, gold[part], outputs, encoded)
+        for each in weigh_edits(gold[part], outputs, fitted):
+            if not touched(ignored, place := (first + each.index, each.start, each.end)):
+                evidence.append(each.evidence)
+                found.append(bool(touched(errors, place)))
+
+    for name, (outputs, encoded) in settings.items():
+        add(key := f"noisebench.{name}", slice(0, None), outputs, encoded)
+        places = [x for x in ranked(bench, key, gold, outputs, encoded) if not touched(ignored, x)]
+        rows.append([name, *hits(places, gold, right), len(places)])
+    for first in range(0, len(gold), SLICE):
+        add(f"noisebench.{first}", slice(first, first + SLICE), settings["RoBERTa"][0])
+    model = LogisticRegression(C=0.1, max_iter=1000).fit(evidence, found)
     weights = *model.coef_[0], model.intercept_[0]
     print_table([*Evidence._fields, "bias"], [[f"{weight:.2f}" for weight in weights]])
-    _print_hits([found[at] for at in np.argsort(-model.decision_function(evidence))])
+    print_table(["taggers", *(f"in {top}" for top in TOPS), "suspects"], rows)
 
 
-def chinese(bench: Bench) -> None:
-    """Errors planted in pd1998 test, given one HMM. Nothing is tuned on Chinese."""
-    pair = bench.listed(bench.hmm(CHINESE[0]), CHINESE[2])
-    noisy = planted(pair.gold, Random(0))
-    _print_hits(hits(audit(noisy, [pair.predicted]).suspects, noisy, pair.gold))
+def slips(bench: Bench) -> None:
+    """Errors planted in other text. Of as many suspects as there are errors, how many are hits."""
+
+    def row(name: str, pair, rate: float, seeds: int = 1) -> list[object]:
+        sums = np.zeros(3, int)
+        for seed in range(seeds):
+            noisy = planted(pair.gold, rate, Random(seed))
+            sums[0] += (count := sum(map(len, differences(noisy, pair.gold))))
+            for at, outputs in enumerate(([pair.predicted], []), start=1):
+                places = ranked(bench, f"{name}.{seed}.{at}", noisy, outputs)
+                sums[at] += hits(places, noisy, pair.gold, [count])[0]
+        return [name, *sums]
+
+    def rows() -> Iterator[list[object]]:
+        yield row("eng.testa", bench.listed(BERT, DEV), 0.015)
+        yield row("wnut17", bench.listed(BERT, "wnut17/emerging.dev.conll", typed=False), 0.05)
+        hmm = bench.hmm("resume/train.char.bmes")
+        yield row("resume", bench.listed(hmm, "resume/dev.char.bmes"), 0.03)
+        for task in ("conner-genia", "gpt4-clinical", "spacy-cluener"):
+            files = (bench.data / f"tasks/{task}/100-{side}.conll" for side in ("gold", "pred"))
+            yield row(task, read_pair(*files, typed=False), 0.05, seeds=2)
+
+    print_table(["gold", "errors", "with its tagger", "alone"], rows())
 
 
-def _print_hits(found: Sequence[bool]) -> None:
-    headings = [*(f"hits in {top}" for top in TOPS), "suspects"]
-    print_table(headings, [[*(sum(found[:top]) for top in TOPS), len(found)]])
+def cleanlab_places(gold: Text, listed: Text, prefixes: bool) -> list[Place]:
+    """Its issues, worst first, given each token's probabilities in the N-best lists.
+
+    The flagged tokens of one entity, the gold's or the tagger's, are one suspect.
+    """
+    from cleanlab.token_classification.filter import find_label_issues
+
+    types = sorted(labels_of(gold))
+
+    def tags(size: int, spans: Sequence[Span]) -> np.ndarray:
+        found = np.zeros(size, int)
+        for span in spans:
+            found[span.start : span.end] = 1 + types.index(span.label)
+            found[span.start] += prefixes * len(types)
+        return found
+
+    pairs, chances = list(zip(sentences_of(gold), sentences_of(listed), strict=True)), []
+    for _, guess in pairs:
+        size, shares = len(guess.tokens), softmax([each.score for each in guess.candidates])
+        chances.append(table := np.zeros((size, 1 + len(types) * (1 + prefixes))))
+        for candidate, share in zip(guess.candidates, shares, strict=True):
+            table[np.arange(size), tags(size, candidate.spans)] += share
+    labels = [tags(len(truth.tokens), truth.spans).tolist() for truth, _ in pairs]
+    places = {}
+    for index, at in find_label_issues(labels, [x.clip(0, 1) for x in chances], n_jobs=1):
+        entity = next(filter(None, (side.cover()[at] for side in pairs[index])), at)
+        places.setdefault((index, entity), (index, at, at + 1))
+    return list(places.values())
 
 
 def corrections(bench: Bench) -> None:
-    """eng.testb with 13 taggers' output, against the names that CoNLL++ corrected."""
-    data = bench.data
-    gold, neural = data / "conll2003/eng.testb", data / "system_outputs/conll2003_neural"
-    outputs = [*(system / gold.name for system in conll_systems(data)), *sorted(neural.iterdir())]
-    found = hits(
-        audit_files(gold, outputs).suspects, read(gold), read(data / "conllpp/conllpp_test.txt")
+    """eng.testb, against the entities that CoNLL++ corrected."""
+    data, bert = bench.data, bench.listed(BERT, TEST)
+    gold, right, path = bert.gold, read(data / CORRECTED), data / TEST
+    neural = sorted((data / "system_outputs/conll2003_neural").iterdir())
+    older = read_pairs(path, [*(system / path.name for system in conll_systems(data)), *neural])
+    settings = {
+        "FLERT": [read_pair(path, data / "modern/conll2003/flert.txt").predicted],
+        "13 older systems": [pair.predicted for pair in older.values()],
+        "none": [],
+        "BERT": [bert.predicted],
+    }
+
+    def rows() -> Iterator[tuple[str, list[Place]]]:
+        for name, outputs in settings.items():
+            yield name, ranked(bench, f"testb.{name}", gold, outputs)
+        for name, prefixes in (("types", False), ("IOB2 tags", True)):
+            yield f"cleanlab on BERT, {name}", cleanlab_places(gold, bert.predicted, prefixes)
+
+    print_table(
+        ["taggers", *(f"in {top}" for top in TOPS), "suspects"],
+        ([name, *hits(places, gold, right), len(places)] for name, places in rows()),
     )
-    _print_hits(found)
 
 
 if __name__ == "__main__":
-    run_bench(__doc__, tune, chinese, corrections)
+    run_bench(__doc__, tune, slips, corrections)

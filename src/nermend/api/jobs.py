@@ -68,6 +68,7 @@ def find_label_errors(
     labels: Labels | None = None,
     document_ids: Iterable[Hashable] | None = None,
     train: Sequence[Document] | None = None,
+    encoder: StrPath | None = None,
     language: Language | str | None = None,
     seed: int = 0,
     progress: Progress = silent,
@@ -75,4 +76,12 @@ def find_label_errors(
     """Rank the gold labels that are probably wrong. No tagger may have been trained on the gold."""
     named = {f"predictions[{number}]": rows for number, rows in enumerate(predictions)}
     truth, outputs, *_ = read_taggings(tokens, gold, named, labels, document_ids)
-    return audit(truth, outputs, train=train, language=language, seed=seed, progress=progress)
+    return audit(
+        truth,
+        outputs,
+        train=train,
+        encoder=encoder,
+        language=language,
+        seed=seed,
+        progress=progress,
+    )

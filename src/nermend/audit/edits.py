@@ -1,8 +1,8 @@
-"""Where repair's held-out reading differs from the gold."""
+"""Where another reading of the text differs from the gold."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,26 +19,46 @@ class Edit(NamedTuple):
     end: int
     gold: Names
     suggested: Names
-    belief: float | None
-    """Repair's, in the suggestion; None if it did not weigh that."""
+
+    @property
+    def kind(self) -> tuple[bool, bool, bool]:
+        """Tells apart adding, removing, retyping and resizing."""
+        old, new = ([(x.start, x.end) for x in side] for side in (self.gold, self.suggested))
+        return bool(old), bool(new), old == new
+
+    def changes(self) -> list[tuple[int, str | None, str | None]]:
+        """Each token whose type it changes, with the old and the new."""
+        old, new = (_types(side) for side in (self.gold, self.suggested))
+        every = ((at, old.get(at), new.get(at)) for at in range(self.start, self.end))
+        return [each for each in every if each[1] != each[2]]
+
+    def chances(self, candidates: Sequence[Span]) -> tuple[float, float]:
+        """Of the gold's reading and of the suggestion. Each is that of its least likely part."""
+        scores = {span: span.score or 0.0 for span in candidates}
+        covers = _covers(x for x in candidates if x.start < self.end and self.start < x.end)
+
+        def chance(names: Names) -> float:
+            outside = set(range(self.start, self.end)).difference(_types(names))
+            parts = *(scores.get(x, 0.0) for x in names), *(1 - covers[at] for at in outside)
+            return max(0.0, min(parts))
+
+        return chance(self.gold), chance(self.suggested)
 
 
-def edits_of(gold: Sequence[Sentence], fitted: Fit) -> Iterator[Edit]:
+def find_edits(index: int, gold: Sentence, old: Iterable[Span], new: set[Span]) -> Iterator[Edit]:
+    """What turns ``old``, which are the gold's, into ``new``."""
+    for chain in chains(new.symmetric_difference(old), lambda span: span):
+        start, end = chain[0].start, max(span.end for span in chain)
+        was, now = (tuple(x for x in chain if (x in new) == side) for side in (False, True))
+        if set(now).isdisjoint(gold.nested) and gold.unlabelled.isdisjoint(range(start, end)):
+            yield Edit(index, start, end, was, now)
+
+
+def repair_edits(gold: Sequence[Sentence], fitted: Fit) -> Iterator[Edit]:
     for index, (truth, tagged) in enumerate(zip(gold, sentences_of(fitted.repaired), strict=True)):
         # With too little text to learn from, the repaired output is all that there is.
-        candidates = fitted.beliefs.get(index, ())
-        covers: dict[int, float] = defaultdict(float)
-        for span in candidates:
-            for at in range(span.start, span.end):
-                covers[at] += span.score or 0.0
-        best = _likeliest(candidates, covers) if fitted.beliefs else set(tagged.spans)
-        for chain in chains(best ^ set(truth.spans), lambda span: span):
-            start, end = chain[0].start, max(span.end for span in chain)
-            old, new = (tuple(x for x in chain if (x in best) == side) for side in (False, True))
-            weighed = [covers[at] for at in range(start, end) if at in covers]
-            belief = min((x.score or 0.0 for x in new), default=1 - max(weighed, default=0))
-            if not set(new) & set(truth.nested):
-                yield Edit(index, start, end, old, new, max(0.0, belief) if weighed else None)
+        best = _likeliest(fitted.beliefs.get(index, ())) if fitted.beliefs else set(tagged.spans)
+        yield from find_edits(index, truth, truth.spans, best)
 
 
 def within(names: Sequence[Span], start: int, end: int) -> Names:
@@ -47,9 +67,22 @@ def within(names: Sequence[Span], start: int, end: int) -> Names:
     return tuple(names[low : bisect_left(names, end, key=attrgetter("start"))])
 
 
-def _likeliest(candidates: Sequence[Span], covers: Mapping[int, float]) -> set[Span]:
+def _types(names: Names) -> dict[int, str]:
+    return {at: span.label for span in names for at in range(span.start, span.end)}
+
+
+def _covers(candidates: Iterable[Span]) -> dict[int, float]:
+    """Each token's probability of being in an entity."""
+    covers: dict[int, float] = defaultdict(float)
+    for span in candidates:
+        for at in range(span.start, span.end):
+            covers[at] += span.score or 0.0
+    return covers
+
+
+def _likeliest(candidates: Sequence[Span]) -> set[Span]:
     """Those that do not overlap and are each likelier than no entity there."""
-    best, taken = set(), set[int]()
+    best, taken, covers = set(), set[int](), _covers(candidates)
     for span in sorted(candidates, key=lambda each: -(each.score or 0.0)):
         words = range(span.start, span.end)
         if taken.isdisjoint(words) and (span.score or 0.0) > 1 - max(covers[at] for at in words):

@@ -1,6 +1,6 @@
-"""Auditing a gold with the help of some taggers' output."""
+"""Auditing a gold, alone or with the help of taggers' output."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,18 +8,29 @@ from typing import Any, Unpack
 
 from nermend.audit.decisions import places
 from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
-from nermend.core import Document, InputError, Progress, Sentence, Span, silent
+from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
+from nermend.core.probabilities import probabilities
 from nermend.core.text import labels_of, paired, regrouped, sizes_of
 from nermend.formats import Reading, Scheme
+from nermend.formats.corpus import Corpus
 from nermend.formats.documents import read_gold
 from nermend.formats.tables import check_table, write_table
 from nermend.languages import Language
 from nermend.repair import fit
-from nermend.scoring import Align
+from nermend.repair.fitting import check_options
+from nermend.scoring import Align, read_pair
+from nermend.scoring.pairs import gold_pair
 from nermend.scoring.several import read_pairs
 from nermend.scoring.sides import require_different, require_one_standard_input
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import sources_of
+
+_TOO_LITTLE = (
+    "The gold is too small to learn from, so only strings that it labels in two ways are found. "
+    "Give a tagger's output too."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,29 +47,37 @@ class Audit:
 
 def audit(
     gold: Sequence[Document],
-    predictions: Sequence[Sequence[Document]],
+    predictions: Sequence[Sequence[Document]] = (),
     *,
     train: Sequence[Document] | None = None,
+    encoder: StrPath | None = None,
     language: Language | str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Audit:
-    """Rank the labels that are probably wrong. No tagger may have been trained on the gold."""
-    if not predictions:
-        raise InputError("there is no prediction to set against the gold", "Give one or more")
-    outputs = predictions if len(predictions) == 1 else [_vote(gold, predictions), *predictions]
-    fitted = fit(gold, *outputs, train=train, language=language, seed=seed, progress=progress)
+    """Rank the labels that are probably wrong. No tagger or encoder may have learnt the gold."""
+    fitted = fit(
+        gold,
+        *to_repair(gold, predictions),
+        train=train,
+        encoder=encoder,
+        language=language,
+        seed=seed,
+        progress=progress,
+    )
     found, where = suspects_of(gold, predictions, fitted), places(gold)
     suspects = tuple(replace(each, place=where[each.index]) for each in found)
-    return Audit(suspects, sizes_of(gold)["names"])
+    notes = () if predictions or fitted.beliefs else (_TOO_LITTLE,)
+    return Audit(suspects, sizes_of(gold)["names"], notes)
 
 
 def audit_files(
     gold: StrPath,
-    predictions: Sequence[StrPath],
+    predictions: Sequence[StrPath] = (),
     *,
     output: StrPath | None = None,
     train: StrPath | None = None,
+    encoder: StrPath | None = None,
     language: Language | str | None = None,
     align: Align | str = Align.TOKENS,
     scheme: Scheme | str | None = None,
@@ -67,30 +86,59 @@ def audit_files(
     **reading: Unpack[Reading],
 ) -> Audit:
     """``output`` names a table of the suspects."""
-    check_table(output, [gold, train, *predictions])
+    check_options(encoder, None)
+    check_table(output, [gold, train, *predictions, *sources_of(Recipe(encoder=encoder))])
     require_one_standard_input(gold, train, *predictions)
     require_different(gold, predictions, reading)
     training = None if train is None else read_gold(train, reading)
-    types = labels_of(training or ())
-    found = read_pairs(gold, predictions, align=align, scheme=scheme, train_types=types, **reading)
-    pairs = list(found.values())
+    how: dict[str, Any] = {"align": align, "scheme": scheme, **reading}
+    if predictions:
+        types = labels_of(training or ())
+        pairs = list(read_pairs(gold, predictions, train_types=types, **how).values())
+    elif is_both := bool(reading.get("pred_column")):
+        pairs = [read_pair(gold, **how)]
+    else:
+        pairs = [gold_pair(Corpus(gold, reading))]
     with located(gold):
-        outputs = [pair.predicted for pair in pairs]
+        outputs = [pair.predicted for pair in pairs if predictions or is_both]
         result = audit(
-            pairs[0].gold, outputs, train=training, language=language, seed=seed, progress=progress
+            pairs[0].gold,
+            outputs,
+            train=training,
+            encoder=encoder,
+            language=language,
+            seed=seed,
+            progress=progress,
         )
     if output is not None:
         write_table(Path(output), COLUMNS, (each.to_dict() for each in result.suspects))
-    return replace(result, notes=tuple(dict.fromkeys(n for pair in pairs for n in pair.notes)))
+    notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def to_repair(
+    gold: Sequence[Document], predictions: Sequence[Sequence[Document]]
+) -> Sequence[Sequence[Document]]:
+    """Several taggers are led by their vote. With none, repair starts from no entities."""
+    if not predictions:
+        return [regrouped((each.untagged() for each in sentences_of(gold)), gold)]
+    return predictions if len(predictions) == 1 else [_vote(gold, predictions), *predictions]
 
 
 def _vote(
     gold: Sequence[Document], predictions: Sequence[Sequence[Document]]
 ) -> Sequence[Document]:
-    """The names that more than half of them have, which cannot overlap."""
-    voted = []
+    """The names that more than half of them have, which cannot overlap, each with its mean score.
+
+    A tagger without scores gives its names 1.
+    """
+    voted, count = [], len(predictions)
     for row in zip(*(paired(gold, each) for each in predictions), strict=True):
-        votes = Counter[Span](span for _, guess in row for span in guess.spans)
-        spans = sorted(span for span, count in votes.items() if 2 * count > len(predictions))
-        voted.append(Sentence(row[0][0].tokens, tuple(spans)))
+        votes = defaultdict[Span, list[float]](list)
+        for _, guess in row:
+            scores = probabilities(guess)
+            for span in guess.spans:
+                votes[span].append(scores.get(span, 1.0))
+        spans = (replace(x, score=sum(v) / count) for x, v in votes.items() if 2 * len(v) > count)
+        voted.append(Sentence(row[0][0].tokens, tuple(sorted(spans))))
     return regrouped(voted, gold)

@@ -1,24 +1,27 @@
-"""How likely the gold is to be wrong, where repair would edit it."""
+"""How likely the gold is to be wrong, where repair or its own usage would edit it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from math import log
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from math import log, log1p
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from nermend.audit.decisions import fingerprint, unambiguous
-from nermend.audit.edits import Edit, Names, edits_of, within
-from nermend.audit.usage import Usage
+from nermend.audit.edits import Edit, Names, repair_edits, within
+from nermend.audit.usage import TokenUsage, Usage
 from nermend.core import Document, Sentence, sentences_of
 from nermend.core.display import Unit, counted, described, excerpt, text_of
 from nermend.core.overlaps import counted_from
+from nermend.core.probabilities import probabilities
 from nermend.core.strings import folded
-from nermend.core.text import Tokens
+from nermend.core.text import Tokens, labels_of, paired
 from nermend.repair import Fit
-from nermend.scoring import score
+from nermend.repair.context import TAGGER
+from nermend.repair.types import count_overlaps, learn_map
 
 COLUMNS = (
     *("sentence", "line", "start", "end", "text", "gold", "suggested"),
@@ -29,29 +32,39 @@ _SCOPES = {
     Unit.DOCUMENT: ("elsewhere in this document", "in other documents"),
     Unit.RUN: ("nearby", "further off"),
 }
-_FEWEST_ERRORS, _FAVOUR = 0.02, 4
-"""A tagger's vote counts as its rate of errors to minus this power."""
-_SUREST = 1e-4
-_UNDISPUTED = 0.9
-"""The belief in a suggestion that repair did not weigh."""
+_FAINTEST, _SUREST, _ENCODER_DOUBT = 0.001, 0.995, 0.95
+"""Probabilities beyond these say no more."""
+_UNWEIGHED = 0.1, 0.9
+"""The beliefs in the gold and in a suggestion, if there was too little text to learn from."""
+_FEW_EDITS, _FEW_OF_TYPE = 50, 5
+"""Rates are smoothed as if by so many more entities."""
 
 
 class Evidence(NamedTuple):
-    """``document`` and ``corpus`` are how the gold labels the same words elsewhere."""
-
     belief: float
-    """The cascade's log-odds."""
-    taggers: float
-    """Their share that has the suggestion, less that with the gold. Better ones count more."""
+    """Repair's log-odds for the suggestion. The taggers and their scores count through repair."""
+    doubt: float
+    """Its log-odds against the gold."""
+    encoder: float
+    """The encoder's own, or 0."""
     document: float
+    """How the gold labels the same string elsewhere in the document."""
     corpus: float
+    """And in the others."""
+    tokens: float
+    """How the document labels the same words, and those in like places."""
     repeats: float
     """How often the gold is doubted in the same way. People slip once; taggers slip every time."""
-    drops: float
-    """1 if the suggestion is no name at all. Taggers miss far more names than people make up."""
+    uncovers: float
+    """The tokens that leave entities. Taggers miss far more words than people mark in error."""
+    kind_rate: float
+    """How often repair differs by this kind of edit. The commoner, the likelier its own fault."""
+    type_rate: float
+    """How much more often it differs on the gold's type here than on any."""
 
 
-WEIGHTS, BIAS = Evidence(0.65, 2.49, 0.48, 2.43, -0.36, -1.35), -4.25
+WEIGHTS = Evidence(0.05, 0.23, 0.33, 0.24, 0.59, 1.39, -0.31, -1.40, -0.38, -0.66)
+BIAS = -2.79
 """From ``benchmarks/audit.py --only tune``."""
 
 
@@ -98,35 +111,48 @@ def suspects_of(
     gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
 ) -> tuple[Suspect, ...]:
     """The most suspect first. ``fitted`` is a repair that was cross-validated on this gold."""
-    edits = list(edits_of(list(sentences_of(gold)), fitted))
-    found = map(_Judge(gold, predictions, edits).suspect, edits)
-    return tuple(sorted(found, key=lambda suspect: -suspect.score))
+    taken, kept = set[tuple[int, int]](), []
+    for each in sorted(weigh_edits(gold, predictions, fitted), key=lambda each: -each.score):
+        tokens = {(each.index, at) for at in range(each.start, each.end)}
+        if taken.isdisjoint(tokens):
+            taken |= tokens
+            kept.append(each)
+    return tuple(kept)
+
+
+def weigh_edits(
+    gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
+) -> Iterator[Suspect]:
+    """Every suggestion, in the order of the text. Some overlap."""
+    judge = _Judge(gold, predictions, fitted)
+    return map(judge.suspect, judge.edits)
 
 
 class _Judge:
     def __init__(
-        self,
-        gold: Sequence[Document],
-        predictions: Sequence[Sequence[Document]],
-        edits: Sequence[Edit],
+        self, gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
     ) -> None:
-        self._sentences, self._scopes = list(sentences_of(gold)), _SCOPES[Unit.of(gold)]
+        self._sentences = sentences = list(sentences_of(gold))
+        self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
         self._taggings = [list(sentences_of(each)) for each in predictions]
-        errors = np.array([1 - score(gold, each).overall.f1 for each in predictions])
-        odds = np.maximum(errors, _FEWEST_ERRORS) ** -_FAVOUR
-        self._trust = odds / odds.sum()
-        self._usage = Usage(gold, map(self._string, edits))
-        self._repeats = Counter(map(self._kind, edits))
+        self._maps = [
+            learn_map(count_overlaps(paired(gold, each))[TAGGER], labels_of(gold))
+            for each in predictions
+        ]
+        self._repairs = set(repair_edits(sentences, fitted))
+        strings = {folded(each.words(span)) for each in sentences for span in each.spans}
+        self.edits = sorted(self._repairs.union(Usage(gold, strings).edits()))
+        self._usage = Usage(gold, map(self._string, self.edits))
+        self._documents = [number for number, each in enumerate(gold) for _ in each.sentences]
+        self._token_usage = lru_cache(1)(lambda number: TokenUsage(gold[number]))
+        self._repeats = Counter(key for key, _ in {(self._key(x), x[:3]) for x in self.edits})
+        self._kinds = Counter(each.kind for each in self._repairs)
+        self._types = Counter(span.label for each in sentences for span in each.spans)
+        self._doubted = Counter(span.label for each in self._repairs for span in each.gold)
 
     def suspect(self, edit: Edit) -> Suspect:
-        index, start, end, gold, suggested, belief = edit
-        sentence, reasons = self._sentences[index], []
-        votes = [within(each[index].spans, start, end) for each in self._taggings]
-        if agreeing := votes.count(suggested):
-            rest = f", and {votes.count(gold) or 'none'} as the gold does"
-            many = f"{agreeing} of the {len(votes)} taggers read it so{rest}"
-            reasons.append(many if len(votes) > 1 else "the tagger reads it so")
-        support = []
+        index, start, end, gold, suggested = edit
+        sentence, reasons, support = self._sentences[index], self._votes(edit), []
         for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
             new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
@@ -134,24 +160,71 @@ class _Judge:
                 words = text_of(sentence, start, end)
                 label = _spelt(sentence, start, end, suggested) if suggested else "no name"
                 reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
-        if belief is not None:
-            reasons.append(f"repair, without seeing this label, gives it {min(belief, 0.99):.0%}")
+        kept, belief = _UNWEIGHED
+        if self._fitted.beliefs:
+            kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
+            if edit in self._repairs:
+                reasons.append(_opinion("repair", kept, belief))
+        encoder = 0.0
+        if self._fitted.encoder_beliefs:
+            chances = edit.chances(self._fitted.encoder_beliefs.get(index, ()))
+            encoder = _log_odds(1 - chances[0], _ENCODER_DOUBT)
+            if chances[1] > chances[0]:
+                reasons.append(_opinion("the encoder", *chances))
         evidence = Evidence(
-            float(logit(np.clip(_UNDISPUTED if belief is None else belief, _SUREST, 1 - _SUREST))),
-            float(self._trust @ [(each == suggested) - (each == gold) for each in votes]),
+            _log_odds(belief, _SUREST),
+            _log_odds(1 - kept, 1 - _FAINTEST),
+            encoder,
             support[0],
             support[1],
-            log(self._repeats[self._kind(edit)]),
-            float(not suggested),
+            self._token_usage(self._documents[index]).support(sentence, edit),
+            log(self._repeats[self._key(edit)]),
+            log1p(sum(new is None for _, _, new in edit.changes())),
+            log((self._kinds[edit.kind] + 1) / (self._types.total() + _FEW_EDITS)),
+            sum(self._type_rate(span.label) for span in gold) / max(1, len(gold)),
         )
         return Suspect(index, sentence, gold, suggested, evidence, tuple(reasons))
+
+    def _votes(self, edit: Edit) -> list[str]:
+        """What the taggers say for it, in the gold's types."""
+        tagged = [each[edit.sentence] for each in self._taggings]
+        spans = [within(each.spans, edit.start, edit.end) for each in tagged]
+        votes = [
+            tuple(replace(x, label=types[x.label] or x.label) for x in own)
+            for own, types in zip(spans, self._maps, strict=True)
+        ]
+        if not (agreeing := votes.count(edit.suggested)):
+            return []
+        if len(votes) > 1:
+            rest = f"{votes.count(edit.gold) or 'none'} as the gold does"
+            return [f"{agreeing} of the {len(votes)} taggers read it so, and {rest}"]
+        scores = [score for span, score in probabilities(tagged[0]).items() if span in spans[0]]
+        return [
+            "the tagger reads it so" + (f", with a score of {min(scores):.2f}" if scores else "")
+        ]
+
+    def _type_rate(self, label: str) -> float:
+        mean = (self._doubted.total() + 1) / (self._types.total() + 1)
+        return log(
+            (self._doubted[label] / mean + _FEW_OF_TYPE) / (self._types[label] + _FEW_OF_TYPE)
+        )
 
     def _string(self, edit: Edit) -> Tokens:
         return folded(self._sentences[edit.sentence].tokens[edit.start : edit.end])
 
-    def _kind(self, edit: Edit) -> tuple[str, ...]:
+    def _key(self, edit: Edit) -> tuple[str, ...]:
         """Its last word, and the gold's types there."""
         return self._string(edit)[-1], *(span.label for span in edit.gold)
+
+
+def _log_odds(chance: float, most: float) -> float:
+    return float(logit(min(max(chance, _FAINTEST), most)))
+
+
+def _opinion(reader: str, gold: float, suggested: float) -> str:
+    if not gold and suggested == 1:
+        return f"{reader}, without seeing this label, finds no name here"
+    return f"{reader}, without seeing this label, gives it {min(suggested, 0.99):.0%}"
 
 
 def _spelt(sentence: Sentence, start: int, end: int, names: Names) -> str:

@@ -1,13 +1,14 @@
-"""How a corpus labels the same stretch of words elsewhere."""
+"""How a corpus labels the same words, and words in the same places, elsewhere."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from nermend.audit.edits import Names
-from nermend.core import Document
+from nermend.audit.edits import Edit, Names, find_edits
+from nermend.core import Document, Sentence
 from nermend.core.overlaps import counted_from, overlapping
 from nermend.core.strings import StringFinder, folded
 from nermend.core.text import Tokens
+from nermend.languages.shapes import shape
 
 
 class Usage:
@@ -25,7 +26,8 @@ class Usage:
                 names = overlapping(cover, start, end)
                 # Neither a part of a longer name nor an ordinary word says what the name is.
                 is_part = any(name.start < start or end < name.end for name in names)
-                if not is_part and (names or not sentence.tokens[start].islower()):
+                is_known = not is_part and sentence.unlabelled.isdisjoint(range(start, end))
+                if is_known and (names or not sentence.tokens[start].islower()):
                     self._own[index, start, end] = reading = counted_from(start, names)
                     for scope in (document, None):
                         self._counts[scope, lower[start:end]][reading] += 1
@@ -37,3 +39,39 @@ class Usage:
         near, everywhere = (self._counts.get((s, string), Counter()) for s in (document, None))
         own = self._own.get((index, start, end))
         return near - Counter([] if own is None else [own]), everywhere - near
+
+    def edits(self) -> Iterator[Edit]:
+        """Where a string has not its commonest reading. Its own document counts twice."""
+        for (index, start, end), own in self._own.items():
+            near, far = self.others(index, start, end)
+            counts = near + near + far
+            for usual, count in counts.most_common(1):
+                if count > counts[own]:
+                    old, new = (counted_from(-start, names) for names in (own, usual))
+                    yield from find_edits(index, self._sentences[index][1], old, set(new))
+
+
+class TokenUsage:
+    """The types that one document gives to each word, and to words of a shape beside each."""
+
+    def __init__(self, document: Document) -> None:
+        self._counts: dict[Tokens, Counter[str | None]] = defaultdict(Counter)
+        for sentence in document.sentences:
+            for at, span in enumerate(sentence.cover()):
+                for key in () if at in sentence.unlabelled else _keys(sentence, at):
+                    self._counts[key][span.label if span else None] += 1
+
+    def support(self, sentence: Sentence, edit: Edit) -> float:
+        """From -1 to 1: the share of like tokens that have the new type, less that with the old."""
+        shares = [
+            (counts[new] - counts[old] + 1) / (counts.total() - 0.5)  # without the token itself
+            for at, old, new in edit.changes()
+            for counts in map(self._counts.__getitem__, _keys(sentence, at))
+        ]
+        return sum(shares) / max(1, len(shares))
+
+
+def _keys(sentence: Sentence, at: int) -> list[Tokens]:
+    word = sentence.tokens[at]
+    left, right = (folded(sentence.tokens[n : n + 1]) for n in (at - 1, at + 1))
+    return [("is", word.casefold()), ("after", shape(word), *left), ("before", shape(word), *right)]

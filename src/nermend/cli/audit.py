@@ -16,10 +16,12 @@ from nermend.scoring import Align
 def audit_command(
     gold: Annotated[str, Argument(metavar="GOLD", help=f"The labels to check. {options.PLACES}")],
     predictions: Annotated[
-        list[str], Argument(metavar="PRED", help="Outputs of taggers not trained on GOLD.")
-    ],
+        list[str] | None,
+        Argument(metavar="[PRED]...", help="Outputs of taggers not trained on GOLD, if any."),
+    ] = None,
     *,
     train: options.Train = None,
+    encoder: options.Evidence = None,
     top: Annotated[int, Option(min=0, metavar="N", help="How many suspects to print.")] = 20,
     output: Annotated[
         str | None,
@@ -38,9 +40,10 @@ def audit_command(
     with showing_progress() as progress:
         result = audit_files(
             gold,
-            predictions,
+            predictions or (),
             output=output,
             train=train,
+            encoder=encoder,
             language=language,
             align=align,
             scheme=scheme,
@@ -55,7 +58,7 @@ def audit_command(
     shown = result.suspects[:top]
     say(f"{counted(len(result.suspects), 'suspect')} in a gold of {counted(result.names, 'name')}.")
     if shown:
-        say("Most suspect first. Further down, it is more often the taggers that are wrong.")
+        say("Most suspect first. Further down, the gold is more often right.")
     for rank, row in enumerate((each.to_dict() for each in shown), start=1):
         say("", f"{rank}. line {row['line']}: {row['context']}")
         say("   gold {gold}; suggested {suggested}; score {score:.2f}".format_map(row))

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import Unit, counted, points
 from nermend.core.text import regrouped
-from nermend.learning.arrays import Ints
+from nermend.extraction.extents import Entities
+from nermend.learning.arrays import Floats, Ints
 from nermend.repair.changes import RECALL, TYPES, Change, Outcome, with_changes
-from nermend.repair.context import TAGGER
+from nermend.repair.context import TAGGER, Context
 from nermend.repair.drift import Profile, count_shares, profile_of
 from nermend.repair.edits import find_changes, select
+from nermend.repair.evidence.encoder import Encoder
 from nermend.repair.evidence.ensemble import others_of
 from nermend.repair.folds import MIN_DOCUMENTS, Fold, units_of
 from nermend.repair.model import Repairer
@@ -55,6 +57,8 @@ class Fit:
     repaired: tuple[Document, ...]
     beliefs: Mapping[int, Sequence[Span]]
     """Each sentence's held-out candidates, with their probabilities; none if nothing was learnt."""
+    encoder_beliefs: Mapping[int, Sequence[Span]]
+    """The same from the encoder alone, if there is one."""
     curve: Sequence[Point] = ()
     """Held-out coverage against precision, as more and more words are put in entities."""
     recall: Recall | None = None
@@ -133,6 +137,7 @@ class Forecast:
         self._recall: Recall | None = None
         self._shares: list[dict[str, Ints]] = []
         self._beliefs: dict[int, list[Span]] = defaultdict(list)
+        self._encoded: dict[int, list[Span]] = defaultdict(list)
 
     def add(self, fold: Fold, cascade: Cascade) -> None:
         verdict, first = cascade.weigh(fold.output), self._first
@@ -144,12 +149,27 @@ class Forecast:
         self._weighed.append(_Weighed(fold, cascade, verdict, first))
         self._shares.append(count_shares(table, verdict.chosen, self.types))
         likely = table.take((table.beliefs >= _FAINT).nonzero()[0])
-        for each, belief in zip(likely.mentions, likely.beliefs.tolist(), strict=True):
-            self._beliefs[first + each.number].append(
-                Span(each.start, each.end, each.label, belief)
-            )
+        self._keep(self._beliefs, table.context, likely.entities, likely.beliefs)
+        for source in cascade.sources:
+            if isinstance(source, Encoder):
+                self._keep(self._encoded, table.context, *source.likely(table.context))
         self._first += len(fold.output.text.sentences)
         self._is_pooled = bool(others_of(fold.output.text.sentences[0]))
+
+    def _keep(
+        self, beliefs: dict[int, list[Span]], context: Context, entities: Entities, chances: Floats
+    ) -> None:
+        numbers = context.text.sentence_of[entities.starts]
+        firsts = context.text.starts[numbers]
+        columns = (
+            numbers,
+            entities.starts - firsts,
+            entities.ends - firsts,
+            entities.labels,
+            chances,
+        )
+        for number, start, end, label, chance in zip(*(x.tolist() for x in columns), strict=True):
+            beliefs[self._first + number].append(Span(start, end, context.labels[label], chance))
 
     def calibrate(self, target: float | None) -> Cover | None:
         """Once every fold is in. With a target, the forecast is of repair that aims at it."""
@@ -215,6 +235,7 @@ class Forecast:
             tuple(change.outcome(truths[change.index]) for change in changes),
             repaired,
             {} if reason else dict(self._beliefs),
+            dict(self._encoded),
             self._curve,
             self._recall,
             notes=() if reason else _optimism(gold),

@@ -70,7 +70,7 @@ class Commands:
         if not 0 < len(self.predictions) < len(files) or self.options["strict"]:
             return ""
         output = self._choose_output("suspects", ".csv")
-        return output and self._line("audit", None, ["seed"], "-o", output)
+        return output and self._line("audit", None, ["encoder", "seed"], "-o", output)
 
     def _line(self, command: str, predictions: int | None, flags: Sequence[str], *last: str) -> str:
         paths = self.gold, *self.predictions[:predictions]

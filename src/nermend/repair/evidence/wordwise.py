@@ -32,15 +32,19 @@ class Wordwise(Evidence):
     def judge(self, context: Context) -> tuple[bool, Mask]:
         return False, self._chances(context, context.own)[0] < 0.9
 
-    def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
+    def likely(self, context: Context) -> tuple[Entities, Floats]:
+        """The entities that it finds at all likely, and their probabilities."""
         found = context.cached(self.read)
         starts, ends, labels = found.likely(_PROPOSED, MAX_NAME_TOKENS)
         fits = ends <= context.text.limits[1, starts]
         entities = Entities(starts, ends, labels).take(fits)
         chances = self._chances(context, entities)[0]
-        kept = chances >= _PROPOSED
+        return entities.take(chances >= _PROPOSED), chances[chances >= _PROPOSED]
+
+    def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
+        entities, chances = self.likely(context)
         # Its lead is raised, so that the span model seldom overrules it.
-        yield Proposals(*entities.take(kept), np.minimum(0, np.log(chances[kept]) + 3))
+        yield Proposals(*entities, np.minimum(0, np.log(chances) + 3))
 
     def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
         chance, extent, inside = self._chances(rows.context, rows.entities)
