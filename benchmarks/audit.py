@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from common import conll_systems, print_table
 from nermend.audit import Suspect, suspects_of
+from nermend.audit.edits import likeliest, within
 from nermend.audit.job import to_repair
 from nermend.audit.suspects import Evidence, weigh_edits
 from nermend.core import Document, Sentence, Span, sentences_of
@@ -149,8 +150,11 @@ def _unscored(documents: Text) -> Text:
     return regrouped(bare, documents)
 
 
-def noisy_settings(bench: Bench) -> dict[str, tuple[list[Text], str]]:
-    """NoiseBench is text from eng.train, so its taggers learn from eng.testa."""
+def noisy_settings(bench: Bench, gold: Text) -> dict[str, tuple[list[Text], str]]:
+    """NoiseBench is text from eng.train, so its taggers learn from eng.testa.
+
+    The stronger tagger is RoBERTa as repair and an encoder, out of fold, leave it.
+    """
     tagged = []
     for name, kind, encoder in (("roberta", "transformer", ROBERTA), ("hmm", "hmm", None)):
         if not holds_system(folder := bench.work / f"{name}-testa"):
@@ -158,6 +162,13 @@ def noisy_settings(bench: Bench) -> dict[str, tuple[list[Text], str]]:
         tagged.append(bench.listed(folder, NOISY).predicted)
     spacy = bench.listed("spacy:en_core_web_sm", NOISY, typed=False).predicted
     roberta, hmm = map(_unscored, tagged)
+    best = cross_validated(
+        bench, "noisebench.RoBERTa, with an encoder", gold, [roberta], "noisebench"
+    )
+    repaired = (
+        each.with_names(likeliest(best.beliefs.get(index, ())))
+        for index, each in enumerate(sentences_of(gold))
+    )
     return {
         "none": ([], ""),
         "HMM": ([hmm], ""),
@@ -167,6 +178,7 @@ def noisy_settings(bench: Bench) -> dict[str, tuple[list[Text], str]]:
         "none, with an encoder": ([], "noisebench"),
         "HMM, with an encoder": ([hmm], "noisebench"),
         "RoBERTa, with an encoder": ([roberta], "noisebench"),
+        "a stronger tagger": ([_unscored(regrouped(repaired, gold))], ""),
     }
 
 
@@ -182,10 +194,14 @@ def conventions(gold: Text, right: Text) -> list[list[list[Span]]]:
 
 
 def tune(bench: Bench) -> None:
-    """A logistic model of whether a suggestion touches one of NoiseBench's corrections."""
+    """A logistic model of whether a suggestion touches one of NoiseBench's corrections.
+
+    One that touches a correction and differs from it counts half.
+    """
     gold, right = read(bench.data / NOISY), read(bench.data / "noisebench/clean.conll")
     errors, ignored = differences(gold, right), conventions(gold, right)
-    settings, evidence, found, rows = noisy_settings(bench), [], [], []
+    settings, evidence, found, rows = noisy_settings(bench, gold), [], [], []
+    cleaned, counts = list(sentences_of(right)), []
 
     def add(name: str, part: slice, outputs: Sequence[Text], encoded: str = "") -> None:
         first, outputs = len(list(sentences_of(gold[: part.start]))), [x[part] for x in outputs]
@@ -194,6 +210,8 @@ def tune(bench: Bench) -> None:
             if not touched(ignored, place := (first + each.index, each.start, each.end)):
                 evidence.append(each.evidence)
                 found.append(bool(touched(errors, place)))
+                is_right = within(cleaned[place[0]].spans, *place[1:]) == each.suggested
+                counts.append(0.5 if found[-1] and not is_right else 1)
 
     for name, (outputs, encoded) in settings.items():
         add(key := f"noisebench.{name}", slice(0, None), outputs, encoded)
@@ -201,7 +219,7 @@ def tune(bench: Bench) -> None:
         rows.append([name, *hits(places, gold, right), len(places)])
     for first in range(0, len(gold), SLICE):
         add(f"noisebench.{first}", slice(first, first + SLICE), settings["RoBERTa"][0])
-    model = LogisticRegression(C=0.1, max_iter=1000).fit(evidence, found)
+    model = LogisticRegression(C=0.1, max_iter=1000).fit(evidence, found, counts)
     weights = *model.coef_[0], model.intercept_[0]
     print_table([*Evidence._fields, "bias"], [[f"{weight:.2f}" for weight in weights]])
     print_table(["taggers", *(f"in {top}" for top in TOPS), "suspects"], rows)

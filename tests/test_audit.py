@@ -6,8 +6,12 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
-from helpers import document, write
-from nermend.core import sentences_of
+import pytest
+
+import nermend
+from helpers import document, tiny_encoder, write
+from nermend.audit import audit, audit_files
+from nermend.core import Document, sentences_of
 from nermend.core.text import regrouped
 
 
@@ -73,3 +77,80 @@ def test_gold_and_prediction_in_one_file(cli):
     both = write(Path("both"), "Ada B-PER B-LOC\nleft O O\n")
     run = cli("audit", both, both, "--tag-column", "2", "--pred-column", "3", "--json")
     assert [(s["gold"], s["suggested"]) for s in run.json["suspects"]] == [("PER", "LOC")]
+    assert cli("audit", both, "--tag-column", "2", "--pred-column", "3", "--json").json == run.json
+
+
+def places_of(suspects):
+    return [(x.index, x.start, x.end, *(span.label for span in x.suggested)) for x in suspects]
+
+
+def test_the_gold_alone(news):
+    gold, planted = spoilt(news.gold, 0, 15)
+    suspects = audit(gold).suspects
+    assert len(planted & set(places_of(suspects[:15]))) >= 8
+    assert all(each.reasons and "tagger" not in each.reasons[0] for each in suspects)
+    tokens = [(each.index, at) for each in suspects for at in range(each.start, each.end)]
+    assert len(tokens) == len(set(tokens))
+
+
+def test_a_tiny_gold_alone_is_set_against_itself(cli):
+    lines = [*["[LOC 北 京] 很 大"] * 3, "去 [PER 北 京]", "在 北 京 住", "[ORG 北 京 大 学] 好"]
+    gold = write(Path("gold"), [document(*lines)])
+    run = cli("audit", gold, "--json")
+    found = {(s["sentence"], s["text"], s["gold"], s["suggested"]) for s in run.json["suspects"]}
+    assert found == {(3, "北京", "PER", "LOC"), (4, "北京", "O", "LOC")}
+    assert "too small to learn from" in run.err
+    assert audit_files(gold).to_dict() == run.json
+    assert cli("audit", write(Path("bare"), "Ada O\nleft O\n"), "--json").json["suspects"] == []
+
+
+def test_words_that_nobody_labelled_are_not_suspects():
+    *usual, last = document("[PER Ada] left", "[PER Ada] came", "Ada sang").sentences
+    assert places_of(audit([Document((*usual, last))]).suspects) == [(2, 0, 1, "PER")]
+    assert not audit([Document((*usual, replace(last, unlabelled=frozenset({0}))))]).suspects
+
+
+def test_a_taggers_scores_tell_its_slips_from_the_golds(news):
+    gold, planted = spoilt(news.gold, 0, 15)
+    output, slips = spoilt(news.gold, 1, 120)
+    doubted = {place[:2] for place in slips}
+    scored = [
+        each.with_names(
+            replace(x, score=0.5 if (n, x.start) in doubted else 0.99) for x in each.spans
+        )
+        for n, each in enumerate(sentences_of(output))
+    ]
+    plain, best = (audit(gold, [each]).suspects for each in (output, regrouped(scored, gold)))
+
+    def lead(suspects):
+        pairs = zip(places_of(suspects), suspects, strict=True)
+        return sum(each.score for place, each in pairs if place in planted) / sum(
+            each.score for each in suspects
+        )
+
+    assert lead(best) > lead(plain)
+    assert "the tagger reads it so, with a score of 0.99" in best[0].reasons
+
+
+def test_a_taggers_own_types_are_read_as_the_golds():
+    texts = ["Ada left", "Lind came", "Eve ran", "Bo sang"]
+    gold = [[{"start": 0, "end": text.index(" "), "label": "PER"}] for text in texts]
+    theirs = [[{**entity, "label": "person"}] for (entity,) in gold]
+    (suspect,) = nermend.find_label_errors(texts, [*gold[:3], []], theirs).suspects
+    assert (suspect.to_dict()["suggested"], suspect.reasons) == ("PER", ("the tagger reads it so",))
+
+
+def test_an_encoder_sees_what_nothing_else_can(cli, tmp_path):
+    """The type follows from the name's place in a long sentence."""
+    pytest.importorskip("transformers")
+    rng, wrong = random.Random(0), {7, 50, 93}
+
+    def line(number):
+        words, side = rng.choices(["left", "reached"], k=24), rng.randrange(2)
+        words[10 + 3 * side] = f"[{('PER', 'LOC')[side ^ (number in wrong)]} Jordan]"
+        return " ".join(words)
+
+    gold = write(Path("gold"), [document(line(number)) for number in range(120)])
+    first = cli("audit", gold, "--encoder", tiny_encoder(tmp_path), "--json").json["suspects"][:3]
+    assert {each["sentence"] for each in first} == wrong
+    assert all("the encoder" in each["reasons"][-1] for each in first)

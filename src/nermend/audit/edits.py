@@ -57,7 +57,7 @@ def find_edits(index: int, gold: Sentence, old: Iterable[Span], new: set[Span]) 
 def repair_edits(gold: Sequence[Sentence], fitted: Fit) -> Iterator[Edit]:
     for index, (truth, tagged) in enumerate(zip(gold, sentences_of(fitted.repaired), strict=True)):
         # With too little text to learn from, the repaired output is all that there is.
-        best = _likeliest(fitted.beliefs.get(index, ())) if fitted.beliefs else set(tagged.spans)
+        best = likeliest(fitted.beliefs.get(index, ())) if fitted.beliefs else set(tagged.spans)
         yield from find_edits(index, truth, truth.spans, best)
 
 
@@ -80,7 +80,7 @@ def _covers(candidates: Iterable[Span]) -> dict[int, float]:
     return covers
 
 
-def _likeliest(candidates: Sequence[Span]) -> set[Span]:
+def likeliest(candidates: Sequence[Span]) -> set[Span]:
     """Those that do not overlap and are each likelier than no entity there."""
     best, taken, covers = set(), set[int](), _covers(candidates)
     for span in sorted(candidates, key=lambda each: -(each.score or 0.0)):

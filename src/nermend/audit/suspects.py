@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log, log1p
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from nermend.audit.decisions import fingerprint, unambiguous
 from nermend.audit.edits import Edit, Names, repair_edits, within
 from nermend.audit.usage import TokenUsage, Usage
-from nermend.core import Document, Sentence, sentences_of
+from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import Unit, counted, described, excerpt, text_of
 from nermend.core.overlaps import counted_from
 from nermend.core.probabilities import probabilities
@@ -36,6 +36,8 @@ _FAINTEST, _SUREST, _ENCODER_DOUBT = 0.001, 0.995, 0.95
 """Probabilities beyond these say no more."""
 _UNWEIGHED = 0.1, 0.9
 """The beliefs in the gold and in a suggestion, if there was too little text to learn from."""
+_FAVOUR = 4
+"""A tagger's vote counts as its number of errors to minus this power."""
 _FEW_EDITS, _FEW_OF_TYPE = 50, 5
 """Rates are smoothed as if by so many more entities."""
 
@@ -47,6 +49,8 @@ class Evidence(NamedTuple):
     """Its log-odds against the gold."""
     encoder: float
     """The encoder's own, or 0."""
+    taggers: float
+    """Their share that has the gold, each counting by how near it is to being as good as repair."""
     document: float
     """How the gold labels the same string elsewhere in the document."""
     corpus: float
@@ -57,14 +61,18 @@ class Evidence(NamedTuple):
     """How often the gold is doubted in the same way. People slip once; taggers slip every time."""
     uncovers: float
     """The tokens that leave entities. Taggers miss far more words than people mark in error."""
+    drops: float
+    """1 if no entity is left."""
+    capitals: float
+    """1 if the words are all in capitals, which hides the best sign of a name."""
     kind_rate: float
     """How often repair differs by this kind of edit. The commoner, the likelier its own fault."""
     type_rate: float
     """How much more often it differs on the gold's type here than on any."""
 
 
-WEIGHTS = Evidence(0.05, 0.23, 0.33, 0.24, 0.59, 1.39, -0.31, -1.40, -0.38, -0.66)
-BIAS = -2.79
+WEIGHTS = Evidence(0.17, 0.16, 0.33, -0.3, 0.1, 0.8, 1.7, -0.27, -1.5, -0.6, -0.6, -0.5, -0.7)
+BIAS = -3.0
 """From ``benchmarks/audit.py --only tune``."""
 
 
@@ -134,14 +142,27 @@ class _Judge:
     ) -> None:
         self._sentences = sentences = list(sentences_of(gold))
         self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
-        self._taggings = [list(sentences_of(each)) for each in predictions]
-        self._maps = [
-            learn_map(count_overlaps(paired(gold, each))[TAGGER], labels_of(gold))
-            for each in predictions
-        ]
-        self._repairs = set(repair_edits(sentences, fitted))
+        self._taggings = [_in_gold_types(gold, each) for each in predictions]
+        self._repairs = set(
+            repair_edits(sentences, fitted) if predictions or fitted.beliefs else ()
+        )
+        errors = np.array(
+            [
+                1 + sum(len({*a.spans} ^ {*b.spans}) for a, b in zip(sentences, each, strict=True))
+                for each in self._taggings
+            ],
+            float,
+        )
+        shares, least = errors**-_FAVOUR, 1 + sum(len(x.gold + x.suggested) for x in self._repairs)
+        self._trust = shares / shares.sum() * np.minimum(1, least / errors)
         strings = {folded(each.words(span)) for each in sentences for span in each.spans}
-        self.edits = sorted(self._repairs.union(Usage(gold, strings).edits()))
+        # A string that the taggers read as the gold does is more likely to have two meanings.
+        unusual = (
+            each
+            for each in Usage(gold, strings).edits()
+            if 2 * self._votes(each).count(each.gold) <= len(predictions)
+        )
+        self.edits = sorted(self._repairs.union(unusual))
         self._usage = Usage(gold, map(self._string, self.edits))
         self._documents = [number for number, each in enumerate(gold) for _ in each.sentences]
         self._token_usage = lru_cache(1)(lambda number: TokenUsage(gold[number]))
@@ -152,7 +173,8 @@ class _Judge:
 
     def suspect(self, edit: Edit) -> Suspect:
         index, start, end, gold, suggested = edit
-        sentence, reasons, support = self._sentences[index], self._votes(edit), []
+        votes = self._votes(edit)
+        sentence, reasons, support = self._sentences[index], _agreement(edit, votes), []
         for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
             new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
@@ -175,33 +197,21 @@ class _Judge:
             _log_odds(belief, _SUREST),
             _log_odds(1 - kept, 1 - _FAINTEST),
             encoder,
+            float(self._trust @ [each == gold for each in votes]),
             support[0],
             support[1],
             self._token_usage(self._documents[index]).support(sentence, edit),
             log(self._repeats[self._key(edit)]),
             log1p(sum(new is None for _, _, new in edit.changes())),
+            float(not suggested),
+            float("".join(sentence.tokens[start:end]).isupper()),
             log((self._kinds[edit.kind] + 1) / (self._types.total() + _FEW_EDITS)),
             sum(self._type_rate(span.label) for span in gold) / max(1, len(gold)),
         )
         return Suspect(index, sentence, gold, suggested, evidence, tuple(reasons))
 
-    def _votes(self, edit: Edit) -> list[str]:
-        """What the taggers say for it, in the gold's types."""
-        tagged = [each[edit.sentence] for each in self._taggings]
-        spans = [within(each.spans, edit.start, edit.end) for each in tagged]
-        votes = [
-            tuple(replace(x, label=types[x.label] or x.label) for x in own)
-            for own, types in zip(spans, self._maps, strict=True)
-        ]
-        if not (agreeing := votes.count(edit.suggested)):
-            return []
-        if len(votes) > 1:
-            rest = f"{votes.count(edit.gold) or 'none'} as the gold does"
-            return [f"{agreeing} of the {len(votes)} taggers read it so, and {rest}"]
-        scores = [score for span, score in probabilities(tagged[0]).items() if span in spans[0]]
-        return [
-            "the tagger reads it so" + (f", with a score of {min(scores):.2f}" if scores else "")
-        ]
+    def _votes(self, edit: Edit) -> list[Names]:
+        return [within(each[edit.sentence].spans, edit.start, edit.end) for each in self._taggings]
 
     def _type_rate(self, label: str) -> float:
         mean = (self._doubted.total() + 1) / (self._types.total() + 1)
@@ -215,6 +225,29 @@ class _Judge:
     def _key(self, edit: Edit) -> tuple[str, ...]:
         """Its last word, and the gold's types there."""
         return self._string(edit)[-1], *(span.label for span in edit.gold)
+
+
+def _in_gold_types(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Sentence]:
+    """Each entity also gets its score from the N-best list. One that stands for no type goes."""
+    types = learn_map(count_overlaps(paired(gold, predicted))[TAGGER], labels_of(gold))
+
+    def renamed(sentence: Sentence) -> Iterator[Span]:
+        scores = probabilities(sentence)
+        for span in sentence.spans:
+            if label := types[span.label]:
+                yield Span(span.start, span.end, label, scores.get(span))
+
+    return [Sentence(each.tokens, tuple(renamed(each))) for each in sentences_of(predicted)]
+
+
+def _agreement(edit: Edit, votes: Sequence[Names]) -> list[str]:
+    if not (agreeing := votes.count(edit.suggested)):
+        return []
+    if len(votes) > 1:
+        rest = f"{votes.count(edit.gold) or 'none'} as the gold does"
+        return [f"{agreeing} of the {len(votes)} taggers read it so, and {rest}"]
+    scores = [span.score for span in votes[0] if span.score is not None]
+    return ["the tagger reads it so" + (f", with a score of {min(scores):.2f}" if scores else "")]
 
 
 def _log_odds(chance: float, most: float) -> float:
