@@ -133,10 +133,10 @@ def test_a_taggers_scores_tell_its_slips_from_the_golds(news):
 
 
 def test_a_taggers_own_types_are_read_as_the_golds():
-    texts = ["Ada left", "Lind came", "Eve ran", "Bo sang"]
+    texts = ["Ada left", "Lind came", "Eve ran", "Max sat", "Ida won", "Bo sang"]
     gold = [[{"start": 0, "end": text.index(" "), "label": "PER"}] for text in texts]
     theirs = [[{**entity, "label": "person"}] for (entity,) in gold]
-    (suspect,) = nermend.find_label_errors(texts, [*gold[:3], []], theirs).suspects
+    (suspect,) = nermend.find_label_errors(texts, [*gold[:-1], []], theirs).suspects
     assert (suspect.to_dict()["suggested"], suspect.reasons) == ("PER", ("the tagger reads it so",))
 
 

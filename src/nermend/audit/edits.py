@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from nermend.core import Sentence, Span, sentences_of
+from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.overlaps import chains
+from nermend.core.probabilities import probabilities
+from nermend.core.text import labels_of, paired
 from nermend.repair import Fit
+from nermend.repair.context import TAGGER
+from nermend.repair.types import count_overlaps, learn_map
 
 Names = tuple[Span, ...]
 
@@ -54,11 +58,24 @@ def find_edits(index: int, gold: Sentence, old: Iterable[Span], new: set[Span]) 
             yield Edit(index, start, end, was, now)
 
 
-def repair_edits(gold: Sequence[Sentence], fitted: Fit) -> Iterator[Edit]:
-    for index, (truth, tagged) in enumerate(zip(gold, sentences_of(fitted.repaired), strict=True)):
+def repair_edits(gold: Sequence[Document], fitted: Fit) -> Iterator[Edit]:
+    for index, (truth, tagged) in enumerate(paired(gold, fitted.repaired)):
         # With too little text to learn from, the repaired output is all that there is.
         best = likeliest(fitted.beliefs.get(index, ())) if fitted.beliefs else set(tagged.spans)
         yield from find_edits(index, truth, truth.spans, best)
+
+
+def in_gold_types(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Sentence]:
+    """Each entity also gets its score from the N-best list. One that stands for no type goes."""
+    types = learn_map(count_overlaps(paired(gold, predicted))[TAGGER], labels_of(gold))
+
+    def renamed(sentence: Sentence) -> Iterator[Span]:
+        scores = probabilities(sentence)
+        for span in sentence.spans:
+            if label := types[span.label]:
+                yield Span(span.start, span.end, label, scores.get(span))
+
+    return [Sentence(each.tokens, tuple(renamed(each))) for each in sentences_of(predicted)]
 
 
 def within(names: Sequence[Span], start: int, end: int) -> Names:

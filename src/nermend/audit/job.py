@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from nermend.audit.decisions import places
+from nermend.audit.edits import in_gold_types
 from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
 from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
-from nermend.core.probabilities import probabilities
-from nermend.core.text import labels_of, paired, regrouped, sizes_of
+from nermend.core.text import labels_of, regrouped, sizes_of
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import read_gold
@@ -133,12 +133,10 @@ def _vote(
     A tagger without scores gives its names 1.
     """
     voted, count = [], len(predictions)
-    for row in zip(*(paired(gold, each) for each in predictions), strict=True):
+    for row in zip(*(in_gold_types(gold, each) for each in predictions), strict=True):
         votes = defaultdict[Span, list[float]](list)
-        for _, guess in row:
-            scores = probabilities(guess)
-            for span in guess.spans:
-                votes[span].append(scores.get(span, 1.0))
+        for span in (span for guess in row for span in guess.spans):
+            votes[span].append(1.0 if span.score is None else span.score)
         spans = (replace(x, score=sum(v) / count) for x, v in votes.items() if 2 * len(v) > count)
-        voted.append(Sentence(row[0][0].tokens, tuple(sorted(spans))))
+        voted.append(Sentence(row[0].tokens, tuple(sorted(spans))))
     return regrouped(voted, gold)

@@ -11,17 +11,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from nermend.audit.decisions import fingerprint, unambiguous
-from nermend.audit.edits import Edit, Names, repair_edits, within
+from nermend.audit.edits import Edit, Names, in_gold_types, repair_edits, within
 from nermend.audit.usage import TokenUsage, Usage
-from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core import Document, Sentence, sentences_of
 from nermend.core.display import Unit, counted, described, excerpt, text_of
 from nermend.core.overlaps import counted_from
-from nermend.core.probabilities import probabilities
 from nermend.core.strings import folded
-from nermend.core.text import Tokens, labels_of, paired
+from nermend.core.text import Tokens
 from nermend.repair import Fit
-from nermend.repair.context import TAGGER
-from nermend.repair.types import count_overlaps, learn_map
 
 COLUMNS = (
     *("sentence", "line", "start", "end", "text", "gold", "suggested"),
@@ -142,10 +139,8 @@ class _Judge:
     ) -> None:
         self._sentences = sentences = list(sentences_of(gold))
         self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
-        self._taggings = [_in_gold_types(gold, each) for each in predictions]
-        self._repairs = set(
-            repair_edits(sentences, fitted) if predictions or fitted.beliefs else ()
-        )
+        self._taggings = [in_gold_types(gold, each) for each in predictions]
+        self._repairs = set(repair_edits(gold, fitted) if predictions or fitted.beliefs else ())
         errors = np.array(
             [
                 1 + sum(len({*a.spans} ^ {*b.spans}) for a, b in zip(sentences, each, strict=True))
@@ -225,19 +220,6 @@ class _Judge:
     def _key(self, edit: Edit) -> tuple[str, ...]:
         """Its last word, and the gold's types there."""
         return self._string(edit)[-1], *(span.label for span in edit.gold)
-
-
-def _in_gold_types(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Sentence]:
-    """Each entity also gets its score from the N-best list. One that stands for no type goes."""
-    types = learn_map(count_overlaps(paired(gold, predicted))[TAGGER], labels_of(gold))
-
-    def renamed(sentence: Sentence) -> Iterator[Span]:
-        scores = probabilities(sentence)
-        for span in sentence.spans:
-            if label := types[span.label]:
-                yield Span(span.start, span.end, label, scores.get(span))
-
-    return [Sentence(each.tokens, tuple(renamed(each))) for each in sentences_of(predicted)]
 
 
 def _agreement(edit: Edit, votes: Sequence[Names]) -> list[str]:

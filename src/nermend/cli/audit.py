@@ -17,7 +17,7 @@ def audit_command(
     gold: Annotated[str, Argument(metavar="GOLD", help=f"The labels to check. {options.PLACES}")],
     predictions: Annotated[
         list[str] | None,
-        Argument(metavar="[PRED]...", help="Outputs of taggers not trained on GOLD, if any."),
+        Argument(metavar="PRED", help="Outputs of taggers not trained on GOLD, if any."),
     ] = None,
     *,
     train: options.Train = None,
