@@ -68,8 +68,10 @@ class Evidence(NamedTuple):
     """How much more often it differs on the gold's type here than on any."""
 
 
-WEIGHTS = Evidence(0.17, 0.16, 0.33, -0.3, 0.1, 0.8, 1.7, -0.27, -1.5, -0.6, -0.6, -0.5, -0.7)
-BIAS = -3.0
+WEIGHTS = Evidence(
+    0.12, 0.17, 0.31, -0.12, 0.39, 0.8, 1.39, -0.18, -1.51, -0.51, -0.59, -0.47, -0.73
+)
+BIAS = -2.99
 """From ``benchmarks/audit.py --only tune``."""
 
 
