@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log, log1p
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,8 +34,6 @@ _FAINTEST, _SUREST, _ENCODER_DOUBT = 0.001, 0.995, 0.95
 """Probabilities beyond these say no more."""
 _UNWEIGHED = 0.1, 0.9
 """The beliefs in the gold and in a suggestion, if there was too little text to learn from."""
-_FAVOUR = 4
-"""A tagger's vote counts as its number of errors to minus this power."""
 _FEW_EDITS, _FEW_OF_TYPE = 50, 5
 """Rates are smoothed as if by so many more entities."""
 
@@ -43,17 +42,17 @@ class Evidence(NamedTuple):
     belief: float
     """Repair's log-odds for the suggestion. The taggers and their scores count through repair."""
     doubt: float
-    """Its log-odds against the gold."""
+    """Its log-odds against the gold. Both are 0 for no entity, which may only lack a proposal."""
     encoder: float
     """The encoder's own, or 0."""
-    taggers: float
-    """Their share that has the gold, each counting by how near it is to being as good as repair."""
     document: float
     """How the gold labels the same string elsewhere in the document."""
     corpus: float
     """And in the others."""
     tokens: float
     """How the document labels the same words, and those in like places."""
+    least_token: float
+    """The least favourable of those signs."""
     repeats: float
     """How often the gold is doubted in the same way. People slip once; taggers slip every time."""
     uncovers: float
@@ -69,9 +68,9 @@ class Evidence(NamedTuple):
 
 
 WEIGHTS = Evidence(
-    0.12, 0.17, 0.31, -0.12, 0.39, 0.8, 1.39, -0.18, -1.51, -0.51, -0.59, -0.47, -0.73
+    0.17, 0.18, 0.30, 0.32, 0.86, 0.90, 0.59, -0.18, -1.42, 0.45, -0.56, -0.45, -0.74
 )
-BIAS = -2.99
+BIAS = -2.84
 """From ``benchmarks/audit.py --only tune``."""
 
 
@@ -143,15 +142,6 @@ class _Judge:
         self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
         self._taggings = [in_gold_types(gold, each) for each in predictions]
         self._repairs = set(repair_edits(gold, fitted) if predictions or fitted.beliefs else ())
-        errors = np.array(
-            [
-                1 + sum(len({*a.spans} ^ {*b.spans}) for a, b in zip(sentences, each, strict=True))
-                for each in self._taggings
-            ],
-            float,
-        )
-        shares, least = errors**-_FAVOUR, 1 + sum(len(x.gold + x.suggested) for x in self._repairs)
-        self._trust = shares / shares.sum() * np.minimum(1, least / errors)
         strings = {folded(each.words(span)) for each in sentences for span in each.spans}
         # A string that the taggers read as the gold does is more likely to have two meanings.
         unusual = (
@@ -170,8 +160,7 @@ class _Judge:
 
     def suspect(self, edit: Edit) -> Suspect:
         index, start, end, gold, suggested = edit
-        votes = self._votes(edit)
-        sentence, reasons, support = self._sentences[index], _agreement(edit, votes), []
+        sentence, reasons, support = self._sentences[index], _agreement(edit, self._votes(edit)), []
         for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
             new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
@@ -190,14 +179,15 @@ class _Judge:
             encoder = _log_odds(1 - chances[0], _ENCODER_DOUBT)
             if chances[1] > chances[0]:
                 reasons.append(_opinion("the encoder", *chances))
+        tokens = self._token_usage(self._documents[index]).support(sentence, edit) or [0.0]
         evidence = Evidence(
-            _log_odds(belief, _SUREST),
-            _log_odds(1 - kept, 1 - _FAINTEST),
+            _log_odds(belief, _SUREST) * bool(suggested),
+            _log_odds(1 - kept, 1 - _FAINTEST) * bool(suggested),
             encoder,
-            float(self._trust @ [each == gold for each in votes]),
             support[0],
             support[1],
-            self._token_usage(self._documents[index]).support(sentence, edit),
+            fmean(tokens),
+            min(tokens),
             log(self._repeats[self._key(edit)]),
             log1p(sum(new is None for _, _, new in edit.changes())),
             float(not suggested),

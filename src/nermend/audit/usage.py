@@ -61,14 +61,13 @@ class TokenUsage:
                 for key in () if at in sentence.unlabelled else _keys(sentence, at):
                     self._counts[key][span.label if span else None] += 1
 
-    def support(self, sentence: Sentence, edit: Edit) -> float:
-        """From -1 to 1: the share of like tokens that have the new type, less that with the old."""
-        shares = [
+    def support(self, sentence: Sentence, edit: Edit) -> list[float]:
+        """In each set of like tokens, the share with the new type less that with the old."""
+        return [
             (counts[new] - counts[old] + 1) / (counts.total() - 0.5)  # without the token itself
             for at, old, new in edit.changes()
             for counts in map(self._counts.__getitem__, _keys(sentence, at))
         ]
-        return sum(shares) / max(1, len(shares))
 
 
 def _keys(sentence: Sentence, at: int) -> list[Tokens]:
