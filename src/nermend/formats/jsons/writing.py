@@ -1,8 +1,9 @@
 """Writing JSON: new files in each style, and old ones with other names."""
 
+import json
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -12,8 +13,9 @@ from nermend.core.errors import quoted
 from nermend.formats.annotations.counting import by_browser
 from nermend.formats.files import BOM, format_of
 from nermend.formats.format import Format, Target
+from nermend.formats.jsons.dialects import in_own_form, translated
 from nermend.formats.jsons.items import studio_result
-from nermend.formats.jsons.keys import DOCUMENT_KEYS, without, would_mislead
+from nermend.formats.jsons.keys import DOCUMENT_KEYS, Path, without, would_mislead
 from nermend.formats.jsons.label_studio import SIDES, is_task
 from nermend.formats.jsons.patching import patched
 from nermend.formats.jsons.reading import Raw, read_json
@@ -35,9 +37,9 @@ class _KeyTakenError(Exception):
 
 def _tags(record: Record, fields: Object, target: Target) -> Object:
     own: Object = {"text": record.passage.text} if record.passage else {}
-    own["tokens"] = record.tokens
-    own["ner_tags"] = target.spelling.tags(record.names, len(record.tokens))
-    return _merged(fields, own, dict(record.columns))
+    own["tokens"] = tokens = record.tokens
+    own["ner_tags"] = target.spelling.tags(record.names, len(tokens))
+    return _merged(fields, own, record.columns)
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
@@ -115,9 +117,9 @@ def _tokenised(record: Record, keys: Sequence[str]) -> Object:
     return {"text": text, "tokens": tokens} | ({"sents": sentences} if sentences[1:] else {})
 
 
-def _merged(*parts: Object) -> Object:
+def _merged(*parts: Mapping[str, Any]) -> Object:
     merged: Object = {}
-    for part in parts:
+    for part in filter(None, parts):
         if not merged.keys().isdisjoint(part):
             raise _KeyTakenError(next(key for key in part if key in merged))
         merged |= part
@@ -149,10 +151,19 @@ def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[st
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
     def body(record: Record) -> str:
         raw: Raw = record.raw
-        if record.is_edited and raw.rewrites:
-            return patched(raw.value.body, raw.rewritten(record, target))
-        return raw.value.body
+        if not (record.is_edited and raw.rewrites):
+            return raw.value.body
+        new = raw.rewritten(record, target)
+        if models:
+            new = in_own_form(json.loads(raw.value.body), raw.value.data, new, models, record)
+        return patched(raw.value.body, new)
 
+    models: dict[Path, Any] = {}
+    if target.is_sparing:  # a record with no entities does not show its dialect
+        records = list(records)
+        for value in (each.raw.value for each in records if each.raw.value.is_translated):
+            for path, own in translated(json.loads(value.body), value.data):
+                models[path] = models.get(path) or own
     records = iter(records)
     for first in records:
         every = chain([first], records)

@@ -30,12 +30,17 @@ def suits(record: Record, ending: str) -> bool:
 def _retagged(record: Record, target: Target) -> list[str]:
     group: Group = record.raw
     shape, lines = group.shape, list(group.lines)
-    columns = target.spelling.columns(record.names, len(group.rows), len(shape.tags), group.line)
+    if target.is_sparing:
+        old = [_tags(group, *each) for each in zip_longest(shape.tags, shape.tag_keys)]
+        columns = target.spelling.amended(old, record.names, group.line)
+    else:
+        size = len(group.rows), len(shape.tags)
+        columns = target.spelling.columns(record.names, *size, group.line)
     rows = {place: list(cells) for place, cells in zip(group.places, group.rows, strict=True)}
     rows |= {each.place: list(each.cells) for each in group.multiwords}
     for column, key, tags in zip_longest(shape.tags, shape.tag_keys, columns):
         for place, tag in _changes(group, column, key, list(map(str, tags))):
-            if " " in (tag or "") and _spaces_part(shape.cutter, lines[place]):
+            if " " in (tag or "") and _spaces_part(shape.cutter, lines[place], column):
                 cause = f"the tag {quoted(str(tag))} holds a space, and spaces part these columns"
                 raise InputError(cause, "Rename the type with --map", line=group.line)
             cell = with_tag(rows[place][column], key, tag)
@@ -48,8 +53,7 @@ def _changes(
     group: Group, column: int, key: str | None, new: Sequence[str]
 ) -> Iterator[tuple[int, str | None]]:
     """The place of each line that changes, and its tag."""
-    is_conllu = group.shape.is_conllu
-    old = group.tags(column, key) if is_conllu else [cells[column] for cells in group.rows]
+    old = _tags(group, column, key)
     for words, place, cells in group.multiwords:
         if tag_in(cells[column], key) and old[words] != new[words]:
             yield place, (whole := join_tags(new[words]))
@@ -60,5 +64,11 @@ def _changes(
     )
 
 
-def _spaces_part(cutter: Cutter, line: str) -> bool:
-    return isinstance(cutter, Spaced) and (cutter.is_pasted or "\t" not in line)
+def _tags(group: Group, column: int, key: str | None) -> list[str]:
+    return group.tags(column, key) if group.shape.is_conllu else [row[column] for row in group.rows]
+
+
+def _spaces_part(cutter: Cutter, line: str, column: int) -> bool:
+    if not isinstance(cutter, Spaced) or cutter.type_from == column:
+        return False
+    return cutter.is_pasted or "\t" not in line
