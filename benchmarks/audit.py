@@ -194,10 +194,7 @@ def conventions(gold: Text, right: Text) -> list[list[list[Span]]]:
 
 
 def tune(bench: Bench) -> None:
-    """A logistic model of whether a suggestion touches one of NoiseBench's corrections.
-
-    One that touches a correction and differs from it counts half.
-    """
+    """A logistic model of whether a suggestion touches one of NoiseBench's corrections."""
     gold, right = read(bench.data / NOISY), read(bench.data / "noisebench/clean.conll")
     errors, ignored = differences(gold, right), conventions(gold, right)
     settings, evidence, found, rows = noisy_settings(bench, gold), [], [], []
@@ -211,6 +208,7 @@ def tune(bench: Bench) -> None:
                 evidence.append(each.evidence)
                 found.append(bool(touched(errors, place)))
                 is_right = within(cleaned[place[0]].spans, *place[1:]) == each.suggested
+                # One that touches a correction and differs from it counts half.
                 counts.append(0.5 if found[-1] and not is_right else 1)
 
     for name, (outputs, encoded) in settings.items():

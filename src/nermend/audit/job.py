@@ -1,6 +1,5 @@
 """Auditing a gold, alone or with the help of taggers' output."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, Unpack
 from nermend.audit.decisions import places
 from nermend.audit.edits import in_gold_types
 from nermend.audit.suspects import COLUMNS, Suspect, suspects_of
-from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
+from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.errors import located
 from nermend.core.outputs import StrPath
 from nermend.core.text import labels_of, regrouped, sizes_of
@@ -20,7 +19,7 @@ from nermend.formats.tables import check_table, write_table
 from nermend.languages import Language
 from nermend.repair import fit
 from nermend.repair.fitting import check_options
-from nermend.scoring import Align, read_pair
+from nermend.scoring import Align, read_pair, score
 from nermend.scoring.pairs import gold_pair
 from nermend.scoring.several import read_pairs
 from nermend.scoring.sides import require_different, require_one_standard_input
@@ -119,24 +118,12 @@ def audit_files(
 def to_repair(
     gold: Sequence[Document], predictions: Sequence[Sequence[Document]]
 ) -> Sequence[Sequence[Document]]:
-    """Several taggers are led by their vote. With none, repair starts from no entities."""
+    """The best tagger leads, since repair reads its scores most closely. With none, repair starts
+    from no entities."""
+
+    def f1(predicted: Sequence[Document]) -> float:
+        return score(gold, regrouped(in_gold_types(gold, predicted), gold)).overall.f1
+
     if not predictions:
         return [regrouped((each.untagged() for each in sentences_of(gold)), gold)]
-    return predictions if len(predictions) == 1 else [_vote(gold, predictions), *predictions]
-
-
-def _vote(
-    gold: Sequence[Document], predictions: Sequence[Sequence[Document]]
-) -> Sequence[Document]:
-    """The names that more than half of them have, which cannot overlap, each with its mean score.
-
-    A tagger without scores gives its names 1.
-    """
-    voted, count = [], len(predictions)
-    for row in zip(*(in_gold_types(gold, each) for each in predictions), strict=True):
-        votes = defaultdict[Span, list[float]](list)
-        for span in (span for guess in row for span in guess.spans):
-            votes[span].append(1.0 if span.score is None else span.score)
-        spans = (replace(x, score=sum(v) / count) for x, v in votes.items() if 2 * len(v) > count)
-        voted.append(Sentence(row[0].tokens, tuple(sorted(spans))))
-    return regrouped(voted, gold)
+    return sorted(predictions, key=f1, reverse=True)
