@@ -66,14 +66,13 @@ def repair_edits(gold: Sequence[Document], fitted: Fit) -> Iterator[Edit]:
 
 
 def in_gold_types(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Sentence]:
-    """Each entity also gets its score from the N-best list. One that stands for no type goes."""
+    """Each entity also gets its score from the N-best list. A type with no partner stays."""
     types = learn_map(count_overlaps(paired(gold, predicted))[TAGGER], labels_of(gold))
 
     def renamed(sentence: Sentence) -> Iterator[Span]:
         scores = probabilities(sentence)
         for span in sentence.spans:
-            if label := types[span.label]:
-                yield Span(span.start, span.end, label, scores.get(span))
+            yield Span(span.start, span.end, types[span.label] or span.label, scores.get(span))
 
     return [Sentence(each.tokens, tuple(renamed(each))) for each in sentences_of(predicted)]
 

@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
     uncovers: float
     """The tokens that leave entities. Taggers miss far more words than people mark in error."""
     drops: float
-    """1 if no entity is left."""
+    """1 if no entity is left, in place of the belief and the doubt."""
     capitals: float
     """1 if the words are all in capitals, which hides the best sign of a name."""
     kind_rate: float
@@ -173,6 +173,8 @@ class _Judge:
             kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
             if edit in self._repairs:
                 reasons.append(_opinion("repair", kept, belief))
+        elif not reasons:
+            reasons.append("the built-in repairer reads it so")
         encoder = 0.0
         if self._fitted.encoder_beliefs:
             chances = edit.chances(self._fitted.encoder_beliefs.get(index, ()))
