@@ -33,7 +33,7 @@ _SCOPES = {
 _FAINTEST, _SUREST, _ENCODER_DOUBT = 0.001, 0.995, 0.95
 """Probabilities beyond these say no more."""
 _UNWEIGHED = 0.1, 0.9
-"""The beliefs in the gold and in a suggestion, if there was too little text to learn from."""
+"""The beliefs in the gold and in repair's suggestion, with too little text to learn from."""
 _FEW_EDITS, _FEW_OF_TYPE = 50, 5
 """Rates are smoothed as if by so many more entities."""
 
@@ -168,7 +168,7 @@ class _Judge:
                 words = text_of(sentence, start, end)
                 label = _spelt(sentence, start, end, suggested) if suggested else "no name"
                 reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
-        kept, belief = _UNWEIGHED
+        kept, belief = _UNWEIGHED if edit in self._repairs else _UNWEIGHED[::-1]
         if self._fitted.beliefs:
             kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
             if edit in self._repairs:
