@@ -79,7 +79,7 @@ class Commands:
         if not 0 < len(self.predictions) < len(files) or self.options["strict"]:
             return ""
         output = self._choose_output("suspects", ".csv")
-        return output and self._line("audit", None, ["seed"], "-o", output)
+        return output and self._line("audit", None, ["encoder", "seed"], "-o", output)
 
     def correct(self) -> tuple[str, Merged]:
         """It reads the gold as the report did, and cannot write the types that come with it."""
