@@ -378,10 +378,11 @@ def test_clearing_reaches_every_page_of_that_study_and_no_other(browser, cli, tm
     first.click("#clear")
     left_open.get_by_text("0 of 3 answered.").wait_for()
     closed.goto(address)
-    other.reload()
+    kept = other.evaluate("Object.values(localStorage).map((each) => JSON.parse(each).person)")
     states = [(tab.input_value("#person"), tab.locator(":checked").count()) for tab in tabs]
     context.close()
     assert states == [("", 0)] * 3 + [("Ada", 1)]
+    assert kept == ["Ada"]
 
 
 @pytest.mark.parametrize("only", ["context", "word"])
