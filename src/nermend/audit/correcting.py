@@ -23,6 +23,7 @@ from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Stretch
 from nermend.formats.revisions import STILL_NEEDED, revised
 from nermend.formats.schemes import Scheme, is_label
+from nermend.formats.source import Role
 from nermend.formats.spool import Spool
 from nermend.formats.texts import in_sentences, text_record
 from nermend.formats.writing import Output
@@ -77,6 +78,25 @@ def correct(
         notes.append(f"{decisions} has no decisions. Write accept in its column 'decision'.")
     counts = {kind: changes[kind] for kind in KINDS}
     return Corrected(len(accepted), len(decided) - len(accepted), counts, tuple(notes))
+
+
+def gold_layer(gold: StrPath, role: Role, **reading: Unpack[Reading]) -> str | None:
+    """The layer that is the gold beside a prediction in the same file, which ``correct`` needs."""
+    corpus = Corpus(gold, reading, role)
+    corpus.entity_types()  # a layer is chosen by reading
+    return corpus.layer_names()
+
+
+def merged_types(gold: StrPath, **reading: Unpack[Reading]) -> dict[str, list[str]]:
+    """The types that ``map`` makes of several of the gold's, which ``correct`` cannot write."""
+    rules, merged = reading.get("map") or {}, defaultdict[str, list[str]](list)
+    if len(set(rules.values())) == len(rules):
+        return {}
+    own = Corpus(gold, reading | Reading(map=None)).entity_types()
+    for old in sorted(own):
+        if (new := TypeMap(rules).label(old)) and new not in own:
+            merged[new].append(old)
+    return {new: olds for new, olds in merged.items() if olds[1:]}
 
 
 def _distinct(decisions: Iterable[Decision]) -> list[Decision]:
