@@ -17,15 +17,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
-from nermend.core.annotations import Annotated
+from nermend.core.annotations import AnnotatedDocument
 from nermend.formats.annotations import read_annotations
-from nermend.formats.annotations.drafts import Draft, Mark
-from nermend.formats.annotations.offsets import on_text
-from nermend.formats.prose import TOKEN
+from nermend.formats.offsets import Mark
+from nermend.formats.standoff import RawAnnotation, place_annotation
+from nermend.languages.tokeniser import TOKEN
 
 CORPORA = ("conll04", "re3d", "wikievents", "litbank", "cec", "zh_literature")
 
-Splits = tuple[list[Annotated], list[Annotated], list[Annotated]]
+Splits = tuple[list[AnnotatedDocument], list[AnnotatedDocument], list[AnnotatedDocument]]
 
 
 def load(data: Path, corpus: str) -> Splits:
@@ -59,7 +59,7 @@ def _with_train(dev: Path, test: Path) -> Splits:
     return documents[:cut], documents[cut:], list(read_annotations(test))
 
 
-def _dealt(documents: list[Annotated]) -> Splits:
+def _dealt(documents: list[AnnotatedDocument]) -> Splits:
     """In turn, since the order of paths follows source and topic."""
     splits: Splits = [], [], []
     for at, document in enumerate(documents):
@@ -78,14 +78,14 @@ def _unpacked(archive: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _re3d(folder: Path) -> Iterator[Annotated]:
+def _re3d(folder: Path) -> Iterator[AnnotatedDocument]:
     """Every entity and relation is kept, whatever its confidence."""
 
     def rows(name: str) -> list[dict]:
         lines = (folder / f"{name}.json").read_bytes().splitlines()
         return [json.loads(line) for line in lines if line.strip()]
 
-    drafts: dict[str, Draft] = defaultdict(lambda: Draft(folder))
+    drafts: dict[str, RawAnnotation] = defaultdict(lambda: RawAnnotation(folder))
     at_offsets = {}
     for key, row in enumerate(sorted(rows("entities"), key=lambda row: row["confidence"])):
         mark = Mark(row["begin"], row["end"], row["type"], quote=row["value"])
@@ -97,12 +97,12 @@ def _re3d(folder: Path) -> Iterator[Annotated]:
             for side in ("source", "target")
         )
         drafts[row["documentId"]].relations.append((row["type"], first, second, None))
-    return (on_text(drafts[row["_id"]], row["text"]) for row in rows("documents"))
+    return (place_annotation(drafts[row["_id"]], row["text"]) for row in rows("documents"))
 
 
-def _litbank(path: Path) -> Annotated:
+def _litbank(path: Path) -> AnnotatedDocument:
     """Its mentions have no types."""
-    draft, sentences, at = Draft(path), [[]], 0
+    draft, sentences, at = RawAnnotation(path), [[]], 0
     opened, chains = defaultdict(list), defaultdict(list)
     for line in path.read_text("utf-8").split("\n"):
         if not line or line.startswith("#"):
@@ -121,9 +121,9 @@ def _litbank(path: Path) -> Annotated:
     return draft.finish(sentences)
 
 
-def _cec(path: Path) -> Annotated:
+def _cec(path: Path) -> AnnotatedDocument:
     """An argument's element, such as Participant or Location, is both its type and its role."""
-    draft, tokens, sentences = Draft(path), [], []
+    draft, tokens, sentences = RawAnnotation(path), [], []
 
     def visit(element: ElementTree.Element) -> list[ElementTree.Element]:
         """The parts in it that no event has claimed: events nest."""

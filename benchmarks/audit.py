@@ -13,20 +13,18 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from common import conll_systems, print_table
-from nermend.audit import Suspect, suspects_of
-from nermend.audit.edits import likeliest, within
-from nermend.audit.job import to_repair
-from nermend.audit.suspects import Evidence, weigh_edits
+from nermend.audit import Suspect, find_suspects
+from nermend.audit.suggestions import likeliest_spans, spans_within
+from nermend.audit.suspects import SuspectFeatures, outputs_to_repair, weigh_suggestions
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.overlaps import chains
-from nermend.core.strings import folded
-from nermend.core.text import labels_of, regrouped
+from nermend.core.documents import group_overlaps, labels_of, regroup
+from nermend.core.phrases import fold_case
 from nermend.formats import read
+from nermend.inputs.reading import read_pairs
 from nermend.live import train_file
 from nermend.repair import fit
-from nermend.repair.evidence.encoder import Encoder
+from nermend.repair.evidence.encoder import EncoderEvidence
 from nermend.scoring import read_pair
-from nermend.scoring.several import read_pairs
 from nermend.taggers.systems import holds_system
 from outputs import BERT, DEV, TEST, Bench, run_bench
 from tunings import Replayed
@@ -42,7 +40,7 @@ ROBERTA, NOISY, CORRECTED = (
 )
 RECURRING, LONGEST_HIT, SLICE = 0.1, 8, 20
 TOPS = 25, 50, 100, 200
-_TUNE = Encoder.tuned
+_TUNE = EncoderEvidence.tuned
 
 
 def slipped(sentence: Sentence, span: Span, how: str, label: str) -> Sentence:
@@ -89,7 +87,7 @@ def planted(gold: Sequence[Document], rate: float, rng: Random) -> list[Document
 def differences(gold: Text, right: Text) -> list[list[list[Span]]]:
     """Each sentence's corrections, as the entities that they take out and put in."""
     pairs = zip(sentences_of(gold), sentences_of(right), strict=True)
-    return [list(chains({*a.spans} ^ {*b.spans}, lambda span: span)) for a, b in pairs]
+    return [list(group_overlaps({*a.spans} ^ {*b.spans}, lambda span: span)) for a, b in pairs]
 
 
 def place_of(suspect: Suspect) -> Place:
@@ -128,8 +126,10 @@ def cross_validated(
 
     file = bench.work / f"audit.{name}.json"
     if not file.exists():
-        with patch.object(Encoder, "tuned", tuned):
-            fitted = fit(gold, *to_repair(gold, outputs), encoder=ROBERTA if encoded else None)
+        with patch.object(EncoderEvidence, "tuned", tuned):
+            fitted = fit(
+                gold, *outputs_to_repair(gold, outputs), encoder=ROBERTA if encoded else None
+            )
         file.write_bytes(msgspec.json.encode([fitted.beliefs, fitted.encoder_beliefs]))
     beliefs, encoder = msgspec.json.decode(file.read_bytes(), type=list[dict[int, list[Span]]])
     return SimpleNamespace(beliefs=beliefs, encoder_beliefs=encoder, repaired=gold)
@@ -139,7 +139,7 @@ def ranked(
     bench: Bench, name: str, gold: Text, outputs: Sequence[Text], encoded: str = ""
 ) -> list[Place]:
     fitted = cross_validated(bench, name, gold, outputs, encoded)
-    return list(map(place_of, suspects_of(gold, outputs, fitted)))
+    return list(map(place_of, find_suspects(gold, outputs, fitted)))
 
 
 def _unscored(documents: Text) -> Text:
@@ -147,7 +147,7 @@ def _unscored(documents: Text) -> Text:
         Sentence(s.tokens, tuple(replace(x, score=None) for x in s.spans))
         for s in sentences_of(documents)
     )
-    return regrouped(bare, documents)
+    return regroup(bare, documents)
 
 
 def noisy_settings(bench: Bench, gold: Text) -> dict[str, tuple[list[Text], str]]:
@@ -166,7 +166,7 @@ def noisy_settings(bench: Bench, gold: Text) -> dict[str, tuple[list[Text], str]
         bench, "noisebench.RoBERTa, with an encoder", gold, [roberta], "noisebench"
     )
     repaired = (
-        each.with_names(likeliest(best.beliefs.get(index, ())))
+        each.with_names(likeliest_spans(best.beliefs.get(index, ())))
         for index, each in enumerate(sentences_of(gold))
     )
     return {
@@ -178,7 +178,7 @@ def noisy_settings(bench: Bench, gold: Text) -> dict[str, tuple[list[Text], str]
         "none, with an encoder": ([], "noisebench"),
         "HMM, with an encoder": ([hmm], "noisebench"),
         "RoBERTa, with an encoder": ([roberta], "noisebench"),
-        "a stronger tagger": ([_unscored(regrouped(repaired, gold))], ""),
+        "a stronger tagger": ([_unscored(regroup(repaired, gold))], ""),
     }
 
 
@@ -189,8 +189,8 @@ def conventions(gold: Text, right: Text) -> list[list[list[Span]]]:
         places = (x for x in truth.spans if x.label == "LOC")
         found.append([x for x in places if replace(x, label="ORG") in clean.spans])
     pairs = list(zip(sentences, found, strict=True))
-    counts = Counter(folded(s.words(x)) for s, own in pairs for x in own)
-    return [[[x] for x in own if counts[folded(s.words(x))] > 1] for s, own in pairs]
+    counts = Counter(fold_case(s.words(x)) for s, own in pairs for x in own)
+    return [[[x] for x in own if counts[fold_case(s.words(x))] > 1] for s, own in pairs]
 
 
 def tune(bench: Bench) -> None:
@@ -203,11 +203,11 @@ def tune(bench: Bench) -> None:
     def add(name: str, part: slice, outputs: Sequence[Text], encoded: str = "") -> None:
         first, outputs = len(list(sentences_of(gold[: part.start]))), [x[part] for x in outputs]
         fitted = cross_validated(bench, name, gold[part], outputs, encoded)
-        for each in weigh_edits(gold[part], outputs, fitted):
+        for each in weigh_suggestions(gold[part], outputs, fitted):
             if not touched(ignored, place := (first + each.index, each.start, each.end)):
                 evidence.append(each.evidence)
                 found.append(bool(touched(errors, place)))
-                is_right = within(cleaned[place[0]].spans, *place[1:]) == each.suggested
+                is_right = spans_within(cleaned[place[0]].spans, *place[1:]) == each.suggested
                 # One that touches a correction and differs from it counts half.
                 counts.append(0.5 if found[-1] and not is_right else 1)
 
@@ -219,7 +219,7 @@ def tune(bench: Bench) -> None:
         add(f"noisebench.{first}", slice(first, first + SLICE), settings["RoBERTa"][0])
     model = LogisticRegression(C=0.1, max_iter=1000).fit(evidence, found, counts)
     weights = *model.coef_[0], model.intercept_[0]
-    print_table([*Evidence._fields, "bias"], [[f"{weight:.2f}" for weight in weights]])
+    print_table([*SuspectFeatures._fields, "bias"], [[f"{weight:.2f}" for weight in weights]])
     print_table(["taggers", *(f"in {top}" for top in TOPS), "suspects"], rows)
 
 

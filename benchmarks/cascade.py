@@ -13,9 +13,9 @@ from nermend.core.display import percent
 from nermend.formats import read
 from nermend.learning.features import Weights
 from nermend.repair import Repairer, fit, fit_system
-from nermend.repair.stages import Cascade
+from nermend.repair.cascade import Cascade
 from nermend.scoring import score
-from nermend.scoring.interval import paired_gain
+from nermend.scoring.significance import paired_gain
 from nermend.taggers.hmm import train_hmm
 
 Documents = Sequence[Document]

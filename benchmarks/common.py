@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nermend.core.display import points
 from nermend.scoring import Pair, read_pair
-from nermend.scoring.interval import Gain
+from nermend.scoring.significance import Gain
 
 ROOT = Path(__file__).parent.parent
 RELEASE = "c79d5d7"

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from common import RELEASE, ROOT, arguments, cost_of, print_table, unpack_release
-from nermend.formats.rows.writing import as_columns
+from nermend.formats.columns.writing import as_columns
 from nermend.scoring import read_pair
 
 ONE_SENTENCE = """

@@ -5,11 +5,11 @@ from dataclasses import replace
 from common import conll_pair, print_table, with_interval
 from nermend.core import sentences_of
 from nermend.core.display import percent
-from nermend.core.text import in_runs, regrouped
+from nermend.core.documents import cut_into_runs, regroup
 from nermend.formats import read
-from nermend.formats.mapping import TypeMap
+from nermend.formats.corpus import TypeMap
 from nermend.repair import fit
-from nermend.scoring.interval import paired_gain
+from nermend.scoring.significance import paired_gain
 from outputs import BERT, DEV, TEST, TRAIN, WIKIGOLD, Bench, run_bench
 from tasks import task_pair
 
@@ -22,7 +22,7 @@ def bert(bench: Bench) -> None:
     def row(name: str, pair, ignored=(), **options) -> list[str]:
         types = TypeMap(dict.fromkeys(ignored))
         outputs = pair.predicted, repairer.apply(pair.predicted, **options).documents
-        kept = (regrouped(map(types.sentence, sentences_of(x)), x) for x in outputs)
+        kept = (regroup(map(types.sentence, sentences_of(x)), x) for x in outputs)
         gain = paired_gain(pair.gold, *kept, seed=0)
         return [name, percent(gain.before.f1), percent(gain.after.f1), with_interval(gain)]
 
@@ -43,7 +43,7 @@ def bert(bench: Bench) -> None:
 
 
 def by_sentence(pair):
-    gold, predicted = (in_runs(list(sentences_of(x)), 1) for x in (pair.gold, pair.predicted))
+    gold, predicted = (cut_into_runs(list(sentences_of(x)), 1) for x in (pair.gold, pair.predicted))
     return replace(pair, gold=gold, predicted=predicted)
 
 
@@ -63,7 +63,7 @@ def drops(bench: Bench) -> None:
     rows = (
         row("whole", wiki),
         row("`--per-document`", wiki, per_document=True),
-        row("a sentence at a time", in_runs(sentences, 1), per_document=True),
+        row("a sentence at a time", cut_into_runs(sentences, 1), per_document=True),
     )
     print_table(("given", "dropped", "share"), rows)
 

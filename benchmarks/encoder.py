@@ -10,9 +10,9 @@ from nermend.core.display import percent
 from nermend.formats import read
 from nermend.live import load_tagger
 from nermend.repair import fit
-from nermend.repair.context import Output
+from nermend.repair.context import TaggerOutput
 from nermend.repair.folds import Fold
-from nermend.scoring.interval import paired_gain
+from nermend.scoring.significance import paired_gain
 from outputs import BERT, DEV, TEST, TRAIN, WIKIGOLD, Bench, run_bench
 from tasks import TUNE, baselines_of, f1, task_pair
 from tunings import Replayed, encoder_for, fit_with_encoder
@@ -39,7 +39,7 @@ def tasks(bench: Bench) -> None:
             fitted.repairer.cascade.resources,
             fitted.repairer.cascade.sources,
         )
-        output = Output(test.predicted, resources.lists, per_document=False, list_size=0)
+        output = TaggerOutput(test.predicted, resources.lists, per_document=False, list_size=0)
         alone = Replayed(None, {output: encoder.test}).alone(
             Fold(output, test.gold, resources.labels)
         )

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from common import ENGLISH, arguments, print_table
 from nermend.core.workers import collect_rarely
 from nermend.formats import read
-from nermend.formats.rows.writing import as_columns
+from nermend.formats.columns.writing import as_columns
 from nermend.live import explain_file, load_tagger, tag_file
 
 

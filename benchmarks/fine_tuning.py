@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from nermend.core import Sentence, sentences_of
-from nermend.core.text import labels_of, regrouped
-from nermend.formats.schemes import Scheme, spelt
-from nermend.taggers.huggingface.loading import read_encoder
-from nermend.taggers.huggingface.pieces import Splitter
-from nermend.taggers.huggingface.pytorch import TorchNetwork
-from nermend.taggers.huggingface.subwords import Subwords
-from nermend.taggers.tagset import Labelling
+from nermend.core.documents import labels_of, regroup
+from nermend.encoders.loading import read_encoder
+from nermend.encoders.pytorch import TorchNetwork
+from nermend.encoders.subwords import Subwords, WindowSplitter
+from nermend.formats.tags import Scheme, spell_tag
+from nermend.taggers.tagset import TagEncoding
 
 BATCH, EPOCHS, FEWEST_STEPS, RATES = 8, 5, 100, (5e-5, 1e-3)
 
@@ -24,10 +23,10 @@ def fine_tuned(encoder: str, train, test):
     torch.manual_seed(0)
     tokenizer, model, is_tagger = read_encoder(encoder.removeprefix("hf:"))
     labelling, subwords = (
-        Labelling(tuple(sorted(labels_of(train))), Scheme.BIO),
+        TagEncoding(tuple(sorted(labels_of(train))), Scheme.BIO),
         Subwords(tokenizer),
     )
-    tags, splitter = labelling.tag_set.tags, Splitter(subwords, 512)
+    tags, splitter = labelling.tag_set.tags, WindowSplitter(subwords, 512)
 
     def network(outputs: int) -> TorchNetwork:
         columns = [[n] for n in range(outputs)]
@@ -43,7 +42,7 @@ def fine_tuned(encoder: str, train, test):
         olds = np.concatenate(scores(sentences, model.config.num_labels)).argmax(axis=1)
         for new in set(news := np.concatenate(paths)):
             ((old, _),) = Counter(olds[news == new].tolist()).most_common(1)
-            old = model.config.label2id.get(spelt(tags[new]), old)
+            old = model.config.label2id.get(spell_tag(tags[new]), old)
             head.weight.data[new] = model.classifier.weight.data[old]
             head.bias.data[new] = model.classifier.bias.data[old]
     model.classifier = head
@@ -76,6 +75,4 @@ def fine_tuned(encoder: str, train, test):
     model.eval()
     new = list(sentences_of(test))
     lists = labelling.tag_set.candidates(scores(new, len(tags)), 1)
-    return regrouped(
-        (Sentence(s.tokens, x[0].spans) for s, x in zip(new, lists, strict=True)), test
-    )
+    return regroup((Sentence(s.tokens, x[0].spans) for s, x in zip(new, lists, strict=True)), test)

@@ -18,26 +18,33 @@ from scipy.sparse import csr_array
 
 from common import CHINESE, conll_pair, conll_systems
 from nermend.core import Candidate, Document, Sentence, sentences_of
-from nermend.core.probabilities import probabilities
-from nermend.core.text import labels_of, longest_list, regrouped
+from nermend.core.documents import labels_of, longest_list, probabilities, regroup
 from nermend.extraction.coreference import Rule
 from nermend.extraction.extractors import NO_ANNOTATIONS
 from nermend.formats import read
 from nermend.languages import Language, language_of, word_classes
 from nermend.languages.roles import Role
 from nermend.languages.shapes import shape
-from nermend.learning.features import Features, Kind, Templates, Weights
-from nermend.learning.keys import hash_text, hash_word
-from nermend.learning.lattice import Lattice
-from nermend.learning.maxent import minimise, squares_of
-from nermend.repair.context import TAGGER, Context, Output
+from nermend.learning.features import (
+    FeatureKind,
+    Features,
+    Templates,
+    Weights,
+    hash_text,
+    hash_word,
+)
+from nermend.learning.maxent import SpanLattice, minimise, squares_of
+from nermend.repair.cascade import (
+    NO_LABELS,
+    open_table,
+    setting_of,
+    stage_features,
+    unlabelled_cascade,
+)
+from nermend.repair.context import EDITS, TAGGER, Context, TaggerOutput
 from nermend.repair.fitting import cut_into_folds
 from nermend.repair.folds import Fold, units_of
-from nermend.repair.prior import NO_LABELS, setting_of, unlabelled_cascade
-from nermend.repair.resources import Learner
-from nermend.repair.stages import describe, open_table
-from nermend.repair.table import EDITS
-from nermend.repair.training import Example, Problem, example_of
+from nermend.repair.training import FoldExample, RankingProblem, ResourceLearner, build_example
 from nermend.scoring import Counts, Pair
 from outputs import BERT, DEV, TRAIN, Bench, run_bench
 from tasks import TUNE, task_pair
@@ -94,7 +101,7 @@ Documents = Sequence[Document]
 class Episode:
     text: str
     setting: np.ndarray
-    example: Example
+    example: FoldExample
 
 
 def marked(pair: Pair, way: str = "lists") -> Pair:
@@ -109,7 +116,7 @@ def marked(pair: Pair, way: str = "lists") -> Pair:
         return Sentence(old.tokens, spans(old.spans, chances), candidates=tuple(listed))
 
     gold, predicted = (
-        regrouped(map(sentence, sentences_of(x)), x) for x in (pair.gold, pair.predicted)
+        regroup(map(sentence, sentences_of(x)), x) for x in (pair.gold, pair.predicted)
     )
     return replace(pair, gold=gold, predicted=predicted)
 
@@ -133,18 +140,22 @@ def episode(
     size = 30 * (longest_list(new.predicted) > 1)
     if not labels:
         cascade = unlabelled_cascade()
-        output = Output(new.predicted, cascade.resources.lists, per_document=alone, list_size=size)
+        output = TaggerOutput(
+            new.predicted, cascade.resources.lists, per_document=alone, list_size=size
+        )
         context = Context(output, cascade.resources)
         fold = Fold(
             output, new.gold, [*context.labels, *sorted(labels_of(new.gold) - {*context.labels})]
         )
         return Episode(
-            text, NO_LABELS, Example(fold, cascade.sources, open_table(context, cascade.sources))
+            text,
+            NO_LABELS,
+            FoldExample(fold, cascade.sources, open_table(context, cascade.sources)),
         )
     gold, language = units_of(labelled.gold), language_of(new.gold)
-    tagged = regrouped(sentences_of(labelled.predicted), gold)
+    tagged = regroup(sentences_of(labelled.predicted), gold)
     training = cut_into_folds(gold, tagged, train, labels, language, False)
-    learner = Learner(training, train, language, NO_ANNOTATIONS, 0)
+    learner = ResourceLearner(training, train, language, NO_ANNOTATIONS, 0)
     resources, _ = learner.fit(training)
     right = given = 0
     for truth, guess in training.pairs():
@@ -153,9 +164,9 @@ def episode(
         ]
         right, given = right + len({*spans} & {*truth.spans}), given + len(spans)
     counts = Counts(sum(len(s.spans) for s in sentences_of(gold)), given, right)
-    output = Output(new.predicted, resources.lists, per_document=alone, list_size=size)
+    output = TaggerOutput(new.predicted, resources.lists, per_document=alone, list_size=size)
     fold = Fold(output, new.gold, [*labels, *sorted(labels_of(new.gold) - {*labels})])
-    return Episode(text, setting_of(counts), example_of(fold, learner, training))
+    return Episode(text, setting_of(counts), build_example(fold, learner, training))
 
 
 def episodes(bench: Bench) -> Iterator[Episode]:
@@ -213,16 +224,18 @@ def spell(features: Features, words: dict[int, str]) -> dict[int, str]:
         templates, columns = origin
         for text, row, kind in zip(templates.texts, keys, kinds, strict=True):
             used = {name: at for at, name in enumerate(templates.fields) if f"{{{name}}}" in text}
-            for key, first in zip(*np.unique(row, True), strict=True) if kind != Kind.WORDS else ():
+            for key, first in (
+                zip(*np.unique(row, True), strict=True) if kind != FeatureKind.WORDS else ()
+            ):
                 fields = {name: words.get(int(columns[at, first])) for name, at in used.items()}
                 if None not in fields.values():
                     names[int(key)] = text.format(**fields)
     return names
 
 
-def fit_head(problem: Problem, settings: np.ndarray) -> np.ndarray:
+def fit_head(problem: RankingProblem, settings: np.ndarray) -> np.ndarray:
     """(features, the parts of a setting). ``settings`` has each row's."""
-    features, lattice = problem.matrix.values, Lattice(problem.starts, problem.ends)
+    features, lattice = problem.matrix.values, SpanLattice(problem.starts, problem.ends)
     transposed, settings = csr_array(features.T), settings.astype(np.float32)
 
     def loss(weights):
@@ -247,7 +260,7 @@ def weights(bench: Bench) -> None:
     for stage in ("structure", "coreference"):
         matrices, texts = [], {}
         for each in every:
-            features = describe(each.example.table, stage, each.example.sources)
+            features = stage_features(each.example.table, stage, each.example.sources)
             # How far to trust the last verdict is left to each fit, whose verdicts are its own.
             features.blocks = [block for block in features.blocks if block.part]
             names |= (spelt := spell(features, words))
@@ -262,7 +275,7 @@ def weights(bench: Bench) -> None:
         common = [
             key for key, count in Counter(chain(*texts.values())).items() if count >= LEAST_TEXTS
         ]
-        problem = Problem.of(examples, matrices, afresh=True)
+        problem = RankingProblem.of(examples, matrices, afresh=True)
         problem = replace(
             problem,
             matrix=problem.matrix.keep(np.isin(problem.matrix.keys, np.array(common, np.uint64))),
@@ -286,7 +299,7 @@ def weights(bench: Bench) -> None:
             kept = rows & (settings[:, 1] > 0)
             for is_plain, part, at in (
                 (False, whole, kept),
-                (True, whole.only(Kind.DELEXICALISED), rows),
+                (True, whole.only(FeatureKind.DELEXICALISED), rows),
             ):
                 found = fit_head(part.take(at), settings[at])
                 tables[head, is_plain] = part.matrix.keys, found

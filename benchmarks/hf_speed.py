@@ -12,8 +12,8 @@ from common import ENGLISH, Cost, arguments, cost_of, print_table
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent
 from nermend.formats import Scheme, read
-from nermend.formats.rows.writing import as_columns
-from nermend.formats.schemes import to_tags
+from nermend.formats.columns.writing import as_columns
+from nermend.formats.tags import to_tags
 from nermend.scoring import score
 
 EXPORT = """

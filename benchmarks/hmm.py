@@ -12,7 +12,7 @@ from nermend.analysis import analyze
 from nermend.core import sentences_of
 from nermend.core.display import percent
 from nermend.formats import read
-from nermend.scoring.ceiling import best_candidates, ceiling
+from nermend.scoring.oracle import best_candidates, nbest_oracle
 from nermend.taggers.hmm import train_hmm
 
 SETTINGS = {
@@ -41,7 +41,7 @@ def main() -> None:
         tokens = sum(len(sentence.tokens) for sentence in sentences_of(gold))
         speeds.append((name, f"{training:.0f}", *(f"{tokens / runs[n][1]:,.0f}" for n in (1, 30))))
 
-        best, by_margin = ceiling(gold, runs[30][0]), runs["auto"][0]
+        best, by_margin = nbest_oracle(gold, runs[30][0]), runs["auto"][0]
         first, bound = (analyze(gold, x) for x in (by_margin, best_candidates(gold, by_margin)))
         sizes = [len(sentence.candidates) for sentence in sentences_of(by_margin)]
         f1s = *(best[n].f1 for n in (1, 5, 30)), bound.score.overall.f1

@@ -15,15 +15,18 @@ from pathlib import Path
 from annotated import load
 from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.core import Document, sentences_of
-from nermend.core.annotations import Annotated, Form, Mention
+from nermend.core.annotations import AnnotatedDocument, Form, Mention
 from nermend.extraction.clusters import clusters
-from nermend.extraction.mention_forms import annotated_nominals, by_sentence, mentions_of
-from nermend.extraction.name_parts import Part
-from nermend.extraction.names import name_parser
-from nermend.extraction.nominal_training import train_nominals
-from nermend.extraction.nominals import Nominal, NominalTagger
-from nermend.extraction.resolver import Resolver
-from nermend.extraction.resolver_training import train_resolver
+from nermend.extraction.coreference import Resolver, train_resolver
+from nermend.extraction.name_parser import Part, name_parser
+from nermend.extraction.nominals import (
+    Nominal,
+    NominalTagger,
+    annotated_nominals,
+    group_by_sentence,
+    mentions_of,
+    train_nominals,
+)
 from nermend.formats import read
 from nermend.languages import Language
 from nermend.languages.roles import Role, role_of
@@ -40,20 +43,22 @@ def cell(found: set, gold: set) -> str:
     return " / ".join(f"{right / size if size else 0:.1f}" for size in sizes)
 
 
-def prepared(text: Annotated) -> Annotated:
+def prepared(text: AnnotatedDocument) -> AnnotatedDocument:
     """Facilities count as places. Mentions of things, times and amounts are dropped."""
 
     def kept(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
         placed = (m._replace(label="LOC") if m.label == "FAC" else m for m in mentions)
         return tuple(m for m in placed if not m.label or role_of(m.label) is not Role.OTHER)
 
-    return Annotated(text.sentences, kept(text.mentions), chains=tuple(map(kept, text.chains)))
+    return AnnotatedDocument(
+        text.sentences, kept(text.mentions), chains=tuple(map(kept, text.chains))
+    )
 
 
-def nominal_rows(texts: list[Annotated], taggers: list[NominalTagger]) -> Iterator[list]:
+def nominal_rows(texts: list[AnnotatedDocument], taggers: list[NominalTagger]) -> Iterator[list]:
     """The baseline takes every listed head, alone."""
     plain, typed = taggers[0], any(m.label for text in texts for m in text.mentions)
-    gold = [n for t in texts for n in by_sentence(t, annotated_nominals(plain, t))]
+    gold = [n for t in texts for n in group_by_sentence(t, annotated_nominals(plain, t))]
     sentences = [tokens for text in texts for tokens in text.sentences]
     listed = [
         [Nominal(start, end, start, plain.heads[word]) for start, end, word in plain.scan(s).heads]
@@ -73,7 +78,9 @@ def nominal_rows(texts: list[Annotated], taggers: list[NominalTagger]) -> Iterat
         yield [name, len(truth), *(cell(each, truth) for each in found)]
 
 
-def simple_chains(text: Annotated, names: list[Mention], nominals: list[list[Nominal]]) -> list:
+def simple_chains(
+    text: AnnotatedDocument, names: list[Mention], nominals: list[list[Nominal]]
+) -> list:
     """The baseline: equal names corefer, and a nominal joins the last name of its role."""
     chains, last = defaultdict(list), {}
     others = [
@@ -92,7 +99,7 @@ def simple_chains(text: Annotated, names: list[Mention], nominals: list[list[Nom
 
 
 def coreference_rows(
-    texts: list[Annotated], tagger: NominalTagger, resolvers: list[Resolver]
+    texts: list[AnnotatedDocument], tagger: NominalTagger, resolvers: list[Resolver]
 ) -> Iterator[list]:
     """A nominal is right if most of the names in its chain belong to its entity."""
     sides = [defaultdict(set) for _ in range(len(resolvers) + 2)]
@@ -104,7 +111,7 @@ def coreference_rows(
             )
             if not m.label:
                 known[m] = n._replace(role=tagger.heads.get(head.casefold(), Role.OTHER))
-        nominals = by_sentence(text, known)
+        nominals = group_by_sentence(text, known)
         cut = {m: Mention(m.sentence, n.start, n.end) for m, n in known.items()}
         gold = [[cut.get(m, m) for m in chain if m in cut or m in names] for chain in text.chains]
         entity = {m[:3]: index for index, chain in enumerate(gold) for m in chain}

@@ -7,13 +7,13 @@ from common import CHINESE, conll_pair, conll_systems, print_table, with_interva
 from fit_builtin import FITTED
 from nermend.core import Sentence, sentences_of
 from nermend.core.display import percent
-from nermend.core.text import regrouped
+from nermend.core.documents import regroup
 from nermend.formats import read
-from nermend.formats.schemes import chunks
+from nermend.formats.tags import find_chunks
 from nermend.live import load_tagger
 from nermend.repair import built_in
 from nermend.scoring import Pair, read_pair, score
-from nermend.scoring.interval import paired_gain
+from nermend.scoring.significance import paired_gain
 from nermend.taggers.systems import train_system
 from outputs import BERT, TEST, WIKIGOLD, Bench, run_bench
 
@@ -28,9 +28,9 @@ def first_pieces(gold):
     """Each word's likeliest tag, whatever its neighbours have, read as conlleval does."""
     tagger, texts = load_tagger(BERT), [sentence.tokens for sentence in sentences_of(gold)]
     scores, _ = tagger.scores(tagger.splitter.windows(texts), lambda done: None)
-    names = (chunks([tagger.tags[at] for at in each.argmax(axis=1)]) for each in scores)
+    names = (find_chunks([tagger.tags[at] for at in each.argmax(axis=1)]) for each in scores)
     spans = (tuple(chunk.span for chunk in each) for each in names)
-    return regrouped(map(Sentence, texts, spans), gold)
+    return regroup(map(Sentence, texts, spans), gold)
 
 
 def bert(bench: Bench) -> None:

@@ -9,7 +9,7 @@ from statistics import median
 from playwright.sync_api import Page, sync_playwright
 
 from common import arguments, conll_pair, cost_of, print_table
-from nermend.formats.rows.writing import as_columns
+from nermend.formats.columns.writing import as_columns
 
 VIEWS = {
     "filter": "class=boundary&gold=ORG",

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent
-from nermend.core.text import regrouped
+from nermend.core.documents import regroup
 from nermend.formats import read
-from nermend.formats.rows.writing import as_columns
+from nermend.formats.columns.writing import as_columns
 from nermend.live import load_tagger
 from nermend.scoring import score
 from nermend.taggers.system import Kind, Recipe
@@ -75,4 +75,4 @@ class Panel:
             name = f"masked:{self.model('transformer')}" if kind == MASKED else self.model(kind)
             print(f"Tagging {file}", file=sys.stderr)
             file.write_text(as_columns(load_tagger(name).tag(text)), "utf-8")
-        return regrouped(sentences_of(read(file)), text)
+        return regroup(sentences_of(read(file)), text)

@@ -17,31 +17,39 @@ from pathlib import Path
 from annotated import load
 from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.core import Document, Sentence, sentences_of
-from nermend.core.annotations import Annotated, Mention
+from nermend.core.annotations import AnnotatedDocument, Mention
+from nermend.core.counts import Counts
 from nermend.core.display import percent
-from nermend.core.strings import folded
-from nermend.core.text import Tokens
-from nermend.extraction import event_training, relation_training
-from nermend.extraction.event_frames import Source
-from nermend.extraction.event_training import train_events
-from nermend.extraction.events import EventPatterns
-from nermend.extraction.extents import Entities, distinct_extents, resized
-from nermend.extraction.phrases import Phrases
-from nermend.extraction.relation_training import train_relations
-from nermend.extraction.relations import RelationTagger
-from nermend.extraction.slots import Argument, argument_of
-from nermend.extraction.tokens import TokenTable, WordLists, lower_case_words
+from nermend.core.documents import Tokens
+from nermend.core.phrases import fold_case
+from nermend.extraction import events as event_training
+from nermend.extraction import relations as relation_training
+from nermend.extraction.events import EventPatterns, FrameSource, train_events
+from nermend.extraction.relations import RelationTagger, train_relations
+from nermend.extraction.slots import Argument, Phrases, argument_of
+from nermend.extraction.token_table import (
+    EntityColumns,
+    TokenTable,
+    WordLists,
+    distinct_extents,
+    lower_case_words,
+    vary_boundaries,
+)
 from nermend.formats import read
 from nermend.languages import Language
 from nermend.languages.roles import role_of
-from nermend.scoring.counts import Counts
 
 EN, ZH = Language.ENGLISH, Language.CHINESE
 NAMES = {
     language: dict(zip(("train", "dev", "test"), files, strict=True))
     for language, files in ((EN, ENGLISH), (ZH, CHINESE))
 }
-UNANNOTATED = ("peers", "apposition", relation_training.LEARNT, event_training.LEARNT)
+UNANNOTATED = (
+    "peers",
+    "apposition",
+    relation_training.LEARNT_RELATION,
+    event_training.LEARNT_EVENT,
+)
 """Frames that constrain a name's type but that no corpus counts as a relation or an event."""
 SCORES = ("P", "R", "F1", "typed P", "typed R", "typed F1")
 
@@ -55,14 +63,14 @@ def names(data: Path, language: Language, split: str = "train") -> list[Sentence
     return list(sentences_of(read(data / NAMES[language][split])))
 
 
-def run(system: System, documents: Sequence[Annotated]) -> Found:
+def run(system: System, documents: Sequence[AnnotatedDocument]) -> Found:
     found = {}
     for number, document in enumerate(documents):
         mentions = defaultdict(list)
         for mention in sorted(document.mentions, key=lambda mention: mention[:3]):
             mentions[mention.sentence].append(mention)
         for at, tokens in enumerate(document.sentences):
-            for extents, label in system(folded(tokens), mentions[at]):
+            for extents, label in system(fold_case(tokens), mentions[at]):
                 found[number, *((at, *extent) for extent in extents)] = label
     return found
 
@@ -91,7 +99,7 @@ def directed(label: str, first: tuple, second: tuple) -> tuple[tuple, Hashable]:
     return tuple(sorted((first, second))), (label, first < second)
 
 
-def gold_relations(documents: Sequence[Annotated]) -> Found:
+def gold_relations(documents: Sequence[AnnotatedDocument]) -> Found:
     return {
         (number, *place): label
         for number, document in enumerate(documents)
@@ -133,7 +141,7 @@ def relation_rows(data: Path, split: int) -> Iterator[Sequence[object]]:
         yield corpus, "with annotation", *scores(run(system, test), gold)
 
 
-def gold_events(documents: Sequence[Annotated]) -> Found:
+def gold_events(documents: Sequence[AnnotatedDocument]) -> Found:
     gold: Found = {}
     for number, document in enumerate(documents):
         for trigger, filled in document.events:
@@ -171,7 +179,7 @@ def event_rows(data: Path, split: int) -> Iterator[Sequence[object]]:
         train, test, text = splits[0], splits[split], names(data, language)
         known, gold = gold_events(train), gold_events(test)
         marked = ((d.sentences, e.trigger) for d in train for e in d.events)
-        seen = Phrases("".join(folded(s[t.sentence][t.start : t.end])) for s, t in marked)
+        seen = Phrases("".join(fold_case(s[t.sentence][t.start : t.end])) for s, t in marked)
         systems = {
             "baseline: the word after a mention": partial(next_word, 2 if language is ZH else 1),
             "names alone": partial(matched, train_events(text, language)),
@@ -198,9 +206,9 @@ def firing_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
         sentences = [sentence for sentence in names(data, language, split) if sentence.spans]
         fired, seeded = Counter[str](), 0
         for sentence in sentences:
-            lower = folded(sentence.tokens)
+            lower = fold_case(sentence.tokens)
             triggers = patterns.triggers(lower)
-            seeds = [t for t in triggers if patterns.frames[t.number].source is Source.SEED]
+            seeds = [t for t in triggers if patterns.frames[t.number].source is FrameSource.SEED]
             known = [Argument(s.start, s.end, role_of(s.label)) for s in sentence.spans]
             relations = [
                 slot
@@ -220,8 +228,8 @@ def firing_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
 
 def resized_entities(sentences: Sequence[Sentence]) -> Iterator[tuple[int, int, int]]:
     text = TokenTable([Document(tuple(sentences))], WordLists({}, lower_case_words(())))
-    entities = Entities.of(text, (each.spans for each in sentences), defaultdict(int))
-    for start, end in zip(*distinct_extents(text, *resized(text, entities)), strict=True):
+    entities = EntityColumns.of(text, (each.spans for each in sentences), defaultdict(int))
+    for start, end in zip(*distinct_extents(text, *vary_boundaries(text, entities)), strict=True):
         number, at = text.locate(start)
         yield number, at, at + int(end - start)
 
@@ -230,7 +238,7 @@ def speed_rows(data: Path, split: str) -> Iterator[Sequence[object]]:
     """The queries are the gold names and their resized rivals. Caches start empty."""
     for language in EN, ZH:
         text, sentences = names(data, language), names(data, language, split)
-        lowers = [folded(sentence.tokens) for sentence in sentences]
+        lowers = [fold_case(sentence.tokens) for sentence in sentences]
         rivals = list(resized_entities(sentences))
         pairs = [
             (lowers[at], Argument(start, end, None), Argument(s.start, s.end, role_of(s.label)))

@@ -8,12 +8,12 @@ from statistics import mean
 from common import conll_pair, conll_systems, print_table, run_parts, with_interval
 from nermend.core import Document, sentences_of
 from nermend.core.display import percent, points
-from nermend.core.text import in_runs
+from nermend.core.documents import cut_into_runs
 from nermend.formats import read
 from nermend.repair import Repairer, fit
 from nermend.repair.changes import Outcome
 from nermend.scoring import Pair, read_pair, score
-from nermend.scoring.interval import Gain, paired_gain
+from nermend.scoring.significance import Gain, paired_gain
 from nermend.taggers.hmm import train_hmm
 
 Documents = Sequence[Document]
@@ -74,7 +74,7 @@ def perfect(data: Path) -> None:
 def halves(pair: Pair) -> list[tuple[Documents, Documents]]:
     gold, predicted = list(sentences_of(pair.gold)), list(sentences_of(pair.predicted))
     parts = slice(len(gold) // 2), slice(len(gold) // 2, None)
-    return [(in_runs(gold[part]), in_runs(predicted[part])) for part in parts]
+    return [(cut_into_runs(gold[part]), cut_into_runs(predicted[part])) for part in parts]
 
 
 def by_halves(outputs: dict[str, Pair], train: Documents) -> None:

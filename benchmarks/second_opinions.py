@@ -10,7 +10,7 @@ from nermend.formats import read
 from nermend.live import load_tagger
 from nermend.repair import fit
 from nermend.scoring import score
-from nermend.scoring.interval import paired_gain
+from nermend.scoring.significance import paired_gain
 from outputs import BERT, DEV, TEST, TRAIN, WIKIGOLD, Bench, run_bench
 
 APART = "crf-tuned", "context-fw", "context-bw"

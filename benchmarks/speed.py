@@ -18,7 +18,7 @@ from common import RELEASE, ROOT, Cost, arguments, cost_of, print_table, unpack_
 from nermend import metrics, score, to_tags
 from nermend.core import Document, sentences_of
 from nermend.formats import convert, read
-from nermend.formats.rows.writing import as_columns
+from nermend.formats.columns.writing import as_columns
 from nermend.live import tag_file, train_file
 from nermend.scoring import read_pair
 

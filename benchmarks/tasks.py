@@ -9,8 +9,8 @@ from statistics import mean
 from common import print_table, with_interval
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import percent, points
-from nermend.core.text import labels_of, paired, regrouped
-from nermend.formats.mapping import TypeMap
+from nermend.core.documents import labels_of, pair_sentences, regroup
+from nermend.formats.corpus import TypeMap
 from nermend.repair import built_in, fit
 from nermend.repair.forecast import covered_share
 from nermend.scoring import Pair, read_pair, score
@@ -47,7 +47,7 @@ def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
     """The baselines' tagger: each type is the gold's of that name, or the one that it most often
     met, or is dropped."""
     met = defaultdict(list)
-    for truth, guess in paired(pair.gold, pair.predicted):
+    for truth, guess in pair_sentences(pair.gold, pair.predicted):
         for span in guess.spans:
             met[span.label] += [
                 x.label for x in truth.spans if x.start < span.end and span.start < x.end
@@ -56,7 +56,7 @@ def commonest_types(pair: Pair, output: Pair) -> tuple[Document, ...]:
     types = {span.label: None for each in sentences for span in each.spans}
     types |= {old: max(sorted(set(new)), key=new.count) for old, new in met.items()}
     types |= {label: label for label in labels_of(pair.gold)}
-    return regrouped(map(TypeMap(types).sentence, sentences), output.predicted)
+    return regroup(map(TypeMap(types).sentence, sentences), output.predicted)
 
 
 def f1(gold, predicted) -> float:
@@ -130,14 +130,14 @@ def curve(bench: Bench) -> None:
 def scores(bench: Bench) -> None:
     """GLiNER on eng.testb, with and without its scores: fitted on its first sentences, by document,
     and scored on the second half."""
-    from nermend.scoring.interval import paired_gain
+    from nermend.scoring.significance import paired_gain
 
     pair = read_pair(bench.data / TEST, bench.data / "modern/conll2003/gliner.json.gz")
     bare = (
         replace(s, spans=[Span(x.start, x.end, x.label) for x in s.spans])
         for s in sentences_of(pair.predicted)
     )
-    outputs, half = (regrouped(bare, pair.predicted), pair.predicted), len(pair.gold) // 2
+    outputs, half = (regroup(bare, pair.predicted), pair.predicted), len(pair.gold) // 2
 
     def row(size: int) -> list[object]:
         count = next(n for n in range(half) if sum(len(d.sentences) for d in pair.gold[:n]) >= size)

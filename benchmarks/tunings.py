@@ -7,12 +7,12 @@ from unittest.mock import patch
 import numpy as np
 
 from nermend.repair import Fit, fit
-from nermend.repair.context import Output
-from nermend.repair.evidence.encoder import Encoder
+from nermend.repair.context import TaggerOutput
+from nermend.repair.evidence.encoder import EncoderEvidence
 from nermend.scoring import Pair
 from outputs import BERT, Bench
 
-_TUNE = Encoder.tuned
+_TUNE = EncoderEvidence.tuned
 
 
 def encoder_for(task: str) -> str:
@@ -22,12 +22,12 @@ def encoder_for(task: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Replayed(Encoder):
+class Replayed(EncoderEvidence):
     """Its only new text is the task's test text."""
 
     test: np.ndarray = field(default=None)
 
-    def scores(self, output: Output) -> np.ndarray:
+    def scores(self, output: TaggerOutput) -> np.ndarray:
         return self.held_out.get(output, self.test)
 
 
@@ -39,7 +39,7 @@ def replayed(bench: Bench, task: str, size: int, test: Pair):
         if not file.exists():
             start, real = time.process_time(), _TUNE(source, training, *options)
             took, lists = time.process_time() - start, training.every[0].output.text.lists
-            new = real.scores(Output(test.predicted, lists, per_document=False, list_size=0))
+            new = real.scores(TaggerOutput(test.predicted, lists, per_document=False, list_size=0))
             np.savez(file, *real.held_out.values(), test=new, seconds=took)
         with np.load(file) as kept:
             folds = {fold.output: kept[f"arr_{n}"] for n, fold in enumerate(training.every)}
@@ -49,5 +49,5 @@ def replayed(bench: Bench, task: str, size: int, test: Pair):
 
 
 def fit_with_encoder(bench: Bench, task: str, size: int, pair: Pair, test: Pair) -> Fit:
-    with patch.object(Encoder, "tuned", replayed(bench, task, size, test)):
+    with patch.object(EncoderEvidence, "tuned", replayed(bench, task, size, test)):
         return fit(pair.gold, pair.predicted, encoder=encoder_for(task))

@@ -11,7 +11,7 @@ from pathlib import Path
 import paper_figures as paper
 from common import ENGLISH, arguments, print_table
 from nermend.core.display import percent
-from nermend.core.text import sizes_of
+from nermend.core.documents import sizes_of
 from nermend.explain import (
     crossed,
     giveaways,

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import first_choices, write
 from nermend.cli.app import main
-from nermend.demo import run_demo, sample
+from nermend.demo import load_sample, run_demo
 from nermend.formats import Scheme
 from nermend.repair import fit, save
 from nermend.taggers.hmm import train_hmm
@@ -62,7 +62,7 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="session")
 def news(tmp_path_factory):
     """The demo's tagger, a repairer fitted on 45 of its articles, and 30 new ones."""
-    train, gold = sample("train"), sample("test")
+    train, gold = load_sample("train"), load_sample("test")
     hmm = train_hmm(train)
     predicted = first_choices(hmm.tag(gold))
     fitted = fit(gold[:45], predicted[:45], train=train, scheme=Scheme.BIO)

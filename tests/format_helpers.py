@@ -1,11 +1,23 @@
 """Reading and changing the names of a file in any format."""
 
+import json
+
+from helpers import write
 from nermend.core import Span, sentences_of
 from nermend.formats import read
 from nermend.formats.corpus import Corpus
-from nermend.formats.source import Role
-from nermend.formats.spool import Spool
-from nermend.formats.writing import Output
+from nermend.formats.source import FileRole
+from nermend.formats.writing import Output, Spool
+from nermend.scoring import score_files
+
+
+def counts(*paths, **options):
+    overall = score_files(*paths, **options).score.overall
+    return overall.gold, overall.predicted, overall.correct
+
+
+def lines(path, *records):
+    return write(path, "\n".join(map(json.dumps, records)))
 
 
 def names_in(path, **reading):
@@ -16,7 +28,7 @@ def names_in(path, **reading):
 def edited(path, change, **reading):
     """Write a file back, as repair does, with ``change(sentence)`` as each sentence's names."""
     corpus, output = (
-        Corpus(path, reading, Role.ANY, keeps_repeats=True),
+        Corpus(path, reading, FileRole.ANY, keeps_repeats=True),
         path.with_name(f"new-{path.name}"),
     )
     records = (

@@ -1,20 +1,23 @@
 """Small builders that the tests share."""
 
-from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.text import regrouped
-from nermend.demo import marked_sentence
-from nermend.formats.corpus import Corpus
-from nermend.formats.documents import refilled
-from nermend.formats.rows.writing import as_columns
-from nermend.formats.spool import Spool
-from nermend.formats.writing import Output
+from pathlib import Path
 
+from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core.documents import regroup
+from nermend.demo import parse_marked_sentence
+from nermend.formats.columns.writing import as_columns
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import retag_records
+from nermend.formats.writing import Output, Spool
+
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests/stored"
 LABELS = ("PER", "LOC", "creative-work")
 
 
 def document(*lines):
     """A document from lines such as "[PER Ada Finch] left"."""
-    return Document(tuple(map(marked_sentence, lines)))
+    return Document(tuple(map(parse_marked_sentence, lines)))
 
 
 def write(path, content):
@@ -28,13 +31,13 @@ def retagged(path, sentences, **reading):
     """A file's text after its names are changed to those of these sentences."""
     corpus, output = Corpus(path, reading), path.with_name(f"new-{path.name}")
     with Spool(output) as spool:
-        Output(output, corpus).write(refilled(corpus.records(), iter(sentences)), spool)
+        Output(output, corpus).write(retag_records(corpus.records(), iter(sentences)), spool)
     return output.read_bytes().decode()
 
 
 def first_choices(documents):
     """The documents as a column file would hold them, without candidates."""
-    return regrouped((Sentence(s.tokens, s.spans) for s in sentences_of(documents)), documents)
+    return regroup((Sentence(s.tokens, s.spans) for s in sentences_of(documents)), documents)
 
 
 def columns(*sentences):

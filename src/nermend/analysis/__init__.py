@@ -1,8 +1,7 @@
 """What a tagger gets wrong, and what each kind of error costs."""
 
-from nermend.analysis.analyzer import analyze
-from nermend.analysis.classes import Example, Kind
-from nermend.analysis.files import Analyzed, analyze_files
-from nermend.analysis.summary import Analysis
+from nermend.analysis.analyzer import FileAnalysis, analyze, analyze_files
+from nermend.analysis.error_table import ErrorClass, Example
+from nermend.analysis.result import Analysis
 
-__all__ = ["Analysis", "Analyzed", "Example", "Kind", "analyze", "analyze_files"]
+__all__ = ["Analysis", "ErrorClass", "Example", "FileAnalysis", "analyze", "analyze_files"]

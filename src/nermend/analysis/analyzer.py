@@ -1,21 +1,54 @@
-"""Sorting a prediction's errors into classes."""
+"""Running an error analysis, on documents or on files of any size."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, NamedTuple, Unpack
 
-from nermend.analysis.calibration import calibration
-from nermend.analysis.causes import UNPLACED, by_cause, words_in
-from nermend.analysis.classes import Example, Kind, Name, classify
-from nermend.analysis.consistency import UNTAGGED, Inconsistency, inconsistencies
-from nermend.analysis.summary import INCONSISTENT, Analysis, Group
+from nermend.analysis.calibration import measure_calibration
+from nermend.analysis.causes import (
+    UNPLACED,
+    Inconsistency,
+    find_inconsistencies,
+    group_by_cause,
+    vocabulary_of,
+)
+from nermend.analysis.error_table import (
+    UNTAGGED,
+    ErrorClass,
+    ErrorRow,
+    Example,
+    Impact,
+    classify_entities,
+)
+from nermend.analysis.result import (
+    ERROR_CLASSES,
+    INCONSISTENT,
+    Analysis,
+    ExampleLimits,
+    merge_analyses,
+    trim_examples,
+)
 from nermend.core import Document, sentences_of
 from nermend.core.display import Unit
-from nermend.core.text import paired
+from nermend.core.documents import batch_up, pair_sentences, token_count
+from nermend.core.outputs import StrPath
+from nermend.core.phrases import SEEN_GROUPS, SeenEntities
+from nermend.core.workers import pool_of
+from nermend.formats.answer_log import AnswerLog
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import documents_of, sentences_in
+from nermend.formats.source import Reading
+from nermend.formats.tags import Scheme
+from nermend.inputs.reading import PairedReader, require_one_standard_input
 from nermend.languages import Language, language_of
-from nermend.scoring import Counts, Level
-from nermend.scoring.ceiling import ceiling
-from nermend.scoring.counts import score_pairs
-from nermend.scoring.familiarity import FAMILIARITIES, Familiarity
+from nermend.scoring import Align, Counts, Level
+from nermend.scoring.oracle import nbest_oracle
+from nermend.scoring.scores import score_pairs
+
+_BATCH_TOKENS = 50_000
 
 
 def analyze(
@@ -36,10 +69,10 @@ class Analyzer:
     def __init__(self, language: Language, train: Iterable[Document] | None) -> None:
         self._language, self._is_trained = language, train is not None
         self._words: set[str] = set()
-        self._names = Familiarity(())
+        self._names = SeenEntities(())
         self.train_types: set[str] = set()
         for sentence in sentences_of(train or ()):
-            self._words.update(words_in(sentence.tokens, language))
+            self._words.update(vocabulary_of(sentence.tokens, language))
             self._names.add(sentence)
             self.train_types.update(span.label for span in sentence.names)
 
@@ -52,33 +85,33 @@ class Analyzer:
         shown: Collection[str] | None = None,
     ) -> Analysis:
         """Only the topics that are ``shown`` are sure to have all their examples."""
-        pairs = paired(gold, predicted)
+        pairs = pair_sentences(gold, predicted)
         scores = score_pairs(pairs, level=Level.NAME, typed=True)
         agreeing = {f"{label}:{label}": e.correct for label, e in scores.by_type.items()}
-        needs_all = shown is None or not {Kind.CORRECT, *agreeing}.isdisjoint(shown)
+        needs_all = shown is None or not {ErrorClass.CORRECT, *agreeing}.isdisjoint(shown)
         names = [
             name
             for at, (truth, guess) in enumerate(pairs, first_sentence)
             if needs_all or truth.names != guess.names
-            for name in classify(at, truth, guess)
-            if needs_all or name.kind is not Kind.CORRECT
+            for name in classify_entities(at, truth, guess)
+            if needs_all or name.kind is not ErrorClass.CORRECT
         ]
-        by_kind = {kind: [name for name in names if name.kind is kind] for kind in Kind}
-        cells = _by_cell(names)
+        by_kind = {kind: [name for name in names if name.kind is kind] for kind in ErrorClass}
+        cells = _group_by_confusion(names)
 
         inconsistent: list[Inconsistency] = []
         start = 0
         for number, document in enumerate(gold, first_document):
             end = start + len(document.sentences)
-            inconsistent += inconsistencies(number, first_sentence + start, pairs[start:end])
+            inconsistent += find_inconsistencies(number, first_sentence + start, pairs[start:end])
             start = end
         inconsistent.sort(key=lambda item: -item.errors)
 
-        wrong = _wrong(names)
-        by_type: dict[str, list[Name]] = {label: [] for label in scores.by_type}
+        wrong = _keep_errors(names)
+        by_type: dict[str, list[ErrorRow]] = {label: [] for label in scores.by_type}
         for name in wrong:
             by_type[name.span.label].append(name)
-        causes = by_cause(wrong, self._language, self._words if self._is_trained else None)
+        causes = group_by_cause(wrong, self._language, self._words if self._is_trained else None)
         by_familiarity, familiar = self._by_familiarity(wrong, gold)
         members = {
             **causes,
@@ -89,34 +122,34 @@ class Analyzer:
         }
         members = {topic: _listed(each) for topic, each in members.items()}
         topics = {
-            t: _examples(e if shown is None or t in shown else ()) for t, e in members.items()
+            t: _make_examples(e if shown is None or t in shown else ()) for t, e in members.items()
         }
         topics[INCONSISTENT] = tuple(example for item in inconsistent for example in item.examples)
         unplaced = [label for _, guess in pairs for _, label in guess.unplaced]
         invented = Counts(predicted=len(unplaced))
-        classes = {kind: _counts(each) for kind, each in by_kind.items()}
-        classes[Kind.SPURIOUS] += invented
-        classes[Kind.CORRECT] = Counts(*[scores.overall.correct] * 3)
+        classes = {kind: _count_rows(each) for kind, each in by_kind.items()}
+        classes[ErrorClass.SPURIOUS] += invented
+        classes[ErrorClass.CORRECT] = Counts(*[scores.overall.correct] * 3)
         confusion = Counter({cell: len(each) for cell, each in cells.items()})
         confusion |= Counter({(label, label): e.correct for label, e in scores.by_type.items()})
         totals = Counter({topic: len(each) for topic, each in (topics | members).items()})
         totals[INCONSISTENT] = len(topics[INCONSISTENT])
-        for topic, count in (agreeing | {Kind.CORRECT.value: scores.overall.correct}).items():
+        for topic, count in (agreeing | {ErrorClass.CORRECT.value: scores.overall.correct}).items():
             if count:
                 topics.setdefault(topic, ())
                 totals[topic] = count
         confusion.update((UNTAGGED, label) for label in unplaced)
         return Analysis(
             score=scores,
-            classes={k: Group.of(v, scores.overall) for k, v in classes.items()},
+            classes={k: Impact.of(v, scores.overall) for k, v in classes.items()},
             identification=score_pairs(pairs, level=Level.NAME, typed=False).overall,
             confusion=dict(sorted(confusion.items())),
-            familiarity={k: Group.of(v, scores.overall) for k, v in familiar.items()},
+            familiarity={k: Impact.of(v, scores.overall) for k, v in familiar.items()},
             inconsistent=tuple(inconsistent),
             topics=topics,
-            ceiling=ceiling(gold, predicted),
-            calibration=calibration(gold, predicted),
-            causes={cause: _counts(each) for cause, each in causes.items()}
+            ceiling=nbest_oracle(gold, predicted),
+            calibration=measure_calibration(gold, predicted),
+            causes={cause: _count_rows(each) for cause, each in causes.items()}
             | ({UNPLACED: invented} if unplaced else {}),
             totals=totals,
             inconsistent_strings=len(inconsistent),
@@ -124,47 +157,119 @@ class Analyzer:
         )
 
     def _by_familiarity(
-        self, wrong: Iterable[Name], gold: Sequence[Document]
-    ) -> tuple[dict[str, list[Name]], dict[str, Counts]]:
+        self, wrong: Iterable[ErrorRow], gold: Sequence[Document]
+    ) -> tuple[dict[str, list[ErrorRow]], dict[str, Counts]]:
         """The wrong names of each kind, and its score."""
         if not self._is_trained:
             return {}, {}
-        known, groups = self._names, {key: list[Name]() for key in FAMILIARITIES}
+        known, groups = self._names, {key: list[ErrorRow]() for key in SEEN_GROUPS}
         for name in wrong:
             groups[known.of(name.sentence.words(name.span), name.span.label)].append(name)
         sizes = Counter(known.of(s.words(e), e.label) for s in sentences_of(gold) for e in s.names)
-        errors = {key: _counts(each) for key, each in groups.items()}
+        errors = {key: _count_rows(each) for key, each in groups.items()}
         return groups, {k: v + Counts(*[sizes[k] - v.gold] * 3) for k, v in errors.items()}
 
 
-def _wrong(names: Iterable[Name]) -> list[Name]:
-    return [name for name in names if name.kind is not Kind.CORRECT]
+def _keep_errors(names: Iterable[ErrorRow]) -> list[ErrorRow]:
+    return [name for name in names if name.kind is not ErrorClass.CORRECT]
 
 
-def _counts(names: Sequence[Name]) -> Counts:
+def _count_rows(names: Sequence[ErrorRow]) -> Counts:
     sides = Counter(name.is_gold for name in names)
-    correct = sum(name.is_gold and name.kind is Kind.CORRECT for name in names)
+    correct = sum(name.is_gold and name.kind is ErrorClass.CORRECT for name in names)
     return Counts(sides[True], sides[False], correct)
 
 
-def _by_cell(names: Iterable[Name]) -> dict[tuple[str, str], list[Name]]:
-    cells: dict[tuple[str, str], list[Name]] = defaultdict(list)
+def _group_by_confusion(names: Iterable[ErrorRow]) -> dict[tuple[str, str], list[ErrorRow]]:
+    cells: dict[tuple[str, str], list[ErrorRow]] = defaultdict(list)
     for name in names:
-        if name.kind is Kind.SPURIOUS:
+        if name.kind is ErrorClass.SPURIOUS:
             cells[UNTAGGED, name.span.label].append(name)
-        elif name.is_gold and name.kind is not Kind.BOUNDARY:
+        elif name.is_gold and name.kind is not ErrorClass.BOUNDARY:
             cells[name.span.label, name.others[0].label if name.others else UNTAGGED].append(name)
     return cells
 
 
-def _listed(names: Sequence[Name]) -> list[Name]:
+def _listed(names: Sequence[ErrorRow]) -> list[ErrorRow]:
     """Each gold name, and each predicted name that those do not show."""
     shown = {(name.index, span) for name in names if name.is_gold for span in name.others}
     return [name for name in names if name.is_gold or (name.index, name.span) not in shown]
 
 
-def _examples(names: Sequence[Name]) -> tuple[Example, ...]:
+def _make_examples(names: Sequence[ErrorRow]) -> tuple[Example, ...]:
     found = (
         Example(n.index, n.sentence, n.span.start, n.span.end, n.gold, n.predicted) for n in names
     )
     return tuple(sorted(found, key=lambda example: (example.index, example.start)))
+
+
+@dataclass(frozen=True, slots=True)
+class FileAnalysis:
+    analysis: Analysis
+    ill_formed: dict[str, int]
+    notes: tuple[str, ...]
+    layers: dict[str, str]
+    answers: AnswerLog
+
+    def to_dict(self) -> dict[str, Any]:
+        files = {"ill_formed": self.ill_formed, "layers": self.layers, **self.answers.to_dict()}
+        return self.analysis.to_dict() | files
+
+
+class _Batch(NamedTuple):
+    gold: Sequence[Document]
+    predicted: Sequence[Document]
+    first_document: int
+    first_sentence: int
+
+
+def analyze_files(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    train: StrPath | None = None,
+    language: Language | str | None = None,
+    show: Iterable[str] = ERROR_CLASSES,
+    examples: int | None = 3,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **reading: Unpack[Reading],
+) -> FileAnalysis:
+    """What ``analyze`` makes of ``read_pair``, streamed.
+
+    Only the topics in ``show`` keep examples: the first ``examples`` of each or, with None, all.
+    """
+    require_one_standard_input(gold, predicted, train)
+    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    with pool_of(jobs, scheduler) as pool:
+        shown, parts = (
+            ExampleLimits(frozenset(show), examples),
+            _split_into_batches(sides.documents(pool)),
+        )
+        first = next(parts)
+        known = None if train is None else Corpus(train, reading)
+        training = documents_of(sentences_in(known)) if known else None
+        analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
+        results = pool.map(partial(_make_job, analyzer, shown), chain([first], parts))
+        analysis = reduce(lambda a, b: trim_examples(merge_analyses(a, b), shown), results)
+    maps = [known.types] if known else []
+    notes = sides.notes(analysis.score, train_types=analyzer.train_types, maps=maps)
+    return FileAnalysis(
+        analysis, sides.ill_formed(), notes, sides.layers(), sides.predicted.answers
+    )
+
+
+def _split_into_batches(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Batch]:
+    documents = sentences = 0
+    for batch in batch_up(pairs, lambda pair: token_count(pair[0]), _BATCH_TOKENS):
+        gold, predicted = zip(*batch, strict=True)
+        yield _Batch(gold, predicted, documents, sentences)
+        documents += len(gold)
+        sentences += sum(len(document.sentences) for document in gold)
+
+
+def _make_job(analyzer: Analyzer, shown: ExampleLimits) -> Callable[[_Batch], Analysis]:
+    return lambda part: trim_examples(analyzer.analysis(*part, shown.topics), shown)

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nermend.core import Document
-from nermend.core.probabilities import probabilities
-from nermend.core.text import longest_list, paired
-from nermend.formats.losses import has_scores
-from nermend.scoring.counts import ratio
+from nermend.core.counts import ratio
+from nermend.core.documents import longest_list, pair_sentences, probabilities
+from nermend.formats.writing import has_scores
 
 _EDGES = 0.5, 0.7, 0.9, 0.99
 _PARTS = 10**12
 BANDS = "0-50", "50-70", "70-90", "90-99", "99-100"
-DOUBTFUL = BANDS[: _EDGES.index(0.9) + 1]
+DOUBTFUL_BANDS = BANDS[: _EDGES.index(0.9) + 1]
 
 
 class Band(NamedTuple):
@@ -43,7 +42,7 @@ class Calibration:
 
     @property
     def overall(self) -> Band:
-        return _joined(self.bands.values())
+        return _sum_bands(self.bands.values())
 
     @property
     def error(self) -> float:
@@ -53,7 +52,7 @@ class Calibration:
 
     def __add__(self, other: "Calibration") -> "Calibration":
         parts = {key: [e.bands[key] for e in (self, other) if key in e.bands] for key in BANDS}
-        return Calibration({key: _joined(bands) for key, bands in parts.items() if bands})
+        return Calibration({key: _sum_bands(bands) for key, bands in parts.items() if bands})
 
     def to_dict(self) -> dict[str, Any]:
         bands = {
@@ -63,7 +62,7 @@ class Calibration:
         return {"error": self.error, "bands": bands}
 
 
-def _joined(bands: Collection[Band]) -> Band:
+def _sum_bands(bands: Collection[Band]) -> Band:
     return Band(*map(sum, zip(*bands, strict=True)))
 
 
@@ -71,16 +70,18 @@ def band_of(confidence: float) -> str:
     return BANDS[bisect_right(_EDGES, confidence)]
 
 
-def calibration(gold: Sequence[Document], predicted: Sequence[Document]) -> Calibration | None:
+def measure_calibration(
+    gold: Sequence[Document], predicted: Sequence[Document]
+) -> Calibration | None:
     """None unless some name has a score, or is in an N-best list."""
     has_lists = longest_list(predicted) > 1
     names: dict[str, list[Band]] = defaultdict(list)
-    for truth, guess in paired(gold, predicted):
+    for truth, guess in pair_sentences(gold, predicted):
         if not (guess.candidates or has_scores(guess)):
             continue
         found = probabilities(guess, has_lists=has_lists)
         wanted = set(truth.names if found else ())
         for span, confidence in found.items():
             names[band_of(confidence)].append(Band(1, span in wanted, round(confidence * _PARTS)))
-    bands = {key: _joined(names[key]) for key in BANDS if names[key]}
+    bands = {key: _sum_bands(names[key]) for key in BANDS if names[key]}
     return Calibration(bands) if bands else None

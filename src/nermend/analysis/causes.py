@@ -1,14 +1,17 @@
-"""Why names are missed or spurious, after Ji and Grishman's section 3.2."""
+"""Why a tagger errs: the cause of each missing or spurious entity, and inconsistent tagging."""
 
-from collections.abc import Iterable, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from itertools import pairwise
 
-from nermend.analysis.classes import Kind, Name
-from nermend.core.strings import folded
-from nermend.core.text import Tokens
-from nermend.extraction.heads import heads
-from nermend.extraction.names import name_parser
-from nermend.extraction.word_lists import EntryFinder, joiner_of
+from nermend.analysis.error_table import UNTAGGED, ErrorClass, ErrorRow, Example
+from nermend.core import Sentence, Span
+from nermend.core.display import text_of
+from nermend.core.documents import Tokens, overlapping
+from nermend.core.phrases import PhraseMatcher, count_labels, fold_case
+from nermend.extraction.name_parser import name_parser
+from nermend.extraction.word_lists import EntryFinder, head_nouns, joiner_of
 from nermend.languages import Language
 from nermend.languages.roles import Role
 
@@ -21,20 +24,20 @@ CAUSES = {
     "nominal": "ends in a common noun, as a description does",
     "unexplained": "none of these",
 }
-EXPLAINED = Kind.MISSING, Kind.SPURIOUS
+_EXPLAINED = ErrorClass.MISSING, ErrorClass.SPURIOUS
 
 
-def by_cause(
-    names: Iterable[Name], language: Language, seen: Set[str] | None
-) -> dict[str, list[Name]]:
+def group_by_cause(
+    names: Iterable[ErrorRow], language: Language, seen: Set[str] | None
+) -> dict[str, list[ErrorRow]]:
     """Each missing or spurious name under the first cause that fits. Training had ``seen``."""
-    table = heads(language)
+    table = head_nouns(language)
     parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
-    groups: dict[str, list[Name]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
-    for name in (name for name in names if name.kind in EXPLAINED):
+    groups: dict[str, list[ErrorRow]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
+    for name in (name for name in names if name.kind in _EXPLAINED):
         span, words = name.span, name.sentence.words(name.span)
-        tokens, (_, head) = name.sentence.tokens, nouns.ending_at(folded(words), len(words))
-        is_unseen = seen is not None and not seen >= set(words_in(words, language))
+        tokens, (_, head) = name.sentence.tokens, nouns.ending_at(fold_case(words), len(words))
+        is_unseen = seen is not None and not seen >= set(vocabulary_of(words, language))
         # A surname such as Mills, or a place with a one-character suffix, is no description.
         is_proper = words == (head.title(),) != (head,) and span.start > 0
         is_proper |= len(head) == 1 and table[head] is not Role.ORGANISATION
@@ -50,9 +53,62 @@ def by_cause(
     return groups
 
 
-def words_in(tokens: Tokens, language: Language) -> Iterable[str]:
+def vocabulary_of(tokens: Tokens, language: Language) -> Iterable[str]:
     """Chinese marks no words, so pairs of characters stand in for them."""
     if language is Language.CHINESE:
         text = "".join(tokens)
         return (*text, *map("".join, pairwise(text)))
-    return folded(tokens)
+    return fold_case(tokens)
+
+
+@dataclass(frozen=True, slots=True)
+class Inconsistency:
+    """One string in one document, and how often each side gave it each type."""
+
+    document: int
+    text: str
+    predicted: Mapping[str, int]
+    gold: Mapping[str, int]
+    examples: tuple[Example, ...]
+
+    @property
+    def errors(self) -> int:
+        return sum(example.gold != example.predicted for example in self.examples)
+
+
+def find_inconsistencies(
+    document: int, first_index: int, pairs: Sequence[tuple[Sentence, Sentence]]
+) -> Iterator[Inconsistency]:
+    """Find strings tagged with two types, or tagged in one place and left out in another.
+
+    A string that stands inside or across another predicted name is not a mention of its own.
+    """
+    ways = Counter([string for string, _ in count_labels([guess for _, guess in pairs])])
+    finder = PhraseMatcher([string for string, count in ways.items() if count > 1])
+    places: dict[Tokens, list[Example]] = defaultdict(list)
+    for index, (truth, guess) in enumerate(pairs, start=first_index):
+        if not (finder.may_find(truth.tokens) and (found := list(finder.find(truth.tokens)))):
+            continue
+        gold_cover, cover = truth.cover(), guess.cover()
+        for start, end in found:
+            predicted = overlapping(cover, start, end)
+            if not predicted or (predicted[0].start, predicted[0].end) == (start, end):
+                gold = overlapping(gold_cover, start, end)
+                example = Example(index, truth, start, end, gold, predicted)
+                places[truth.tokens[start:end]].append(example)
+    for examples in places.values():
+        given = Counter(_find_exact_label(example.predicted, example) for example in examples)
+        if len(given) > 1:
+            wanted = Counter(_find_exact_label(example.gold, example) for example in examples)
+            yield Inconsistency(
+                document,
+                text_of(examples[0].sentence, examples[0].start, examples[0].end),
+                dict(given.most_common()),
+                dict(wanted.most_common()),
+                tuple(examples),
+            )
+
+
+def _find_exact_label(spans: Sequence[Span], place: Example) -> str:
+    exact = (s.label for s in spans if (s.start, s.end) == (place.start, place.end))
+    return next(exact, UNTAGGED)

@@ -13,10 +13,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.strings import StringFinder, count_labels
-from nermend.core.text import Tokens, paired
+from nermend.core.documents import Tokens, pair_sentences
+from nermend.core.phrases import SEEN_GROUPS, UNSEEN, PhraseMatcher, SeenEntities, count_labels
 from nermend.scoring import Counts
-from nermend.scoring.familiarity import FAMILIARITIES, UNSEEN, Familiarity
 
 
 class Axis(StrEnum):
@@ -48,8 +47,8 @@ _NAME_LENGTHS, _SENTENCE_LENGTHS = _Bins(1, 2, 3, 4, 6), _Bins(1, 10, 20, 40, 80
 _FREQUENCIES = _Bins(0, 1, 2, 5, 20)
 _MOSTLY = 0.8
 
-KEYS: Mapping[Axis, tuple[str, ...]] = {
-    Axis.FAMILIARITY: FAMILIARITIES,
+SLICE_KEYS: Mapping[Axis, tuple[str, ...]] = {
+    Axis.FAMILIARITY: SEEN_GROUPS,
     Axis.NAME_LENGTH: _NAME_LENGTHS.keys,
     Axis.FREQUENCY: _FREQUENCIES.keys,
     Axis.CONSISTENCY: ("one_label", "mostly_one", "mixed", UNSEEN),
@@ -73,12 +72,12 @@ class Slicer:
         train: Sequence[Document] | None = None,
     ) -> None:
         """``predictions`` are all the taggings of the gold's text whose names will be sorted."""
-        self._familiarity = None if train is None else Familiarity(train)
+        self._familiarity = None if train is None else SeenEntities(train)
         self._labels: dict[Tokens, list[int]] = defaultdict(list)
         for (words, _), n in count_labels(sentences_of(gold if train is None else train)).items():
             self._labels[words].append(n)
         if train is None:
-            finder = StringFinder(s for side in (gold, *predictions) for s in _strings(side))
+            finder = PhraseMatcher(s for side in (gold, *predictions) for s in _strings(side))
             texts = (sentence.tokens for sentence in sentences_of(gold))
             self._frequency = Counter(each[a:b] for each in texts for a, b in finder.find(each))
         else:
@@ -94,7 +93,7 @@ class Slicer:
     def slices(self) -> list[Slice]:
         """Every slice that a name could be in, in order. Familiarity takes training text."""
         axes = (axis for axis in Axis if self.is_trained or axis is not Axis.FAMILIARITY)
-        return [Slice(axis, key) for axis in axes for key in KEYS[axis]]
+        return [Slice(axis, key) for axis in axes for key in SLICE_KEYS[axis]]
 
     def of(self, sentence: Sentence, span: Span) -> tuple[Slice, ...]:
         """A gold or predicted name's slice on each axis."""
@@ -113,7 +112,7 @@ class Slicer:
             Axis.NAME_LENGTH: _NAME_LENGTHS.of(len(words)),
             Axis.FREQUENCY: _FREQUENCIES.of(max(self._frequency[words], not known)),
             Axis.CONSISTENCY: self._consistency(words),
-            Axis.CAPITALS: _capitals("".join(words)),
+            Axis.CAPITALS: _classify_case("".join(words)),
         }
         return tuple(Slice(axis, key) for axis, key in keys.items() if key)
 
@@ -122,7 +121,7 @@ class Slicer:
     ) -> dict[Slice, Counts]:
         """The score in each slice that holds a name, in order. Each axis adds up to the whole."""
         wanted, given, correct = Counter[Slice](), Counter[Slice](), Counter[Slice]()
-        for truth, guess in paired(gold, predicted):
+        for truth, guess in pair_sentences(gold, predicted):
             left, right = set(truth.names), set(guess.names)
             for span in left | right:
                 slices = self.of(truth, span)
@@ -139,7 +138,7 @@ class Slicer:
         return "one_label" if share == 1 else "mostly_one" if share >= _MOSTLY else "mixed"
 
 
-def _capitals(text: str) -> str:
+def _classify_case(text: str) -> str:
     if text.lower() == text.upper():
         return "no_case"
     return "all_capitals" if text.isupper() else "lower_case" if text.islower() else "capitalised"

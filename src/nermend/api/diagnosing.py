@@ -7,17 +7,16 @@ from typing import Any
 
 from nermend import analysis, scoring
 from nermend.api.lists import Tagging, Text, are_strings, read_taggings
-from nermend.api.tokens import Labels, Listed, are_tags, label_list, listed, rows_of
+from nermend.api.tokens import Labels, ParsedLists, are_tags, label_list, list_rows, read_lists
 from nermend.core import Document, InputError
+from nermend.core.counts import Tally
 from nermend.formats import Scheme
 from nermend.formats.answer_log import AnswerLog
-from nermend.formats.format import Irregular
 from nermend.formats.python_entities import span_of
+from nermend.formats.source import Irregular
 from nermend.languages import Language
-from nermend.scoring.counts import Tally, check_beta, score_tally
-from nermend.scoring.matching import Matching
-from nermend.taggers.arguments import naming_arguments
-from nermend.taggers.strings import list_column, list_texts
+from nermend.scoring.scores import Matching, check_beta, score_tally
+from nermend.taggers.arguments import list_column, list_texts, naming_arguments
 
 _FEW_SENTENCES = 50
 """So few are scored sooner than numpy is imported."""
@@ -68,7 +67,7 @@ def score(
     if level == scoring.Level.CHARACTER and tokens is None:
         remedy = "Give texts= or tokens= too"
         raise InputError("characters cannot be counted without the text", remedy)
-    wanted, given = rows_of(gold, "gold"), rows_of(predicted, "predicted")
+    wanted, given = list_rows(gold, "gold"), list_rows(predicted, "predicted")
     if tokens is None and match == Matching.STRICT and len(wanted) > _FEW_SENTENCES:
         from nermend.scoring.batches import tally_tags
 
@@ -80,11 +79,11 @@ def score(
         with suppress(Irregular):  # reading a sentence at a time shows what is wrong
             tally_tags(wanted, given, tally, names, strict=strict, scheme=scheme)
             return score_tally(tally, beta)
-    words = [("",) * _length(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
+    words = [("",) * _count_tokens(row, *given[at : at + 1]) for at, row in enumerate(wanted)]
     if tokens is not None:
-        words = list(map(tuple, rows_of(tokens, "tokens")))
-    truth = _read(words, wanted, "gold", labels, strict, None)
-    guess = _read(words, given, "predicted", labels, strict, scheme)
+        words = list(map(tuple, list_rows(tokens, "tokens")))
+    truth = _read_tagging(words, wanted, "gold", labels, strict, None)
+    guess = _read_tagging(words, given, "predicted", labels, strict, scheme)
     return scoring.score(
         truth.documents, guess.documents, level=level, typed=typed, match=match, beta=beta
     )
@@ -108,21 +107,21 @@ def analyze(
     return analysis.analyze(truth, guess, train=train, language=language)
 
 
-def _read(
+def _read_tagging(
     words: Sequence[Sequence[str]],
     rows: Sequence[Sequence[Any]],
     side: str,
     labels: Labels | None,
     strict: bool,
     scheme: Scheme | str | None,
-) -> Listed:
+) -> ParsedLists:
     only = Scheme(scheme.lower()) if scheme else None
     if strict and not only:
-        only = listed(words, rows, side, labels).spelling.scheme
-    return listed(words, rows, side, labels, only=only if strict else None)
+        only = read_lists(words, rows, side, labels).spelling.scheme
+    return read_lists(words, rows, side, labels, only=only if strict else None)
 
 
-def _length(*rows: Sequence[Any]) -> int:
+def _count_tokens(*rows: Sequence[Any]) -> int:
     """How many tokens a sentence has, as far as its taggings show."""
     for row in filter(are_tags, rows):
         return len(row)

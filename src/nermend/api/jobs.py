@@ -6,7 +6,7 @@ from nermend import comparison, report
 from nermend.api.lists import Tagging, Text, read_taggings
 from nermend.api.loading import load_tagger
 from nermend.api.tokens import Labels
-from nermend.audit.job import Audit, audit
+from nermend.audit.suspects import Audit, audit
 from nermend.core import Document, InputError, Progress, silent
 from nermend.core.outputs import StrPath
 from nermend.explain import Explanation, explain

@@ -4,16 +4,15 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from nermend.api.texts import read_texts
-from nermend.api.tokens import Labels, Names, Words, listed, rows_of
+from nermend.api.tokens import Labels, TagLists, TokenLists, list_rows, read_lists
 from nermend.core import Document, InputError
 from nermend.formats import Scheme
 from nermend.formats.answer_log import AnswerLog
-from nermend.taggers.arguments import naming_arguments
-from nermend.taggers.strings import list_column, list_texts
+from nermend.taggers.arguments import list_column, list_texts, naming_arguments
 
-Text = Words | Iterable[str]
+Text = TokenLists | Iterable[str]
 """The tokens of each sentence, or strings. Offsets count those tokens, or characters."""
-Tagging = Names | Iterable[Any]
+Tagging = TagLists | Iterable[Any]
 """With strings, each one's entities in any library's spelling, or an LLM's answer."""
 
 
@@ -62,10 +61,10 @@ def read_taggings(
             list_texts(rows), (argument, gold), predictions, document_ids
         )
         return Taggings(truth, others, answers=logs[0] if logs and logs[0].answers else None)
-    words = rows_of(rows, "tokens")
+    words = list_rows(rows, "tokens")
     ids = None if document_ids is None else list_column(document_ids, "document_ids")
     first, *rest = (
-        listed(words, rows_of(names, side), side, labels, ids)
+        read_lists(words, list_rows(names, side), side, labels, ids)
         for side, names in ((argument, gold), *predictions.items())
     )
     scheme = rest[0].spelling.scheme if rest else None

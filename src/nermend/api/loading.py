@@ -6,8 +6,8 @@ from nermend import live, repair
 from nermend.core.outputs import StrPath
 from nermend.taggers import Tagger
 from nermend.taggers.arguments import naming_arguments
-from nermend.taggers.calls import call_settings
-from nermend.taggers.opening import check_cache
+from nermend.taggers.loading import check_cache
+from nermend.taggers.text import call_settings
 
 
 @naming_arguments()

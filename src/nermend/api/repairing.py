@@ -6,14 +6,14 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from nermend.api.lists import Tagging, Text, read_taggings
-from nermend.api.tokens import Labels, Names, Words, listed, rows_of, tags_in
+from nermend.api.tokens import Labels, TagLists, TokenLists, list_rows, read_lists, spell_tags
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
-from nermend.formats.losses import has_twins
+from nermend.formats.writing import has_twins
 from nermend.languages import Language
 from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
-from nermend.taggers.arguments import naming_arguments, with_arguments
+from nermend.taggers.arguments import naming_arguments, reword_flags
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -57,8 +57,8 @@ def fit_repairer(
 @naming_arguments()
 def repair_tags(
     repairer: Repairer | StrPath | None,
-    tokens: Words,
-    predicted: Names,
+    tokens: TokenLists,
+    predicted: TagLists,
     *,
     labels: Labels | None = None,
     document_ids: Iterable[Hashable] | None = None,
@@ -73,8 +73,8 @@ def repair_tags(
         repairer = built_in()
     elif isinstance(repairer, str | os.PathLike):
         repairer = load(repairer)
-    words, rows = rows_of(tokens, "tokens"), rows_of(predicted, "predicted")
-    given = listed(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)
+    words, rows = list_rows(tokens, "tokens"), list_rows(predicted, "predicted")
+    given = read_lists(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)
     result = repairer.apply(
         given.documents,
         min_confidence=min_confidence,
@@ -83,9 +83,9 @@ def repair_tags(
         per_document=per_document,
         progress=progress,
     )
-    result = replace(result, notes=tuple(map(with_arguments, result.notes)))
+    result = replace(result, notes=tuple(map(reword_flags, result.notes)))
     spelling = given.spelling
     if spelling.scheme is Scheme.IO and any(map(has_twins, sentences_of(result.documents))):
         spelling = replace(spelling, scheme=Scheme.BIO)
-    tags = tags_in(result.documents, spelling)
+    tags = spell_tags(result.documents, spelling)
     return RepairedTags(**{f.name: getattr(result, f.name) for f in fields(result)}, tags=tags)

@@ -54,10 +54,10 @@ class RepairComponent:
                 f"it knows {', '.join(self.repairer.types)}.",
                 stacklevel=1,
             )
-        if not (parts := list(_sentences(doc))):
+        if not (parts := list(_split_sentences(doc))):
             return doc
         result = self.repairer.apply(
-            [Document(tuple(map(_sentence, parts)))],
+            [Document(tuple(map(_read_sentence, parts)))],
             min_confidence=self.min_confidence,
             keep=self.keep,
             add_only=self.add_only,
@@ -69,7 +69,7 @@ class RepairComponent:
             if any(map(_is_blocked, touched)):
                 continue
             for span in change.removed:
-                del entities[_opening(tokens[span.start])]
+                del entities[_entity_start(tokens[span.start])]
             for span in change.added:
                 start, end = tokens[span.start].i, tokens[span.end - 1].i + 1
                 entities[start] = Entity(doc, start, end, span.label)
@@ -106,7 +106,7 @@ class RepairComponent:
         return bytes(srsly.msgpack_dumps(files))
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> RepairComponent:
-        from nermend.learning.store import attached_path
+        from nermend.learning.storage import attached_path
 
         with TemporaryDirectory() as folder:
             files = srsly.msgpack_loads(data).items()
@@ -137,25 +137,25 @@ def _load(path: str | Path) -> Repairer:
     return load(path)
 
 
-def _sentences(doc: Doc) -> Iterator[list[Token]]:
+def _split_sentences(doc: Doc) -> Iterator[list[Token]]:
     """The pipeline's sentences or else ours, without white space, and never cut inside a name."""
-    from nermend.formats.texts import split
+    from nermend.formats.offsets import tokenise
 
     tokens = [token for token in doc if not token.is_space]
     if doc.has_annotation("SENT_START"):
         firsts = [sentence.start_char for sentence in doc.sents]
     else:
-        firsts = [sentence[0][0] for sentence in split(doc.text)]
+        firsts = [sentence[0][0] for sentence in tokenise(doc.text)]
     starts = [token.idx for token in tokens]
     edges = {bisect_left(starts, first) for first in firsts} - {0, len(tokens)}
-    edges = {at for at in edges if _opening(tokens[at]) > tokens[at - 1].i}
+    edges = {at for at in edges if _entity_start(tokens[at]) > tokens[at - 1].i}
     for start, end in pairwise([0, *sorted(edges), len(tokens)]) if tokens else ():
         yield tokens[start:end]
 
 
-def _sentence(tokens: Sequence[Token]) -> Sentence:
+def _read_sentence(tokens: Sequence[Token]) -> Sentence:
     spans, start = [], 0
-    for _, group in groupby(tokens, _opening):
+    for _, group in groupby(tokens, _entity_start):
         end, label = start + len(list(group)), tokens[start].ent_type_
         if label:
             spans.append(Span(start, end, label))
@@ -163,7 +163,7 @@ def _sentence(tokens: Sequence[Token]) -> Sentence:
     return Sentence(tuple(token.text for token in tokens), tuple(spans))
 
 
-def _opening(token: Token) -> int:
+def _entity_start(token: Token) -> int:
     """Where the token's name starts, or where it stands itself."""
     while token.ent_iob_ == "I" and token.i:
         token = token.nbor(-1)

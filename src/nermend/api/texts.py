@@ -8,12 +8,17 @@ from typing import Any
 from nermend.core import Document, InputError, Sentence
 from nermend.core.display import counted
 from nermend.formats.answer_log import AnswerLog
-from nermend.formats.documents import grouped
-from nermend.taggers.answer_logs import log_answers, require_readable
-from nermend.taggers.entities import Entity
-from nermend.taggers.offsets import tokenize, with_entities
-from nermend.taggers.predictions import read_entities, read_prediction
-from nermend.taggers.strings import list_column, read_column, warn_of_unreadable
+from nermend.formats.documents import group_documents
+from nermend.taggers.arguments import list_column
+from nermend.taggers.entities import Entity, tokenize, with_entities
+from nermend.taggers.predictions import (
+    log_answers,
+    read_column,
+    read_entities,
+    read_prediction,
+    require_readable,
+    warn_of_unreadable,
+)
 
 __all__ = ["Entity", "read_texts"]
 _CALLER = 6
@@ -38,7 +43,9 @@ def read_texts(
         sides.append(read_column(texts, list_column(rows, argument), argument, read))
     by_text: list[list[list[Sentence]]] = [[] for _ in sides]
     openings, is_open = list[bool](), False
-    for text, is_new, *taggings in zip(texts, _openings(document_ids, texts), *sides, strict=True):
+    for text, is_new, *taggings in zip(
+        texts, _find_document_starts(document_ids, texts), *sides, strict=True
+    ):
         plain = tokenize(text, [entity for each in taggings for entity in each])
         for side, each in zip(by_text, taggings, strict=True):
             side.append(with_entities(plain, each))
@@ -52,14 +59,16 @@ def read_texts(
         require_readable(logs[-1], argument)
         warn_of_unreadable(texts, found, _CALLER)
     sentences = [list(chain.from_iterable(side)) for side in by_text]
-    groups = list(grouped(range(len(openings)), openings.__getitem__))
+    groups = list(group_documents(range(len(openings)), openings.__getitem__))
     return [
         tuple(Document(tuple(side[at] for at in group), is_run) for group, is_run in groups)
         for side in sentences
     ], logs
 
 
-def _openings(document_ids: Iterable[Hashable] | None, texts: Sequence[str]) -> list[bool]:
+def _find_document_starts(
+    document_ids: Iterable[Hashable] | None, texts: Sequence[str]
+) -> list[bool]:
     """Whether each text starts a document."""
     if document_ids is None:
         return [False] * len(texts)

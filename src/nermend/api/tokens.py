@@ -7,18 +7,17 @@ from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
+from nermend.core.documents import cut_into_runs
 from nermend.core.errors import quoted
-from nermend.core.text import in_runs
 from nermend.formats.python_entities import spans_on
-from nermend.formats.schemes import Scheme
-from nermend.formats.tags import Spelling, TagReader
+from nermend.formats.tags import Scheme, Spelling, TagReader
+from nermend.taggers.arguments import list_column
 from nermend.taggers.predictions import to_plain
-from nermend.taggers.strings import list_column
 
-Words = Iterable[Iterable[str]]
+TokenLists = Iterable[Iterable[str]]
 """The tokens of each sentence."""
 _Entity = Span | tuple[int, int, str] | tuple[int, int, str, float | None] | Mapping[str, Any]
-Names = Iterable[Iterable[str | int | _Entity]]
+TagLists = Iterable[Iterable[str | int | _Entity]]
 """For each sentence, its tags, or the start, end, type and any score of each of its names."""
 Labels = Sequence[str] | Mapping[int, str]
 """The tag that each number stands for."""
@@ -26,17 +25,17 @@ _TAGS = "A tag is O, or a prefix (B, I, E, S, L, U or M), a hyphen and a type, a
 """In place of advice about a file's columns."""
 
 
-class Listed(NamedTuple):
+class ParsedLists(NamedTuple):
     documents: tuple[Document, ...]
     spelling: Spelling
 
 
 def to_tags(documents: Iterable[Document], scheme: Scheme | str = Scheme.BIO) -> list[list[str]]:
     """The tags of each sentence."""
-    return tags_in(documents, Spelling(Scheme(scheme.lower())))
+    return spell_tags(documents, Spelling(Scheme(scheme.lower())))
 
 
-def tags_in(documents: Iterable[Document], spelling: Spelling) -> list[list[Any]]:
+def spell_tags(documents: Iterable[Document], spelling: Spelling) -> list[list[Any]]:
     sentences = list(sentences_of(documents))
     for number, sentence in enumerate(sentences):
         if sentence.nested:
@@ -44,7 +43,7 @@ def tags_in(documents: Iterable[Document], spelling: Spelling) -> list[list[Any]
     return [spelling.tags(sentence.spans, len(sentence.tokens)) for sentence in sentences]
 
 
-def rows_of(rows: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:
+def list_rows(rows: Iterable[Iterable[Any]], side: str) -> list[list[Any]]:
     """Arrays, tensors and the columns of data frames become lists too."""
     found, rows = [], list_column(rows, side)
     if {*map(type, rows)} == {list} and {type(row[0]) for row in rows if row} <= {str, int}:
@@ -71,7 +70,7 @@ def label_list(labels: Labels) -> list[str]:
     return [by_number[str(number)] for number in range(len(labels))]
 
 
-def listed(
+def read_lists(
     words: Sequence[Sequence[str]],
     names: Sequence[Sequence[Any]],
     side: str,
@@ -80,25 +79,27 @@ def listed(
     *,
     only: Scheme | None = None,
     usual: Scheme | None = None,
-) -> Listed:
+) -> ParsedLists:
     """Names that are ill-formed in the scheme ``only`` are left out."""
     _require_one_each(len(names), len(words), side)
     reader = TagReader(None if labels is None else label_list(labels), only)
     sentences = []
     for number, (tokens, row) in enumerate(zip(words, names, strict=True)):
         try:
-            sentences.append(_sentence(tokens, row, reader))
+            sentences.append(_read_sentence(tokens, row, reader))
         except InputError as error:
             remedy = _TAGS if "--tag-column" in error.remedy else error.remedy
             raise InputError(f"sentence {number} of {side}: {error.cause}", remedy) from error
-    return Listed(_grouped(sentences, document_ids), reader.spelling(reader.forms.scheme(usual)))
+    return ParsedLists(
+        _group_documents(sentences, document_ids), reader.spelling(reader.forms.scheme(usual))
+    )
 
 
 def are_tags(row: Sequence[Any]) -> bool:
     return bool(row) and all(issubclass(kind, str | Integral) for kind in set(map(type, row)))
 
 
-def _sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> Sentence:
+def _read_sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> Sentence:
     if not all(issubclass(kind, str) for kind in set(map(type, tokens))):
         odd = next(token for token in tokens if not isinstance(token, str))
         remedy = "Give strings; pandas reads words such as NA as NaN unless keep_default_na=False"
@@ -112,9 +113,11 @@ def _sentence(tokens: Sequence[str], row: Sequence[Any], reader: TagReader) -> S
     return Sentence(tuple(tokens)).with_names(spans_on(tokens, row))
 
 
-def _grouped(sentences: list[Sentence], ids: Iterable[Hashable] | None) -> tuple[Document, ...]:
+def _group_documents(
+    sentences: list[Sentence], ids: Iterable[Hashable] | None
+) -> tuple[Document, ...]:
     if ids is None:
-        return in_runs(sentences)
+        return cut_into_runs(sentences)
     _require_one_each(len(ids := list(ids)), len(sentences), "document_ids")
     groups = groupby(zip(ids, sentences, strict=True), itemgetter(0))
     return tuple(Document(tuple(sentence for _, sentence in group)) for _, group in groups)

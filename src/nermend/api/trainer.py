@@ -7,8 +7,8 @@ from typing import Any
 from nermend.api.diagnosing import score
 from nermend.api.tokens import Labels, label_list
 from nermend.core import InputError
+from nermend.core.counts import ratio
 from nermend.formats import Scheme
-from nermend.scoring.counts import ratio
 from nermend.taggers.tagset import special_labels
 
 IGNORED = -100

@@ -12,23 +12,20 @@ from unicodedata import normalize
 
 from nermend.audit.decisions import Decision, as_typed, read_decisions
 from nermend.core import InputError, Span
-from nermend.core.display import joined
+from nermend.core.display import join_tokens
+from nermend.core.documents import split_nested
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath, scratch_folder
-from nermend.core.text import layered
 from nermend.formats import Reading
-from nermend.formats.corpus import Corpus
+from nermend.formats.corpus import Corpus, TypeMap
 from nermend.formats.files import format_of
-from nermend.formats.mapping import TypeMap
-from nermend.formats.records import Record, Stretch
-from nermend.formats.revisions import STILL_NEEDED, revised
-from nermend.formats.schemes import Scheme, is_label
-from nermend.formats.source import Role
-from nermend.formats.spool import Spool
-from nermend.formats.texts import in_sentences, text_record
-from nermend.formats.writing import Output
-from nermend.scoring.recutting import characters
-from nermend.scoring.sides import require_one_standard_input
+from nermend.formats.offsets import in_sentences, text_record
+from nermend.formats.records import STILL_NEEDED, CharSpan, Record, match_revisions
+from nermend.formats.source import FileRole
+from nermend.formats.tags import Scheme, is_label
+from nermend.formats.writing import Output, Spool
+from nermend.inputs.reading import require_one_standard_input
+from nermend.inputs.retokenisation import visible_characters
 
 KINDS = "added", "removed", "retyped", "resized"
 _CONVERT = "convert the gold to a .jsonl file first, which the decisions will fit too"
@@ -61,10 +58,10 @@ def correct(
     target = Output(output, corpus, is_sparing=True)
     target.check([decisions])
     text = _Gold(corpus)
-    decided = _distinct(read_decisions(decisions, text.characters, text.starts))
+    decided = _distinct_decisions(read_decisions(decisions, text.characters, text.starts))
     accepted = [each for each in decided if each.is_accepted]
-    types = _Types({n.label for p in text.parts.values() for n in p.names}, reading.get("map"))
-    by_part, changes = defaultdict[_Part, list[Decision]](list), Counter[str]()
+    types = _TypeNames({n.label for p in text.parts.values() for n in p.names}, reading.get("map"))
+    by_part, changes = defaultdict[_GoldRecord, list[Decision]](list), Counter[str]()
     for decision in accepted:
         if decision.was or decision.entities:
             by_part[text.part_for(decision)].append(decision)
@@ -80,7 +77,7 @@ def correct(
     return Corrected(len(accepted), len(decided) - len(accepted), counts, tuple(notes))
 
 
-def gold_layer(gold: StrPath, role: Role, **reading: Unpack[Reading]) -> str | None:
+def gold_layer(gold: StrPath, role: FileRole, **reading: Unpack[Reading]) -> str | None:
     """The layer that is the gold beside a prediction in the same file, which ``correct`` needs."""
     corpus = Corpus(gold, reading, role)
     corpus.entity_types()  # a layer is chosen by reading
@@ -99,7 +96,7 @@ def merged_types(gold: StrPath, **reading: Unpack[Reading]) -> dict[str, list[st
     return {new: olds for new, olds in merged.items() if olds[1:]}
 
 
-def _distinct(decisions: Iterable[Decision]) -> list[Decision]:
+def _distinct_decisions(decisions: Iterable[Decision]) -> list[Decision]:
     """One that is given twice counts once. No two may decide the same thing in different ways."""
     distinct = list({each[:5]: each for each in decisions}.values())
     claims = [
@@ -121,13 +118,13 @@ def _distinct(decisions: Iterable[Decision]) -> list[Decision]:
     return distinct
 
 
-class _Types:
+class _TypeNames:
     """Between the gold's own types and those that its reviewer saw."""
 
     def __init__(self, own: Collection[str], rules: Mapping[str, str | None] | None) -> None:
         self._own, self.shown, self.notes = sorted(own), TypeMap(rules).label, dict[str, None]()
 
-    def written(self, label: str, replaced: Iterable[Stretch], decision: Decision) -> str:
+    def written(self, label: str, replaced: Iterable[CharSpan], decision: Decision) -> str:
         """An entity that is only resized keeps its own type, whatever that was merged with."""
         kept = {each.label for each in replaced if self.shown(each.label) == label}
         if len(kept) == 1:
@@ -150,34 +147,34 @@ class _Types:
         return label
 
 
-class _Part:
+class _GoldRecord:
     """A record, by the characters of the whole gold."""
 
     def __init__(self, record: Record, start: int) -> None:
-        self.record, self.words = record, list(map(characters, record.tokens))
+        self.record, self.words = record, list(map(visible_characters, record.tokens))
         self.edges = list(accumulate(map(len, self.words), initial=start))
         self.names = {
-            Stretch(self.edges[s.start], self.edges[s.end], s.label): s for s in record.names
+            CharSpan(self.edges[s.start], self.edges[s.end], s.label): s for s in record.names
         }
         self.wanted = set(self.names)
         """The entities that the output must have."""
 
-    def apply(self, decisions: Sequence[Decision], types: _Types) -> Iterator[str]:
+    def apply(self, decisions: Sequence[Decision], types: _TypeNames) -> Iterator[str]:
         """Change its record, and say what kinds of change those were."""
         replaced = [self._replaced(each, types) for each in decisions]
         kept = self.wanted.difference(*replaced)
-        outer = set(layered(self.names.values())[0])
-        added: dict[Stretch, Decision] = {}
+        outer = set(split_nested(self.names.values())[0])
+        added: dict[CharSpan, Decision] = {}
         for decision, old in zip(decisions, replaced, strict=True):
             new = {
-                each._replace(label=types.written(each.label, _over(each, old), decision))
+                each._replace(label=types.written(each.label, _overlapping(each, old), decision))
                 for each in decision.entities
             }
-            for other in (other for each in sorted(new) for other in _over(each, kept)):
-                if self.names[other] in outer and not _over(other, old):
+            for other in (other for each in sorted(new) for other in _overlapping(each, kept)):
+                if self.names[other] in outer and not _overlapping(other, old):
                     raise self._in_the_way(other, decision, types)
             added |= dict.fromkeys(sorted(new), decision)
-            heirs, more = revised(before := sorted(old), new)
+            heirs, more = match_revisions(before := sorted(old), new)
             yield from ["added"] * len(more)
             for name, heir in zip(before, heirs, strict=True):
                 if heir != name:
@@ -189,10 +186,12 @@ class _Part:
             new_ones = {name: added[name] for name in added if name not in self.names}
             self.record = self._with(self.wanted & self.names.keys(), new_ones)
 
-    def _replaced(self, decision: Decision, types: _Types) -> set[Stretch]:
-        found = set[Stretch]()
+    def _replaced(self, decision: Decision, types: _TypeNames) -> set[CharSpan]:
+        found = set[CharSpan]()
         for was in sorted(decision.was):
-            there = _over(was, self.names) or [name for name in self.names if name[:2] == was[:2]]
+            there = _overlapping(was, self.names) or [
+                name for name in self.names if name[:2] == was[:2]
+            ]
             same = {n for n in there if n[:2] == was[:2] and types.shown(n.label) == was.label}
             if not same:
                 now = listed(list(map(self._spelt, there))) or "no entity"
@@ -203,7 +202,7 @@ class _Part:
             found |= same
         return found
 
-    def _in_the_way(self, other: Stretch, decision: Decision, types: _Types) -> InputError:
+    def _in_the_way(self, other: CharSpan, decision: Decision, types: _TypeNames) -> InputError:
         cause = f"this would overlap the gold's {self._spelt(other)}, which it does not replace"
         if types.shown(other.label) is None:
             return decision.error(
@@ -212,7 +211,7 @@ class _Part:
         remedy = "Give the gold as it was audited or, in a table, add that to the cell 'gold'"
         return decision.error(cause, remedy)
 
-    def _with(self, kept: Iterable[Stretch], added: Mapping[Stretch, Decision]) -> Record:
+    def _with(self, kept: Iterable[CharSpan], added: Mapping[CharSpan, Decision]) -> Record:
         record, line = self.record, self.record.line or 0
         spans, cut = [self.names[name] for name in kept], []
         for name, decision in added.items():
@@ -230,10 +229,10 @@ class _Part:
                 raise decision.error(cause, "Give it whole tokens, or reject it")
             else:
                 ends = self._in_text(first, name.start), self._in_text(last - 1, name.end)
-                cut.append(Stretch(*ends, name.label))
+                cut.append(CharSpan(*ends, name.label))
         if cut:  # the file has only a text, so its tokens are ours to cut
             text, _, offsets = record.text
-            whole = [Stretch(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans]
+            whole = [CharSpan(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in spans]
             new = text_record(text, whole + cut, lambda _: line, [offsets]).record
             return replace(record, sentences=new.sentences, passage=new.passage, is_edited=True)
         if not record.sentences[1:]:
@@ -244,23 +243,23 @@ class _Part:
 
     def _in_text(self, token: int, character: int) -> int:
         """Where a character of a token is in the record's own text."""
-        sizes = (len(characters(sign)) for sign in self.record.tokens[token])
+        sizes = (len(visible_characters(sign)) for sign in self.record.tokens[token])
         edges = list(accumulate(sizes, initial=self.edges[token]))
         return self.record.text.offsets[token][0] + bisect_left(edges, character)
 
-    def _spelt(self, name: Stretch) -> str:
+    def _spelt(self, name: CharSpan) -> str:
         pieces = (
             word[max(0, name.start - at) : max(0, name.end - at)]
             for word, at in zip(self.words, self.edges, strict=False)
         )
-        words = normalize("NFC", joined(filter(None, pieces)))
+        words = normalize("NFC", join_tokens(filter(None, pieces)))
         return f"[{quoted(words)[1:-1]}]{name.label}"
 
 
 class _Gold:
     def __init__(self, corpus: Corpus) -> None:
         self._records = [replace(record, is_edited=False) for record in corpus.records()]
-        self.parts: dict[int, _Part] = {}
+        self.parts: dict[int, _GoldRecord] = {}
         self.starts: list[list[int]] = []
         """For each sentence, where each token starts and the last ends."""
         at = 0
@@ -269,17 +268,17 @@ class _Gold:
                 cause = "the gold's entities have no offsets, so they cannot be corrected in place"
                 raise InputError(cause, _CONVERT.capitalize(), corpus.path)
             if record.sentences and not record.skipped:
-                part = self.parts[number] = _Part(record, at)
+                part = self.parts[number] = _GoldRecord(record, at)
                 firsts = accumulate((len(each.tokens) for each in record.sentences), initial=0)
                 self.starts += (part.edges[first : last + 1] for first, last in pairwise(firsts))
                 at = part.edges[-1]
         self._ordered = list(self.parts.values())
         self.characters = "".join(word for part in self._ordered for word in part.words)
 
-    def part_at(self, character: int) -> _Part:
+    def part_at(self, character: int) -> _GoldRecord:
         return self._ordered[bisect_right(self._ordered, character, key=lambda p: p.edges[0]) - 1]
 
-    def part_for(self, decision: Decision) -> _Part:
+    def part_for(self, decision: Decision) -> _GoldRecord:
         names = decision.was | decision.entities
         start, end = min(name.start for name in names), max(name.end for name in names)
         if end > (part := self.part_at(start)).edges[-1]:
@@ -331,5 +330,5 @@ def _try_out(target: Output, gold: _Gold) -> None:
         raise InputError(cause, remedy, record.path or corpus.path, record.line)
 
 
-def _over(name: Stretch, others: Iterable[Stretch]) -> list[Stretch]:
+def _overlapping(name: CharSpan, others: Iterable[CharSpan]) -> list[CharSpan]:
     return sorted(each for each in others if each.start < name.end and name.start < each.end)

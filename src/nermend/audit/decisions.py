@@ -18,13 +18,13 @@ from unicodedata import normalize
 import msgspec
 
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
-from nermend.core.display import joined, printable
+from nermend.core.display import join_tokens, printable
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats.files import BOM, LINE, MAX_LINE, File, require_supported
-from nermend.formats.jsons.values import values
-from nermend.formats.records import Stretch
-from nermend.scoring.recutting import characters
+from nermend.formats.json.syntax import stream_values
+from nermend.formats.records import CharSpan
+from nermend.inputs.retokenisation import visible_characters
 
 FORMAT, VERSION = "nermend decisions", 1
 
@@ -45,8 +45,8 @@ class Decision(NamedTuple):
     is_accepted: bool
     start: int
     end: int
-    was: frozenset[Stretch]
-    entities: frozenset[Stretch]
+    was: frozenset[CharSpan]
+    entities: frozenset[CharSpan]
     path: Path
     where: int | str
     """Its line or, in the report's download, words for it."""
@@ -60,7 +60,7 @@ def fingerprint(sentence: Sentence) -> str:
     return _Tokens.of(sentence).fingerprint
 
 
-def places(gold: Iterable[Document]) -> list[str]:
+def sentence_places(gold: Iterable[Document]) -> list[str]:
     """Where each sentence and its tokens lie in the whole gold, however that is cut.
 
     Each is the count of non-space characters before the sentence, and then a number whose bits are
@@ -68,13 +68,15 @@ def places(gold: Iterable[Document]) -> list[str]:
     """
     found, offset = [], 0
     for sentence in sentences_of(gold):
-        bits = "".join("1" + "0" * len(characters(token)) for token in sentence.tokens)
+        bits = "".join("1" + "0" * len(visible_characters(token)) for token in sentence.tokens)
         found.append(f"p{offset}-{int(bits or '0', 2):x}")
         offset += bits.count("0")
     return found
 
 
-def unambiguous(cell: str, sentence: Sentence, start: int, end: int, spans: Sequence[Span]) -> str:
+def disambiguate_cell(
+    cell: str, sentence: Sentence, start: int, end: int, spans: Sequence[Span]
+) -> str:
     """``cell`` if it reads back as these entities, and otherwise them with their positions."""
     tokens = _Tokens.of(sentence)
     with suppress(InputError):
@@ -83,7 +85,7 @@ def unambiguous(cell: str, sentence: Sentence, start: int, end: int, spans: Sequ
             return cell
 
     def spelt(span: Span) -> str:
-        text = joined(sentence.verbatim[span.start : span.end])
+        text = join_tokens(sentence.verbatim[span.start : span.end])
         is_plain = text.isprintable() and not re.search(r"[\[\]]", text) and 0 < len(text) < 100
         return f"[{text if is_plain else '…'}]{span.label}@{span.start}-{span.end}"
 
@@ -102,10 +104,10 @@ def read_decisions(path: StrPath, text: str, starts: Sequence[Sequence[int]]) ->
     """
     require_supported(path, "Save it as CSV")
     file, found = File(path), []
-    for where, row in _rows(file):
+    for where, row in _read_rows(file):
         try:
-            if word := _word(row.get("decision")):
-                found.append(_decision(row, word == "accept", text, starts, file.path, where))
+            if word := _parse_word(row.get("decision")):
+                found.append(_parse_decision(row, word == "accept", text, starts, file.path, where))
         except InputError as error:
             raise _error(error.cause, error.remedy, file.path, where) from error
     return found
@@ -120,7 +122,7 @@ class _Tokens(NamedTuple):
 
     @classmethod
     def of(cls, sentence: Sentence) -> "_Tokens":
-        words = list(map(characters, sentence.tokens))
+        words = list(map(visible_characters, sentence.tokens))
         return cls("".join(words), list(accumulate(map(len, words), initial=0)))
 
     @property
@@ -128,13 +130,13 @@ class _Tokens(NamedTuple):
         words = "\0".join(self.text[start:end] for start, end in pairwise(self.edges))
         return "s" + blake2s(words.encode(errors="surrogatepass"), digest_size=5).hexdigest()
 
-    def stretch(self, start: int, end: int, label: str = "") -> Stretch:
+    def stretch(self, start: int, end: int, label: str = "") -> CharSpan:
         if not 0 <= start < end < len(self.edges):
             cause = f"its sentence of {len(self.edges) - 1} tokens has none from {start} to {end}"
             raise InputError(cause, "Count them from 0, and leave out the end")
-        return Stretch(self.edges[start], self.edges[end], label)
+        return CharSpan(self.edges[start], self.edges[end], label)
 
-    def entities(self, cell: str, start: int, end: int) -> frozenset[Stretch]:
+    def entities(self, cell: str, start: int, end: int) -> frozenset[CharSpan]:
         """What a cell spells, in a row about the tokens from ``start`` to ``end``."""
         cell = re.sub(r"\A'(?=\s*[=+\-@])", "", cell).strip()
         if cell in ("O", "no name"):
@@ -149,9 +151,9 @@ class _Tokens(NamedTuple):
             raise InputError(f"{quoted(cell)} spells no entities", _SPELL)
         return frozenset(self._entity(part, row) for part in parts)
 
-    def _entity(self, spelt: re.Match[str], row: Stretch) -> Stretch:
+    def _entity(self, spelt: re.Match[str], row: CharSpan) -> CharSpan:
         """Words in the row's own stretch come before others, and whole tokens before parts."""
-        words, label = characters(spelt[1]), spelt[2]
+        words, label = visible_characters(spelt[1]), spelt[2]
         if spelt[3]:
             entity = self.stretch(int(spelt[3]), int(spelt[4]), label)
             there, ends = self.text[entity.start : entity.end], words.split("…")
@@ -161,12 +163,12 @@ class _Tokens(NamedTuple):
                 return entity
             cause = f"the tokens from {spelt[3]} to {spelt[4]} are not {quoted(spelt[1])}"
             raise InputError(cause, "Correct the positions after the @, or leave them out")
-        ranked: dict[tuple[bool, bool], list[Stretch]] = {}
+        ranked: dict[tuple[bool, bool], list[CharSpan]] = {}
         edges = set(self.edges)
         for match in re.finditer(f"(?={re.escape(words)})", self.text) if words else ():
             start, end = match.start(), match.start() + len(words)
             rank = start < row.end and row.start < end, {start, end} <= edges
-            ranked.setdefault(rank, []).append(Stretch(start, end, label))
+            ranked.setdefault(rank, []).append(CharSpan(start, end, label))
         if not ranked:
             cause = f"{quoted(spelt[1])} is not in its sentence"
             raise InputError(cause, "Spell it as the gold does, and save the table as UTF-8")
@@ -185,7 +187,7 @@ class _Entity(msgspec.Struct):
     label: str
 
 
-def _decision(
+def _parse_decision(
     row: Mapping[str, Any],
     is_accepted: bool,
     text: str,
@@ -193,11 +195,11 @@ def _decision(
     path: Path,
     where: int | str,
 ) -> Decision:
-    offset, tokens = _sentence(row, text, starts)
-    start, end = _number(row, "start"), _number(row, "end")
+    offset, tokens = _find_sentence(row, text, starts)
+    start, end = _parse_number(row, "start"), _parse_number(row, "end")
 
-    def entities(key: str) -> frozenset[Stretch]:
-        found: Iterable[Stretch]
+    def entities(key: str) -> frozenset[CharSpan]:
+        found: Iterable[CharSpan]
         if not is_accepted:
             found = ()
         elif key in _NEEDED:
@@ -208,14 +210,14 @@ def _decision(
             except msgspec.ValidationError as error:
                 raise InputError(f"{key!r} is no list of entities ({error})", _GIVE) from error
             found = (tokens.stretch(each.start, each.end, each.label) for each in given)
-        return frozenset(Stretch(offset + a, offset + b, label) for a, b, label in found)
+        return frozenset(CharSpan(offset + a, offset + b, label) for a, b, label in found)
 
     was, new = map(entities, ("gold", "suggested") if type(where) is int else ("was", "entities"))
     first, last, _ = tokens.stretch(start, end)
     return Decision(is_accepted, offset + first, offset + last, was, new, path, where)
 
 
-def _sentence(
+def _find_sentence(
     row: Mapping[str, Any], text: str, starts: Sequence[Sequence[int]]
 ) -> tuple[int, _Tokens]:
     """Without a place, the sentence must be one of the gold's own."""
@@ -226,7 +228,7 @@ def _sentence(
         lengths = map(len, f"{int(parts[2], 16):b}".split("1")[1:])
         edges = list(accumulate(lengths, initial=int(parts[1])))
     else:
-        number = _number(row, "sentence")
+        number = _parse_number(row, "sentence")
         edges = starts[number] if number < len(starts) else [0]
     if not (given := str(row.get("fingerprint") or "").strip().lower()):
         raise InputError("its fingerprint is missing", _RESTORE)
@@ -237,14 +239,14 @@ def _sentence(
     return edges[0], tokens
 
 
-def _word(cell: object) -> str:
+def _parse_word(cell: object) -> str:
     word = "" if cell is None else str(cell).strip()
     if as_typed(word) not in ("", "accept", "reject"):
         raise InputError(f"{quoted(word)} is no decision", "Write accept or reject, or nothing")
     return as_typed(word)
 
 
-def _number(row: Mapping[str, Any], key: str) -> int:
+def _parse_number(row: Mapping[str, Any], key: str) -> int:
     """Spreadsheets and data frames may give it decimals."""
     cell = str(row.get(key, "")).strip()
     if not (found := re.fullmatch(r"([0-9]{1,9})(?:[.,]00?)?", cell)):
@@ -252,7 +254,7 @@ def _number(row: Mapping[str, Any], key: str) -> int:
     return int(found[1])
 
 
-def _rows(file: File) -> Iterator[tuple[int | str, Mapping[str, Any]]]:
+def _read_rows(file: File) -> Iterator[tuple[int | str, Mapping[str, Any]]]:
     """A spreadsheet's old code page does no harm, unless it is in a cell that is used."""
     data = file.data()
     text = data.decode(json.detect_encoding(data), "replace").lstrip(BOM)
@@ -260,7 +262,7 @@ def _rows(file: File) -> Iterator[tuple[int | str, Mapping[str, Any]]]:
         yield from _table_rows(text, file.path)
         return
     try:
-        found = [value for value in values([text]) if value.body]
+        found = [value for value in stream_values([text]) if value.body]
     except InputError as error:
         raise InputError(error.cause, _GIVE, file.path, error.line) from error
     if not text.strip():
@@ -273,15 +275,15 @@ def _rows(file: File) -> Iterator[tuple[int | str, Mapping[str, Any]]]:
             case {"format": kind, "version": 1, "decisions": [*rows]} if kind == FORMAT:
                 for number, row in enumerate(rows, start=1):
                     where = f"decision {number}"
-                    yield where, _checked(row, _NEEDED[:1], file.path, where)
+                    yield where, _require_keys(row, _NEEDED[:1], file.path, where)
             case {"suspects": [*rows]}:  # what audit --json prints
                 for row in rows:
-                    yield value.line, _checked(row, _NEEDED, file.path, value.line)
+                    yield value.line, _require_keys(row, _NEEDED, file.path, value.line)
             case row:
-                yield value.line, _checked(row, _NEEDED, file.path, value.line)
+                yield value.line, _require_keys(row, _NEEDED, file.path, value.line)
 
 
-def _checked(row: Any, keys: Sequence[str], path: Path, where: int | str) -> Any:
+def _require_keys(row: Any, keys: Sequence[str], path: Path, where: int | str) -> Any:
     if lacking := [key for key in keys if not isinstance(row, dict) or key not in row]:
         raise _error(f"this lacks {listed(list(map(repr, lacking)))}", _GIVE, path, where)
     return row
@@ -299,7 +301,7 @@ def _table_rows(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, str]]
         key=lambda way: len(set(headings_in(lines[way[0]], way[1])).intersection(_NEEDED)),
     )
     headings = headings_in(lines[top], separator)
-    _checked(dict.fromkeys(headings), _NEEDED, path, line := top + 1)
+    _require_keys(dict.fromkeys(headings), _NEEDED, path, line := top + 1)
     for twice in (name for name in (*_NEEDED, "place") if headings.count(name) > 1):
         raise InputError(f"two columns are headed {twice!r}", "Rename one of them", path, line)
     reader = csv.reader(islice(lines, top, None), delimiter=separator, strict=True)

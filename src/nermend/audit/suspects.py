@@ -1,31 +1,54 @@
-"""How likely the gold is to be wrong, where repair or its own usage would edit it."""
+"""Finding label errors: ranking the gold's labels by how likely they are to be wrong."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import log, log1p
+from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from scipy.special import expit, logit
 
-from nermend.audit.decisions import fingerprint, unambiguous
-from nermend.audit.edits import Edit, Names, in_gold_types, repair_edits, within
-from nermend.audit.usage import TokenUsage, Usage
-from nermend.core import Document, Sentence, sentences_of
-from nermend.core.display import Unit, counted, described, excerpt, text_of
-from nermend.core.overlaps import counted_from
-from nermend.core.strings import folded
-from nermend.core.text import Tokens
-from nermend.repair import Fit
+from nermend.audit.decisions import disambiguate_cell, fingerprint, sentence_places
+from nermend.audit.suggestions import (
+    Spans,
+    StringLabels,
+    Suggestion,
+    TokenLabels,
+    map_to_gold_types,
+    repair_suggestions,
+    spans_within,
+)
+from nermend.core import Document, Progress, Sentence, sentences_of, silent
+from nermend.core.display import Unit, counted, describe, excerpt, text_of
+from nermend.core.documents import Tokens, labels_of, regroup, shift_spans, sizes_of
+from nermend.core.errors import locate_errors
+from nermend.core.outputs import StrPath
+from nermend.core.phrases import fold_case
+from nermend.formats import Reading, Scheme
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import read_gold
+from nermend.formats.tables import check_table, write_table
+from nermend.inputs.reading import (
+    gold_pair,
+    read_pairs,
+    require_different,
+    require_one_standard_input,
+)
+from nermend.languages import Language
+from nermend.repair import Fit, fit
+from nermend.repair.fitting import check_options
+from nermend.scoring import Align, read_pair, score
+from nermend.taggers.system import Recipe
+from nermend.taggers.systems import sources_of
 
-COLUMNS = (
+SUSPECT_COLUMNS = (
     *("sentence", "line", "start", "end", "text", "gold", "suggested"),
     *("score", "reasons", "context", "decision", "fingerprint", "place"),
 )
-
 _SCOPES = {
     Unit.DOCUMENT: ("elsewhere in this document", "in other documents"),
     Unit.RUN: ("nearby", "further off"),
@@ -36,9 +59,16 @@ _UNWEIGHED = 0.1, 0.9
 """The beliefs in the gold and in repair's suggestion, with too little text to learn from."""
 _FEW_EDITS, _FEW_OF_TYPE = 50, 5
 """Rates are smoothed as if by so many more entities."""
+BIAS = -2.88
+"""From ``benchmarks/audit.py --only tune``."""
+
+_TOO_LITTLE = (
+    "The gold is too small to learn from, so only strings that it labels in two ways are found. "
+    "Give a tagger's output too."
+)
 
 
-class Evidence(NamedTuple):
+class SuspectFeatures(NamedTuple):
     belief: float
     """Repair's log-odds for the suggestion. The taggers and their scores count through repair."""
     doubt: float
@@ -67,11 +97,9 @@ class Evidence(NamedTuple):
     """How much more often it differs on the gold's type here than on any."""
 
 
-WEIGHTS = Evidence(
+WEIGHTS = SuspectFeatures(
     0.17, 0.18, 0.29, 0.30, 0.85, 0.92, 0.58, -0.18, -1.42, 0.44, -0.57, -0.46, -0.74
 )
-BIAS = -2.88
-"""From ``benchmarks/audit.py --only tune``."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +107,9 @@ class Suspect:
     index: int
     """Of its sentence in the file."""
     sentence: Sentence
-    gold: Names
-    suggested: Names
-    evidence: Evidence
+    gold: Spans
+    suggested: Spans
+    evidence: SuspectFeatures
     reasons: tuple[str, ...]
     place: str = field(default="", kw_only=True)
     """Of its sentence in the whole gold, as ``decisions.places`` gives it."""
@@ -106,19 +134,19 @@ class Suspect:
             *(round(self.score, 4), list(self.reasons), excerpt(sentence, start, end)),
             *("", fingerprint(sentence), self.place),
         )
-        return dict(zip(COLUMNS, values, strict=True))
+        return dict(zip(SUSPECT_COLUMNS, values, strict=True))
 
-    def _cell(self, names: Names) -> str:
+    def _cell(self, names: Spans) -> str:
         where = self.sentence, self.start, self.end, names
-        return unambiguous(_spelt(*where), *where)
+        return disambiguate_cell(_format_spans(*where), *where)
 
 
-def suspects_of(
+def find_suspects(
     gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
 ) -> tuple[Suspect, ...]:
     """The most suspect first. ``fitted`` is a repair that was cross-validated on this gold."""
     taken, kept = set[tuple[int, int]](), []
-    for each in sorted(weigh_edits(gold, predictions, fitted), key=lambda each: -each.score):
+    for each in sorted(weigh_suggestions(gold, predictions, fitted), key=lambda each: -each.score):
         tokens = {(each.index, at) for at in range(each.start, each.end)}
         if taken.isdisjoint(tokens):
             taken |= tokens
@@ -126,53 +154,55 @@ def suspects_of(
     return tuple(kept)
 
 
-def weigh_edits(
+def weigh_suggestions(
     gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
 ) -> Iterator[Suspect]:
     """Every suggestion, in the order of the text. Some overlap."""
-    judge = _Judge(gold, predictions, fitted)
+    judge = _Ranker(gold, predictions, fitted)
     return map(judge.suspect, judge.edits)
 
 
-class _Judge:
+class _Ranker:
     def __init__(
         self, gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
     ) -> None:
         self._sentences = sentences = list(sentences_of(gold))
         self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
-        self._taggings = [in_gold_types(gold, each) for each in predictions]
-        self._repairs = set(repair_edits(gold, fitted) if predictions or fitted.beliefs else ())
-        strings = {folded(each.words(span)) for each in sentences for span in each.spans}
+        self._taggings = [map_to_gold_types(gold, each) for each in predictions]
+        self._repairs = set(
+            repair_suggestions(gold, fitted) if predictions or fitted.beliefs else ()
+        )
+        strings = {fold_case(each.words(span)) for each in sentences for span in each.spans}
         # A string that the taggers read as the gold does is more likely to have two meanings.
         unusual = (
             each
-            for each in Usage(gold, strings).edits()
+            for each in StringLabels(gold, strings).edits()
             if 2 * self._votes(each).count(each.gold) <= len(predictions)
         )
         self.edits = sorted(self._repairs.union(unusual))
-        self._usage = Usage(gold, map(self._string, self.edits))
+        self._usage = StringLabels(gold, map(self._string, self.edits))
         self._documents = [number for number, each in enumerate(gold) for _ in each.sentences]
-        self._token_usage = lru_cache(1)(lambda number: TokenUsage(gold[number]))
+        self._token_usage = lru_cache(1)(lambda number: TokenLabels(gold[number]))
         self._repeats = Counter(key for key, _ in {(self._key(x), x[:3]) for x in self.edits})
         self._kinds = Counter(each.kind for each in self._repairs)
         self._types = Counter(span.label for each in sentences for span in each.spans)
         self._doubted = Counter(span.label for each in self._repairs for span in each.gold)
 
-    def suspect(self, edit: Edit) -> Suspect:
+    def suspect(self, edit: Suggestion) -> Suspect:
         index, start, end, gold, suggested = edit
         sentence, reasons, support = self._sentences[index], _agreement(edit, self._votes(edit)), []
         for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
-            new, old = (counts[counted_from(start, names)] for names in (suggested, gold))
+            new, old = (counts[shift_spans(start, names)] for names in (suggested, gold))
             support.append((new - old) / (counts.total() + 0.5))
             if new:
                 words = text_of(sentence, start, end)
-                label = _spelt(sentence, start, end, suggested) if suggested else "no name"
+                label = _format_spans(sentence, start, end, suggested) if suggested else "no name"
                 reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
         kept, belief = _UNWEIGHED if edit in self._repairs else _UNWEIGHED[::-1]
         if self._fitted.beliefs:
             kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
             if edit in self._repairs:
-                reasons.append(_opinion("repair", kept, belief))
+                reasons.append(_format_belief("repair", kept, belief))
         elif not reasons:
             reasons.append("the built-in repairer reads it so")
         encoder = 0.0
@@ -180,9 +210,9 @@ class _Judge:
             chances = edit.chances(self._fitted.encoder_beliefs.get(index, ()))
             encoder = _log_odds(1 - chances[0], _ENCODER_DOUBT)
             if chances[1] > chances[0]:
-                reasons.append(_opinion("the encoder", *chances))
+                reasons.append(_format_belief("the encoder", *chances))
         tokens = self._token_usage(self._documents[index]).support(sentence, edit) or [0.0]
-        evidence = Evidence(
+        evidence = SuspectFeatures(
             _log_odds(belief, _SUREST) * bool(suggested),
             _log_odds(1 - kept, 1 - _FAINTEST) * bool(suggested),
             encoder,
@@ -199,8 +229,10 @@ class _Judge:
         )
         return Suspect(index, sentence, gold, suggested, evidence, tuple(reasons))
 
-    def _votes(self, edit: Edit) -> list[Names]:
-        return [within(each[edit.sentence].spans, edit.start, edit.end) for each in self._taggings]
+    def _votes(self, edit: Suggestion) -> list[Spans]:
+        return [
+            spans_within(each[edit.sentence].spans, edit.start, edit.end) for each in self._taggings
+        ]
 
     def _type_rate(self, label: str) -> float:
         mean = (self._doubted.total() + 1) / (self._types.total() + 1)
@@ -208,15 +240,15 @@ class _Judge:
             (self._doubted[label] / mean + _FEW_OF_TYPE) / (self._types[label] + _FEW_OF_TYPE)
         )
 
-    def _string(self, edit: Edit) -> Tokens:
-        return folded(self._sentences[edit.sentence].tokens[edit.start : edit.end])
+    def _string(self, edit: Suggestion) -> Tokens:
+        return fold_case(self._sentences[edit.sentence].tokens[edit.start : edit.end])
 
-    def _key(self, edit: Edit) -> tuple[str, ...]:
+    def _key(self, edit: Suggestion) -> tuple[str, ...]:
         """Its last word, and the gold's types there."""
         return self._string(edit)[-1], *(span.label for span in edit.gold)
 
 
-def _agreement(edit: Edit, votes: Sequence[Names]) -> list[str]:
+def _agreement(edit: Suggestion, votes: Sequence[Spans]) -> list[str]:
     if not (agreeing := votes.count(edit.suggested)):
         return []
     if len(votes) > 1:
@@ -230,13 +262,110 @@ def _log_odds(chance: float, most: float) -> float:
     return float(logit(min(max(chance, _FAINTEST), most)))
 
 
-def _opinion(reader: str, gold: float, suggested: float) -> str:
+def _format_belief(reader: str, gold: float, suggested: float) -> str:
     if not gold and suggested == 1:
         return f"{reader}, without seeing this label, finds no name here"
     return f"{reader}, without seeing this label, gives it {min(suggested, 0.99):.0%}"
 
 
-def _spelt(sentence: Sentence, start: int, end: int, names: Names) -> str:
+def _format_spans(sentence: Sentence, start: int, end: int, names: Spans) -> str:
     if [(span.start, span.end) for span in names] == [(start, end)]:
         return names[0].label
-    return described(sentence, names) if names else "O"
+    return describe(sentence, names) if names else "O"
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    suspects: tuple[Suspect, ...]
+    """The most suspect first. No two overlap."""
+    names: int
+    """How many the gold has."""
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"names": self.names, "suspects": [each.to_dict() for each in self.suspects]}
+
+
+def audit(
+    gold: Sequence[Document],
+    predictions: Sequence[Sequence[Document]] = (),
+    *,
+    train: Sequence[Document] | None = None,
+    encoder: StrPath | None = None,
+    language: Language | str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Audit:
+    """Rank the labels that are probably wrong. No tagger or encoder may have learnt the gold."""
+    fitted = fit(
+        gold,
+        *outputs_to_repair(gold, predictions),
+        train=train,
+        encoder=encoder,
+        language=language,
+        seed=seed,
+        progress=progress,
+    )
+    found, where = find_suspects(gold, predictions, fitted), sentence_places(gold)
+    suspects = tuple(replace(each, place=where[each.index]) for each in found)
+    notes = () if predictions or fitted.beliefs else (_TOO_LITTLE,)
+    return Audit(suspects, sizes_of(gold)["names"], notes)
+
+
+def audit_files(
+    gold: StrPath,
+    predictions: Sequence[StrPath] = (),
+    *,
+    output: StrPath | None = None,
+    train: StrPath | None = None,
+    encoder: StrPath | None = None,
+    language: Language | str | None = None,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> Audit:
+    """``output`` names a table of the suspects."""
+    check_options(encoder, None)
+    check_table(output, [gold, train, *predictions, *sources_of(Recipe(encoder=encoder))])
+    require_one_standard_input(gold, train, *predictions)
+    require_different(gold, predictions, reading)
+    training = None if train is None else read_gold(train, reading)
+    how: dict[str, Any] = {"align": align, "scheme": scheme, **reading}
+    if predictions:
+        types = labels_of(training or ())
+        pairs = list(read_pairs(gold, predictions, train_types=types, **how).values())
+    elif is_both := bool(reading.get("pred_column")):
+        pairs = [read_pair(gold, **how)]
+    else:
+        pairs = [gold_pair(Corpus(gold, reading))]
+    with locate_errors(gold):
+        outputs = [pair.predicted for pair in pairs if predictions or is_both]
+        result = audit(
+            pairs[0].gold,
+            outputs,
+            train=training,
+            encoder=encoder,
+            language=language,
+            seed=seed,
+            progress=progress,
+        )
+    if output is not None:
+        write_table(Path(output), SUSPECT_COLUMNS, (each.to_dict() for each in result.suspects))
+    notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def outputs_to_repair(
+    gold: Sequence[Document], predictions: Sequence[Sequence[Document]]
+) -> Sequence[Sequence[Document]]:
+    """The best tagger leads, since repair reads its scores most closely. With none, repair starts
+    from no entities."""
+
+    def f1(predicted: Sequence[Document]) -> float:
+        return score(gold, regroup(map_to_gold_types(gold, predicted), gold)).overall.f1
+
+    if not predictions:
+        return [regroup((each.untagged() for each in sentences_of(gold)), gold)]
+    return sorted(predictions, key=f1, reverse=True)

@@ -11,7 +11,12 @@ from typing import Annotated, NoReturn, TextIO
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import audit, compare, convert, diagnose, mend, page, run, study, train, why
+from nermend.cli import analyze as diagnose
+from nermend.cli import audit, compare, convert, study, train
+from nermend.cli import explain as why
+from nermend.cli import repair as mend
+from nermend.cli import report as page
+from nermend.cli import tag as run
 from nermend.cli.correct import correct_command
 from nermend.cli.terminal import say, set_encoding
 from nermend.core import InputError

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.reading import with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say, say_json, showing_progress
 from nermend.core.display import counted
 from nermend.formats import Reading

@@ -1,4 +1,4 @@
-"""The commands that set taggings side by side: compare and drop."""
+"""``nermend compare``: which tagger is better, and the gates for CI."""
 
 import sys
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from nermend.cli import options
-from nermend.cli.reading import with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say_json
 from nermend.core import InputError
 from nermend.core.display import printable

@@ -5,8 +5,8 @@ from string import ascii_uppercase
 from nermend.cli.terminal import say, say_table
 from nermend.comparison import Comparison, Difference, Drop, Outcome
 from nermend.comparison.drop import UNSEEN
-from nermend.core.display import described, percent, points
-from nermend.scoring.tables import HEADINGS, cells
+from nermend.core.display import describe, percent, points
+from nermend.scoring.scores import HEADINGS, cells
 
 _MOST_SLICES = 6
 
@@ -19,7 +19,10 @@ def show_comparison(result: Comparison, examples: int) -> None:
     say("")
     letters = dict(zip(result.scores, ascii_uppercase, strict=False))
     headings = "change", "F1", "interval", "p", "fixed", "broke", "spurious"
-    pairs = ((f"{letters[d.first]} to {letters[d.second]}", *_row(d)) for d in result.differences)
+    pairs = (
+        (f"{letters[d.first]} to {letters[d.second]}", *_format_difference(d))
+        for d in result.differences
+    )
     say_table([headings, *pairs])
     method = f"{100 * (1 - result.alpha):g}% intervals from {result.unit.counted(result.units)}"
     if (count := len(result.differences)) > 1:
@@ -63,7 +66,7 @@ def _show_scores(result: Comparison) -> None:
     say_table([*rows, best] if result.differences else [row[:-1] for row in rows])
 
 
-def _row(each: Difference) -> list[str]:
+def _format_difference(each: Difference) -> list[str]:
     counts = each.outcomes
     return [
         points(each.f1),
@@ -80,7 +83,7 @@ def _show_changes(result: Comparison, each: Difference, examples: int) -> None:
         for change in changes:
             old, new = change.first, change.second
             sides = old.predicted, new.predicted, new.gold
-            was, now, gold = (described(new.sentence, spans) for spans in sides)
+            was, now, gold = (describe(new.sentence, spans) for spans in sides)
             say(
                 f"  {outcome.replace('_', ' ')}, line {new.line}: {new.context}",
                 f"    from {was} to {now}" + f"; gold {gold}" * (new.predicted != new.gold),

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.reading import PREDICTION, with_reading
-from nermend.cli.summaries import in_words
-from nermend.cli.terminal import note, say, say_json
+from nermend.cli.options import PREDICTION, with_reading
+from nermend.cli.terminal import describe_sizes, note, say, say_json
 from nermend.core import InputError
 from nermend.formats import Reading, Scheme, convert
 from nermend.formats.converting import Converted
@@ -42,14 +41,14 @@ def convert_command(
     if augment and (jobs != 1 or scheduler):
         raise InputError("--augment runs in one process", "Leave out --jobs and --scheduler")
     if augment:
-        from nermend.live.augmenting import augment_file
+        from nermend.live.training import augment_file
 
         job = partial(augment_file, seed=seed, **shares)
     elif shares:
         raise InputError(f"--{min(shares)} is for --augment", "Add that, or leave it out")
-    result = job(source, output, to=to, scheme=scheme, drop=options.listed(drop), **reading)
+    result = job(source, output, to=to, scheme=scheme, drop=options.split_commas(drop), **reading)
     note(result.notes)
     if as_json:
         say_json({**result.sizes, "output": output})
     else:
-        say(f"Converted {in_words(result.sizes)}.", f"Wrote {output}")
+        say(f"Converted {describe_sizes(result.sizes)}.", f"Wrote {output}")

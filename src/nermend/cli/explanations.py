@@ -6,7 +6,7 @@ from nermend.cli.terminal import say, say_table
 from nermend.core.display import counted, percent
 from nermend.explain import Case, Cause, Explanation, Verdict
 from nermend.explain.cases import MEANINGS
-from nermend.explain.tallies import Tally
+from nermend.explain.result import CaseTotals
 
 _SHARES = {
     "seen": "of the name tokens were seen in training with the same type",
@@ -64,7 +64,7 @@ def show_cases(topic: str, cases: Sequence[Case], most: int | None) -> None:
         )
 
 
-def _show_groups(title: str, groups: Mapping[str, Tally]) -> None:
+def _show_groups(title: str, groups: Mapping[str, CaseTotals]) -> None:
     if not groups:
         return
     rows = [(title, "gold", "right", *Verdict, "if unseen")]

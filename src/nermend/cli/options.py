@@ -1,18 +1,21 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share, such as those that say how to read files."""
 
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats import Scheme
+from nermend.formats import Reading, Scheme
 from nermend.formats.records import Content
+from nermend.formats.registry import ENTRIES
 from nermend.languages import Language
 from nermend.scoring import Align
 
 PLACES = "A file, a folder, or - for standard input."
-
 # Paths stay strings: the library gives the one message for a file that cannot be read.
 Gold = Annotated[
     str,
@@ -51,7 +54,6 @@ Seed = Annotated[
     int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="For every random choice.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-
 KINDS = (
     "hmm, lookup, logreg, crf-fixed, crf-tuned, context-fw, context-bw, context-bi, bilstm-crf, "
     "gated, transformer or transformer-word"
@@ -87,7 +89,6 @@ Preset = Annotated[
 Epochs = Annotated[
     int | None, Option("--epochs", metavar="N", help="Default: set by the system and the text.")
 ]
-
 TAGGER_FORMS = (
     "A folder from train, hf:MODEL, spacy:PIPELINE, text:module:function or py:module:function."
 )
@@ -114,8 +115,14 @@ Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 ]
 
+Command = Callable[..., None]
+FORMATS = ", ".join(entry.name for entry in ENTRIES)
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+PREDICTION = "pred_layout", "pred_encoding", "pred_column"
+"""What a command that reads no prediction goes without."""
 
-def list_size(text: str) -> int | Literal["auto"]:
+
+def parse_list_size(text: str) -> int | Literal["auto"]:
     if text == "auto":
         return "auto"
     if not text.isdecimal() or len(text) > 9:
@@ -123,6 +130,76 @@ def list_size(text: str) -> int | Literal["auto"]:
     return int(text)
 
 
-def listed(values: list[str] | None) -> list[str]:
+def split_commas(values: list[str] | None) -> list[str]:
     """The values of an option that may be repeated, or list several with commas."""
     return [part.strip() for value in values or () for part in value.split(",")]
+
+
+def _make_option(flag: str, metavar: str, text: str, kind: Any = str | None) -> Any:
+    return Annotated[kind, Option(flag, metavar=metavar, help=text)]
+
+
+_READING_OPTIONS = {
+    "layout": _make_option("--format", "NAME", f"If its name and lines do not tell: {FORMATS}."),
+    "encoding": _make_option("--encoding", "NAME", "Of the files; UTF-8 if not given."),
+    "separator": _make_option("--separator", "TEXT", "What parts the columns, such as ; or tab."),
+    "token_column": _make_option(
+        "--token-column", "COL", "A heading, a JSON key, or a number from 1."
+    ),
+    "tag_column": _make_option(
+        "--tag-column", "COL", "The gold's; two, as in 3,4, for nested names."
+    ),
+    "pred_layout": _make_option("--pred-format", "NAME", "As --format, for PRED."),
+    "pred_encoding": _make_option("--pred-encoding", "NAME", "If PRED's is not --encoding."),
+    "pred_column": _make_option(
+        "--pred-column", "COL", "As --tag-column, for PRED; a/b if they differ."
+    ),
+    "labels": _make_option(
+        "--labels", "O,B-PER,...", "The tags, in order, for a file or hf: model that has numbers."
+    ),
+    "map": _make_option(
+        "--map", "OLD=NEW,...", "Rename or merge types; OLD=O ignores one.", list[str] | None
+    ),
+}
+
+
+def with_reading(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command these options in place of its keyword-only parameter ``reading``."""
+    names = [name for name in _READING_OPTIONS if name not in without]
+
+    def decorated(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: value for name in names if (value := arguments.pop(name)) is not None}
+            command(**arguments, reading=_parse_reading(given))
+
+        parameters: list[inspect.Parameter] = []
+        for old in inspect.signature(command).parameters.values():
+            new = (old.replace(name=n, annotation=_READING_OPTIONS[n], default=None) for n in names)
+            parameters += new if old.name == "reading" else [old]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorated
+
+
+def _parse_reading(given: Any) -> Reading:
+    if "separator" in given:
+        given["separator"] = _SEPARATORS.get(given["separator"], given["separator"])
+    if "labels" in given:
+        given["labels"] = [label.strip() for label in given["labels"].split(",")]
+    if "map" in given:
+        given["map"] = _parse_type_map(",".join(given["map"]))
+    reading: Reading = given
+    return reading
+
+
+def _parse_type_map(text: str) -> dict[str, str]:
+    types: dict[str, str] = {}
+    for rule in text.split(","):
+        old, equals, new = (part.strip() for part in rule.partition("="))
+        if not (old and equals) or types.setdefault(old, new) != new:
+            cause = f"--map {quoted(rule)} does not give a type one new name"
+            raise InputError(cause, "Write it as in --map PERSON=PER,GPE=LOC,DATE=O")
+    return types

@@ -2,8 +2,8 @@
 
 from nermend.cli.terminal import say, say_table
 from nermend.core.display import counted
-from nermend.study import Findings, Judged, Outcome
-from nermend.study.result import PEOPLE_PER_ITEM, Part
+from nermend.study import JudgedItem, StudyResult, VoteOutcome
+from nermend.study.judging import PEOPLE_PER_ITEM, Proportion
 
 _CHECKS = {
     "repeated": "answered the repeated item in two ways",
@@ -19,15 +19,15 @@ _VERSUS = (
     "it gives the majority's label",
 )
 _GROUPS = {
-    (1, Outcome.CORRECT): "Error class 1: the tagger was wrong, and people were right",
-    (2, Outcome.WRONG): "Error class 2: the tagger was wrong, and so were people",
-    (2, Outcome.NO_MAJORITY): "Error class 2: the tagger was wrong, and people had no majority",
-    (None, Outcome.WRONG): "The tagger was right, and people were wrong",
-    (None, Outcome.NO_MAJORITY): "The tagger was right, and people had no majority",
+    (1, VoteOutcome.CORRECT): "Error class 1: the tagger was wrong, and people were right",
+    (2, VoteOutcome.WRONG): "Error class 2: the tagger was wrong, and so were people",
+    (2, VoteOutcome.NO_MAJORITY): "Error class 2: the tagger was wrong, and people had no majority",
+    (None, VoteOutcome.WRONG): "The tagger was right, and people were wrong",
+    (None, VoteOutcome.NO_MAJORITY): "The tagger was right, and people had no majority",
 }
 
 
-def show_findings(findings: Findings, examples: int) -> None:
+def show_study_result(findings: StudyResult, examples: int) -> None:
     _show_people(findings)
     if not findings.items:
         return
@@ -36,7 +36,7 @@ def show_findings(findings: Findings, examples: int) -> None:
     for title, is_right in (("tagger right", True), ("tagger wrong", False)):
         counts = findings.outcomes(tagger_right=is_right).values()
         total = sum(counts)
-        rows.append([title, f"{total:,}", *(f"{n:,}{_share(n, total)}" for n in counts)])
+        rows.append([title, f"{total:,}", *(f"{n:,}{_format_share(n, total)}" for n in counts)])
     say_table(rows)
     say("Where the tagger is wrong, error class 1 is people right, and class 2 is the rest.")
     if found := findings.agreement:
@@ -47,7 +47,7 @@ def show_findings(findings: Findings, examples: int) -> None:
             f"and shared a label {found.overlapping:.0%}.{alpha}",
             "",
         )
-    columns = (map(_part, findings.versus(name)) for name in findings.taggers)
+    columns = (map(_format_proportion, findings.versus(name)) for name in findings.taggers)
     say_table([("", *findings.taggers), *zip(_VERSUS, *columns, strict=True)])
     for group, title in _GROUPS.items():
         members = [each for each in findings.items if (each.error_class, each.outcome) == group]
@@ -57,7 +57,7 @@ def show_findings(findings: Findings, examples: int) -> None:
                 _show_item(each)
 
 
-def _show_people(findings: Findings) -> None:
+def _show_people(findings: StudyResult) -> None:
     key, kept = findings.key, len(findings.people)
     everyone = kept + len({each.person for each in findings.dropped})
     say(
@@ -71,7 +71,7 @@ def _show_people(findings: Findings) -> None:
         say(f"  Pages that still need {PEOPLE_PER_ITEM} people: {pages}.")
 
 
-def _show_item(each: Judged) -> None:
+def _show_item(each: JudgedItem) -> None:
     item, votes = each.item, ", ".join(f"{n} {label}" for label, n in each.votes.most_common())
     say(
         f"  line {item.line}: {item.context}",
@@ -80,9 +80,9 @@ def _show_item(each: Judged) -> None:
     )
 
 
-def _part(part: Part) -> str:
-    return f"{part.number:,} of {part.of:,}{_share(*part)}"
+def _format_proportion(part: Proportion) -> str:
+    return f"{part.number:,} of {part.of:,}{_format_share(*part)}"
 
 
-def _share(number: int, total: int) -> str:
+def _format_share(number: int, total: int) -> str:
     return f" ({number / total:.1%})" if total else ""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.reading import with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say, say_json
 from nermend.core import InputError
 from nermend.core.display import counted
@@ -57,7 +57,7 @@ def make_command(
         batch=batch,
         level=level,
         language=language,
-        meanings=dict(map(_meaning, describe or ())),
+        meanings=dict(map(_parse_meaning, describe or ())),
         seed=seed,
     )
     study = make_study(
@@ -108,7 +108,7 @@ def score_command(
     as_json: options.Json = False,
 ) -> None:
     """Drop those who fail the checks, take majorities, and set people beside taggers."""
-    from nermend.cli.studies import show_findings
+    from nermend.cli.studies import show_study_result
     from nermend.study import score_study
 
     findings = score_study(
@@ -126,12 +126,12 @@ def score_command(
     if as_json:
         say_json(findings.to_dict())
         return
-    show_findings(findings, examples)
+    show_study_result(findings, examples)
     if output:
         say("", f"Wrote {output}")
 
 
-def _meaning(rule: str) -> tuple[str, str]:
+def _parse_meaning(rule: str) -> tuple[str, str]:
     label, equals, text = rule.partition("=")
     if not equals:
         cause = f"--describe {quoted(rule)} has no ="

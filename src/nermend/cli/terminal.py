@@ -1,5 +1,7 @@
 """Results go to standard output; notes and progress to standard error. All text stays text."""
 
+from __future__ import annotations
+
 import io
 import json
 import sys
@@ -10,7 +12,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from nermend.core import InputError, Progress
-from nermend.core.display import printable
+from nermend.core.display import counted, printable
 
 
 def set_encoding(*, is_data: bool = False) -> None:
@@ -89,3 +91,19 @@ def showing_progress() -> Iterator[Progress]:
         finally:
             if console.is_interactive:
                 bars.stop()
+
+
+@contextmanager
+def running_tagger(tagger: str | None, cache: str | None, *files: str | None) -> Iterator[Progress]:
+    """Show progress, and each round of calls before it is made. ``files`` are the command's own."""
+    from nermend.taggers.loading import check_cache
+    from nermend.taggers.text import call_settings
+
+    check_cache(cache, tagger, files)
+    with showing_progress() as progress, call_settings(cache, lambda line: note([line]), progress):
+        yield progress
+
+
+def describe_sizes(sizes: Mapping[str, int]) -> str:
+    sentences, tokens, names = (counted(sizes[f"{n}s"], n) for n in ("sentence", "token", "name"))
+    return f"{sentences} and {tokens}, with {names}"

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.reading import PREDICTION, with_reading
-from nermend.cli.summaries import in_words, show_score
-from nermend.cli.terminal import note, say, say_json, showing_progress
+from nermend.cli.analyze import show_score
+from nermend.cli.options import PREDICTION, with_reading
+from nermend.cli.terminal import describe_sizes, note, say, say_json, showing_progress
 from nermend.core.display import percent
 from nermend.formats import Reading
 
@@ -65,7 +65,7 @@ def train_command(
     if as_json:
         say_json({**trained.to_dict(), "tagger": output})
         return
-    say(f"Trained on {in_words(trained.sizes)} ({', '.join(trained.tagger.types)}).")
+    say(f"Trained on {describe_sizes(trained.sizes)} ({', '.join(trained.tagger.types)}).")
     if (history := trained.tagger.summary.history) and history.dev:
         best = percent(max(history.dev))
         say(f"Kept epoch {history.kept} of {history.epochs}, with token F1 {best} on dev.")

@@ -1,14 +1,13 @@
 """Which of several taggers is better, and why one does worse on another text."""
 
-from nermend.comparison.changes import Change, Outcome
-from nermend.comparison.drop import Drop, split_drop
-from nermend.comparison.files import compare_files, drop_files
-from nermend.comparison.job import compare
-from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference
-from nermend.scoring.several import read_pairs
+from nermend.analysis.error_table import Outcome
+from nermend.comparison.drop import Drop, drop_files, split_drop
+from nermend.comparison.result import ChangedEntity, Comparison, Difference, Oracle, SliceDifference
+from nermend.comparison.taggers import compare, compare_files
+from nermend.inputs.reading import read_pairs
 
 __all__ = [
-    "Change",
+    "ChangedEntity",
     "Comparison",
     "Difference",
     "Drop",

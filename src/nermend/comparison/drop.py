@@ -8,22 +8,28 @@ orders: its Shapley value.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
 
-from nermend.analysis.classes import Kind, classify
+from nermend.analysis.error_table import ErrorClass, classify_entities
 from nermend.core import Document, InputError
-from nermend.core.display import percent, points
-from nermend.core.text import paired
-from nermend.scoring import Counts
-from nermend.scoring.counts import ratio
-from nermend.scoring.familiarity import Familiarity
+from nermend.core.counts import ratio
+from nermend.core.display import counted, percent, points
+from nermend.core.documents import labels_of, pair_sentences
+from nermend.core.outputs import StrPath
+from nermend.core.phrases import SeenEntities
+from nermend.formats import Reading, Scheme
+from nermend.formats.documents import read_gold
+from nermend.inputs.checks import type_notes
+from nermend.inputs.reading import require_one_standard_input
+from nermend.scoring import Align, Counts, read_pair, score
 
 UNSEEN, TYPES, REST = PARTS = "unseen", "types", "rest"
 
 
-class Cell(NamedTuple):
+class EntityKind(NamedTuple):
     label: str
     is_unseen: bool
 
@@ -32,7 +38,7 @@ class Cell(NamedTuple):
 class Profile:
     """A test set's gold names by kind. A wrong name counts with the gold name that it overlaps."""
 
-    cells: Mapping[Cell, Counts]
+    cells: Mapping[EntityKind, Counts]
     spurious: int
 
     @property
@@ -118,16 +124,16 @@ def split_drop(
     train: Iterable[Document] | None = None,
 ) -> Drop:
     """Split the change in one tagger's F1 between two test sets. ``train`` is its training text."""
-    known = None if train is None else Familiarity(train)
-    first = _profile(first_gold, first_predicted, known, "first")
-    second = _profile(second_gold, second_predicted, known, "second")
+    known = None if train is None else SeenEntities(train)
+    first = _build_profile(first_gold, first_predicted, known, "first")
+    second = _build_profile(second_gold, second_predicted, known, "second")
     parts, orders = dict.fromkeys(PARTS, 0.0), list(permutations(PARTS))
     for order in orders:
         sources = dict.fromkeys(PARTS, (first, second))
         for part in order:
-            before = _f1(sources)
+            before = _simulate_f1(sources)
             sources[part] = second, first
-            parts[part] += (_f1(sources) - before) / len(orders)
+            parts[part] += (_simulate_f1(sources) - before) / len(orders)
     parts = {part: round(value, 14) + 0.0 for part, value in parts.items()}  # no -0.00
     if known:
         return Drop(first, second, parts)
@@ -135,26 +141,33 @@ def split_drop(
     return Drop(first, second, parts, ("Without --train, unseen names are part of the rest.",))
 
 
-def _profile(
-    gold: Sequence[Document], predicted: Sequence[Document], known: Familiarity | None, which: str
+def _build_profile(
+    gold: Sequence[Document], predicted: Sequence[Document], known: SeenEntities | None, which: str
 ) -> Profile:
-    wanted, given, correct, spurious = Counter[Cell](), Counter[Cell](), Counter[Cell](), 0
-    for index, pair in enumerate(paired(gold, predicted)):
+    wanted, given, correct, spurious = (
+        Counter[EntityKind](),
+        Counter[EntityKind](),
+        Counter[EntityKind](),
+        0,
+    )
+    for index, pair in enumerate(pair_sentences(gold, predicted)):
         spurious += len(pair[1].unplaced)
-        for name in classify(index, *pair):
-            if name.kind is Kind.SPURIOUS:
+        for name in classify_entities(index, *pair):
+            if name.kind is ErrorClass.SPURIOUS:
                 spurious += 1
                 continue
             span = name.gold[0]
-            cell = Cell(span.label, known is not None and known.is_new(name.sentence.words(span)))
+            cell = EntityKind(
+                span.label, known is not None and known.is_new(name.sentence.words(span))
+            )
             (wanted if name.is_gold else given)[cell] += 1
-            correct[cell] += name.is_gold and name.kind is Kind.CORRECT
+            correct[cell] += name.is_gold and name.kind is ErrorClass.CORRECT
     if not wanted:
         raise InputError(f"the {which} test set's gold has no names", "Give a labelled file")
     return Profile({c: Counts(wanted[c], given[c], correct[c]) for c in sorted(wanted)}, spurious)
 
 
-def _f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
+def _simulate_f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
     """Of a test set that takes each thing from one profile, and from the other where it has none.
 
     So a kind of name that only one set has changes the mix, and not the rest.
@@ -163,8 +176,8 @@ def _f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
     total = mix.overall.gold
     correct, predicted = 0.0, rest.spurious / rest.overall.gold
     for label in dict.fromkeys(cell.label for cell in mix.cells):
-        weight = sum(_gold_of(mix, label).values()) / total
-        kinds = next(found for each in sources[UNSEEN] if (found := _gold_of(each, label)))
+        weight = sum(_count_gold(mix, label).values()) / total
+        kinds = next(found for each in sources[UNSEEN] if (found := _count_gold(each, label)))
         for cell, names in kinds.items():
             counts = next(each.cells[cell] for each in sources[REST] if cell in each.cells)
             scale = weight * names / sum(kinds.values()) / counts.gold
@@ -173,6 +186,40 @@ def _f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
     return 2 * correct / (1 + predicted)
 
 
-def _gold_of(profile: Profile, label: str) -> dict[Cell, int]:
-    cells = Cell(label, False), Cell(label, True)
+def _count_gold(profile: Profile, label: str) -> dict[EntityKind, int]:
+    cells = EntityKind(label, False), EntityKind(label, True)
     return {cell: profile.cells[cell].gold for cell in cells if cell in profile.cells}
+
+
+def drop_files(
+    *files: StrPath,
+    train: StrPath | None = None,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    **reading: Unpack[Reading],
+) -> Drop:
+    """``split_drop`` on two golds, each followed by its prediction unless it holds that too."""
+    if len(files) not in (2, 4):
+        cause = f"two test sets cannot be made of {counted(len(files), 'file')}"
+        raise InputError(cause, "Give GOLD1 PRED1 GOLD2 PRED2, or two files that each hold both")
+    require_one_standard_input(*files, train)
+    halves = files[: len(files) // 2], files[len(files) // 2 :]
+    first, second = pairs = [
+        read_pair(*paths, align=align, scheme=scheme, strict=strict, typed=False, **reading)
+        for paths in halves
+    ]
+    training = None if train is None else read_gold(train, reading)
+    # One map applies to both test sets, so it is suggested from both.
+    pooled = pair_sentences((*first.gold, *second.gold), (*first.predicted, *second.predicted))
+    notes = [*first.notes, *second.notes]
+    for paths, pair in zip(halves, pairs, strict=True):
+        notes += type_notes(
+            score(pair.gold, pair.predicted).by_type,
+            pooled,
+            Path(paths[-1]),
+            type_map=reading.get("map"),
+            train_types=labels_of(training or ()),
+        )
+    drop = split_drop(first.gold, first.predicted, second.gold, second.predicted, train=training)
+    return replace(drop, notes=(*notes, *drop.notes))

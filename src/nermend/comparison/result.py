@@ -1,13 +1,66 @@
-"""What a comparison of taggers found."""
+"""The result of comparing taggers: differences, verdicts, changed entities and gates."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
-from nermend.comparison.changes import Change, Outcome, changes
-from nermend.core import Document
+from nermend.analysis import Example
+from nermend.analysis.error_table import Outcome
+from nermend.core import Document, Span, sentences_of
 from nermend.core.display import Unit, percent, points
 from nermend.scoring import Counts, Score
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedEntity:
+    """One name, as an example from each tagger's output."""
+
+    outcome: Outcome
+    first: Example
+    second: Example
+
+    def to_dict(self) -> dict[str, Any]:
+        place, first = self.second.to_dict(), self.first.to_dict()["predicted"]
+        second = place.pop("predicted")
+        return {"outcome": self.outcome.value, **place, "first": first, "second": second}
+
+
+def find_changes(
+    gold: Sequence[Document], first: Sequence[Document], second: Sequence[Document]
+) -> Iterator[ChangedEntity]:
+    """In the order of the text."""
+    for index, versions in enumerate(zip(*map(sentences_of, (gold, first, second)), strict=True)):
+        truth, *sides = versions
+        if sides[0].names == sides[1].names:
+            continue
+        wanted, old, new = map(_OverlapIndex, (truth.names, sides[0].names, sides[1].names))
+        for span in sorted(old.all ^ new.all):
+            is_new, here = span in new.all, wanted.over(span)
+            if span in wanted.all:
+                outcome = Outcome.FIXED if is_new else Outcome.BROKE
+            elif here or (old if is_new else new).over(span):
+                continue  # it belongs to a gold name, or is one wrong name for another
+            else:
+                outcome = Outcome.SPURIOUS_ADDED if is_new else Outcome.SPURIOUS_DROPPED
+            before, after = (
+                Example(index, truth, span.start, span.end, here, side.over(span))
+                for side in (old, new)
+            )
+            yield ChangedEntity(outcome, before, after)
+
+
+class _OverlapIndex:
+    def __init__(self, names: Sequence[Span]) -> None:
+        self.all, self._names = set(names), names
+        self._reach = list(accumulate([span.end for span in names], max))
+
+    def over(self, span: Span) -> tuple[Span, ...]:
+        first = bisect_right(self._reach, span.start)
+        last = bisect_left(self._names, span.end, key=attrgetter("start"))
+        return tuple([name for name in self._names[first:last] if name.end > span.start])
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,17 +172,17 @@ class Comparison:
     gold: tuple[Document, ...] = field(repr=False)
     predictions: Mapping[str, tuple[Document, ...]] = field(repr=False)
 
-    def changes(self, first: str, second: str) -> Iterator[Change]:
+    def changes(self, first: str, second: str) -> Iterator[ChangedEntity]:
         """The names behind a difference's ``outcomes``."""
-        return changes(self.gold, self.predictions[first], self.predictions[second])
+        return find_changes(self.gold, self.predictions[first], self.predictions[second])
 
     @property
     def against_baseline(self) -> tuple[Difference, ...]:
         return self.differences[: len(self.scores) - 1]
 
-    def examples(self, difference: Difference, most: int) -> dict[Outcome, list[Change]]:
+    def examples(self, difference: Difference, most: int) -> dict[Outcome, list[ChangedEntity]]:
         """The first changes of each outcome."""
-        found: dict[Outcome, list[Change]] = {outcome: [] for outcome in Outcome}
+        found: dict[Outcome, list[ChangedEntity]] = {outcome: [] for outcome in Outcome}
         for change in self.changes(difference.first, difference.second) if most else ():
             if len(found[change.outcome]) < most:
                 found[change.outcome].append(change)

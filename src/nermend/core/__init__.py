@@ -1,8 +1,8 @@
 """The types that every layer shares."""
 
+from nermend.core.documents import Candidate, Document, Sentence, Span, sentences_of
 from nermend.core.errors import InputError
 from nermend.core.progress import Progress, silent
-from nermend.core.text import Candidate, Document, Sentence, Span, sentences_of
 
 __all__ = [
     "Candidate",

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from nermend.core.accents import compose_tokens
-from nermend.core.text import Tokens
+from nermend.core.documents import Tokens, compose_tokens
 
 
 class Form(StrEnum):
@@ -44,7 +43,7 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Annotated:
+class AnnotatedDocument:
     """One document."""
 
     sentences: tuple[Tokens, ...]

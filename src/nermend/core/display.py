@@ -1,25 +1,29 @@
 """Users' text as people should see it."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from operator import add
+from subprocess import list2cmdline
 
+from nermend.core.documents import Document, Sentence, Span
 from nermend.core.errors import quoted
-from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.core.text import Document, Sentence, Span
+from nermend.core.phrases import MAX_PHRASE_TOKENS
 
 CONTEXT = 8
 """How many tokens an excerpt shows on each side; twice as many for unspaced text."""
 _TELLING = 200
 """How many of a sentence's tokens decide whether it is written without spaces."""
-
-Source = Sentence | Sequence[str]
+SentenceOrTokens = Sentence | Sequence[str]
 """A whole sentence, or only its tokens."""
-
 _SPACES = re.compile(r"\s+")
 _UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_PLAIN = re.compile(r"[\w@%+=:,./-]+")
+"""Letters of any script need no quotes, though shlex gives them some."""
 
 
 def gap(left: str, right: str) -> str:
@@ -34,7 +38,7 @@ def is_unspaced(text: str) -> bool:
     return _UNSPACED.search(text) is not None
 
 
-def joined(tokens: Iterable[str]) -> str:
+def join_tokens(tokens: Iterable[str]) -> str:
     parts, last = [], ""
     for token in tokens:
         parts.append(gap(last, token) + token)
@@ -42,7 +46,7 @@ def joined(tokens: Iterable[str]) -> str:
     return "".join(parts)
 
 
-def spacing(source: Source, start: int, end: int) -> list[str]:
+def spacing(source: SentenceOrTokens, start: int, end: int) -> list[str]:
     """What stands before each token from ``start`` to ``end``, on one line.
 
     That is the file's own spacing if it has a text. Otherwise tokens are parted by spaces, but a
@@ -56,7 +60,7 @@ def spacing(source: Source, start: int, end: int) -> list[str]:
     return first + [" " * is_parted(tokens[at - 1], tokens[at]) for at in places]
 
 
-def _tokens(source: Source) -> Sequence[str]:
+def _tokens(source: SentenceOrTokens) -> Sequence[str]:
     return source.verbatim if isinstance(source, Sentence) else source
 
 
@@ -76,18 +80,18 @@ def _are_not_both_han(left: str, right: str) -> bool:
     return not (_UNSPACED.match(left[-1:]) and _UNSPACED.match(right))
 
 
-def stretch(source: Source, start: int, end: int) -> str:
+def stretch(source: SentenceOrTokens, start: int, end: int) -> str:
     """The tokens from ``start`` to ``end``, spaced as their sentence is."""
     gaps = "", *spacing(source, start + 1, end)
     return "".join(map(add, gaps, _tokens(source)[start:end]))
 
 
-def text_of(source: Source, start: int, end: int) -> str:
+def text_of(source: SentenceOrTokens, start: int, end: int) -> str:
     """The words of a name, without the middle of one that is absurdly long."""
-    if end - start <= MAX_NAME_TOKENS:
+    if end - start <= MAX_PHRASE_TOKENS:
         return stretch(source, start, end)
     ends = stretch(source, start, start + CONTEXT), stretch(source, end - CONTEXT, end)
-    return joined((ends[0], "…", ends[1]))
+    return join_tokens((ends[0], "…", ends[1]))
 
 
 def printable(text: str) -> str:
@@ -95,13 +99,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
-def described(source: Source, spans: Iterable[Span]) -> str:
+def describe(source: SentenceOrTokens, spans: Iterable[Span]) -> str:
     """Names with their types, such as ``[Port Ellery]LOC``."""
     parts = [f"[{text_of(source, span.start, span.end)}]{span.label}" for span in spans]
     return " ".join(parts) or "no name"
 
 
-def excerpt(source: Source, start: int, end: int) -> str:
+def excerpt(source: SentenceOrTokens, start: int, end: int) -> str:
     """The tokens from ``start`` to ``end`` between « and », with the words around them."""
     tokens = _tokens(source)
     reach = CONTEXT * 2 if _has_no_spaces(tokens[:_TELLING]) else CONTEXT
@@ -145,3 +149,9 @@ def percent(fraction: float) -> str:
 def points(difference: float) -> str:
     """A difference of two scores: ``+1.25``."""
     return f"{100 * difference:+.2f}"
+
+
+def join_words(words: Iterable[str]) -> str:
+    if os.name == "nt":
+        return list2cmdline(words)
+    return " ".join(word if _PLAIN.fullmatch(word) else shlex.quote(word) for word in words)

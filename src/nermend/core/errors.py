@@ -1,8 +1,15 @@
-"""The one error that bad input raises."""
+"""The one error that bad input, or a missing extra, raises."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from os import PathLike
+
+_MODULES = {
+    "neural": ("torch",),
+    "hf": ("torch", "transformers", "onnxruntime"),
+    "spacy": ("spacy",),
+}
 
 
 class InputError(ValueError):
@@ -25,7 +32,7 @@ class InputError(ValueError):
 
 
 @contextmanager
-def located(path: str | PathLike[str] | None, *, whole: bool = False) -> Iterator[None]:
+def locate_errors(path: str | PathLike[str] | None, *, whole: bool = False) -> Iterator[None]:
     """Add the file to errors that name only a line or, with ``whole``, no place at all."""
     try:
         yield
@@ -46,3 +53,16 @@ def listed(parts: Sequence[str], last: str = "and", most: int = 8) -> str:
         [*parts[:most], f"{len(parts) - most:,} more"] if parts[most:] else parts or [""]
     )
     return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def require_extra(extra: str, user: str) -> None:
+    if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
+        raise InputError(
+            f"{user} needs {' and '.join(missing)}, which this Python does not have",
+            f"Run pip install 'nermend[{extra}]'",
+        )
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(". ")[:300]

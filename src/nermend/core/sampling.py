@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from random import Random
 
-from nermend.core.text import Document, sizes_of
+from nermend.core.documents import Document, sizes_of
 
 MOST_NAMES, MOST_TOKENS = 10_000, 250_000
 """Fitting takes time and memory in step with the text, and this much measures a gain closely."""
 
 
-def sample_of(documents: int, share_of: Callable[[int], float], seed: int) -> list[int]:
+def sample_documents(documents: int, share_of: Callable[[int], float], seed: int) -> list[int]:
     """The numbers of random documents whose shares of a budget add up to at most 1, in order.
 
     With one seed, a smaller sample lies within a larger one, but for documents that alone are
@@ -38,7 +38,7 @@ def sample_for_repair(
         share = max(sides[0]["tokens"] / MOST_TOKENS, *(s["names"] / MOST_NAMES for s in sides))
         return min(0.5, share)  # however long a document is, it must not end a sample just begun
 
-    return sample_of(len(gold), share_of, seed)
+    return sample_documents(len(gold), share_of, seed)
 
 
 def sentence_ranges(documents: Sequence[Document]) -> Iterator[range]:

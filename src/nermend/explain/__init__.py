@@ -1,12 +1,11 @@
 """Did the tagger read the name, or the sentence around it?"""
 
 from nermend.explain.cases import Case, Cause, Verdict
-from nermend.explain.corpus import honorific_share, seen_share, sports_share
-from nermend.explain.giveaways import Giveaway, giveaways
-from nermend.explain.job import explain
+from nermend.explain.probes import explain
 from nermend.explain.result import Explanation
-from nermend.explain.tokens import crossed, mean_gauges, token_confusion
-from nermend.scoring.ceiling import oracle
+from nermend.explain.shortcuts import Giveaway, giveaways, honorific_share, seen_share, sports_share
+from nermend.explain.token_measures import crossed, mean_gauges, token_confusion
+from nermend.scoring.oracle import oracle
 
 __all__ = [
     "Case",

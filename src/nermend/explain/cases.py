@@ -1,16 +1,21 @@
-"""One name, what the tagger made of it in each probe, and what follows from that."""
+"""The entities to probe, what the tagger made of each, and the verdict that follows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from random import Random
 from typing import Any, NamedTuple
 
 from nermend.core import InputError, Sentence, Span
-from nermend.core.display import excerpt, joined, text_of
+from nermend.core.display import excerpt, join_tokens, text_of
+from nermend.core.documents import Tokens
 from nermend.core.errors import quoted
-from nermend.core.text import Tokens
 
-NO_NAME = ""
+NO_ENTITY = ""
+COLUMNS = (
+    *("sentence", "line", "start", "end", "text", "gold", "verdict", "cause", "seen"),
+    *("full", "word_only", "context_only", "swaps", "excerpt"),
+)
 
 
 class Verdict(StrEnum):
@@ -35,10 +40,6 @@ MEANINGS = {
     Cause.WORD: "the word overrode a context that was right",
     Cause.CONTEXT: "the context overrode a word that was right",
 }
-COLUMNS = (
-    *("sentence", "line", "start", "end", "text", "gold", "verdict", "cause", "seen"),
-    *("full", "word_only", "context_only", "swaps", "excerpt"),
-)
 
 
 def check_topic(topic: str) -> None:
@@ -46,17 +47,17 @@ def check_topic(topic: str) -> None:
         raise InputError(f"there is no topic {quoted(topic)}", f"Choose {', '.join(MEANINGS)}")
 
 
-class Reading(NamedTuple):
+class SpanPrediction(NamedTuple):
     """The names that a tagger put on or across one stretch of a sentence."""
 
-    label: str = NO_NAME
+    label: str = NO_ENTITY
     """The first one's type."""
     fits: bool = True
     """Whether there is none, or one with the stretch's own boundaries."""
     names: int = 0
 
     @classmethod
-    def of(cls, spans: Sequence[Span], start: int, end: int) -> "Reading":
+    def of(cls, spans: Sequence[Span], start: int, end: int) -> "SpanPrediction":
         found = [span for span in spans if span.start < end and start < span.end]
         if not found:
             return cls()
@@ -69,7 +70,7 @@ class Reading(NamedTuple):
         return (self.label or "O") + ("" if self.fits else ", other boundaries")
 
 
-_NOTHING = Reading()
+_NOTHING = SpanPrediction()
 
 
 class Swap(NamedTuple):
@@ -77,7 +78,7 @@ class Swap(NamedTuple):
 
     words: Tokens
     label: str
-    reading: Reading
+    reading: SpanPrediction
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +92,10 @@ class Case:
     end: int
     label: str
     """The right answer."""
-    full: Reading
+    full: SpanPrediction
     familiarity: str | None = None
-    word: Reading = _NOTHING
-    context: Reading = _NOTHING
+    word: SpanPrediction = _NOTHING
+    context: SpanPrediction = _NOTHING
     is_forced: bool = False
     """Whether the tagger gives its type to any word that stands alone."""
     before_suffices: bool = False
@@ -119,10 +120,10 @@ class Case:
         return self.context.is_a(self.label)
 
     @property
-    def oracle(self) -> Reading:
+    def oracle(self) -> SpanPrediction:
         """Any reading that is right, else the tagger's own."""
         is_known = self.is_right or self.word_suffices or self.context_suffices
-        return Reading(self.label, True, int(bool(self.label))) if is_known else self.full
+        return SpanPrediction(self.label, True, int(bool(self.label))) if is_known else self.full
 
     @property
     def verdict(self) -> Verdict | None:
@@ -152,7 +153,53 @@ class Case:
             *(text_of(self.sentence, self.start, self.end), self.label or "O"),
             *(self.verdict, self.cause, self.familiarity),
             *map(str, (self.full, self.word, self.context)),
-            [f"[{joined(swap.words)}]{swap.label}: {swap.reading}" for swap in self.swaps],
+            [f"[{join_tokens(swap.words)}]{swap.label}: {swap.reading}" for swap in self.swaps],
             excerpt(self.sentence, self.start, self.end),
         )
         return dict(zip(COLUMNS, values, strict=True))
+
+
+def sample_sentences(
+    sentences: Sequence[Sentence], limit: int | None, rng: Random
+) -> dict[int, int]:
+    """Random sentences that hold ``limit`` names: the index of each, and how many tokens count.
+
+    Whole sentences are drawn, so that false names are sampled as fairly as true ones.
+    """
+    order = [index for index, sentence in enumerate(sentences) if sentence.tokens]
+    reach = {index: len(sentences[index].tokens) for index in order}
+    if limit is not None and limit < sum(len(sentence.spans) for sentence in sentences):
+        rng.shuffle(order)
+        for taken, index in enumerate(order, start=1):
+            spans = sentences[index].spans
+            if len(spans) > limit:
+                reach[index] = spans[limit].start
+            if (limit := limit - len(spans)) <= 0:
+                order = sorted(order[:taken])
+                break
+    return {index: reach[index] for index in order}
+
+
+def entity_cases(index: int, gold: Sentence, tagged: Sentence) -> Iterator[Case]:
+    """The gold names, and the predicted ones that overlap none, in order."""
+    cover, given = gold.cover(), tagged.cover()
+    counted, cases = set[object](), []
+    for name in gold.spans:
+        over = list(filter(None, dict.fromkeys(given[name.start : name.end])))
+        # A predicted name that runs across two gold names counts once.
+        full = SpanPrediction.of(over, name.start, name.end)._replace(
+            names=len(set(over) - counted)
+        )
+        counted.update(over)
+        cases.append(Case(index, gold, name.start, name.end, name.label, full))
+    for name in tagged.spans:
+        if not any(cover[name.start : name.end]):
+            full = SpanPrediction(name.label, True, 1)
+            cases.append(Case(index, gold, name.start, name.end, NO_ENTITY, full))
+    yield from sorted(cases, key=lambda case: case.start)
+
+
+def token_cases(index: int, gold: Sentence, tagged: Sentence) -> Iterator[Case]:
+    for at, (name, given) in enumerate(zip(gold.cover(), tagged.cover(), strict=True)):
+        full = SpanPrediction(given.label, True, 1) if given else SpanPrediction()
+        yield Case(index, gold, at, at + 1, name.label if name else NO_ENTITY, full)

@@ -7,9 +7,9 @@ from itertools import chain, count
 import numpy as np
 from scipy.sparse import csr_array
 
-from nermend.core.text import Tokens
+from nermend.core.documents import Tokens
 from nermend.languages import is_mostly_han
-from nermend.learning.arrays import Floats, Ints, numbered
+from nermend.learning.arrays import Floats, Ints, number_values
 
 _OWN_SHARE = 0.1
 """A document's model is this much its own word counts, and otherwise the background."""
@@ -60,7 +60,7 @@ def _counts(documents: Sequence[Sequence[Tokens]]) -> csr_array:
         rows = np.repeat(np.arange(len(texts)), list(map(len, texts)))[kept]
         terms = np.unique(codes[kept] << 21 | codes[kept + 1], return_inverse=True)[1]
     else:
-        written, words = numbered(chain.from_iterable(chain.from_iterable(documents)))
+        written, words = number_values(chain.from_iterable(chain.from_iterable(documents)))
         folded: dict[str, int] = defaultdict(count().__next__)
         known = [folded[word.casefold()] if any(map(str.isalpha, word)) else -1 for word in words]
         terms = np.array(known, np.int64)[written]

@@ -1,23 +1,107 @@
-"""Event patterns: a trigger word, and slots for names at set places around it."""
+"""Event patterns, each a trigger word with slots around it, and their training."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from itertools import product
+from operator import add
+from typing import NamedTuple, TypeVar
 
-from nermend.core.text import Tokens
-from nermend.extraction.event_frames import Frame, GapReader, Pattern, Source
-from nermend.extraction.phrases import SKIP, Phrases, shown
-from nermend.extraction.slots import Argument, Slot
-from nermend.languages.roles import Role
+from nermend.core import Sentence
+from nermend.core.annotations import AnnotatedDocument
+from nermend.core.documents import Tokens
+from nermend.core.phrases import fold_case
+from nermend.extraction.slots import (
+    NUMBER,
+    SEED_ROLES,
+    SKIP,
+    Argument,
+    Phrases,
+    Slot,
+    SymbolReader,
+    argument_of,
+    format_cue,
+    parse_entries,
+    seed_classes,
+)
+from nermend.extraction.word_lists import Memo
+from nermend.languages import HAN, Language, read_table, word_classes
+from nermend.languages.roles import Role, role_of
+
+_STOPS = frozenset(",，。；;：:！!？?")
 
 REACH = 10
 """The most tokens between a trigger and a name in one of its slots."""
 LONGEST_TRIGGER = 6
-
 _MOST_NEIGHBOURS = 4
+
+Expects = dict[str, dict[str, tuple[Role, ...]]]
+_LEAST_SHARE, _DEFINITE_SHARE, _USUAL_SHARE = 0.3, 0.7, 0.1
+_K = TypeVar("_K")
+
+LEARNT_EVENT = "other."
+"""How the type of an event starts if its trigger is known only as a word that recurs by names."""
+_LEAST_USES, _LEAST_PURITY, _LEAST_PULL = 6, 0.85, 0.15
+_DEFINITE_USES, _DEFINITE_PULL = 15, 0.4
+_LEAST_ENTITIES, _FRAGMENT_SHARE = 3, 0.5
+
+
+class FrameSource(StrEnum):
+    ANNOTATION = "annotation"
+    SEED = "seed"
+    TEXT = "text"
+
+
+class Pattern(NamedTuple):
+    before: bool
+    """Whether the name is before the trigger."""
+    gap: Tokens
+    """The symbols between the two."""
+    outer: str
+    """The symbol on the name's far side; empty for any."""
+    role: str
+    """Empty if a name in this place is no argument, whatever a looser pattern says."""
+    definite: bool = True
+
+
+class Fallback(NamedTuple):
+    """The role of the nearest mention of some kind on one side, if no pattern matches it."""
+
+    before: bool
+    kind: Role
+    role: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Triggers that share their patterns. Several frames may have one name."""
+
+    name: str
+    """The event's type and subtype; empty for words that only hide the triggers inside them."""
+    source: FrameSource
+    words: tuple[str, ...]
+    patterns: tuple[Pattern, ...] = ()
+    fallbacks: tuple[Fallback, ...] = ()
+
+
+class GapReader(SymbolReader):
+    def __init__(self, classes: dict[str, str], asides: dict[str, str]) -> None:
+        super().__init__(classes)
+        self._asides = asides
+        self.gap = Memo(self._gap)
+
+    def _gap(self, between: Tokens) -> tuple[Tokens, Tokens | None]:
+        """The symbols that matter, and those that follow an opening aside, if there is one."""
+        gap = tuple(symbol for symbol in self.of[between] if symbol not in (SKIP, NUMBER))
+        closer = self._asides.get(gap[0]) if gap else None
+        if closer == "" and len(gap) > 1 and _STOPS.isdisjoint(gap):
+            return gap, ()
+        if closer and closer in gap[1:]:
+            return gap, gap[gap.index(closer, 1) + 1 :]
+        return gap, None
 
 
 class Trigger(NamedTuple):
@@ -34,8 +118,8 @@ class FoundEvent(NamedTuple):
     """Each role, and the position of its filler among the arguments given."""
 
 
-class _Finder:
-    def __init__(self, frames: Sequence[Frame], *sources: Source) -> None:
+class _TriggerFinder:
+    def __init__(self, frames: Sequence[Frame], *sources: FrameSource) -> None:
         self._frames: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for number, frame in enumerate(frames):
             for word in frame.words if frame.source in sources else ():
@@ -51,7 +135,9 @@ class _Finder:
         ]
 
 
-def nearby(arguments: Sequence[Argument], start: int, end: int) -> Iterator[tuple[int, bool]]:
+def nearby_arguments(
+    arguments: Sequence[Argument], start: int, end: int
+) -> Iterator[tuple[int, bool]]:
     """The positions of the few sorted arguments on each side of a trigger, nearest first, and
     whether each is before it."""
     middle = bisect_left(arguments, (start,))
@@ -105,7 +191,7 @@ class EventPatterns:
         for trigger in self._reported.find(lower):
             filled = tuple((role, order[at]) for role, at in self._filled(lower, trigger, ordered))
             rival = found.get(trigger.start)
-            is_event = filled or self.frames[trigger.number].source is not Source.TEXT
+            is_event = filled or self.frames[trigger.number].source is not FrameSource.TEXT
             if is_event and (rival is None or len(filled) > len(rival.arguments)):
                 found[trigger.start] = FoundEvent(trigger, filled)
         return list(found.values())
@@ -114,7 +200,7 @@ class EventPatterns:
         self, lower: Tokens, trigger: Trigger, arguments: Sequence[Argument]
     ) -> Iterator[tuple[str, int]]:
         fallbacks = {(f.before, f.kind): f.role for f in self.frames[trigger.number].fallbacks}
-        for at, before in nearby(arguments, trigger.start, trigger.end):
+        for at, before in nearby_arguments(arguments, trigger.start, trigger.end):
             start, end, kind = arguments[at]
             fallback = fallbacks.pop((before, kind), None) if kind else None
             slot = self._slot(lower, trigger, start, end)
@@ -144,7 +230,7 @@ class EventPatterns:
         edge = lower[max(end - 2, start) : end] if before else lower[start : min(start + 2, end)]
         if edge[-1 if before else 0] in self._fillers or "".join(edge) in self._fillers:
             return None
-        cue = shown(lower[trigger.start : trigger.end])
+        cue = format_cue(lower[trigger.start : trigger.end])
         return Slot(trigger.frame, pattern.role, cue, pattern.definite and bool(direct))
 
     @cached_property
@@ -157,13 +243,13 @@ class EventPatterns:
         return frozenset(e for e, symbol in self.classes.items() if symbol == SKIP and len(e) > 1)
 
     @cached_property
-    def _all(self) -> _Finder:
-        return _Finder(self.frames, *Source)
+    def _all(self) -> _TriggerFinder:
+        return _TriggerFinder(self.frames, *FrameSource)
 
     @cached_property
-    def _reported(self) -> _Finder:
-        is_annotated = any(frame.source is Source.ANNOTATION for frame in self.frames)
-        return _Finder(self.frames, Source.ANNOTATION) if is_annotated else self._all
+    def _reported(self) -> _TriggerFinder:
+        is_annotated = any(frame.source is FrameSource.ANNOTATION for frame in self.frames)
+        return _TriggerFinder(self.frames, FrameSource.ANNOTATION) if is_annotated else self._all
 
     @cached_property
     def _index(self) -> dict[tuple[int, bool, Tokens], dict[str, Pattern]]:
@@ -173,3 +259,264 @@ class EventPatterns:
                 by_outer = index.setdefault((number, pattern.before, pattern.gap), {})
                 by_outer.setdefault(pattern.outer, pattern)
         return index
+
+
+def usual_roles(kinds: Counter[Role]) -> tuple[Role, ...]:
+    return tuple(sorted(k for k, count in kinds.items() if count >= _USUAL_SHARE * kinds.total()))
+
+
+def annotated_frames(
+    documents: Sequence[AnnotatedDocument],
+    seeds: Sequence[Frame],
+    reader: GapReader,
+    expects: Expects,
+) -> list[Frame]:
+    """A frame for each type of event, whose slots are added to ``expects``.
+
+    Documents that have no event are taken not to be annotated for them.
+    """
+    documents = [document for document in documents if document.events]
+    if not documents:
+        return []
+    gaps: dict[tuple[str, bool, Tokens], Counter[str]] = defaultdict(Counter)
+    nearest: dict[tuple[str, bool, Role], Counter[str]] = defaultdict(Counter)
+    kinds: dict[tuple[str, str], Counter[Role]] = defaultdict(Counter)
+    for label, (_, _, kind), before, between, role, is_nearest in _mentions_near_triggers(
+        documents
+    ):
+        assert kind
+        if len(between) <= REACH:
+            gaps[label, before, reader.gap[between][0]][role] += 1
+        if is_nearest:
+            nearest[label, before, kind][role] += 1
+        if role:
+            kinds[label, role][kind] += 1
+    for (label, role), counts in kinds.items():
+        expects[label][role] = usual_roles(counts)
+    patterns, fallbacks = defaultdict(list), defaultdict(list)
+    for (label, before, gap), role, share in _majority_answers(gaps):
+        if len(gap) < 2 or gaps[label, before, gap][role] > 1:
+            patterns[label].append(Pattern(before, gap, "", role, share >= _DEFINITE_SHARE))
+    for (label, before, kind), role, _ in _majority_answers(nearest):
+        fallbacks[label].append(Fallback(before, kind, role))
+    return [
+        Frame(
+            name,
+            FrameSource.ANNOTATION,
+            tuple(words),
+            tuple(patterns[name]),
+            tuple(fallbacks[name]),
+        )
+        for name, words in _annotated_triggers(documents, seeds).items()
+    ]
+
+
+def _majority_answers(table: Mapping[_K, Counter[str]]) -> Iterator[tuple[_K, str, float]]:
+    """For each key that often has an answer, the commonest one and its share."""
+    for key, counts in table.items():
+        total = counts.total() + 1  # a single use is not certainty
+        if counts.total() - counts[""] >= _LEAST_SHARE * total:
+            answer = max(filter(None, counts), key=counts.__getitem__)
+            yield key, answer, counts[answer] / total
+
+
+def _annotated_triggers(
+    documents: Sequence[AnnotatedDocument], seeds: Sequence[Frame]
+) -> dict[str, list[str]]:
+    """Words that are often marked, and unseen seeds whose fellows are."""
+    marked = [{e.trigger[:3]: e.trigger.label for e in d.events} for d in documents]
+    words = [
+        "".join(fold_case(document.sentences[sentence][start:end]))
+        for document, labels in zip(documents, marked, strict=True)
+        for sentence, start, end in labels
+    ]
+    phrases = Phrases([*words, *(word for seed in seeds for word in seed.words)])
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
+    for document, labels in zip(documents, marked, strict=True):
+        for number, tokens in enumerate(document.sentences):
+            for start, end, word in phrases.find(fold_case(tokens)):
+                uses[word][labels.get((number, start, end), "")] += 1
+    chosen = {word: label for word, label, _ in _majority_answers(uses)}
+    pooled: dict[str, Counter[str]] = defaultdict(Counter)
+    for seed in seeds:
+        for word in seed.words if seed.name else ():
+            pooled[seed.name].update(uses.get(word, ()))
+    kin = {name: label for name, label, _ in _majority_answers(pooled)}
+    for seed in seeds:
+        for word in seed.words if seed.name in kin else ():
+            if word not in uses:
+                chosen.setdefault(word, kin[seed.name])
+    triggers = defaultdict(list)
+    for word, label in chosen.items():
+        triggers[label].append(word)
+    return triggers
+
+
+def _mentions_near_triggers(
+    documents: Sequence[AnnotatedDocument],
+) -> Iterator[tuple[str, Argument, bool, Tokens, str, bool]]:
+    """For each mention near a trigger: the event's type, the mention, whether it is before the
+    trigger, the words between, its role if any, and whether it is the nearest of its kind."""
+    for document in documents:
+        found: dict[int, set[Argument]] = defaultdict(set)
+        for mention in (*document.mentions, *(m for e in document.events for _, m in e.arguments)):
+            found[mention.sentence].add(argument_of(mention))
+        mentions = {number: sorted(arguments) for number, arguments in found.items()}
+        sentences = {number: fold_case(document.sentences[number]) for number in mentions}
+        for trigger, filled in document.events:
+            number = trigger.sentence
+            roles = {argument_of(m): role for role, m in filled if m.sentence == number}
+            seen = set()
+            for at, before in nearby_arguments(
+                mentions.get(number, ()), trigger.start, trigger.end
+            ):
+                argument = mentions[number][at]
+                a, b = (argument.end, trigger.start) if before else (trigger.end, argument.start)
+                is_nearest = (before, argument.role) not in seen
+                seen.add((before, argument.role))
+                role = roles.get(argument, "")
+                yield trigger.label, argument, before, sentences[number][a:b], role, is_nearest
+
+
+class _Use(NamedTuple):
+    label: str
+    name: Tokens
+    beyond: str
+    """In text that is cut into characters, the one on the word's far side."""
+
+
+def train_events(
+    sentences: Sequence[Sentence], language: Language, annotated: Sequence[AnnotatedDocument] = ()
+) -> EventPatterns:
+    seeds = read_table(language, "events")
+    classes, asides = seed_classes(seeds, language), seeds.get("asides", {})
+    reader = GapReader(classes, asides)
+    expects: Expects = defaultdict(dict)
+    frames = [Frame("", FrameSource.SEED, tuple(parse_entries(seeds.get("not_triggers", ""))))]
+    for key, table in seeds.get("events", {}).items():
+        frame = _seed_frame(key.split()[0], table, seeds["common"], reader, expects)
+        frames += _split_by_voice(frame, seeds.get("active_ending"))
+    marked = annotated_frames(annotated, frames, reader, expects)
+    learnt = _learnt_frames(sentences, language, frames, reader, expects)
+    return EventPatterns(classes, asides, (*marked, *frames, *learnt), dict(expects))
+
+
+def _seed_frame(
+    name: str,
+    table: Mapping[str, str],
+    common: Mapping[str, str],
+    reader: GapReader,
+    expects: Expects,
+) -> Frame:
+    """The seed files explain the notation. A frame's own patterns come first, and so prevail."""
+    patterns = []
+    for slots in (table, common):
+        for role, text in slots.items():
+            if role == "triggers":
+                continue
+            kinds, _, templates = text.rpartition(":")
+            if kinds:
+                known = (*expects[name].get(role, ()), *map(SEED_ROLES.__getitem__, kinds.split()))
+                expects[name][role] = tuple(sorted(set(known)))
+            for template in templates.split(";"):
+                for words in product(*(part.split("|") for part in template.split())):
+                    place = _parse_template(words, reader)
+                    patterns.append(Pattern(*place, role if kinds else "", slots is table))
+    filled = {p[:2] for p in patterns if p.role and not p.outer}
+    needed = tuple(p for p in patterns if p.role or p[:2] in filled)
+    return Frame(name, FrameSource.SEED, tuple(parse_entries(table["triggers"])), needed)
+
+
+def _parse_template(words: Tokens, reader: GapReader) -> tuple[bool, Tokens, str]:
+    name, trigger = words.index("_"), words.index("*")
+    before = name < trigger
+    between = words[name + 1 : trigger] if before else words[trigger + 1 : name]
+    outer = reader.before(words, name) if before else reader.after(words, name + 1)
+    return before, reader.gap[tuple(filter(None, between))][0], outer
+
+
+def _split_by_voice(frame: Frame, ending: str | None) -> Iterator[Frame]:
+    """In "was attacking", unlike "was attacked", the subject is the one who acts."""
+    active = tuple(word for word in frame.words if ending and word.endswith(ending))
+    yield replace(frame, words=tuple(word for word in frame.words if word not in active))
+    if active:
+        kept = [p for p in frame.patterns if p.gap != ("$be",)]
+        subjects = [p._replace(gap=("$be",)) for p in kept if p.before and not p.gap]
+        yield replace(frame, words=active, patterns=(*kept, *subjects))
+
+
+def _learnt_frames(
+    sentences: Sequence[Sentence],
+    language: Language,
+    seeds: Sequence[Frame],
+    reader: GapReader,
+    expects: Expects,
+) -> Iterator[Frame]:
+    """Words that often stand by a name, nearly always of one type, as triggers or as new slots of
+    the seeds. Titles, places and other listed words are not events, and are left out."""
+    listed = word_classes(language)
+    small = {word for word, names in listed.items() if "function_word" in names}
+    seeded: dict[str, list[Frame]] = defaultdict(list)
+    for frame in seeds:
+        for word in frame.words:
+            seeded[word].append(frame)
+    uses, totals = _words_by_entities(sentences, small)
+    for (word, before, between), found in uses.items():
+        if len(found) < _LEAST_USES or _is_fragment(found):
+            continue
+        labels = Counter(use.label for use in found)
+        count, frames = labels.total(), seeded.get(word, [])
+        if count < _LEAST_PULL * totals[word] or not word.isalpha():
+            continue
+        is_ordinary = word not in listed and small.isdisjoint(HAN.findall(word))
+        hides_seed = any(character in seeded for character in HAN.findall(word))
+        gap = reader.gap[between][0]
+        if (
+            max(labels.values()) < _LEAST_PURITY * count
+            or not (frames or (is_ordinary and not hides_seed))
+            or any(not f.name or any(p[:2] == (before, gap) for p in f.patterns) for f in frames)
+        ):
+            continue
+        name = frames[0].name if frames else LEARNT_EVENT + word
+        role = " ".join(("_", *gap, word) if before else (word, *gap, "_"))
+        if role not in expects[name]:
+            expects[name][role] = usual_roles(Counter(map(role_of, labels.elements())))
+            definite = count >= max(_DEFINITE_USES, _DEFINITE_PULL * totals[word])
+            yield Frame(
+                name, FrameSource.TEXT, (word,), (Pattern(before, gap, "", role, definite),)
+            )
+
+
+def _is_fragment(uses: Sequence[_Use]) -> bool:
+    """Whether it is only part of a longer word, or of a set phrase with one or two names."""
+    beyond = Counter(use.beyond for use in uses if use.beyond.isalpha())
+    is_cut_short = max(beyond.values(), default=0) >= _FRAGMENT_SHARE * len(uses)
+    return is_cut_short or len({use.name for use in uses}) < _LEAST_ENTITIES
+
+
+def _words_by_entities(
+    sentences: Sequence[Sentence], small: set[str]
+) -> tuple[dict[tuple[str, bool, Tokens], list[_Use]], Counter[str]]:
+    """The names beside each word, or one small word away, and each word's count.
+    In text that is cut into characters, any two stand for a word."""
+    uses: dict[tuple[str, bool, Tokens], list[_Use]] = defaultdict(list)
+    totals = Counter[str]()
+    for sentence in sentences:
+        tokens = sentence.tokens
+        text = "".join(tokens)
+        width = 2 if len(text) < 1.2 * len(tokens) and HAN.search(text) else 1
+        totals.update(map(add, tokens, tokens[1:]) if width == 2 else tokens)
+        edges = [0, *(at for span in sentence.spans for at in (span.start, span.end)), len(tokens)]
+        for number, span in enumerate(sentence.spans):
+            left = fold_case(tokens[max(edges[2 * number], span.start - width - 2) : span.start])
+            right = fold_case(tokens[span.end : min(edges[2 * number + 3], span.end + width + 2)])
+            for before, side in (True, right), (False, left[::-1]):
+                skipped = int(bool(side) and side[0] in small)
+                if len(word := side[skipped : skipped + width]) == width:
+                    key = "".join(word if before else word[::-1]), before, side[:skipped]
+                    beyond = "".join(side[skipped + width :][:1]) if width == 2 else ""
+                    uses[key].append(_Use(span.label, sentence.words(span), beyond))
+    caseless = Counter[str]()
+    for form, count in totals.items():
+        caseless[form.casefold()] += count
+    return uses, caseless

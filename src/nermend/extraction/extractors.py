@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.core.annotations import Annotated
-from nermend.core.strings import folded
-from nermend.core.text import Tokens
-from nermend.extraction.event_training import train_events
-from nermend.extraction.events import EventPatterns, Trigger
-from nermend.extraction.names import NameParser
-from nermend.extraction.nominal_training import train_nominals
-from nermend.extraction.nominals import Nominal, NominalTagger
-from nermend.extraction.relation_training import train_relations
-from nermend.extraction.relations import RelationTagger
-from nermend.extraction.resolver import Resolver
-from nermend.extraction.resolver_training import train_resolver
+from nermend.core.annotations import AnnotatedDocument
+from nermend.core.documents import Tokens
+from nermend.core.phrases import fold_case
+from nermend.extraction.coreference import Resolver, train_resolver
+from nermend.extraction.events import EventPatterns, Trigger, train_events
+from nermend.extraction.name_parser import NameParser
+from nermend.extraction.nominals import Nominal, NominalTagger, train_nominals
+from nermend.extraction.relations import RelationTagger, train_relations
 from nermend.extraction.slots import Argument, Slot
 from nermend.languages import Language
 from nermend.languages.roles import role_of
@@ -30,9 +26,9 @@ _COUNTED_TOKENS = 100_000
 class Annotations(NamedTuple):
     """Text annotated with more than names, for the extractors that can learn from it."""
 
-    relations: Sequence[Annotated] = ()
-    events: Sequence[Annotated] = ()
-    coreference: Sequence[Annotated] = ()
+    relations: Sequence[AnnotatedDocument] = ()
+    events: Sequence[AnnotatedDocument] = ()
+    coreference: Sequence[AnnotatedDocument] = ()
 
     def without(self, held_out: Iterable[Document]) -> "Annotations":
         """Less the documents that have one of these sentences, however it is cut into tokens."""
@@ -50,7 +46,7 @@ class Partner(NamedTuple):
     """A name's type, or "a" and a nominal's role."""
 
 
-class Filled(NamedTuple):
+class FilledSlot(NamedTuple):
     """A slot that a name fills, and the key under which its fillers' types are counted."""
 
     slot: Slot
@@ -73,7 +69,7 @@ class Extractors:
 
     def relation_slots(
         self, lower: Tokens, partners: Sequence[Partner], start: int, end: int
-    ) -> Iterator[Filled]:
+    ) -> Iterator[FilledSlot]:
         """``partners`` are in order. Those that overlap the stretch are passed over."""
         name = Argument(start, end, None)
         left, right = bisect_left(partners, ((start,),)), bisect_left(partners, ((end,),))
@@ -82,17 +78,17 @@ class Extractors:
             *partners[right : right + _PARTNERS],
         ):
             if slot := self.relations.slots(lower, name, partner.argument):
-                yield Filled(slot, f"{slot.frame} {slot.role} with {partner.kind}", partner)
+                yield FilledSlot(slot, f"{slot.frame} {slot.role} with {partner.kind}", partner)
 
     def event_slots(
         self, lower: Tokens, triggers: Sequence[Trigger], start: int, end: int
-    ) -> list[Filled]:
+    ) -> list[FilledSlot]:
         slots = self.events.slots(lower, triggers, start, end) if triggers else ()
-        return [Filled(slot, f"{slot.frame} {slot.role} of {slot.cue}") for slot in slots]
+        return [FilledSlot(slot, f"{slot.frame} {slot.role} of {slot.cue}") for slot in slots]
 
-    def slots_of(self, sentence: Sentence) -> Iterator[tuple[str, Filled]]:
+    def slots_of(self, sentence: Sentence) -> Iterator[tuple[str, FilledSlot]]:
         """The type of each name that fills a slot, with the slot."""
-        lower = folded(sentence.tokens)
+        lower = fold_case(sentence.tokens)
         partners = partners_of(sentence.spans, self.nominals.find(sentence.tokens))
         triggers = self.events.triggers(lower)
         for span in sentence.spans:

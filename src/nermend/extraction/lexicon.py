@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.extraction.extents import Entities
-from nermend.extraction.tokens import PhraseIndex, TokenTable
+from nermend.extraction.token_table import EntityColumns, PhraseIndex, TokenTable
 from nermend.learning.arrays import Ints, Keys, Mask
-from nermend.learning.keys import KeyIndex, prefixed
+from nermend.learning.features import KeyIndex, prefixed
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Lexicon:
         return KeyIndex(self.keys)
 
 
-def tally(
+def count_keys(
     keys: Keys, labels: Ints, width: int, phrases: Keys, times: Ints | None = None
 ) -> Lexicon:
     """``width`` counts the labels, and the label -1 is none."""
@@ -56,7 +55,7 @@ def tally(
     return Lexicon(index.keys, counts.reshape(-1, size), phrases)
 
 
-def build_lexicon(text: TokenTable, entities: Entities, width: int, included: Mask) -> Lexicon:
+def build_lexicon(text: TokenTable, entities: EntityColumns, width: int, included: Mask) -> Lexicon:
     """From the sentences that ``included`` marks."""
     here = included[text.sentence_of] if len(included) else np.zeros(text.size, bool)
     starts, ends, labels = entities = entities.take(here[entities.starts])
@@ -64,7 +63,7 @@ def build_lexicon(text: TokenTable, entities: Entities, width: int, included: Ma
     phrases = np.array([strings, text.lower[starts], (ends - starts).astype(np.uint64)])
     phrases = phrases[:, np.unique(strings, return_index=True)[1]]
     if not len(starts):
-        return tally(strings, labels, width, phrases)
+        return count_keys(strings, labels, width, phrases)
     low, high, _ = PhraseIndex.of(text, starts, ends).find(text)
     plain = here[low] & ~entities.meet(low, high)
     low, high = np.concatenate([starts, low[plain]]), np.concatenate([ends, high[plain]])
@@ -81,7 +80,7 @@ def build_lexicon(text: TokenTable, entities: Entities, width: int, included: Ma
         *((prefixed(place, text.lower[at]), labels) for place, at in places.items()),
     ]
     keys, labels = map(np.concatenate, zip(*tables, strict=True))
-    return tally(keys, labels, width, phrases)
+    return count_keys(keys, labels, width, phrases)
 
 
 NO_LEXICON = Lexicon(

@@ -2,7 +2,7 @@
 
 from nermend.formats.converting import convert
 from nermend.formats.documents import read
-from nermend.formats.schemes import Scheme
 from nermend.formats.source import Reading
+from nermend.formats.tags import Scheme
 
 __all__ = ["Reading", "Scheme", "convert", "read"]

@@ -1,24 +1,42 @@
-"""The names in ACE's APF: the head of each mention of type NAM."""
+"""ACE's APF: an XML file beside its SGML source. Its entities are the heads of NAM mentions."""
 
 import html
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, count
+from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
-from nermend.core.annotations import Form
-from nermend.formats.annotations.apf import apf_draft
-from nermend.formats.annotations.drafts import Mark
-from nermend.formats.annotations.offsets import Names, names_on_text
-from nermend.formats.annotations.reading import text_of
-from nermend.formats.format import Format, Piece, Target
-from nermend.formats.records import Content, Record, Stretch
-from nermend.formats.revisions import revised, still_needed
-from nermend.formats.source import Source
-from nermend.formats.standoff import lines_and_names, links_in, text_path
-from nermend.formats.texts import unwritable
+from nermend.core import InputError
+from nermend.core.annotations import AnnotatedDocument, Form
+from nermend.core.errors import locate_errors, quoted
+from nermend.formats.files import BOM
+from nermend.formats.offsets import Mark, unescape, unwritable
+from nermend.formats.records import CharSpan, Content, Record, match_revisions, still_needed
+from nermend.formats.source import Format, OutputPiece, Source, Target
+from nermend.formats.standoff import (
+    Omission,
+    RawAnnotation,
+    StandoffEntities,
+    form_named,
+    lines_and_entities,
+    links_in,
+    place_annotation,
+    place_entities,
+    text_file_of,
+    text_path,
+)
+
+_LINE = " line"
+"""Holds an element's line among its attributes, whose own names have no spaces."""
+_MEND = "Mend the file to follow the APF DTD"
+_MENTIONS = {"entity": "entity_mention", "value": "value_mention", "timex2": "timex2_mention"}
+_RELATION_ARGUMENTS = {"relation_mention_argument", "rel_mention_arg"}
+_EVENT_ARGUMENTS = {"event_mention_argument", "event_mention_participant"}
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OPENING = """\
@@ -43,23 +61,144 @@ _REFERENCE = re.compile(r"""\s(?:REF|ENTITY|ENTITYMENTION)ID\s*+=\s*+["']([^"']*
 _TYPE = re.compile(r"""(\sTYPE\s*+=\s*+)(?:"[^"]*+"|'[^']*+')""")
 
 
+def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> AnnotatedDocument:
+    return place_annotation(parse_apf(path, xml, omissions), source, is_sgml=True)
+
+
+def parse_apf(path: Path, xml: str, omissions: list[Omission]) -> RawAnnotation:
+    draft = RawAnnotation(path, omissions=omissions)
+    with locate_errors(path):
+        root = _parse_xml(xml)
+        if root.tag != "source_file" or root.find("document") is None:
+            cause = "this is not APF: it has no source_file element with a document in it"
+            raise InputError(cause, "Give an ACE .apf.xml file", line=_line(root))
+        for item in root.iterfind("document/*"):
+            if item.tag in _MENTIONS:
+                _add_mentions(draft, item)
+            elif item.tag == "relation":
+                _add_relations(draft, item)
+            elif item.tag == "event":
+                _add_events(draft, item)
+            else:
+                omissions.append(Omission(f"APF has no {item.tag} element", path, _line(item)))
+    return draft
+
+
+def _parse_xml(xml: str) -> Element:
+    """expat opens no DTD unless it is given a handler that does."""
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    body = xml.removeprefix(BOM).lstrip()
+    skipped = xml.count("\n", 0, len(xml) - len(body))
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        builder.start(tag, {**attributes, _LINE: str(parser.CurrentLineNumber + skipped)})
+
+    def refuse(name: str, *_: object) -> None:
+        cause = f"the file has its own XML entity, {quoted(name)}, and those are not expanded"
+        raise InputError(cause, "Write out its text", line=parser.CurrentLineNumber + skipped)
+
+    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse
+    try:
+        parser.Parse(body, True)
+    except expat.ExpatError as error:
+        cause = f"the file is not well-formed XML ({expat.ErrorString(error.code)})"
+        raise InputError(cause, "Mend it, or copy it again", line=error.lineno + skipped) from error
+    return builder.close()
+
+
+def _add_mentions(draft: RawAnnotation, item: Element) -> None:
+    label = "TIME" if item.tag == "timex2" else _attribute(item, "TYPE")
+    mentions = item.findall(_MENTIONS[item.tag])
+    for mention in mentions:
+        key, (start, end, quote) = _attribute(mention, "ID"), _stretch(mention, "extent")
+        head, words = None, ""
+        if mention.find("head") is not None:
+            first, last, words = _stretch(mention, "head")
+            head = first, last
+        form = form_named(mention.get("TYPE", "")) if item.tag == "entity" else Form.UNKNOWN
+        draft.add(key, Mark(start, end, label, form, head, _line(mention), quote, words))
+    if item.tag == "entity":
+        draft.chains.append(([_attribute(mention, "ID") for mention in mentions], _line(item)))
+
+
+def _add_relations(draft: RawAnnotation, item: Element) -> None:
+    for mention in [*item.findall("relation_mention"), *item.findall("relation_mentions/*")]:
+        arguments = sorted(
+            (place, _target(child))
+            for child in mention
+            if child.tag in _RELATION_ARGUMENTS
+            for place in [child.get("ARGNUM") or _attribute(child, "ROLE").removeprefix("Arg-")]
+            if place in ("1", "2")
+        )
+        if [place for place, _ in arguments] != ["1", "2"]:
+            cause = "this relation does not have one first and one second argument"
+            raise InputError(cause, _MEND, line=_line(mention))
+        draft.relations.append((_subtyped(item), arguments[0][1], arguments[1][1], _line(mention)))
+
+
+def _add_events(draft: RawAnnotation, item: Element) -> None:
+    for mention in item.iterfind("event_mention"):
+        start, end, quote = _stretch(mention, "anchor")
+        draft.add(mention, Mark(start, end, line=_line(mention), quote=quote, is_trigger=True))
+        arguments = [
+            (_attribute(child, "ROLE"), _target(child))
+            for child in mention
+            if child.tag in _EVENT_ARGUMENTS
+        ]
+        draft.events.append((_subtyped(item), mention, arguments, _line(mention)))
+
+
+def _stretch(parent: Element, name: str) -> tuple[int, int, str]:
+    """The start, the exclusive end and the quoted text."""
+    found = [each for each in parent.iterfind(f"{name}/*") if each.tag in ("charseq", "charspan")]
+    if len(found) != 1:
+        cause = f"this {parent.tag} does not have one {name} with a charseq in it"
+        raise InputError(cause, f"{_MEND}; only annotation of text is read", line=_line(parent))
+    start, end = (_attribute(found[0], edge) for edge in ("START", "END"))
+    if not re.fullmatch("[0-9]{1,12} [0-9]{1,12}", f"{start} {end}") or int(start) > int(end):
+        cause = f"START {quoted(start)} and END {quoted(end)} are not a stretch of text"
+        raise InputError(cause, "Give the offsets of its two ends", line=_line(found[0]))
+    quote = unescape(found[0].text or "").strip()
+    return int(start), int(end) + (found[0].tag == "charseq"), quote
+
+
+def _subtyped(item: Element) -> str:
+    return ".".join(filter(None, [_attribute(item, "TYPE"), item.get("SUBTYPE")]))
+
+
+def _target(argument: Element) -> str:
+    return argument.get("ENTITYMENTIONID") or _attribute(argument, "REFID")
+
+
+def _attribute(element: Element, name: str) -> str:
+    if not (value := element.get(name, "").strip()):
+        raise InputError(f"this {element.tag} has no {name}", _MEND, line=_line(element))
+    return value
+
+
+def _line(element: Element) -> int:
+    return int(element.attrib[_LINE])
+
+
 class _Raw(NamedTuple):
     xml: str
     text: str
     marks: Mapping[Hashable, Mark]
-    names: Names
+    names: StandoffEntities
 
 
 def _read(source: Source) -> Iterator[Record]:
     xml = source.text()
-    draft = apf_draft(source.path, xml, [])
-    text = source.beside(text_of(source.path, ".sgm")).text(source.encoding)
+    draft = parse_apf(source.path, xml, [])
+    text = source.beside(text_file_of(source.path, ".sgm")).text(source.encoding)
     named = {key: mark for key, mark in draft.marks.items() if mark.form is Form.NAME}
     marks = {key: _head(mark) for key, mark in named.items() if source.wants_names}
     other = links_in(draft)
     other += ("mentions that are not names",) * (len(named) < len(draft.marks))
     other += ("the extents of names",) * any(m[:2] != _head(m)[:2] for m in named.values())
-    names = names_on_text(source, marks, text, is_sgml=True)
+    names = place_entities(source, marks, text, is_sgml=True)
     yield replace(names.record, other=other, raw=_Raw(xml, text, named, names))
 
 
@@ -69,11 +208,11 @@ def _head(mark: Mark) -> Mark:
     return Mark(*mark.head, mark.label, line=mark.line, quote=mark.head_quote)
 
 
-def _write(records: Iterable[Record], target: Target) -> Iterator[Piece]:
+def _write(records: Iterable[Record], target: Target) -> Iterator[OutputPiece]:
     beside, numbers, base = text_path(target, ".apf.xml", ".sgm"), count(1), len("\n\n")
     yield _OPENING.format(uri=quoteattr(beside.name), name=quoteattr(beside.stem))
     yield beside, "<DOC>\n<TEXT>\n"
-    for record, text, names in lines_and_names(records):
+    for record, text, names in lines_and_entities(records):
         yield beside, escape(text)
         offsets = list(accumulate((len(escape(sign)) for sign in text), initial=base))
         for start, end, label in names:
@@ -91,7 +230,7 @@ def _charseq(record: Record, text: str, start: int, end: int) -> str:
     return f'<charseq START="{start}" END="{end - 1}">{quote}</charseq>'
 
 
-def _edit(records: Iterable[Record], target: Target) -> Iterator[Piece]:
+def _edit(records: Iterable[Record], target: Target) -> Iterator[OutputPiece]:
     for record in records:
         raw: _Raw = record.raw
         yield _Reviser(record, raw).revised() if record.is_edited else raw.xml
@@ -103,7 +242,7 @@ class _Reviser:
 
     def __init__(self, record: Record, raw: _Raw) -> None:
         self._record, self._raw, self._old = record, raw, raw.names.stretches
-        heirs, self._added = revised(list(self._old.values()), record.stretches)
+        heirs, self._added = match_revisions(list(self._old.values()), record.stretches)
         self._heirs = dict(zip(self._old, heirs, strict=True))
         self._needed = set(_REFERENCE.findall(raw.xml))
 
@@ -148,7 +287,7 @@ class _Reviser:
         place = self._place(heir)
         return re.sub(rf"(?s)<({parts})>.*?</\1>", lambda m: f"<{m[1]}>{place}</{m[1]}>", text)
 
-    def _place(self, name: Stretch) -> str:
+    def _place(self, name: CharSpan) -> str:
         text = self._raw.names.text
         return _charseq(self._record, text.text[slice(*name[:2])], *text.counted(*name[:2]))
 

@@ -11,14 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nermend.core import InputError, Sentence
-from nermend.core.accents import is_composed
-from nermend.core.text import Tokens, build_sentences, shared_span
+from nermend.core.documents import Tokens, build_sentences, is_composed, shared_span
 from nermend.formats.files import BOM, LINE
-from nermend.formats.format import Irregular
-from nermend.formats.passages import own_text, passage_of
-from nermend.formats.records import Record
-from nermend.formats.schemes import CLOSERS, OPENERS, Form
-from nermend.formats.tags import TagReader
+from nermend.formats.records import Record, locate_tokens, own_text
+from nermend.formats.source import Irregular
+from nermend.formats.tags import CLOSERS, OPENERS, Form, TagReader
 
 T = TypeVar("T")
 H = TypeVar("H", bound=Hashable)
@@ -34,7 +31,7 @@ _INSIDES = "", "I", "M", "IM"
 """All that a scheme can tell apart between an entity's first prefix and its last."""
 
 
-class Entities(NamedTuple):
+class EntityArrays(NamedTuple):
     """In the order of their records."""
 
     starts: Ints
@@ -43,19 +40,19 @@ class Entities(NamedTuple):
     labels: Sequence[str]
     """What ``types`` index."""
 
-    def renamed(self, label_of: Callable[[str], str | None]) -> "Entities":
+    def renamed(self, label_of: Callable[[str], str | None]) -> "EntityArrays":
         """Less those whose type gets no name."""
         used = np.bincount(self.types, minlength=len(self.labels))
         labels = [(n and label_of(old)) or "" for old, n in zip(self.labels, used, strict=True)]
         kept = np.array(list(map(bool, labels)), dtype=np.bool_)[self.types]
-        return Entities(self.starts[kept], self.ends[kept], self.types[kept], labels)
+        return EntityArrays(self.starts[kept], self.ends[kept], self.types[kept], labels)
 
     def label_list(self) -> list[str]:
         found: list[str] = np.array(self.labels, dtype=object)[self.types].tolist()
         return found
 
 
-class Tags(NamedTuple):
+class TagArrays(NamedTuple):
     """The tags that are not O, as a file or a list spells them."""
 
     places: Ints
@@ -64,7 +61,7 @@ class Tags(NamedTuple):
     """What ``numbers`` index."""
 
     @classmethod
-    def of(cls, rows: Iterable[Iterable[Hashable]]) -> "Tags":
+    def of(cls, rows: Iterable[Iterable[Hashable]]) -> "TagArrays":
         numbers, written = number_items(chain.from_iterable(rows), "O")
         return cls(places := np.flatnonzero(numbers), numbers[places], written)
 
@@ -76,7 +73,7 @@ class Batch:
     text: str
     edges: Ints
     """Where each record starts, and where the last ends."""
-    entities: Entities
+    entities: EntityArrays
     lines: Sequence[int] = ()
     markers: list[int] = field(default_factory=list)
     """How many documents start just before each record."""
@@ -94,14 +91,14 @@ class Batch:
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> "Batch":
         """Only their tokens and entities, for counting."""
-        text, edges = join_tokens([sentence.tokens for sentence in sentences])
+        text, edges = pack_tokens([sentence.tokens for sentence in sentences])
         found = [
             (first + span.start, first + span.end, span.label)
             for first, sentence in zip(edges.tolist(), sentences, strict=False)
             for span in sentence.names
         ]
         starts, ends, labels = zip(*found, strict=True) if found else ((), (), ())
-        return cls(text, edges, Entities(ints(starts), ints(ends), *number_items(labels)))
+        return cls(text, edges, EntityArrays(ints(starts), ints(ends), *number_items(labels)))
 
     def sentences(self) -> list[Sentence]:
         starts, ends, _, _ = entities = self.entities
@@ -116,7 +113,7 @@ class Batch:
         tokens = self._cells(self.text)
         if self.own_texts:
             pairs = zip(self.own_texts, tokens, strict=True)
-            own = [own_text(passage_of(text, words), 0, len(words)) for text, words in pairs]
+            own = [own_text(locate_tokens(text, words), 0, len(words)) for text, words in pairs]
             columns |= {key: [each.get(key) for each in own] for key in ("text", "offsets")}
         built = build_sentences(tokens, **columns)
         return built if is_composed(self.text) else list(map(replace, built))
@@ -161,7 +158,7 @@ def number_items(items: Iterable[H], *firsts: H) -> tuple[Ints, list[H]]:
     return ints(map(index.__getitem__, items)), list(index)
 
 
-def join_tokens(rows: Sequence[Sequence[str]]) -> tuple[str, Ints]:
+def pack_tokens(rows: Sequence[Sequence[str]]) -> tuple[str, Ints]:
     text, edges = END.join([*map(END.join, filter(None, rows)), ""]), edges_of(rows)
     if text.count(END) != edges[-1]:
         raise Irregular
@@ -196,8 +193,8 @@ def split_pieces(chunks: Iterable[str], end: str, preamble: int = 0) -> Iterator
 
 
 def decode_tags(
-    tags: Tags, edges: Ints, reader: TagReader, line_of: Callable[[int], int] = int
-) -> Entities:
+    tags: TagArrays, edges: Ints, reader: TagReader, line_of: Callable[[int], int] = int
+) -> EntityArrays:
     """What ``TagReader.spans`` does, for all the sentences between ``edges`` at once."""
     try:
         parsed = [reader.tag(each, 0) for each in tags.written]
@@ -232,4 +229,4 @@ def decode_tags(
         is_kept[at] = reader.keeps(form)
     firsts, lasts = firsts[is_kept[form_numbers]], lasts[is_kept[form_numbers]]
     reader.is_used = True
-    return Entities(places[firsts], places[lasts] + 1, types[firsts], labels)
+    return EntityArrays(places[firsts], places[lasts] + 1, types[firsts], labels)

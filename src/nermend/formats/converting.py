@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from nermend.core import InputError
+from nermend.core.documents import sizes_of
 from nermend.core.outputs import StrPath
-from nermend.core.text import sizes_of
 from nermend.core.workers import Pool, pool_of
-from nermend.formats.corpus import Corpus
+from nermend.formats.corpus import Corpus, unused_rule_notes
 from nermend.formats.files import format_of
-from nermend.formats.losses import contents
-from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
 from nermend.formats.registry import TEXT
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Detail, Reading, Role
-from nermend.formats.spool import Spool
+from nermend.formats.source import Detail, FileRole, Reading
+from nermend.formats.tags import Scheme
+from nermend.formats.writing import Spool, parse_contents
 
 _SCHEMES = {
     ".conll": Scheme.BIO,
@@ -46,14 +44,17 @@ def convert(
     **reading: Unpack[Reading],
 ) -> Converted:
     """Write a file again, in another format or tag scheme."""
-    from nermend.formats.rows.editing import suits  # the writers are slow to import
+    from nermend.formats.columns.writing import suits  # the writers are slow to import
     from nermend.formats.writing import Output
 
-    corpus, ending = Corpus(source, reading, Role.ANY, keeps_repeats=True), format_of(Path(output))
+    corpus, ending = (
+        Corpus(source, reading, FileRole.ANY, keeps_repeats=True),
+        format_of(Path(output)),
+    )
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
     with _advising_text(corpus):
         may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)
-    target = Output(output, corpus, to, chosen, contents(drop), may_edit=may_edit)
+    target = Output(output, corpus, to, chosen, parse_contents(drop), may_edit=may_edit)
     target.check([])
     sizes = sizes_of(())
 
@@ -89,5 +90,5 @@ def _is_prose(corpus: Corpus) -> bool:
     if corpus.is_folder or corpus.reading.get("layout"):
         return False
     with suppress(InputError):
-        return Corpus(corpus.file, corpus.reading, Role.TEXT).opened(corpus.file)[1] is TEXT
+        return Corpus(corpus.file, corpus.reading, FileRole.TEXT).opened(corpus.file)[1] is TEXT
     return False

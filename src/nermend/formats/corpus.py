@@ -1,40 +1,163 @@
-"""A file, a folder or standard input, streamed as records, whatever its format."""
+"""A file, a folder or standard input, streamed as records, with any types renamed."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from heapq import heappop, heappush
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from nermend.core import InputError, Sentence
+from nermend.core import Candidate, InputError, Sentence, Span
 from nermend.core.display import counted
-from nermend.core.errors import listed, located
+from nermend.core.errors import listed, locate_errors, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.workers import HERE, Pool
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.files import File
-from nermend.formats.folders import Listing, list_folder
-from nermend.formats.format import Irregular
 from nermend.formats.layers import Claim, Evidence, Layer
-from nermend.formats.mapping import TypeMap
 from nermend.formats.records import Record, Skipped
-from nermend.formats.registry import Entry, imported, reader_of
+from nermend.formats.registry import ENTRIES, Registration, import_home, reader_of
 from nermend.formats.roles import choose_layer
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Choice, Detail, Reading, Role, Source, Words
-from nermend.formats.tags import MAX_DEPTH, Forms, Spelling, TagReader, too_deep
+from nermend.formats.source import Choice, Detail, FileRole, GoldText, Irregular, Reading, Source
+from nermend.formats.tags import MAX_DEPTH, Forms, Scheme, Spelling, TagReader, is_label, too_deep
 
 if TYPE_CHECKING:
     from nermend.formats.batches import Batch
 
+_IGNORED = None, "", "O"
+
+_NOT_DATA = re.compile(
+    r"(?i:[.~].*|__MACOSX|(readme|licen[cs]e|copying)(\.(txt|md|rst))?|thumbs\.db"
+    r"|.*(\.(conf|dtd|ini|bak|cfg|py|sh|png|jpe?g|gif|svg)|~))|(NOTICE|ATTRIBUTION)(\.txt|\.md)?"
+)
+_NOT_LABELLED = re.compile(r"(?i).*\.md")
+_NOT_TEXT = re.compile(r"(?i).*\.(pdf|docx?|xlsx?|ods|odt|pptx?|zip)")
+_MODELS = frozenset(f"{kind}-weights.npz" for kind in ("hmm", "tagger", "repairer"))
+
 SMALL_FILE = 2**18
 """In bytes."""
 _MOST_NOTES = 5
+
+
+class TypeMap:
+    """Names keep their boundaries, so two that touch stay two when their types merge."""
+
+    def __init__(self, types: Mapping[str, str | None] | None) -> None:
+        self._types = {old: None if new in _IGNORED else new for old, new in (types or {}).items()}
+        self._met: set[str] = set()
+        for new in self._types.values():
+            if new is not None and not is_label(new):
+                raise InputError(f"{quoted(new)} cannot be a type", "Give --map another")
+
+    def label(self, old: str) -> str | None:
+        """None if the type is ignored."""
+        self._met.add(old)
+        return self._types.get(old, old)
+
+    def record(self, record: Record) -> Record:
+        if not self._types:
+            return record
+        sentences = tuple(map(self.sentence, record.sentences))
+        is_edited = record.is_edited or sentences != record.sentences
+        return replace(record, sentences=sentences, is_edited=is_edited, tags=None)
+
+    def sentence(self, sentence: Sentence) -> Sentence:
+        if not (sentence.candidates or sentence.unplaced) and all(
+            self.label(span.label) == span.label for span in sentence.names
+        ):
+            return sentence
+        best: dict[tuple[Span, ...], float] = {}
+        for spans, score in sentence.candidates:
+            best.setdefault(self._spans(spans), score)
+        candidates = tuple(map(Candidate._make, best.items()))
+        unplaced = {
+            e._replace(label=new): 0 for e in sentence.unplaced if (new := self.label(e.label))
+        }
+        mapped = replace(sentence, candidates=candidates, unplaced=tuple(unplaced))
+        return mapped.with_names(self._spans(sentence.names))
+
+    def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+        return tuple(
+            Span(s.start, s.end, new, s.score) for s in spans if (new := self.label(s.label))
+        )
+
+
+def unused_rule_notes(first: TypeMap, *others: TypeMap) -> list[str]:
+    """For the maps of all that a command has read, which have the same rules."""
+    met = first._met.union(*(each._met for each in others))
+    if not (unused := [old for old in first._types if old not in met]):
+        return []
+    found = f"the types read are {listed(sorted(met), most=20)}" if met else "no entity was read"
+    return [f"--map names {listed(list(map(quoted, unused)))}, which no entity has: {found}."]
+
+
+class Listing(NamedTuple):
+    folder: Path
+    files: list[Path]
+    passed_over: list[Path]
+
+    def notes(self) -> list[str]:
+        names = [str(path.relative_to(self.folder)) for path in self.passed_over]
+        return [f"{self.folder}: passed over {listed(names, most=20)}."] if names else []
+
+
+def list_folder(folder: Path, *, has_prose: bool = False) -> Listing:
+    """Its files and those of its folders, in the order of their names, with 2 before 10.
+
+    Links are followed, but no folder is read twice. ``has_prose`` says that plain text is wanted.
+    """
+    unwanted = _NOT_TEXT if has_prose else _NOT_LABELLED
+    found, passed, met = list[Path](), list[Path](), set[str]()
+    pending = deque([folder])
+    while pending:
+        for parent, folders, names in os.walk(pending.popleft(), onerror=_refuse):
+            if (real := os.path.realpath(parent)) in met:
+                passed.append(Path(parent))
+                folders.clear()
+                continue
+            met.add(real)
+            if _MODELS.intersection(names):
+                remedy = "Check the order of the arguments; a tagger may need --tagger before it"
+                raise InputError(
+                    "this is a stored tagger or repairer, and not text", remedy, parent
+                )
+            passed += (Path(parent, name) for name in folders if _NOT_DATA.fullmatch(name))
+            folders[:] = sorted(name for name in folders if not _NOT_DATA.fullmatch(name))
+            pending += (path for name in folders if (path := Path(parent, name)).is_symlink())
+            taken = {name for each in names for name in _companions(each)}
+            for name in (name for name in names if name not in taken):
+                is_data = not (_NOT_DATA.fullmatch(name) or unwanted.fullmatch(name))
+                (found if is_data else passed).append(Path(parent, name))
+    files, others = (
+        sorted(e, key=lambda p: _order(p.relative_to(folder))) for e in (found, passed)
+    )
+    if not files:
+        only = f", only {listed([path.name for path in others])}" * bool(others)
+        raise InputError(f"this directory holds no files to read{only}", "Check the path", folder)
+    return Listing(folder, files, others)
+
+
+def _companions(name: str) -> list[str]:
+    """Those of a.apf.xml may be a.sgm or a.apf.sgm."""
+    stems = {name.rsplit(".", cuts)[0] for cuts in (1, 2)}
+    entries = (entry for entry in ENTRIES if name.lower().endswith(entry.endings))
+    return [stem + ending for entry in entries for ending in entry.companions for stem in stems]
+
+
+def _order(path: Path) -> tuple[list[str], Path]:
+    """Endings count last, so that folders in two formats have one order."""
+    stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name)
+    parts = *path.parent.parts, stem
+    return [re.sub("[0-9]+", lambda number: number[0].zfill(20), part) for part in parts], path
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"cannot read this ({error.strerror})", "Check the path", error.filename)
 
 
 class Corpus:
@@ -50,12 +173,12 @@ class Corpus:
         self,
         place: StrPath | File,
         reading: Reading,
-        role: Role = Role.GOLD,
+        role: FileRole = FileRole.GOLD,
         *,
         scheme: Scheme | str | None = None,
         usual: Scheme | None = None,
         strict: bool = False,
-        words: Words | None = None,
+        words: GoldText | None = None,
         keeps_repeats: bool = False,
         gold_types: Callable[[], Collection[str]] = tuple,
     ) -> None:
@@ -84,15 +207,15 @@ class Corpus:
 
     @cached_property
     def _listing(self) -> Listing:
-        return list_folder(self.path, has_prose=self.role is Role.TEXT)
+        return list_folder(self.path, has_prose=self.role is FileRole.TEXT)
 
-    def opened(self, file: File, only: Scheme | None = None) -> tuple[Source, Entry]:
+    def opened(self, file: File, only: Scheme | None = None) -> tuple[Source, Registration]:
         """One of its files, and that file's format."""
         encoding = self.reading.get("encoding", "utf-8")
         tags = TagReader(self.reading.get("labels"), only)
         words = None if self.is_folder else self._words
         source = Source(file, self.reading, self.role, encoding, tags, words, self._gold_types)
-        with located(file.path, whole=True):
+        with locate_errors(file.path, whole=True):
             entry = reader_of(source)
             if self.role.holds_both and not entry.format.has_layers:
                 choose_layer([Layer("entities", (None,), Evidence.CONTENT)], source)
@@ -172,7 +295,7 @@ class Corpus:
         answers = AnswerLog()
         for file in self.files():
             source, entry = self.opened(file, only)
-            with located(file.path, whole=True):
+            with locate_errors(file.path, whole=True):
                 is_open = False
                 for record in _parts(source, entry, detail if self.is_large else None, pool):
                     if source.choice:
@@ -225,13 +348,13 @@ class Corpus:
 
 
 def _parts(
-    source: Source, entry: Entry, detail: Detail | None, pool: Pool
+    source: Source, entry: Registration, detail: Detail | None, pool: Pool
 ) -> Iterator["Batch | Record"]:
     """Where a scanner gives up, the full reader starts afresh, and passes over what was given."""
     done = 0
     if detail and entry.format.scanner:
         with suppress(Irregular, InputError):
-            for part in imported(entry.format.scanner)(source, detail, pool):
+            for part in import_home(entry.format.scanner)(source, detail, pool):
                 done += 1 if isinstance(part, Record) else len(part)
                 yield part
             return

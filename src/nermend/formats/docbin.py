@@ -14,16 +14,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from nermend.core import InputError, Sentence, Span
+from nermend.core.documents import split_nested
 from nermend.core.errors import quoted
-from nermend.core.text import layered
 from nermend.formats.files import MAX_BYTES
-from nermend.formats.format import Format, Target
 from nermend.formats.layers import Claim, Evidence, Layer, claim_of, weigh_syntax
-from nermend.formats.passages import Passage
-from nermend.formats.records import Content, Record, Skipped, Stretch
+from nermend.formats.offsets import check_type, in_sentences, is_gap, unwritable, with_gaps
+from nermend.formats.records import CharSpan, Content, Record, Skipped, TokenisedText
 from nermend.formats.roles import choose_layer
-from nermend.formats.source import Source
-from nermend.formats.texts import checked_type, in_sentences, is_gap, unwritable, with_gaps
+from nermend.formats.source import Format, Source, Target
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
@@ -103,7 +101,7 @@ def _docs(store: DocBin) -> Iterator[Doc]:
 
 def _layers(store: DocBin) -> list[Layer]:
     """The group ``sc`` and ``doc.ents`` are one layer if it adds only what nests, as we write."""
-    found: dict[str | None, list[frozenset[Stretch]]] = {None: []}
+    found: dict[str | None, list[frozenset[CharSpan]]] = {None: []}
     has_ents, is_whole = not any(map(msgspec.msgpack.decode, filter(None, store.span_groups))), True
     for doc in () if has_ents else _docs(store):
         has_ents = has_ents or (len(doc) > 0 and doc.has_annotation("ENT_IOB"))
@@ -134,8 +132,8 @@ def _layers(store: DocBin) -> list[Layer]:
     )
 
 
-def _stretch(span: Any) -> Stretch:
-    return Stretch(span.start, span.end, span.label_)
+def _stretch(span: Any) -> CharSpan:
+    return CharSpan(span.start, span.end, span.label_)
 
 
 def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
@@ -146,14 +144,14 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
     raw = _Raw(store, doc, group, [word.i for word in words])
     spans = doc.ents if group is None else doc.spans.get(group, ())
     names = [
-        Span(start, end, checked_type(span.label_, number))
+        Span(start, end, check_type(span.label_, number))
         for span in spans
         for start, end in [(bisect_left(raw.words, span.start), bisect_left(raw.words, span.end))]
         if start < end
     ]
     starts = sorted({0, *(bisect_left(raw.words, word.i) for word in doc if word.is_sent_start)})
     lengths = (end - start for start, end in pairwise([*starts, len(words)]))
-    passage = Passage(doc.text, 0, tuple((word.idx, word.idx + len(word)) for word in words))
+    passage = TokenisedText(doc.text, 0, tuple((word.idx, word.idx + len(word)) for word in words))
     sentences = in_sentences([w.text for w in words], lengths, names, lambda _: number, passage)
     is_partial = group is None and doc.has_annotation("ENT_IOB")
     if unlabelled := [at for at, word in enumerate(words) if is_partial and not word.ent_iob]:
@@ -252,13 +250,13 @@ def _set_names(record: Record, raw: _Raw, *, with_ents: bool, keeps_gaps: bool =
     old = {_stretch(span): span for span in (*doc.ents, *doc.spans.get(raw.group, ()))}
 
     def entities(names: Iterable[Span]) -> list[Entity]:
-        placed = (Stretch(words[n.start], words[n.end - 1] + 1, n.label) for n in names)
+        placed = (CharSpan(words[n.start], words[n.end - 1] + 1, n.label) for n in names)
         return [old.get(name) or Entity(doc, *name) for name in placed]
 
     if raw.group is not None:
         doc.spans[raw.group] = entities(record.names)
     if with_ents:
-        ents = entities(layered(record.names)[0])
+        ents = entities(split_nested(record.names)[0])
         covered = {at for span in ents for at in range(span.start, span.end)}
         unknown = (word.i for word in doc if keeps_gaps and not word.ent_iob)
         doc.set_ents(ents, missing=[doc[at : at + 1] for at in unknown if at not in covered])

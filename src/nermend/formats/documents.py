@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, Unpack
 
 from nermend.core import Document, Sentence
+from nermend.core.documents import RUN_LENGTH
 from nermend.core.outputs import StrPath
-from nermend.core.text import RUN_LENGTH
 from nermend.core.workers import HERE, Pool
 from nermend.formats.corpus import Corpus
 from nermend.formats.records import Record
-from nermend.formats.source import Detail, Reading, Role
+from nermend.formats.source import Detail, FileRole, Reading
 
 if TYPE_CHECKING:
     from nermend.formats.batches import Batch
@@ -22,7 +22,7 @@ LONGEST_DOCUMENT = 128 * RUN_LENGTH
 """In sentences. A longer stretch without a marker is cut into runs, to keep memory flat."""
 
 
-class Placed(NamedTuple):
+class FileSentence(NamedTuple):
     """A sentence, and what its file says about it."""
 
     sentence: Sentence
@@ -36,7 +36,7 @@ class Placed(NamedTuple):
 
 def read(path: StrPath, **reading: Unpack[Reading]) -> tuple[Document, ...]:
     """Read a labelled file or folder, in any format: its gold or, without one, its prediction."""
-    return read_corpus(Corpus(path, reading, Role.ANY))
+    return read_corpus(Corpus(path, reading, FileRole.ANY))
 
 
 def read_gold(path: StrPath, reading: Reading) -> tuple[Document, ...]:
@@ -50,41 +50,47 @@ def read_corpus(corpus: Corpus) -> tuple[Document, ...]:
 
 def sentences_in(
     corpus: Corpus, *, with_skipped: bool = False, pool: Pool = HERE
-) -> Iterator[Placed]:
-    return placed(corpus.scan(Detail.SENTENCES, pool), corpus.path, with_skipped=with_skipped)
+) -> Iterator[FileSentence]:
+    return locate_sentences(
+        corpus.scan(Detail.SENTENCES, pool), corpus.path, with_skipped=with_skipped
+    )
 
 
-def placed(
+def locate_sentences(
     records: Iterable["Batch | Record"], path: Path, *, with_skipped: bool = False
-) -> Iterator[Placed]:
+) -> Iterator[FileSentence]:
     markers = 0
     for record in records:
         if not isinstance(record, Record):
-            rest = map(repeat, (path, *Placed._field_defaults.values()))
+            rest = map(repeat, (path, *FileSentence._field_defaults.values()))
             rows = zip(record.sentences(), record.markers, *rest, strict=False)
-            yield from map(tuple.__new__, repeat(Placed), rows)
+            yield from map(tuple.__new__, repeat(FileSentence), rows)
             continue
         markers += record.markers
         if with_skipped and record.skipped:
             text, line, reason = record.skipped
             whole = Sentence((text,), line=line, on_one_line=True)
-            yield Placed(whole, 0, record.path or path, skipped=reason)
+            yield FileSentence(whole, 0, record.path or path, skipped=reason)
         for sentence in record.sentences:
-            yield Placed(sentence, markers, record.path or path, record.has_tokens, record.tags)
+            yield FileSentence(
+                sentence, markers, record.path or path, record.has_tokens, record.tags
+            )
             markers = 0
 
 
-def documents_of(sentences: Iterable[Placed]) -> Iterator[Document]:
-    for group, is_run in grouped(sentences, lambda each: each.markers):
+def documents_of(sentences: Iterable[FileSentence]) -> Iterator[Document]:
+    for group, is_run in group_documents(sentences, lambda each: each.markers):
         yield Document(tuple(each.sentence for each in group), is_run)
 
 
-def refilled(records: Iterable[Record], sentences: Iterator[Sentence]) -> Iterator[Record]:
+def retag_records(records: Iterable[Record], sentences: Iterator[Sentence]) -> Iterator[Record]:
     """The records, with another tagging of their sentences."""
     return (each.with_sentences(islice(sentences, len(each.sentences))) for each in records)
 
 
-def grouped(items: Iterable[T], opens: Callable[[T], object]) -> Iterator[tuple[list[T], bool]]:
+def group_documents(
+    items: Iterable[T], opens: Callable[[T], object]
+) -> Iterator[tuple[list[T], bool]]:
     """Documents as they are marked or, with True, runs where no marker divides the text."""
     group: list[T] = []
     is_divided = is_long = False

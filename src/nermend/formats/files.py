@@ -191,7 +191,7 @@ def read_text(path: Path, encoding: str) -> str:
     return File(path).text(encoding)
 
 
-def encoded(text: str, path: Path, encoding: str) -> bytes:
+def encode_file(text: str, path: Path, encoding: str) -> bytes:
     """The bytes to write at ``path``, gzipped if its name ends in ``.gz``."""
     with encoding_for(path, encoding):
         data = text.encode(encoding)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from nermend.core.errors import quoted
-from nermend.formats.schemes import UNTYPED, parse_tag
+from nermend.formats.tags import UNTYPED, parse_tag
 
 
 class Claim(Enum):

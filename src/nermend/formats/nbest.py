@@ -11,19 +11,17 @@ from typing import Annotated, Any
 import msgspec
 
 from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.documents import MAX_CANDIDATES, split_nested
 from nermend.core.errors import quoted
-from nermend.core.text import MAX_CANDIDATES, layered
 from nermend.formats.files import BOM
-from nermend.formats.format import Format, Target
-from nermend.formats.jsons.keys import Body
-from nermend.formats.jsons.layers import Survey
-from nermend.formats.jsons.scores import ScoreSurvey, score_of
+from nermend.formats.json.keys import Body
+from nermend.formats.json.layers import Survey
+from nermend.formats.json.scores import ScoreSurvey, score_of
 from nermend.formats.layers import Claim, Evidence, Layer
-from nermend.formats.passages import Passage, own_text
-from nermend.formats.records import Content, Record
+from nermend.formats.records import Content, Record, TokenisedText, own_text
 from nermend.formats.roles import choose_layer
-from nermend.formats.schemes import is_label
-from nermend.formats.source import Source
+from nermend.formats.source import Format, Source, Target
+from nermend.formats.tags import is_label
 
 VERSION = 1
 
@@ -184,11 +182,13 @@ def _listed(record: _Record) -> tuple[Candidate, ...]:
     return tuple(map(Candidate, taggings, _scores(record)))
 
 
-def _sentence(record: _Record, line: int, passage: Passage | None, has_scores: bool) -> Sentence:
+def _sentence(
+    record: _Record, line: int, passage: TokenisedText | None, has_scores: bool
+) -> Sentence:
     length, candidates = len(record.tokens), _listed(record)
     for entity in record.entities:
         _checked([(entity.token_start, entity.token_end, entity.label)], length)
-    spans, nested = layered(map(_scored if has_scores else _name, record.entities))
+    spans, nested = split_nested(map(_scored if has_scores else _name, record.entities))
     own = own_text(passage, 0, length)
     if (text := own.get("text")) and record.tokens != tuple(
         [text[a:b] for a, b in own["offsets"] or ()]
@@ -261,9 +261,9 @@ def _span(start: int, end: int, label: str) -> Span:
     return Span(start, end, label)
 
 
-def _passage(record: _Record) -> Passage | None:
+def _passage(record: _Record) -> TokenisedText | None:
     if not record.tokens:
-        return Passage(record.text or "", record.start, ())
+        return TokenisedText(record.text or "", record.start, ())
     if record.text is None or not record.offsets:
         return None
     if len(record.offsets) != len(record.tokens):
@@ -271,7 +271,7 @@ def _passage(record: _Record) -> Passage | None:
     points = [record.start, *chain(*record.offsets), record.start + len(record.text)]
     if points != sorted(points):
         raise ValueError("its offsets are not in order within its text, which begins at start")
-    return Passage(record.text, record.start, record.offsets)
+    return TokenisedText(record.text, record.start, record.offsets)
 
 
 def _candidates(sentence: Sentence) -> list[dict[str, Any]]:
@@ -281,7 +281,7 @@ def _candidates(sentence: Sentence) -> list[dict[str, Any]]:
     ]
 
 
-def _entity(span: Span, passage: Passage) -> dict[str, Any]:
+def _entity(span: Span, passage: TokenisedText) -> dict[str, Any]:
     start, end = passage.offsets[span.start][0], passage.offsets[span.end - 1][1]
     entity = {
         "label": span.label,

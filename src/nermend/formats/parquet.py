@@ -9,11 +9,10 @@ from typing import Any
 
 from nermend.core import InputError
 from nermend.formats.files import is_zipped
-from nermend.formats.format import Format
-from nermend.formats.jsons.reading import read_values
-from nermend.formats.jsons.values import Value
+from nermend.formats.json.reading import read_values
+from nermend.formats.json.syntax import Value
 from nermend.formats.records import Record
-from nermend.formats.source import Source
+from nermend.formats.source import Format, Source
 
 _BATCH = 256
 

@@ -8,13 +8,10 @@ from typing import NamedTuple
 from nermend.core import InputError, Span
 from nermend.core.errors import quoted
 from nermend.formats.files import BOM
-from nermend.formats.format import Format, Target
-from nermend.formats.passages import Passage
-from nermend.formats.prose import sentences_among
-from nermend.formats.records import Content, Record
-from nermend.formats.revisions import spliced
-from nermend.formats.source import Source
-from nermend.formats.texts import in_sentences, unwritable
+from nermend.formats.offsets import in_sentences, unwritable
+from nermend.formats.records import Content, Record, TokenisedText, splice
+from nermend.formats.source import Format, Source, Target
+from nermend.languages.tokeniser import group_sentences
 
 _TYPES = {"nr": "PER", "ns": "LOC", "nt": "ORG"}
 _PARTS = {label: part for part, label in _TYPES.items()}
@@ -38,8 +35,8 @@ def _read(source: Source) -> Iterator[Record]:
     for number, raw in enumerate(source.lines(), start=1):
         line, own = _parsed(raw, number), _ID.match(raw.removeprefix(BOM))
         offsets = tuple(pairwise(accumulate(map(len, line.words), initial=0)))
-        passage = Passage("".join(line.words), 0, offsets)
-        lengths = map(len, sentences_among(passage.text, offsets))
+        passage = TokenisedText("".join(line.words), 0, offsets)
+        lengths = map(len, group_sentences(passage.text, offsets))
         yield Record(
             in_sentences(line.words, lengths, _names(line), lambda _: number, passage),  # noqa: B023
             int(own is not None and own[2] != article),
@@ -143,7 +140,7 @@ def _marked(
     groups += (Span(name.start, name.end, _PARTS[name.label]) for name in grouped)
     old, now = _items(line.words, line.parts, line.groups), _items(line.words, parts, groups)
     rows = zip(line.places, old, now, strict=True)
-    return spliced(raw, ((*place, item) for place, was, item in rows if item != was))
+    return splice(raw, ((*place, item) for place, was, item in rows if item != was))
 
 
 def _items(words: Sequence[str], parts: Sequence[str], groups: Sequence[Span]) -> list[str]:

@@ -5,11 +5,11 @@ from operator import index
 from typing import Any
 
 from nermend.core import InputError, Span
+from nermend.core.documents import as_probability
 from nermend.core.errors import quoted
-from nermend.core.probabilities import as_probability
-from nermend.formats.jsons.items import fold, keys_by_role
-from nermend.formats.jsons.scores import score_paths
-from nermend.formats.schemes import is_label
+from nermend.formats.json.entities import fold, keys_by_role
+from nermend.formats.json.scores import score_paths
+from nermend.formats.tags import is_label
 
 _COUNT_TOKENS = "Count tokens, not characters"
 

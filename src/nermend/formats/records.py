@@ -1,15 +1,84 @@
-"""What every reader yields and every writer takes."""
+"""What every reader yields and every writer takes, and how its entities were revised."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
-from nermend.core import Sentence, Span
-from nermend.core.text import Tokens
-from nermend.formats.passages import Passage
+from nermend.core import InputError, Sentence, Span
+from nermend.core.display import gap, is_unspaced
+from nermend.core.documents import TokenOffsets, Tokens
+
+STILL_NEEDED = "a relation, event or chain refers to it"
+
+
+class OwnText(TypedDict, total=False):
+    """What a sentence keeps of a passage."""
+
+    text: str | None
+    offsets: TokenOffsets | None
+
+
+class TokenisedText(NamedTuple):
+    """A text that begins ``start`` characters into its file."""
+
+    text: str
+    start: int
+    offsets: TokenOffsets
+    """The start and end of each token, counted from the start of the file too."""
+
+    @classmethod
+    def of_tokens(cls, tokens: Tokens) -> "TokenisedText":
+        """A text made up for tokens that came without one."""
+        if all(tokens) and ((text := " ".join(tokens)).isascii() or not is_unspaced(text)):
+            spaced, end = [], -1
+            for token in tokens:
+                spaced.append((end + 1, end := end + 1 + len(token)))
+            return cls(text, 0, tuple(spaced))
+        parts, offsets, end = [], [], 0
+        for last, token in zip(("", *tokens), tokens, strict=False):
+            parts.append(gap(last, token) + token)
+            end += len(parts[-1])
+            offsets.append((end - len(token), end))
+        return cls("".join(parts), 0, tuple(offsets))
+
+    def between(self, start: int, end: int) -> str:
+        return self.text[start - self.start : end - self.start]
+
+    def around(self, tokens: slice) -> "TokenisedText":
+        """The part from the first of these tokens to the last."""
+        offsets = self.offsets[tokens]
+        return TokenisedText(self.between(offsets[0][0], offsets[-1][1]), offsets[0][0], offsets)
+
+
+def own_text(passage: TokenisedText | None, start: int, end: int) -> OwnText:
+    """For a sentence of the tokens from ``start`` to ``end``, with the spacing that follows it."""
+    if passage is None:
+        return {}
+    text, base, offsets = passage
+    first = offsets[start][0] if start else base
+    last = offsets[end][0] if end < len(offsets) else base + len(text)
+    own = offsets[start:end]
+    if first:
+        own = tuple([(a - first, b - first) for a, b in own])
+    return {"text": passage.between(first, last), "offsets": own}
+
+
+def locate_tokens(
+    text: str | None, tokens: Sequence[str], visible: Callable[[str], str] = str.strip
+) -> TokenisedText | None:
+    """The tokens' places in the text, if nothing else in it is visible."""
+    if text is None:
+        return None
+    offsets, end = [], 0
+    for token in tokens:
+        start = text.find(token, end)
+        if start < 0 or visible(text[end:start]):
+            return None
+        offsets.append((start, end := start + len(token)))
+    return None if visible(text[end:]) else TokenisedText(text, 0, tuple(offsets))
 
 
 class Content(StrEnum):
@@ -26,7 +95,7 @@ class Content(StrEnum):
     OTHER = "other"
 
 
-class Stretch(NamedTuple):
+class CharSpan(NamedTuple):
     """A name by its characters."""
 
     start: int
@@ -65,7 +134,7 @@ class Record:
     """Empty for what holds no tokens but must be written back, such as a file's last lines."""
     markers: int = 0
     """How many documents start just before it."""
-    passage: Passage | None = None
+    passage: TokenisedText | None = None
     """Its text, with the offsets of the tokens of all its sentences, if the file has a text."""
     has_tokens: bool = True
     """False if the file has only text, so that the tokens and sentence breaks are ours."""
@@ -116,15 +185,15 @@ class Record:
         return [span.shifted(first) for first, each in self._placed() for span in each.names]
 
     @property
-    def text(self) -> Passage:
+    def text(self) -> TokenisedText:
         """Its passage or, where the file has none, one made up from the tokens."""
-        return self.passage or Passage.of_tokens(self.tokens)
+        return self.passage or TokenisedText.of_tokens(self.tokens)
 
     @property
-    def stretches(self) -> list[Stretch]:
+    def stretches(self) -> list[CharSpan]:
         """Every name, with offsets that count as those of ``text`` do."""
         offsets = self.text.offsets
-        return [Stretch(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in self.names]
+        return [CharSpan(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in self.names]
 
     @property
     def scores(self) -> list[float | None]:
@@ -163,3 +232,42 @@ class Record:
     def _placed(self) -> Iterator[tuple[int, Sentence]]:
         firsts = accumulate((len(sentence.tokens) for sentence in self.sentences), initial=0)
         return zip(firsts, self.sentences, strict=False)
+
+
+class Revision(NamedTuple):
+    heirs: list[CharSpan | None]
+    """For each old name: itself, the name that it was changed into, or None if it is gone."""
+    added: list[CharSpan]
+
+
+def match_revisions(old: Sequence[CharSpan], new: Iterable[CharSpan]) -> Revision:
+    """A changed name's heir has the same extent or, failing that, overlaps it."""
+    now = set(new)
+    heirs = {name: name for name in old if name in now}
+    spare: dict[tuple[int, int], list[CharSpan]] = {}
+    for name in sorted(now - heirs.keys(), reverse=True):
+        spare.setdefault(name[:2], []).append(name)
+    for name in sorted(set(old) - now):
+        if spare.get(name[:2]):
+            heirs[name] = spare[name[:2]].pop()
+    added, rest = [], sorted((name for names in spare.values() for name in names), reverse=True)
+    for name in sorted(set(old) - heirs.keys()):
+        while rest and rest[-1].end <= name.start:
+            added.append(rest.pop())
+        if rest and rest[-1].start < name.end:
+            heirs[name] = rest.pop()
+    return Revision([heirs.get(name) for name in old], [*added, *reversed(rest)])
+
+
+def still_needed(record: Record, name: CharSpan) -> InputError:
+    return InputError(
+        f"a name of type {name.label} is to go, but {STILL_NEEDED}",
+        "Write another format, or leave the type as it is (in repair, with --keep)",
+        line=record.sentences[0].line,
+    )
+
+
+def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Replace stretches that do not overlap. Insertions at one place keep their order."""
+    ordered = [(0, 0, ""), *sorted(edits, key=lambda edit: edit[:2]), (len(text), len(text), "")]
+    return "".join(new + text[end:until] for (_, end, new), (until, _, _) in pairwise(ordered))

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.files import format_of, require_supported
-from nermend.formats.format import Format
-from nermend.formats.source import Role, Source
+from nermend.formats.source import FileRole, Format, Source
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     name: str
     home: str
     """``module:NAME`` of its ``Format``, which is imported only when it is used."""
@@ -26,21 +25,21 @@ class Entry(NamedTuple):
 
     @property
     def format(self) -> Format:
-        found: Format = imported(self.home)
+        found: Format = import_home(self.home)
         return found
 
 
-def imported(home: str) -> Any:
+def import_home(home: str) -> Any:
     module, _, name = home.partition(":")
     return getattr(import_module(f"nermend.formats.{module}"), name)
 
 
 COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
-COLUMNS = Entry("columns", "rows:COLUMNS", COLUMN_ENDINGS)
-TABLE = Entry("table", "text_tables:TABLE", (".csv", ".tsv"))
-TEXT = Entry("text", "prose:TEXT")
-TAG_LINES = Entry("tag-lines", "tag_lines:TAG_LINES")
-NBEST = Entry("nbest", "nbest:NBEST", (".jsonl",), r'\A\s*+\{[^\r\n]*"format_version"\s*+:')
+COLUMNS = Registration("columns", "columns:COLUMNS", COLUMN_ENDINGS)
+TABLE = Registration("table", "text_tables:TABLE", (".csv", ".tsv"))
+TEXT = Registration("text", "plain_text:TEXT")
+TAG_LINES = Registration("tag-lines", "tag_lines:TAG_LINES")
+NBEST = Registration("nbest", "nbest:NBEST", (".jsonl",), r'\A\s*+\{[^\r\n]*"format_version"\s*+:')
 _JSON_SIGN = r'\A[\s\[]*+(?:"(?:[^"\\\n]|\\.)*+",\s*+)?\{\s*+"[^"\n]*+"\s*+:'
 _BALEEN_SIGN = r'\A\s*+\{\s*+"_id"[^\n]*"(?:documentId|sentenceCount)"\s*+:'
 _MUC_SIGN = r"\s*+<DOC(?:\s[^<>]*+)?>[ \t]*+[\r\n<]|.*?<(?:ENA|TI|NU)MEX\s++\w++\s*+="
@@ -52,37 +51,41 @@ _BIOC_SIGN = (
 )
 _PUBTATOR_SIGN = r"\A\s*+[^\s|]++\|t\|[^\r\n]*+[\r\n]++[^\s|]++[|\t]"
 ENTRIES = (
-    Entry("webanno", "webanno:WEBANNO", (".tsv",), r"\A\s*+#FORMAT=WebAnno TSV 3"),
-    Entry("bioc", "bioc:BIOC", (".xml", ".json", ".bioc"), _BIOC_SIGN),
-    Entry("pubtator", "pubtator:PUBTATOR", (".pubtator",), _PUBTATOR_SIGN),
-    Entry("parquet", "parquet:PARQUET", (".parquet",), r"\APAR1[\x00-\x1f]"),
+    Registration("webanno", "webanno:WEBANNO", (".tsv",), r"\A\s*+#FORMAT=WebAnno TSV 3"),
+    Registration("bioc", "bioc_pubtator:BIOC", (".xml", ".json", ".bioc"), _BIOC_SIGN),
+    Registration("pubtator", "bioc_pubtator:PUBTATOR", (".pubtator",), _PUBTATOR_SIGN),
+    Registration("parquet", "parquet:PARQUET", (".parquet",), r"\APAR1[\x00-\x1f]"),
     COLUMNS,
-    Entry("csv", "rows:CSV", (".csv",)),
-    Entry("tsv", "rows:TSV", (".tsv",)),
-    Entry("conllu", "rows:CONLLU", (".conllu", ".conllup")),
+    Registration("csv", "columns:CSV", (".csv",)),
+    Registration("tsv", "columns:TSV", (".tsv",)),
+    Registration("conllu", "columns:CONLLU", (".conllu", ".conllup")),
     TABLE,
     TEXT,
     TAG_LINES,
     NBEST,
-    Entry("baleen", "jsons.baleen:BALEEN", (".json",), _BALEEN_SIGN),
-    Entry("json", "jsons.writing:TAGS", (".json", ".jsonl", ".ndjson", ".jsonlines"), _JSON_SIGN),
-    Entry("hf-dataset", "jsons.writing:TAGS", (".jsonl",)),
-    Entry("hf-pipeline", "jsons.writing:PIPELINE", (".jsonl",)),
-    Entry("prodigy", "jsons.writing:PRODIGY", (".jsonl",)),
-    Entry("doccano", "jsons.writing:DOCCANO", (".jsonl",)),
-    Entry("spacy-json", "jsons.writing:SPACY", (".jsonl",)),
-    Entry("label-studio", "jsons.writing:LABEL_STUDIO", (".json",)),
-    Entry("label-studio-predictions", "jsons.writing:LABEL_STUDIO_PREDICTIONS", (".json",)),
-    Entry("docbin", "docbin:DOCBIN", (".spacy",)),
-    Entry("brat", "brat:BRAT", (".ann",), companions=(".txt",)),
-    Entry("apf", "apf:APF", (".apf.xml", ".xml"), companions=(".sgm", ".ag.xml", ".tab")),
-    Entry("muc", "sgml:MUC", (".sgm", ".sgml"), rf"(?is)\A(?!.*{_IEER_SIGN})(?:{_MUC_SIGN})"),
-    Entry("ieer", "sgml:IEER", (".sgm", ".sgml"), f"(?i){_IEER_SIGN}"),
-    Entry("peoples-daily", "peoples_daily:PEOPLES_DAILY", (), _PEOPLES_DAILY_SIGN),
+    Registration("baleen", "baleen:BALEEN", (".json",), _BALEEN_SIGN),
+    Registration(
+        "json", "json.writing:TAGS", (".json", ".jsonl", ".ndjson", ".jsonlines"), _JSON_SIGN
+    ),
+    Registration("hf-dataset", "json.writing:TAGS", (".jsonl",)),
+    Registration("hf-pipeline", "json.writing:PIPELINE", (".jsonl",)),
+    Registration("prodigy", "json.writing:PRODIGY", (".jsonl",)),
+    Registration("doccano", "json.writing:DOCCANO", (".jsonl",)),
+    Registration("spacy-json", "json.writing:SPACY", (".jsonl",)),
+    Registration("label-studio", "json.writing:LABEL_STUDIO", (".json",)),
+    Registration("label-studio-predictions", "json.writing:LABEL_STUDIO_PREDICTIONS", (".json",)),
+    Registration("docbin", "docbin:DOCBIN", (".spacy",)),
+    Registration("brat", "brat:BRAT", (".ann",), companions=(".txt",)),
+    Registration("apf", "apf:APF", (".apf.xml", ".xml"), companions=(".sgm", ".ag.xml", ".tab")),
+    Registration(
+        "muc", "sgml:MUC", (".sgm", ".sgml"), rf"(?is)\A(?!.*{_IEER_SIGN})(?:{_MUC_SIGN})"
+    ),
+    Registration("ieer", "sgml:IEER", (".sgm", ".sgml"), f"(?i){_IEER_SIGN}"),
+    Registration("peoples-daily", "peoples_daily:PEOPLES_DAILY", (), _PEOPLES_DAILY_SIGN),
 )
 
 
-def named(name: str) -> Entry:
+def find_format(name: str) -> Registration:
     for entry in ENTRIES:
         if entry.name == name.lower():
             return entry
@@ -90,30 +93,30 @@ def named(name: str) -> Entry:
     raise InputError(f"there is no format {quoted(name)}", f"Choose from {choices}")
 
 
-def with_ending(path: Path) -> list[Entry]:
+def with_ending(path: Path) -> list[Registration]:
     """The formats that a file's name could mean."""
     if not (entries := [entry for entry in ENTRIES if format_of(path) in entry.endings]):
         require_supported(path)
     return entries
 
 
-def reader_of(source: Source) -> Entry:
+def reader_of(source: Source) -> Registration:
     """Only its rows tell whether a table has one for each token or for each text."""
     layout = source.reading.get("layout")
-    entry = named(layout) if layout else _by_name_and_sign(source)
+    entry = find_format(layout) if layout else _by_name_and_sign(source)
     if entry.name in ("csv", "tsv") or (entry is COLUMNS and not layout):
-        from nermend.formats.text_tables import holds_texts
+        from nermend.formats.columns.detection import holds_texts
 
         if holds_texts(source):
             return TABLE
-        if source.role is Role.PREDICTION and not layout:
+        if source.role is FileRole.PREDICTION and not layout:
             from nermend.formats.tag_lines import holds_tag_lines
 
             return TAG_LINES if holds_tag_lines(source) else entry
     return entry
 
 
-def _by_name_and_sign(source: Source) -> Entry:
+def _by_name_and_sign(source: Source) -> Registration:
     possible = with_ending(source.path)
     for entry in possible or (entry for entry in ENTRIES if entry.sign):
         head = source.file.head("utf-8-sig") if entry is NBEST else source.head
@@ -121,8 +124,8 @@ def _by_name_and_sign(source: Source) -> Entry:
             return entry
     if possible:
         return possible[-1]  # its reader says what is wrong
-    if source.role is Role.TEXT:
-        from nermend.formats.rows.sniffing import is_columns
+    if source.role is FileRole.TEXT:
+        from nermend.formats.columns.detection import is_columns
 
         return COLUMNS if source.reading.get("token_column") or is_columns(source) else TEXT
     return COLUMNS

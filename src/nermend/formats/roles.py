@@ -7,7 +7,7 @@ from dataclasses import replace
 from nermend.core import InputError
 from nermend.core.errors import listed, quoted
 from nermend.formats.layers import Claim, Evidence, Layer, is_annotation
-from nermend.formats.source import Choice, Role, Source
+from nermend.formats.source import Choice, FileRole, Source
 
 _OPTIONS = {Claim.GOLD: "--tag-column", Claim.PREDICTION: "--pred-column"}
 
@@ -29,19 +29,21 @@ def _choose(layers: Sequence[Layer], source: Source) -> Choice:
     names = [name for name in source.layer_names if not name.isdecimal()]
     partner, is_stated = None, bool(given)
     if source.role.holds_both:
-        pair = _pair(_named(layers, gold, Claim.GOLD), _named(layers, predicted), found)
+        pair = _pair(_find_named(layers, gold, Claim.GOLD), _find_named(layers, predicted), found)
         layer, partner = pair if side is Claim.GOLD else pair[::-1]
-    elif named := _named(layers, given, side):
+    elif named := _find_named(layers, given, side):
         layer = named
     elif side is Claim.PREDICTION:
         inherited = None
         with suppress(InputError):  # it need not have the gold's layer
-            inherited = _named(layers, gold)
-        spare = [e for e in found if source.role is Role.PREDICTION_NAMED_TWICE or is_annotation(e)]
+            inherited = _find_named(layers, gold)
+        spare = [
+            e for e in found if source.role is FileRole.PREDICTION_NAMED_TWICE or is_annotation(e)
+        ]
         layer = _only(_predictions(found, inherited) or spare, side, layers)
         is_stated = layer == inherited and layer.is_positional
     else:
-        is_own = source.role is Role.GOLD_NAMED_TWICE  # else --pred-column is for another file
+        is_own = source.role is FileRole.GOLD_NAMED_TWICE  # else --pred-column is for another file
         taken = [e for e in found if e.answers_to(names) and (is_own or e.claim is Claim.NOTHING)]
         rest = [each for each in found if each not in taken]
         layer = _only(_golds(rest or found, source.role), side, layers)
@@ -57,19 +59,19 @@ def _choose(layers: Sequence[Layer], source: Source) -> Choice:
     return Choice(layer, _apart(found, layer), () if is_stated else doubts)
 
 
-def _golds(found: Sequence[Layer], role: Role) -> Sequence[Layer]:
-    if role is Role.ANY:
+def _golds(found: Sequence[Layer], role: FileRole) -> Sequence[Layer]:
+    if role is FileRole.ANY:
         found = [each for each in found if each.evidence is Evidence.CONTENT] or found
     if found and found[-1].is_positional:
         return _like_last(found)
     claims = [Claim.GOLD, Claim.ENTITIES, Claim.NOTHING]
     ranked = [_claiming(found, claim) for claim in claims]
     best = next(filter(None, ranked), [])
-    if best is ranked[1] and role is not Role.ANY:  # ``ner`` may be a tagger's, beside the gold
+    if best is ranked[1] and role is not FileRole.ANY:  # ``ner`` may be a tagger's, beside the gold
         best = best + [e for e in ranked[2] if not e.is_empty and _is_like(e, best[0])]
     if all(each.is_empty for each in best):
         best = [each for rank in ranked for each in rank if each in best or not each.is_empty]
-    return best or (found if role in (Role.ANY, Role.GOLD_NAMED_TWICE) else [])
+    return best or (found if role in (FileRole.ANY, FileRole.GOLD_NAMED_TWICE) else [])
 
 
 def _predictions(found: Sequence[Layer], inherited: Layer | None = None) -> Sequence[Layer]:
@@ -98,10 +100,12 @@ def _pair(gold: Layer | None, guess: Layer | None, found: Sequence[Layer]) -> tu
         if not (gold or _claiming(free, Claim.GOLD) or _claiming(free, Claim.PREDICTION)):
             rest = rest if free[-1].is_positional else list(free)
         guess = _only(rest, Claim.PREDICTION, found)
-    return gold or _only(_golds(_apart(free, guess), Role.GOLD), Claim.GOLD, found), guess
+    return gold or _only(_golds(_apart(free, guess), FileRole.GOLD), Claim.GOLD, found), guess
 
 
-def _named(layers: Sequence[Layer], given: object, side: Claim = Claim.PREDICTION) -> Layer | None:
+def _find_named(
+    layers: Sequence[Layer], given: object, side: Claim = Claim.PREDICTION
+) -> Layer | None:
     """The layer that an option names. Commas join several; of ``a/b``, a file has one."""
     if given is None or not (name := str(given).strip()):
         return None
@@ -113,7 +117,7 @@ def _named(layers: Sequence[Layer], given: object, side: Claim = Claim.PREDICTIO
             return _only([e for e in matches if e.evidence > Evidence.NONE] or matches, side, ())
     if matches := [each for each in layers if each.answers_to(name.split("/"))]:
         return _only(matches, side, ())
-    parts = [_named(layers, part, side) for part in name.split(",") if "," in name]
+    parts = [_find_named(layers, part, side) for part in name.split(",") if "," in name]
     if joined := list(filter(None, parts)):
         places = tuple(dict.fromkeys(place for each in joined for place in each.places))
         return replace(joined[0], name=name, places=places)

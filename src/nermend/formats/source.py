@@ -1,7 +1,7 @@
-"""What a reader is given: one file, and how to read it."""
+"""What a format is, and what its reader and its writers are given."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -10,8 +10,11 @@ from typing import Any, NamedTuple, Protocol, TypedDict, cast
 
 from nermend.formats.files import BOM, File
 from nermend.formats.layers import Layer
-from nermend.formats.records import Record
-from nermend.formats.tags import TagReader
+from nermend.formats.records import Content, Record
+from nermend.formats.tags import Spelling, TagReader
+
+OutputPiece = str | bytes | tuple[Path, str]
+"""The next part of the output or, with a path, of a file beside it."""
 
 
 class Reading(TypedDict, total=False):
@@ -46,7 +49,7 @@ def of_lone_prediction(reading: Reading) -> Reading:
     return reading | cast(Reading, given) | Reading(pred_column=column)
 
 
-class Role(Enum):
+class FileRole(Enum):
     """What a command wants from a file."""
 
     GOLD = auto()
@@ -67,16 +70,20 @@ class Role(Enum):
 
     @property
     def is_prediction(self) -> bool:
-        return self in (Role.PREDICTION, Role.PREDICTION_OF_BOTH, Role.PREDICTION_NAMED_TWICE)
+        return self in (
+            FileRole.PREDICTION,
+            FileRole.PREDICTION_OF_BOTH,
+            FileRole.PREDICTION_NAMED_TWICE,
+        )
 
     @property
     def takes_answers(self) -> bool:
         """Entities without offsets are placed by rule, which is no way to get a gold."""
-        return self.is_prediction or self is Role.ANY
+        return self.is_prediction or self is FileRole.ANY
 
     @property
     def holds_both(self) -> bool:
-        return self in (Role.GOLD_OF_BOTH, Role.PREDICTION_OF_BOTH)
+        return self in (FileRole.GOLD_OF_BOTH, FileRole.PREDICTION_OF_BOTH)
 
 
 class Detail(Enum):
@@ -98,7 +105,7 @@ class Choice(NamedTuple):
     """What should perhaps have been read, if this one turns out to equal the other side."""
 
 
-class Words(Protocol):
+class GoldText(Protocol):
     """The text that a file of tags alone belongs to."""
 
     @property
@@ -113,11 +120,11 @@ class Words(Protocol):
 class Source:
     file: File
     reading: Reading
-    role: Role
+    role: FileRole
     encoding: str
     tags: TagReader = field(default_factory=TagReader)
     """Every tag of the file goes through this."""
-    words: Words | None = None
+    words: GoldText | None = None
     gold_types: Callable[[], Collection[str]] = tuple
     """For reading a language model's answers. It may have to read the gold."""
     companions: list[Path] = field(default_factory=list)
@@ -131,7 +138,7 @@ class Source:
 
     @property
     def wants_names(self) -> bool:
-        return self.role not in (Role.TOKENS, Role.TEXT)
+        return self.role not in (FileRole.TOKENS, FileRole.TEXT)
 
     @property
     def layer_names(self) -> list[str]:
@@ -156,3 +163,48 @@ class Source:
         """Another file that is part of this one, as a .txt is of its .ann."""
         self.companions.append(path)
         return File(path)
+
+
+class Irregular(Exception):
+    """The text needs the full reader."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a writer is given besides the records."""
+
+    path: Path
+    spelling: Spelling
+    has_documents: bool
+    """Whether the first thousands of records mark any."""
+    is_prediction: bool = False
+    """Whether the names are a tagger's."""
+    keeps_records: bool = False
+    """Whether the output must have a record for each of the input's, to be joined to it."""
+    is_sparing: bool = False
+    """Whether an editor keeps even ill-formed tags and a tool's dialect, where it can."""
+
+
+Writer = Callable[[Iterable[Record], Target], Iterator[OutputPiece]]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """An ``InputError`` from its functions need name only the line, which is the input's."""
+
+    read: Callable[[Source], Iterator[Record]]
+    write: Writer | None = None
+    """Writes a new file, from records of any format."""
+    edit: Writer | None = None
+    """Writes its own records back as they were, but for the names of those that are edited."""
+    holds: frozenset[Content] = frozenset()
+    """What ``write`` keeps. It is never given anything else."""
+    has_tags: bool = False
+    """Whether ``write`` spells names as tags, so that the scheme matters."""
+    has_layers: bool = False
+    """Whether ``read`` chooses among layers. Otherwise a file holds just one."""
+    encoding: str | None = None
+    """Given if the format has its own, whatever ``--encoding`` says."""
+    scanner: str | None = None
+    """``module:NAME`` of a function that reads the plainest files in batches. It takes the source,
+    a ``Detail`` and a ``Pool``, and may raise ``Irregular`` at any point."""

@@ -1,16 +1,14 @@
 """Lists of records, as files for spreadsheets or for programs."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nermend.core.display import printable
 from nermend.core.outputs import StrPath, check_files, write_files
-from nermend.formats.files import encoded, format_of, require_supported
+from nermend.core.tables import delimited
+from nermend.formats.files import encode_file, format_of, require_supported
 
 
 def check_table(path: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
@@ -21,7 +19,7 @@ def check_table(path: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     text = "".join(table_text(path, columns, rows))
-    write_files({path: encoded(text, path, table_encoding(path))})
+    write_files({path: encode_file(text, path, table_encoding(path))})
 
 
 def table_text(
@@ -45,20 +43,3 @@ def table_text(
 def table_encoding(path: Path) -> str:
     """Without a byte-order mark, Excel opens a CSV file in the system's old code page."""
     return "utf-8-sig" if format_of(path) == ".csv" else "utf-8"
-
-
-def delimited(rows: Iterable[Iterable[object]], delimiter: str) -> str:
-    """No cell is one that a spreadsheet would run as a formula."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, list):
-        value = "; ".join(value)
-    if not isinstance(value, str):
-        return value
-    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * is_formula + printable(value)

@@ -7,19 +7,18 @@ from typing import NamedTuple
 
 from nermend.core import InputError, Sentence
 from nermend.core.display import counted, quoted_excerpt
+from nermend.formats.columns.shape import MARKER
 from nermend.formats.files import BOM, LINE
-from nermend.formats.format import Format, Target
-from nermend.formats.jsons.literals import unwrapped, wrapped_like
+from nermend.formats.json.syntax import unwrap, wrap_like
 from nermend.formats.records import Record
-from nermend.formats.rows.sample import MARKER
-from nermend.formats.schemes import parse_tag
-from nermend.formats.source import Source
+from nermend.formats.source import Format, Source, Target
+from nermend.formats.tags import parse_tag
 
 _SAMPLE = 50
 _REMEDY = "Give a line for each sentence, with a tag for each of its tokens"
 
 
-class _Raw(NamedTuple):
+class _TagLine(NamedTuple):
     before: str
     line: str
 
@@ -48,7 +47,7 @@ def _is_tag(tag: object) -> bool:
 
 
 def _tags(line: str) -> list[str | int]:
-    if line.lstrip().startswith("[") and isinstance(listed := unwrapped(line), list):
+    if line.lstrip().startswith("[") and isinstance(listed := unwrap(line), list):
         return [tag if type(tag) is int else str(tag) for tag in listed]
     return list(re.split(r",\s*|\s+", line.strip()))
 
@@ -74,31 +73,31 @@ def _read(source: Source) -> Iterator[Record]:
             tagged = Sentence(tokens, line=number, on_one_line=True).with_names(spans)
             yield Record((tagged,), markers, raw=raw)
             markers = 0
-        yield from [Record((), markers, raw=_Raw("", ""))] * bool(markers)
+        yield from [Record((), markers, raw=_TagLine("", ""))] * bool(markers)
     number, raw = next(lines)
     if raw.line:
         raise InputError(f"the file goes on after {path} has ended", _REMEDY, line=number)
     yield Record((), raw=raw)
 
 
-def _lines(source: Source) -> Iterator[tuple[int, _Raw]]:
+def _lines(source: Source) -> Iterator[tuple[int, _TagLine]]:
     """The last has only what follows the last tags."""
     before, number = list[str](), 0
     for number, line in enumerate(source.lines(), start=1):
         if line.removeprefix(BOM).strip() in ("", MARKER):
             before.append(line)
         else:
-            yield number, _Raw("".join(before), line)
+            yield number, _TagLine("".join(before), line)
             before = []
-    yield number, _Raw("".join(before), "")
+    yield number, _TagLine("".join(before), "")
 
 
 def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
     for record in records:
-        raw: _Raw = record.raw
+        raw: _TagLine = record.raw
         if record.is_edited and (old := raw.line.removeprefix(BOM).strip()):
             (tags,) = target.spelling.columns(record.names, len(record.tokens), 1, record.line)
-            raw = raw._replace(line=raw.line.replace(old, wrapped_like(old, tags), 1))
+            raw = raw._replace(line=raw.line.replace(old, wrap_like(old, tags), 1))
         yield raw.before + raw.line
 
 

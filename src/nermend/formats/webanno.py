@@ -9,14 +9,13 @@ from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats.files import BOM, LINE
-from nermend.formats.format import Format
 from nermend.formats.layers import Claim, Evidence, Layer, claim_of
-from nermend.formats.prose import Offsets
-from nermend.formats.records import Record, Stretch
+from nermend.formats.offsets import text_record
+from nermend.formats.records import CharSpan, Record
 from nermend.formats.roles import choose_layer
-from nermend.formats.schemes import UNTYPED
-from nermend.formats.source import Source
-from nermend.formats.texts import text_record
+from nermend.formats.source import Format, Source
+from nermend.formats.tags import UNTYPED
+from nermend.languages.tokeniser import Offsets
 
 _ROW = re.compile(r"([0-9]++)-[0-9]++(\.[0-9]++)?\t([0-9]{1,12})-([0-9]{1,12})\t")
 _STACKED = re.compile(r"(?:[^|\\]|\\.)++")
@@ -43,7 +42,7 @@ class _Sheet:
 
 def _read(source: Source) -> Iterator[Record]:
     sheet = _sheet(source)
-    names, other = list[Stretch](), tuple[str, ...]()
+    names, other = list[CharSpan](), tuple[str, ...]()
     if source.wants_names:
         layers = [_layer(sheet, at) for at, each in enumerate(sheet.columns) if each[0] == "SP"]
         chosen = choose_layer(layers, source, 1)
@@ -121,16 +120,16 @@ def _layer(sheet: _Sheet, at: int) -> Layer:
     )
 
 
-def _entities(rows: Sequence[_Row], column: int) -> list[Stretch]:
+def _entities(rows: Sequence[_Row], column: int) -> list[CharSpan]:
     """The tokens of one entity share a number in brackets."""
-    found: dict[object, Stretch] = {}
+    found: dict[object, CharSpan] = {}
     for row in rows:
         for value in _STACKED.findall(row.cells[column]) if row.cells[column] != "_" else ():
             numbered = _NUMBERED.fullmatch(value)
             value, key = numbered.groups() if numbered else (value, (row.line, value))
             start, end, _ = found.get(key, row[:3])
             label = UNTYPED if value == "*" else _unescape(value)
-            found[key] = Stretch(min(start, row.start), max(end, row.end), label)
+            found[key] = CharSpan(min(start, row.start), max(end, row.end), label)
     return list(found.values())
 
 

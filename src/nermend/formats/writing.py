@@ -1,33 +1,197 @@
-"""Choosing the writer for an output, and running it."""
+"""Writing records: choosing the writer, refusing to lose content, and spooling the output."""
 
+import codecs
 import os
+import zlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
+from types import TracebackType
+from typing import Self
 
-from nermend.core import InputError
-from nermend.core.display import counted
-from nermend.core.errors import located
-from nermend.core.outputs import StrPath, check_files, check_folder
+from nermend.core import InputError, Sentence
+from nermend.core.display import counted, describe
+from nermend.core.documents import batch_up
+from nermend.core.errors import locate_errors, quoted
+from nermend.core.outputs import (
+    StrPath,
+    check_files,
+    check_folder,
+    scratch_file,
+    write_files,
+    writing,
+)
+from nermend.formats.columns.reading import find_shape, read_rows
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import LONGEST_DOCUMENT
-from nermend.formats.files import File, format_of
-from nermend.formats.format import Format, Target, Writer
-from nermend.formats.jsons.reading import read_json, tool_of
+from nermend.formats.files import File, encoding_for, format_of, is_zipped
+from nermend.formats.json.reading import read_json, tool_of
 from nermend.formats.layers import Claim
-from nermend.formats.losses import require_held, without
 from nermend.formats.records import Content, Record
-from nermend.formats.registry import COLUMNS, ENTRIES, TABLE, Entry, named, with_ending
-from nermend.formats.rows.reading import find_shape, read_rows
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading, Role
-from nermend.formats.spool import Spool
-from nermend.formats.tags import Spelling
+from nermend.formats.registry import COLUMNS, ENTRIES, TABLE, Registration, find_format, with_ending
+from nermend.formats.source import FileRole, Format, OutputPiece, Reading, Target, Writer
+from nermend.formats.tags import Scheme, Spelling
+
+_ALL = "all"
+_ADJACENT = Content.ADJACENT
+
+_BLOCK = 2**20
+_RUN = 2**16
+_GZIP = 16 + zlib.MAX_WBITS
 
 _IN_PLACE = frozenset({Content.ADJACENT})
 """What can be dropped from a file without writing it anew."""
+
+
+def parse_contents(names: Iterable[Content | str]) -> frozenset[Content]:
+    """What ``--drop`` names."""
+    wanted = {names} if isinstance(names, str) else set(names)
+    for name in wanted - {*Content, _ALL}:
+        remedy = f"Choose from {', '.join(Content)} and {_ALL}"
+        raise InputError(f"there is no {quoted(name)} to drop", remedy)
+    return frozenset(Content if _ALL in wanted else map(Content, wanted))
+
+
+def require_held(record: Record, lacking: Collection[Content], holder: str) -> None:
+    if found := _first_found(record, lacking):
+        content, what, line = found
+        change = "Choose another --scheme" if content is _ADJACENT else "Write .jsonl"
+        remedy = "Add" if content is Content.OTHER else f"{change}, or add"
+        cause = f"{holder} cannot hold {what}"
+        raise InputError(cause, f"{remedy} --drop {content} to go without", record.path, line)
+
+
+def drop_content(record: Record, dropped: Collection[Content]) -> Record:
+    for sentence in record.sentences:
+        if _drop_from_sentence(sentence, dropped) is not sentence:
+            record = record.with_sentences(
+                [_drop_from_sentence(each, dropped) for each in record.sentences]
+            )
+            break
+    if record.columns and Content.COLUMNS in dropped:
+        record = replace(record, columns={})
+    if record.fields and Content.FIELDS in dropped:
+        record = replace(record, fields={})
+    if record.markers and Content.DOCUMENTS in dropped:
+        record = replace(record, markers=0)
+    return record
+
+
+def _drop_from_sentence(sentence: Sentence, dropped: Collection[Content]) -> Sentence:
+    if sentence.nested and Content.NESTED in dropped:
+        sentence = replace(sentence, nested=())
+    if sentence.candidates and Content.CANDIDATES in dropped:
+        sentence = replace(sentence, candidates=())
+    if sentence.spans and has_scores(sentence) and Content.SCORES in dropped:
+        sentence = sentence.with_names(replace(span, score=None) for span in sentence.names)
+    return sentence
+
+
+def has_twins(sentence: Sentence) -> bool:
+    """Whether two names of one type touch, so that IO tags would join them."""
+    return any(a.end == b.start and a.label == b.label for a, b in pairwise(sentence.spans))
+
+
+def has_scores(sentence: Sentence) -> bool:
+    for span in sentence.names:  # noqa: SIM110  # a generator takes three times as long
+        if span.score is not None:
+            return True
+    return False
+
+
+def _first_found(
+    record: Record, lacking: Collection[Content]
+) -> tuple[Content, str, int | None] | None:
+    for sentence in record.sentences:
+        if sentence.nested and Content.NESTED in lacking:
+            what = f"nested names, such as {describe(sentence, sentence.nested[:1])}"
+            return Content.NESTED, what, sentence.line_of(sentence.nested[0].start)
+        if _ADJACENT in lacking and has_twins(sentence):
+            return _ADJACENT, "two names of one type side by side", sentence.line
+        if len(sentence.candidates) > 1 and Content.CANDIDATES in lacking:
+            return Content.CANDIDATES, "candidates", sentence.line
+        if record.has_scores and Content.SCORES in lacking and has_scores(sentence):
+            return Content.SCORES, "the score of each name", sentence.line
+    if record.columns and Content.COLUMNS in lacking:
+        return Content.COLUMNS, f"further columns ({', '.join(record.columns)})", record.line
+    if record.fields and Content.FIELDS in lacking:
+        return Content.FIELDS, f"fields or comments ({', '.join(record.fields)})", record.line
+    if record.markers and Content.DOCUMENTS in lacking:
+        return Content.DOCUMENTS, "document boundaries", record.line
+    if record.other and Content.OTHER in lacking:
+        return Content.OTHER, ", ".join(record.other), record.line
+    return None
+
+
+def _join_pieces(pieces: Iterable[OutputPiece]) -> Iterator[OutputPiece]:
+    """The same, with runs of text in fewer pieces."""
+    for kind, run in groupby(pieces, type):
+        yield from map("".join, batch_up(run, len, _RUN)) if kind is str else run  # type: ignore[arg-type]  # noqa: B031
+
+
+class Spool:
+    """The files appear when its ``with`` block ends without an error."""
+
+    def __init__(self, near: Path) -> None:
+        self._near, self._file, self._end = near, scratch_file(near), 0
+        self._parts: dict[Path, list[range]] = defaultdict(list)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        with writing(self._near), self._file:
+            if kind is None:
+                write_files({path: self._contents(path) for path in self._parts})
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._parts)
+
+    def has_same(self, path: Path) -> bool:
+        """Whether the file at ``path`` already holds what would be written there."""
+        with writing(path), path.open("rb") as old:
+            is_same = all(old.read(len(new)) == new for new in self._contents(path))
+            self._file.seek(self._end)
+            return is_same and not old.read(1)
+
+    def add(self, path: Path, pieces: Iterable[OutputPiece], encoding: str) -> None:
+        encoders = defaultdict[Path, codecs.IncrementalEncoder](
+            codecs.getincrementalencoder(encoding)
+        )
+        self._append(path, b"")
+        for piece in _join_pieces(pieces):
+            owner, data = piece if isinstance(piece, tuple) else (path, piece)
+            with encoding_for(owner, encoding):
+                self._append(owner, encoders[owner].encode(data) if isinstance(data, str) else data)
+        for owner, encoder in encoders.items():
+            self._append(owner, encoder.encode("", final=True))
+
+    def _append(self, path: Path, data: bytes) -> None:
+        try:
+            self._file.write(data)
+        except OSError:
+            with writing(path):  # which words the error, and is slow to enter for every piece
+                raise
+        parts, start = self._parts[path], self._end
+        self._end += len(data)
+        if parts and parts[-1].stop == start:
+            start = parts.pop().start
+        parts.append(range(start, self._end))
+
+    def _contents(self, path: Path) -> Iterator[bytes]:
+        zipper = zlib.compressobj(wbits=_GZIP) if is_zipped(path) else None
+        for part in self._parts[path]:
+            for start in part[::_BLOCK]:
+                self._file.seek(start)
+                block = self._file.read(min(_BLOCK, part.stop - start))
+                yield zipper.compress(block) if zipper else block
+        yield zipper.flush() if zipper else b""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +260,7 @@ class Output:
         path = self.path / file.path.relative_to(self.corpus.path)
         if self.to is None and self.may_edit:
             return path
-        entry = named(self.to) if self.to else COLUMNS
+        entry = find_format(self.to) if self.to else COLUMNS
         if not self.to and self._own(file, exactly=False) is TABLE:
             return path
         if entry in with_ending(path):
@@ -109,9 +273,9 @@ class Output:
         path = self._place(file)
         return [path, *(path.with_suffix(end) for e in with_ending(path) for end in e.companions)]
 
-    def _writer(self, path: Path, file: File) -> tuple[Entry, Writer, bool]:
+    def _writer(self, path: Path, file: File) -> tuple[Registration, Writer, bool]:
         """The format to write, its writer, and whether that edits the file that was read."""
-        possible = [named(self.to)] if self.to else with_ending(path)
+        possible = [find_format(self.to)] if self.to else with_ending(path)
         is_asked = bool(self.to or (possible and format_of(path) != format_of(file.path)))
         own = self._own(file, exactly=is_asked) if self.may_edit else None
         if TABLE in possible and not self.to:  # a table keeps its kind of row
@@ -141,14 +305,14 @@ class Output:
         cause = f"nermend cannot write a new file in the format {possible[0].name}"
         raise InputError(cause, f"Choose one of {choices}", path)
 
-    def _own(self, file: File, *, exactly: bool) -> Entry:
+    def _own(self, file: File, *, exactly: bool) -> Registration:
         """One reader reads all rows, and one all JSON, so only a file's lines tell its kind."""
         source, entry = self.corpus.opened(file)
-        with located(file.path, whole=True):
+        with locate_errors(file.path, whole=True):
             if exactly and entry.format.read is read_rows:
-                return named(find_shape(source).kind)
+                return find_format(find_shape(source).kind)
             if exactly and self.to and entry.format.read is read_json:
-                return named(self.to) if self.to.lower() == tool_of(source) else entry
+                return find_format(self.to) if self.to.lower() == tool_of(source) else entry
         return entry
 
     def _write(self, records: Iterable[Record], file: File, path: Path, spool: Spool) -> None:
@@ -169,13 +333,13 @@ class Output:
         holder = f"the format {entry.name}"
         if has_tags and spelling.scheme is Scheme.IO:
             held, holder = held - {Content.ADJACENT}, f"{holder} with IO tags"
-        with located(file.path if self.is_folder else self.corpus.path):
+        with locate_errors(file.path if self.is_folder else self.corpus.path):
             first = list(islice(records, 1))
             is_prediction = self._is_prediction(file, first)
             fitted = self._fitted(chain(first, records), frozenset(Content) - held, holder)
             ahead = list(islice(fitted, LONGEST_DOCUMENT))
             has_documents = any(record.markers for record in ahead)
-            keeps_records = self.corpus.role is Role.TEXT
+            keeps_records = self.corpus.role is FileRole.TEXT
             target = Target(path, spelling, has_documents, is_prediction, keeps_records)
             target = replace(target, is_sparing=self.is_sparing)
             encoding = entry.format.encoding or self.corpus.reading.get("encoding", "utf-8")
@@ -195,8 +359,8 @@ class Output:
             self.notes.append(f"{path}: its format has no place for {lost}; a .jsonl file has.")
 
     def _is_prediction(self, file: File, first: Sequence[Record]) -> bool:
-        if self.corpus.role is not Role.ANY:
-            return self.corpus.role in (Role.PREDICTION, Role.TEXT)
+        if self.corpus.role is not FileRole.ANY:
+            return self.corpus.role in (FileRole.PREDICTION, FileRole.TEXT)
         choice = self.corpus.choices.get(file.path)
         is_ranked = any(sentence.candidates for record in first for sentence in record.sentences)
         return is_ranked or bool(choice and choice.layer.claim is Claim.PREDICTION)
@@ -219,10 +383,10 @@ class Output:
         if Content.OTHER in self.drop:  # it covers the scores that the output has no place for
             refused.discard(Content.SCORES)
         # Repair scores what it changes, but only a tagger brings scores to a file that had none.
-        unscored = dropped if self.corpus.role is Role.TEXT else {*dropped, Content.SCORES}
+        unscored = dropped if self.corpus.role is FileRole.TEXT else {*dropped, Content.SCORES}
         lacking = refused - {Content.DOCUMENTS}  # a marker at the very start parts nothing
         for record in records:
             if lacking:
                 require_held(record, lacking, holder)
             lacking = refused
-            yield without(record, dropped if record.has_scores else unscored)
+            yield drop_content(record, dropped if record.has_scores else unscored)

@@ -17,7 +17,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 _Number = TypeVar("_Number", bound=np.generic)
 
 
-def numbered(keys: Iterable[_Key]) -> tuple[Ints, list[_Key]]:
+def number_values(keys: Iterable[_Key]) -> tuple[Ints, list[_Key]]:
     """A number for each key, and the distinct keys in the order of their numbers."""
     numbers: dict[_Key, int] = defaultdict(count().__next__)
     return np.fromiter(map(numbers.__getitem__, keys), dtype=np.intp), list(numbers)
@@ -29,7 +29,7 @@ def ranges(sizes: Ints) -> tuple[Ints, Ints]:
     return owners, np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
 
 
-def padded(rows: Ints, keys: Keys, size: int, most: int | None = None) -> Keys:
+def pad_rows(rows: Ints, keys: Keys, size: int, most: int | None = None) -> Keys:
     """(size, the most in a row): each row's keys, and then zeros. ``rows`` is sorted."""
     ranks = np.arange(len(rows)) - rows.searchsorted(rows)
     if most:

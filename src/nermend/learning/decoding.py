@@ -16,7 +16,7 @@ from nermend.learning.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
-class Lattice:
+class StateLattice:
     """Sentences laid end to end. A path scores the sum of its states and moves; -inf forbids."""
 
     lengths: Ints
@@ -52,7 +52,7 @@ class Paths:
     """(rank, sentences), best first; -inf where a sentence has no more paths."""
 
 
-def best_paths(lattice: Lattice, n: int) -> Paths:
+def best_paths(lattice: StateLattice, n: int) -> Paths:
     """Paths that tie come in a fixed order, whatever ``n`` and the other sentences are."""
     search = _Search(lattice, n)
     for rank in range(1, n):
@@ -60,12 +60,12 @@ def best_paths(lattice: Lattice, n: int) -> Paths:
     return Paths(search.paths, search.scores)
 
 
-def log_totals(lattice: Lattice) -> Floats:
+def log_totals(lattice: StateLattice) -> Floats:
     """For each sentence, the log of the summed weight of all its paths."""
     return _log_sum(_forward(lattice, _log_sum)[lattice.lasts])
 
 
-def _forward(lattice: Lattice, combine: Callable[[Floats], Floats]) -> Floats:
+def _forward(lattice: StateLattice, combine: Callable[[Floats], Floats]) -> Floats:
     """(tokens, states): the scores of the paths that end in each state, combined."""
     reached = np.array(lattice.states, dtype=float)
     firsts, lengths = lattice.firsts, lattice.lengths
@@ -90,7 +90,7 @@ def _log_sum(scores: Floats) -> Floats:
 class _Search:
     """Paths are read from right to left: the state after a token decides the ways into it."""
 
-    def __init__(self, lattice: Lattice, n: int) -> None:
+    def __init__(self, lattice: StateLattice, n: int) -> None:
         self._lattice, self._reached = lattice, _forward(lattice, _highest)
         tokens, sentences = len(lattice.states), len(lattice.lengths)
         self._rows = np.arange(tokens)

@@ -1,8 +1,9 @@
-"""Fitting maximum-entropy models under a Gaussian prior."""
+"""Maximum-entropy rankers and classifiers under a Gaussian prior, and the lattice of spans."""
 
 import warnings
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,13 +11,69 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 from threadpoolctl import ThreadpoolController
 
-from nermend.learning.arrays import Floats, Mask
-from nermend.learning.lattice import Lattice
+from nermend.learning.arrays import Floats, Ints, Mask, distinct, is_first
 
 _ABSENT = -12.0
 """The log-odds of a class that training never showed."""
 _TYPICAL_SLOPE = 0.02
 """Of the logistic curve, where most rows lie."""
+
+
+def conflict_sets(starts: Ints, ends: Ints) -> Ints:
+    """Number the chains of overlapping spans, from 0. They are in the order of their starts."""
+    opens = np.zeros(len(starts), np.intp)
+    opens[1:] = starts[1:] >= np.maximum.accumulate(ends)[:-1]
+    return opens.cumsum()
+
+
+class SpanLattice:
+    """A hypothesis is a set of spans, and its score is the sum of theirs.
+
+    Each conflict set is a graph whose nodes are its spans' ends. The forward and backward sums of
+    all the sets are taken together, one depth at a time.
+    """
+
+    def __init__(self, starts: Ints, ends: Ints) -> None:
+        """There is at least one span, and they are in the order of their starts."""
+        self._sets = sets = conflict_sets(starts, ends)
+        bounds = np.array([starts, ends]) + sets  # so that sets which touch share no node
+        nodes = distinct(bounds)
+        self._tails, self._heads = tails, heads = nodes.searchsorted(bounds)
+        self._size = size = len(nodes)
+        firsts = tails[is_first(sets)]
+        self._lasts = np.concatenate([firsts[1:], [size]]) - 1
+        numbers = np.arange(size)
+        owners = self._lasts.searchsorted(numbers)
+        depths = np.concatenate([numbers - firsts[owners], self._lasts[owners] - numbers])
+
+        # The backward graph's nodes come after the forward one's. An edge may also skip a gap.
+        gaps = np.flatnonzero(depths[:size])
+        tails, heads = np.concatenate([tails, gaps - 1]), np.concatenate([heads, gaps])
+        spans = np.minimum(np.arange(len(tails)), len(starts))
+        sources, targets = (
+            np.concatenate([tails, heads + size]),
+            np.concatenate([heads, tails + size]),
+        )
+        order = (depths[targets] * 2 * size + targets).argsort()
+        self._spans, sources, targets = spans[order % len(spans)], sources[order], targets[order]
+        runs = np.flatnonzero(is_first(targets))
+        targets = targets[runs]
+        levels = [*np.flatnonzero(is_first(depths[targets])).tolist(), len(runs)]
+        edges = [*runs[levels[:-1]].tolist(), len(order)]
+        self._steps = [
+            (sources[low:high], slice(low, high), runs[a:b] - low, targets[a:b])
+            for (a, b), (low, high) in zip(pairwise(levels), pairwise(edges), strict=True)
+        ]
+
+    def marginals(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Each span's probability, and the log of each set's total."""
+        weights = np.concatenate([scores, [0.0]])[self._spans]
+        sums = np.zeros(2 * self._size)
+        for sources, edges, runs, targets in self._steps:
+            sums[targets] = np.logaddexp.reduceat(sums[sources] + weights[edges], runs)
+        totals = sums[self._lasts]
+        paths = sums[self._tails] + scores + sums[self._heads + self._size]
+        return np.exp(paths - totals[self._sets]), totals
 
 
 def minimise(
@@ -60,7 +117,7 @@ def _thread_pools() -> ThreadpoolController:
 
 def fit_ranker(
     features: csr_array,
-    lattice: Lattice,
+    lattice: SpanLattice,
     right: Mask,
     offset: Floats,
     variance: ArrayLike,

@@ -1,11 +1,8 @@
 """Live taggers: opening any by name, running it on files, and training our own."""
 
-from nermend.live.augmenting import augment_file
-from nermend.live.explaining import explain_file
-from nermend.live.files import Tagged, tag_file
-from nermend.live.opening import load_tagger
-from nermend.live.training import Trained, train_file
-from nermend.live.trials import tagged_pair
+from nermend.live.evaluation import explain_file, tag_gold
+from nermend.live.tagging import Tagged, load_tagger, tag_file
+from nermend.live.training import Trained, augment_file, train_file
 
 __all__ = [
     "Tagged",
@@ -14,6 +11,6 @@ __all__ = [
     "explain_file",
     "load_tagger",
     "tag_file",
-    "tagged_pair",
+    "tag_gold",
     "train_file",
 ]

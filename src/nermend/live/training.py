@@ -1,23 +1,31 @@
-"""Training one of our taggers on a file."""
+"""Training one of our taggers on a file, and augmenting a training file."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.display import counted
-from nermend.core.errors import located
+from nermend.core.documents import Tokens, labels_of, sizes_of
+from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
-from nermend.core.text import labels_of, sizes_of
-from nermend.formats import Reading
-from nermend.formats.corpus import Corpus
+from nermend.formats import Reading, Scheme
+from nermend.formats.converting import Converted
+from nermend.formats.corpus import Corpus, unused_rule_notes
 from nermend.formats.documents import read_corpus
-from nermend.formats.mapping import unused_rule_notes
+from nermend.formats.records import Content, Record
+from nermend.formats.writing import Output, Spool, parse_contents
+from nermend.inputs.alignment import on_labelled_tokens
 from nermend.languages import Language
 from nermend.scoring import Score, score
-from nermend.scoring.unlabelled import on_labelled_tokens
+from nermend.taggers import Tagger
+from nermend.taggers.perturbations import Augmenter, check_shares, mask_token
 from nermend.taggers.system import STORE, Preset, Recipe, System
-from nermend.taggers.systems import checked_kind, save_system, sources_of, train_system
+from nermend.taggers.systems import check_kind, save_system, sources_of, train_system
+
+HIDE, SWAP = 0.3, 0.4
+"""Only the copy is altered, so the whole file has half of each share."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +81,11 @@ def train_file(
         restricted=restricted,
         seed=seed,
     )
-    checked_kind(kind, recipe)
+    check_kind(kind, recipe)
     STORE.check(output, [train, dev, *sources_of(recipe)])
     corpora = [Corpus(path, reading) for path in (train, dev) if path is not None]
     whole, gold = read_corpus(corpora[0]), None if dev is None else read_corpus(corpora[1])
-    text = _fully_labelled(whole)
+    text = _keep_fully_labelled(whole)
     if (
         gold
         and (theirs := labels_of(gold))
@@ -86,12 +94,12 @@ def train_file(
     ):
         cause = f"none of its types ({', '.join(sorted(theirs)[:8])}) is in the training text"
         raise InputError(cause, "Give --dev text that is labelled alike, or use --map", dev)
-    with located(train, whole=True):
+    with locate_errors(train, whole=True):
         system = train_system(
             kind, text, dev=gold, language=language, recipe=recipe, progress=progress
         )
-    with located(dev):
-        scored = None if gold is None else _scored(system, gold, progress)
+    with locate_errors(dev):
+        scored = None if gold is None else _score_on_dev(system, gold, progress)
     save_system(system, output)
     notes = [note for corpus in corpora for note in (*corpus.layer_notes("gold"), *corpus.notes)]
     notes += unused_rule_notes(*(corpus.types for corpus in corpora))
@@ -100,10 +108,58 @@ def train_file(
     return Trained(system, sizes_of(text), scored, tuple(notes))
 
 
-def _fully_labelled(documents: Iterable[Document]) -> list[Document]:
+def _keep_fully_labelled(documents: Iterable[Document]) -> list[Document]:
     kept = (tuple(s for s in document.sentences if not s.unlabelled) for document in documents)
     return [Document(sentences) for sentences in kept if sentences]
 
 
-def _scored(system: System, gold: Sequence[Document], progress: Progress) -> Score:
+def _score_on_dev(system: System, gold: Sequence[Document], progress: Progress) -> Score:
     return score(gold, on_labelled_tokens(gold, system.tag(gold, progress=progress)))
+
+
+def augment_file(
+    source: StrPath,
+    output: StrPath,
+    *,
+    hide: float = HIDE,
+    swap: float = SWAP,
+    seed: int = 0,
+    to: str | None = None,
+    scheme: Scheme | str | None = None,
+    drop: Iterable[Content | str] = (),
+    **reading: Unpack[Reading],
+) -> Converted:
+    """Write the tokens and names, and then a copy with some names swapped and some hidden."""
+    check_shares(hide, swap)
+    corpus = Corpus(source, reading)
+    chosen = Scheme(scheme.lower()) if scheme else corpus.scheme()
+    target = Output(output, corpus, to, chosen, parse_contents(drop), may_edit=False)
+    if target.is_folder:
+        raise InputError("--augment writes one file", "Give OUT an ending, such as .conll", output)
+    target.check([])
+    sentences = (sentence for record in corpus.records() for sentence in record.sentences)
+    alter = Augmenter(
+        sentences,
+        hide=hide,
+        swap=swap,
+        stand_in=_make_mask,
+        seed=seed,
+    )
+    sizes = Counter[str]()
+
+    def records() -> Iterator[Record]:
+        for is_copy in (False, True):
+            for record in corpus.records():
+                written = tuple(map(alter, record.sentences)) if is_copy else record.sentences
+                sizes.update(sizes_of([Document(written)]))
+                yield Record(written, markers=record.markers)
+
+    with Spool(target.path) as spool:
+        target.write(records(), spool)
+    notes = *corpus.layer_notes("gold"), *unused_rule_notes(corpus.types), *target.notes
+    return Converted(dict(sizes), (*corpus.notes, *notes))
+
+
+def _make_mask(tokens: Tokens) -> Callable[[str], str]:
+    blank = mask_token(Tagger.hidden, tokens)
+    return lambda _: blank

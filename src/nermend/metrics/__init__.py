@@ -1,15 +1,15 @@
 """seqeval's functions and schemes, with its names, arguments and results."""
 
-from nermend.metrics.averages import (
+from nermend.metrics.entities import BILOU, IOB1, IOB2, IOBES, IOE1, IOE2, get_entities
+from nermend.metrics.scores import (
+    accuracy_score,
+    classification_report,
     f1_score,
+    performance_measure,
     precision_recall_fscore_support,
     precision_score,
     recall_score,
 )
-from nermend.metrics.lenient import get_entities
-from nermend.metrics.reports import classification_report
-from nermend.metrics.strict import BILOU, IOB1, IOB2, IOBES, IOE1, IOE2
-from nermend.metrics.tokens import accuracy_score, performance_measure
 
 __all__ = [
     "BILOU",

@@ -3,12 +3,10 @@
 from nermend.extraction.extractors import Annotations
 from nermend.repair.applying import RepairedFile, repair_file
 from nermend.repair.changes import Change
-from nermend.repair.fitting import fit
+from nermend.repair.fitting import fit, fit_system, fit_tagger
 from nermend.repair.forecast import Fit
-from nermend.repair.live import fit_tagger
-from nermend.repair.model import Repaired, Repairer, built_in
+from nermend.repair.repairer import Repaired, Repairer, built_in
 from nermend.repair.storage import load, save
-from nermend.repair.system import fit_system
 
 __all__ = [
     "Annotations",

@@ -1,4 +1,4 @@
-"""Repairing a prediction file of any size."""
+"""Applying a repairer to a prediction file of any size, or behind its own tagger."""
 
 import json
 from collections import Counter
@@ -9,35 +9,37 @@ from itertools import groupby
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Unpack
 
-from nermend.core import Document, Progress, Span, silent
-from nermend.core.errors import located
+from nermend.core import Document, Progress, Sentence, Span, sentences_of, silent
+from nermend.core.documents import Tokens, batch_up, regroup, token_count
+from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath, scratch_file, writing
-from nermend.core.text import batches, token_count
+from nermend.core.progress import Advance
 from nermend.core.workers import pool_of
-from nermend.formats.corpus import Corpus
+from nermend.formats.corpus import Corpus, unused_rule_notes
 from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.files import require_supported
-from nermend.formats.losses import contents, has_twins
-from nermend.formats.mapping import unused_rule_notes
 from nermend.formats.records import Content, Record
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading, Role, of_lone_prediction, of_prediction
-from nermend.formats.spool import Spool
+from nermend.formats.source import FileRole, Reading, of_lone_prediction, of_prediction
 from nermend.formats.tables import table_encoding, table_text
-from nermend.formats.writing import Output
-from nermend.repair.changes import COLUMNS, Change, changed
-from nermend.repair.context import WINDOW_TOKENS
-from nermend.repair.evidence.ensemble import pooled_stream
-from nermend.repair.model import Choices, Findings, Repairer, built_in
-from nermend.repair.storage import load
-from nermend.scoring import Align
-from nermend.scoring.alignment import aligned
-from nermend.scoring.sides import (
+from nermend.formats.tags import Scheme
+from nermend.formats.writing import Output, Spool, has_twins, parse_contents
+from nermend.inputs.alignment import align_sentences
+from nermend.inputs.reading import (
     file_notes,
-    paired_documents,
+    pair_documents,
     require_different,
     require_one_standard_input,
 )
+from nermend.repair.changes import CHANGE_COLUMNS, Change, change_sentence
+from nermend.repair.context import WINDOW_TOKENS
+from nermend.repair.evidence.auxiliary import pool_streams
+from nermend.repair.repairer import ApplyOptions, Observations, Repairer, built_in
+from nermend.repair.storage import load
+from nermend.scoring import Align
+from nermend.taggers import Tagger, TextTagger
+from nermend.taggers.base import Gauges, ListSize, Prediction, check_list_size
+from nermend.taggers.hmm import Hmm
+from nermend.taggers.hmm.tagger import LONGEST_LIST, shorten_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,16 +87,16 @@ def repair_file(
     require_one_standard_input(predicted, text, *others)
     require_different(None, [predicted, *others], reading)
     require_supported(changes)
-    loaded = _opened(repairer)
-    with located(repairer, whole=True):
+    loaded = _open_repairer(repairer)
+    with locate_errors(repairer, whole=True):
         loaded.auxiliaries.require(1 + len(others))
-    words = None if text is None else Corpus(text, reading, Role.TOKENS)
+    words = None if text is None else Corpus(text, reading, FileRole.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
     types = partial(_gold_types, loaded, is_fitted=repairer is not None)
     corpus = Corpus(
         predicted,
         own,
-        Role.PREDICTION,
+        FileRole.PREDICTION,
         scheme=scheme,
         usual=loaded.scheme,
         words=words,
@@ -102,36 +104,38 @@ def repair_file(
         gold_types=types,
     )
     other = partial(Corpus, scheme=scheme, keeps_repeats=True, gold_types=types)
-    members = [other(each, own, Role.PREDICTION, words=words or corpus) for each in others]
-    target = Output(output, corpus, to, drop=contents(drop), spare=frozenset({Content.CANDIDATES}))
+    members = [other(each, own, FileRole.PREDICTION, words=words or corpus) for each in others]
+    target = Output(
+        output, corpus, to, drop=parse_contents(drop), spare=frozenset({Content.CANDIDATES})
+    )
     target.check([repairer, text, *others], [changes])
-    choices = Choices(
+    choices = ApplyOptions(
         min_confidence, keep if isinstance(keep, str) else [*keep], add_only, per_document
     )
     options = choices, bool(reading.get("map")), changes is not None
 
     with writing(target.path), scratch_file(target.path) as scratch, Spool(target.path) as spool:
-        log = _Log(scratch)
+        log = _ChangeLog(scratch)
 
         def advance(step: str, done: int, total: int) -> None:
             progress(step, log.sentences + done, log.sentences + total)
 
-        with pool_of(jobs, scheduler) as pool, located(corpus.path):
+        with pool_of(jobs, scheduler) as pool, locate_errors(corpus.path):
             here = pool.executor is None
             setup = partial(
-                _job, loaded if here else repairer, *options, advance if here else silent
+                _make_job, loaded if here else repairer, *options, advance if here else silent
             )
-            documents = log.watching(_documents(corpus, words, Align(align)))
+            documents = log.watching(_read_documents(corpus, words, Align(align)))
             if members:
-                documents = pooled_stream(documents, corpus, members, Align(align))
-            for part in pool.map(setup, batches(documents, token_count, WINDOW_TOKENS)):
+                documents = pool_streams(documents, corpus, members, Align(align))
+            for part in pool.map(setup, batch_up(documents, token_count, WINDOW_TOKENS)):
                 log.add(part)
         # Only now is the file's scheme known, and whether it can hold the repaired names.
         if corpus.scheme() is Scheme.IO and log.has_twins:
             target = replace(target, scheme=Scheme.BIO)
         target.write(log.applied(corpus.records()), spool)
         if changes is not None:
-            listed = table_text(Path(changes), COLUMNS, log.rows())
+            listed = table_text(Path(changes), CHANGE_COLUMNS, log.rows())
             spool.add(Path(changes), listed, table_encoding(Path(changes)))
     drift, notes = loaded.judged(log.findings)
     notes = (*(n for each in (corpus, *members) for n in file_notes(each, "predicted")), *notes)
@@ -140,7 +144,7 @@ def repair_file(
     return RepairedFile(kinds, log.findings.held_back, removed, drift, notes)
 
 
-def _opened(folder: StrPath | None) -> Repairer:
+def _open_repairer(folder: StrPath | None) -> Repairer:
     return built_in() if folder is None else load(folder)
 
 
@@ -149,14 +153,14 @@ def _gold_types(repairer: Repairer, *, is_fitted: bool) -> set[str]:
     return {*repairer.types, *repairer.rules} if is_fitted else set()
 
 
-def _documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
+def _read_documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
     if words is None:
         return documents_of(sentences_in(corpus))
-    matches = aligned(sentences_in(words), sentences_in(corpus), align, as_predicted=True)
-    return (predicted for _, predicted in paired_documents(matches))
+    matches = align_sentences(sentences_in(words), sentences_in(corpus), align, as_predicted=True)
+    return (predicted for _, predicted in pair_documents(matches))
 
 
-class _Part(NamedTuple):
+class _WindowResult(NamedTuple):
     """What a worker hands back for a window."""
 
     sentences: int
@@ -164,21 +168,21 @@ class _Part(NamedTuple):
     """Each changed sentence's number, entities and listed changes."""
     kinds: Counter[str]
     has_twins: bool
-    findings: Findings
+    findings: Observations
 
 
-def _job(
+def _make_job(
     repairer: StrPath | Repairer | None,
-    choices: Choices,
+    choices: ApplyOptions,
     is_mapped: bool,
     lists: bool,
     progress: Progress,
-) -> Callable[[Sequence[Document]], _Part]:
+) -> Callable[[Sequence[Document]], _WindowResult]:
     """A map that the reader applies stands in place of the stored one."""
-    loaded = repairer if isinstance(repairer, Repairer) else _opened(repairer)
+    loaded = repairer if isinstance(repairer, Repairer) else _open_repairer(repairer)
     loaded = replace(loaded, rules={}) if is_mapped else loaded
 
-    def repair(window: Sequence[Document]) -> _Part:
+    def repair(window: Sequence[Document]) -> _WindowResult:
         (sentences, changes, findings), entries, twins = (
             loaded.mend(window, choices, progress),
             [],
@@ -186,29 +190,29 @@ def _job(
         )
         for index, group in groupby(changes, _index):
             edits = list(group)
-            sentence = changed(edits[0].sentence, edits)
+            sentence = change_sentence(edits[0].sentence, edits)
             twins |= has_twins(sentence)
             spans = [(span.start, span.end, span.label, span.score) for span in sentence.names]
             entries.append((index, spans, [change.to_dict() for change in edits if lists]))
-        return _Part(sentences, entries, Counter(x.kind for x in changes), twins, findings)
+        return _WindowResult(sentences, entries, Counter(x.kind for x in changes), twins, findings)
 
     return repair
 
 
-class _Log:
+class _ChangeLog:
     """The changes to a file, kept on disk until it is written, a line for each sentence."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.sentences, self.has_twins = 0, False
-        self.kinds, self.findings = Counter[str](), Findings()
+        self.kinds, self.findings = Counter[str](), Observations()
 
     def watching(self, documents: Iterable[Document]) -> Iterator[Document]:
         for document in documents:
             self.has_twins = self.has_twins or any(map(has_twins, document.sentences))
             yield document
 
-    def add(self, part: _Part) -> None:
+    def add(self, part: _WindowResult) -> None:
         for index, spans, rows in part.entries:
             number = self.sentences + index
             entry = number, spans, [row | {"sentence": number} for row in rows]
@@ -242,3 +246,61 @@ class _Log:
 
 def _index(change: Change) -> int:
     return change.index
+
+
+@dataclass
+class RepairedTagger(Tagger):
+    """Tags, and then repairs. The candidates are the tagger's own."""
+
+    batch_tokens = WINDOW_TOKENS
+
+    tagger: Tagger
+    repairer: Repairer
+    _notes: tuple[str, ...] = ()
+    """The repairer's, on the text last tagged."""
+    reads_documents = True
+
+    def __post_init__(self) -> None:
+        self.hidden = self.tagger.hidden
+        self.repairer = replace(self.repairer, rules={})  # its tagger's types are mapped already
+
+    @property
+    def text_tagger(self) -> TextTagger | None:
+        return self.tagger.text_tagger
+
+    def tag_apart(self, documents: Sequence[Document], nbest: int) -> tuple[Document, ...]:
+        tagged = self.tagger.tag(documents, nbest=max(LONGEST_LIST, nbest))
+        return self.repairer.apply(tagged, per_document=True).documents
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        check_list_size(nbest)
+        size: ListSize = max(LONGEST_LIST, nbest) if nbest != "auto" else nbest
+        margins = self.tagger.margins if isinstance(self.tagger, Hmm) else ()
+        tagged = self.tagger.tag(
+            documents, nbest=LONGEST_LIST if margins and size == "auto" else size, progress=progress
+        )
+        result = self.repairer.apply(tagged, progress=progress)
+        repaired, self._notes = sentences_of(result.documents), result.notes
+        if nbest == "auto":
+            return regroup((shorten_list(s, margins) for s in repaired), documents)
+        kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired names
+        return regroup((replace(s, candidates=s.candidates[:kept]) for s in repaired), documents)
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        (document,) = self.tag([Document(tuple(map(Sentence, sentences)))], nbest=n)
+        return [Prediction(sentence.spans, sentence.candidates) for sentence in document.sentences]
+
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        tagged = self.tagger.tag(
+            [Document((Sentence(each),)) for each in sentences], nbest=LONGEST_LIST
+        )
+        repaired = self.repairer.apply(tagged, per_document=True).documents
+        return [Prediction(sentence.spans) for sentence in sentences_of(repaired)]
+
+    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
+        return self.tagger.gauges(sentences, advance)
+
+    def notes(self, documents: Sequence[Document]) -> list[str]:
+        return [*self.tagger.notes(documents), *self._notes]

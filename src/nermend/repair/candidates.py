@@ -6,14 +6,25 @@ from math import log
 import numpy as np
 from scipy.special import log_expit
 
-from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.extraction.extents import Entities
+from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.span_model import BATCH, VIEWS, type_chances
+from nermend.extraction.token_table import EntityColumns
 from nermend.learning.arrays import Floats, Ints, distinct
-from nermend.learning.lattice import conflict_sets
-from nermend.repair.context import FLOOR, UNSEEN, Context
+from nermend.learning.maxent import conflict_sets
+from nermend.repair.context import (
+    CUT,
+    FLOOR,
+    JOINED,
+    NEW,
+    OWN,
+    RETYPED,
+    SHIFTED,
+    STRETCHED,
+    UNSEEN,
+    CandidateTable,
+    Context,
+)
 from nermend.repair.evidence.base import Evidence, Proposals
-from nermend.repair.table import CUT, JOINED, NEW, OWN, RETYPED, SHIFTED, STRETCHED, Candidates
 
 _TRUST = 2.0
 """With no evidence, the log-odds for the tagger's entities and against their rivals."""
@@ -28,7 +39,7 @@ _UNJUDGED = log(0.004)
 _LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.95), log(0.1), 0.995
 
 
-def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates:
+def find_candidates(context: Context, sources: Sequence[Evidence]) -> CandidateTable:
     """The gate works twice. An entity that some source is sure of, and none doubts, is not resized.
     One that none doubts is settled unweighed, if the span model likes it and none of its rivals."""
     own = context.own
@@ -40,10 +51,10 @@ def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates
     sure &= ~doubted
     proposed = [each for source in sources for each in source.propose(context, ~sure)]
     starts, ends, labels, odds, chances = _shortlist(
-        context, *_gather(context, proposed, own.take(sure))
+        context, *_gather_proposals(context, proposed, own.take(sure))
     )
 
-    edits, olds = _edits(own, starts, ends, labels)
+    edits, olds = _classify_edits(own, starts, ends, labels)
     sets, is_own = conflict_sets(starts, ends), edits == OWN
     rated = log_expit(odds) + chances[:, 0]
     is_clear = np.where(is_own, rated >= _LIKED, rated < _DISLIKED)
@@ -53,7 +64,7 @@ def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates
     known = counts.sum(axis=1) > 0
     scores = np.where(is_own, _TRUST, -_TRUST)
     beliefs = (settled & is_own) * _SETTLED_BELIEF
-    return Candidates(
+    return CandidateTable(
         context,
         starts,
         ends,
@@ -70,8 +81,8 @@ def find_candidates(context: Context, sources: Sequence[Evidence]) -> Candidates
     )
 
 
-def _gather(
-    context: Context, proposed: Sequence[Proposals], sure: Entities
+def _gather_proposals(
+    context: Context, proposed: Sequence[Proposals], sure: EntityColumns
 ) -> tuple[Ints, Ints, Floats]:
     """Each proposal's extent as one number, its label and its lead, in the order of the extents."""
     own, size = context.own, context.text.size
@@ -85,7 +96,7 @@ def _gather(
     # What has a type that was never seen passes through. An overlong entity is only kept, retyped
     # or dropped. Nothing is cut out of one that is sure, unless it has a lead.
     blocked = context.output.entities.take(context.numbers == UNSEEN)
-    overlong = own.take(own.ends - own.starts > MAX_NAME_TOKENS)
+    overlong = own.take(own.ends - own.starts > MAX_PHRASE_TOKENS)
     kept = np.ones(len(starts), bool)
     for entities in (blocked, overlong):
         if len(entities.starts):
@@ -112,12 +123,14 @@ def _shortlist(
     for low in range(0, max(1, len(every)), BATCH):
         here = slice(*owners.searchsorted([low, low + BATCH]))
         starts, ends = np.divmod(every[low : low + BATCH], context.text.size)
-        parts.append(_choose(context, starts, ends, owners[here] - low, labels[here], leads[here]))
+        parts.append(
+            _shortlist_batch(context, starts, ends, owners[here] - low, labels[here], leads[here])
+        )
     starts, ends, labels, odds, chances = map(np.concatenate, zip(*parts, strict=True))
     return starts, ends, labels, odds, chances
 
 
-def _choose(
+def _shortlist_batch(
     context: Context, starts: Ints, ends: Ints, owners: Ints, labels: Ints, amounts: Floats
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
     own, model, givable = context.own, context.resources.span_model, context.givable
@@ -158,7 +171,9 @@ def _choose(
     return starts[at], ends[at], labels, odds[at], chances[at, :, labels]
 
 
-def _edits(own: Entities, starts: Ints, ends: Ints, labels: Ints) -> tuple[Ints, Ints]:
+def _classify_edits(
+    own: EntityColumns, starts: Ints, ends: Ints, labels: Ints
+) -> tuple[Ints, Ints]:
     """How each differs from the tagger's entities, and the label of the last of those."""
     low, high = own.overlapped(starts, ends)
     edits, olds = np.full(len(starts), NEW), np.full(len(starts), -1)

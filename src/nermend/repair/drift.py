@@ -7,17 +7,17 @@ from math import log, sqrt
 
 import numpy as np
 
-from nermend.extraction.tokens import CAPITAL, IS_HAN
+from nermend.extraction.token_table import CAPITAL, IS_HAN
 from nermend.learning.arrays import Floats, Ints, Mask
-from nermend.repair.evidence.ensemble import others_of
-from nermend.repair.table import Candidates
+from nermend.repair.context import CandidateTable
+from nermend.repair.evidence.auxiliary import member_opinions
 from nermend.scoring import Counts
 
 _FOREIGN, _AT_HOME = 0.3, 0.55
 """The share of entities that are known, over the same share when the repairer was fitted."""
 _UNDECIDED, _UNDECIDED_WEIGHT = 0.4, 1.0
 """Before any entity is read the ratio is this, with the weight of so many known entities."""
-_MENDED = 0.15, 0.35
+_REPAIRED = 0.15, 0.35
 """From such a share of errors mended, the labelled text is the better guide, and then wholly."""
 _STANDARD_ERRORS = 4
 _TYPE, _SHARED, _LISTED = "type ", "shared ", "listed "
@@ -54,7 +54,7 @@ class Share:
 Profile = Mapping[str, Share]
 
 
-def unfamiliarity(table: Candidates, usual: float) -> Floats:
+def unfamiliarity(table: CandidateTable, usual: float) -> Floats:
     """For each candidate, from 0 to 1, by how few of its window's entities are known.
 
     What a repairer has learnt about words misleads it in another domain, where it would drop good
@@ -74,21 +74,23 @@ def backoff_for(mended: float, known: float) -> float:
     Against a tagger that it mends so much, the labelled text is the better guide anywhere. And
     where few entities were ``known`` in fitting, it has already learnt to live with strange ones.
     """
-    return float(np.interp(mended, _MENDED, (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0)))
+    return float(
+        np.interp(mended, _REPAIRED, (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
+    )
 
 
 def caution_for(tagger: Counts, mended: float) -> float:
     """How far to back off in any text. A few labels show a good tagger's habits only on a few
     subjects, and it has more to lose than to gain, unless many of its errors are plainly mended."""
     errors = tagger.gold + tagger.predicted - 2 * tagger.correct
-    proof = np.interp(mended, _MENDED, (0.0, 1.0)) * np.interp(
+    proof = np.interp(mended, _REPAIRED, (0.0, 1.0)) * np.interp(
         mended * errors, (15, 50), (0.0, 1.0)
     )
     few = np.interp(tagger.gold, (300, 1500), (1.0, 0.0))
     return float((1 - proof) * few * np.interp(tagger.f1, (0.55, 0.8), (0.0, 0.5)))
 
 
-def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:
+def count_shares(table: CandidateTable, chosen: Mask, types: Iterable[str]) -> dict[str, Ints]:
     """For each measure, its part and its whole in each document."""
     output, text = table.context.output, table.context.text
     documents, (starts, ends, labels) = text.document_of[text.sentence_of], output.entities
@@ -109,7 +111,7 @@ def count_shares(table: Candidates, chosen: Mask, types: Iterable[str]) -> dict[
     pairs |= {_TYPE + label: (count(starts[mapped == label]), names) for label in types}
     shared: dict[str, Ints] = defaultdict(lambda: np.zeros((3, len(text.documents)), np.intp))
     for document, sentence in zip(text.document_of.tolist(), text.sentences, strict=True):
-        for source, _, _, candidates in others_of(sentence) if sentence.opinions else ():
+        for source, _, _, candidates in member_opinions(sentence) if sentence.opinions else ():
             agreed = len({*sentence.spans} & {*candidates[0].spans})
             shared[source][:, document] += agreed, len(candidates) > 1, 1
     for source, (agreements, lists, sentences) in shared.items():
@@ -123,10 +125,10 @@ def profile_of(parts: Sequence[Mapping[str, Ints]]) -> dict[str, Share]:
     for part in parts:
         for key, counts in part.items():
             rows[key] += counts.T.tolist()
-    return {key: _share(counts) for key, counts in rows.items()}
+    return {key: _measure_share(counts) for key, counts in rows.items()}
 
 
-def pooled(first: Profile, second: Profile) -> dict[str, Share]:
+def merge_profiles(first: Profile, second: Profile) -> dict[str, Share]:
     """The shares of two parts of a new output, whose clumping nothing uses."""
     shares = dict(first)
     for key, share in second.items():
@@ -135,7 +137,7 @@ def pooled(first: Profile, second: Profile) -> dict[str, Share]:
     return shares
 
 
-def differences(fitted: Profile, new: Profile) -> Iterator[str]:
+def describe_drift(fitted: Profile, new: Profile) -> Iterator[str]:
     """Describe each share that moved too far to be chance, and far enough to matter."""
     for key, old in fitted.items():
         now = new.get(key)
@@ -152,7 +154,7 @@ def differences(fitted: Profile, new: Profile) -> Iterator[str]:
             yield f"{is_now:.1%} {meaning.format(member)}, against {was:.1%}"
 
 
-def _share(counts: Sequence[Sequence[int]]) -> Share:
+def _measure_share(counts: Sequence[Sequence[int]]) -> Share:
     part, whole = (sum(column) for column in zip(*counts, strict=True))
     if part in (0, whole):
         return Share(part, whole, 1.0)

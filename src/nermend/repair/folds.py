@@ -8,12 +8,11 @@ from itertools import compress, pairwise
 import numpy as np
 
 from nermend.core import Document, Sentence, sentences_of
-from nermend.core.text import RUN_LENGTH, in_runs, token_count
-from nermend.extraction.extents import Entities
-from nermend.extraction.tokens import TokenTable
+from nermend.core.documents import RUN_LENGTH, cut_into_runs, token_count
+from nermend.extraction.token_table import EntityColumns, TokenTable
 from nermend.learning.arrays import Keys, Mask
-from nermend.learning.keys import KeyIndex
-from nermend.repair.context import Output
+from nermend.learning.features import KeyIndex
+from nermend.repair.context import TaggerOutput
 
 MIN_DOCUMENTS = 10
 """Fewer documents than this are cut into runs of sentences, to have enough to test."""
@@ -27,7 +26,7 @@ def units_of(documents: Sequence[Document]) -> Sequence[Document]:
         return documents
     sentences = sum(len(document.sentences) for document in documents)
     length = max(1, min(RUN_LENGTH, sentences // MIN_DOCUMENTS))
-    return [run for document in documents for run in in_runs(document.sentences, length)]
+    return [run for document in documents for run in cut_into_runs(document.sentences, length)]
 
 
 def fold_slices(documents: Sequence[Document]) -> list[slice]:
@@ -45,15 +44,15 @@ def sentence_keys(text: TokenTable) -> Keys:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    output: Output
+    output: TaggerOutput
     documents: Sequence[Document]
     """The gold."""
     labels: Sequence[str]
 
     @cached_property
-    def gold(self) -> Entities:
+    def gold(self) -> EntityColumns:
         spans = (sentence.spans for sentence in sentences_of(self.documents))
-        return Entities.of(self.output.text, spans, {x: n for n, x in enumerate(self.labels)})
+        return EntityColumns.of(self.output.text, spans, {x: n for n, x in enumerate(self.labels)})
 
     @cached_property
     def keys(self) -> Keys:
@@ -61,7 +60,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingFolds:
     """What may be learnt from. A held-out sentence is left out wherever it stands, so that a
     repeated document, or training text that includes the gold, cannot hand it its own answer."""
 
@@ -72,8 +71,8 @@ class Training:
     def folds(self) -> list[Fold]:
         return [fold for fold in self.every if fold not in self.held_out]
 
-    def without(self, *folds: Fold) -> "Training":
-        return Training(self.every, self.held_out.union(folds))
+    def without(self, *folds: Fold) -> "TrainingFolds":
+        return TrainingFolds(self.every, self.held_out.union(folds))
 
     def allows(self, keys: Keys) -> Mask:
         """Which sentences, given their keys."""

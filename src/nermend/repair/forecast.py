@@ -1,31 +1,61 @@
-"""What a fit foretells: each fold, repaired by a repairer that was fitted wholly without it."""
+"""The cross-validated gain of a repairer, and the result of a fit."""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import floor
 from typing import Any, NamedTuple
 
 from nermend.core import Document, Span, sentences_of
-from nermend.core.display import Unit, counted, points
-from nermend.core.text import regrouped
-from nermend.extraction.extents import Entities
+from nermend.core.display import Unit, counted, percent, points
+from nermend.core.documents import regroup
+from nermend.core.tables import html_paragraphs, html_table
+from nermend.extraction.token_table import EntityColumns
+from nermend.inputs.checks import Overlaps
+from nermend.languages import Language
 from nermend.learning.arrays import Floats, Ints
-from nermend.repair.changes import RECALL, TYPES, Change, Outcome, with_changes
+from nermend.repair.cascade import REWEIGHS, Cascade, Verdict
+from nermend.repair.changes import (
+    RECALL_STAGE,
+    TYPES_STAGE,
+    Change,
+    Outcome,
+    apply_changes,
+    find_changes,
+    select_changes,
+)
 from nermend.repair.context import TAGGER, Context
 from nermend.repair.drift import Profile, count_shares, profile_of
-from nermend.repair.edits import find_changes, select
-from nermend.repair.evidence.encoder import Encoder
-from nermend.repair.evidence.ensemble import others_of
+from nermend.repair.evidence.auxiliary import member_opinions
+from nermend.repair.evidence.encoder import EncoderEvidence
 from nermend.repair.folds import MIN_DOCUMENTS, Fold, units_of
-from nermend.repair.model import Repairer
-from nermend.repair.recall import Calibration, Cover, Point, Recall, Words
-from nermend.repair.stages import REWEIGHS, Cascade, Verdict
-from nermend.repair.tables import fit_html
+from nermend.repair.recall import (
+    CoveragePoint,
+    Recall,
+    RecallCalibration,
+    RecallModel,
+    TokenBeliefs,
+)
+from nermend.repair.repairer import Repairer
 from nermend.scoring import Counts, Level, score
-from nermend.scoring.interval import Gain, paired_gain
-from nermend.scoring.type_maps import Overlaps
+from nermend.scoring.scores import HEADINGS, cells
+from nermend.scoring.significance import Gain, paired_gain
 
 _FAINT = 0.001
+
+_ENCODERS = {
+    Language.ENGLISH: "FacebookAI/roberta-base",
+    Language.CHINESE: "google-bert/bert-base-chinese",
+    Language.OTHER: "FacebookAI/xlm-roberta-base",
+}
+_ROOM, _FEWEST_ENTITIES = 0.8, 100
+"""An encoder is suggested below this F1, and from so many labelled entities."""
+_AS_GOOD = 0.005
+
+_OPTIONS = {"repair": "repair alone", "encoder": "the encoder alone", "both": "both"}
+_MOST_MET, _LEAST_MET = 4, 0.03
 
 
 class Coverage(NamedTuple):
@@ -59,7 +89,7 @@ class Fit:
     """Each sentence's held-out candidates, with their probabilities; none if nothing was learnt."""
     encoder_beliefs: Mapping[int, Sequence[Span]]
     """The same from the encoder alone, if there is one."""
-    curve: Sequence[Point] = ()
+    curve: Sequence[CoveragePoint] = ()
     """Held-out coverage against precision, as more and more words are put in entities."""
     recall: Recall | None = None
     options: Mapping[str, Counts] = field(default_factory=dict)
@@ -118,7 +148,7 @@ class Fit:
         }
 
 
-class _Weighed(NamedTuple):
+class _FoldResult(NamedTuple):
     fold: Fold
     cascade: Cascade
     verdict: Verdict
@@ -131,9 +161,9 @@ class Forecast:
 
     def __init__(self, types: tuple[str, ...]) -> None:
         self.types, self._first, self._is_pooled = types, 0, False
-        self._changes: dict[str, list[Change]] = {stage: [] for stage in (TYPES, *REWEIGHS)}
-        self._weighed: list[_Weighed] = []
-        self._curve: Sequence[Point] = ()
+        self._changes: dict[str, list[Change]] = {stage: [] for stage in (TYPES_STAGE, *REWEIGHS)}
+        self._weighed: list[_FoldResult] = []
+        self._curve: Sequence[CoveragePoint] = ()
         self._recall: Recall | None = None
         self._shares: list[dict[str, Ints]] = []
         self._beliefs: dict[int, list[Span]] = defaultdict(list)
@@ -145,19 +175,23 @@ class Forecast:
         for stage, changes in self._changes.items():
             if stage in verdict.beliefs:
                 so_far = cascade.after(stage, verdict)
-            changes += _made(cascade, so_far, first)
-        self._weighed.append(_Weighed(fold, cascade, verdict, first))
+            changes += _all_changes(cascade, so_far, first)
+        self._weighed.append(_FoldResult(fold, cascade, verdict, first))
         self._shares.append(count_shares(table, verdict.chosen, self.types))
         likely = table.take((table.beliefs >= _FAINT).nonzero()[0])
         self._keep(self._beliefs, table.context, likely.entities, likely.beliefs)
         for source in cascade.sources:
-            if isinstance(source, Encoder):
+            if isinstance(source, EncoderEvidence):
                 self._keep(self._encoded, table.context, *source.likely(table.context))
         self._first += len(fold.output.text.sentences)
-        self._is_pooled = bool(others_of(fold.output.text.sentences[0]))
+        self._is_pooled = bool(member_opinions(fold.output.text.sentences[0]))
 
     def _keep(
-        self, beliefs: dict[int, list[Span]], context: Context, entities: Entities, chances: Floats
+        self,
+        beliefs: dict[int, list[Span]],
+        context: Context,
+        entities: EntityColumns,
+        chances: Floats,
     ) -> None:
         numbers = context.text.sentence_of[entities.starts]
         firsts = context.text.starts[numbers]
@@ -171,29 +205,29 @@ class Forecast:
         for number, start, end, label, chance in zip(*(x.tolist() for x in columns), strict=True):
             beliefs[self._first + number].append(Span(start, end, context.labels[label], chance))
 
-    def calibrate(self, target: float | None) -> Cover | None:
+    def calibrate(self, target: float | None) -> RecallModel | None:
         """Once every fold is in. With a target, the forecast is of repair that aims at it."""
-        words = [Words(each.verdict, each.cascade.sources) for each in self._weighed]
-        calibration = Calibration([each.fold for each in self._weighed], words)
+        words = [TokenBeliefs(each.verdict, each.cascade.sources) for each in self._weighed]
+        calibration = RecallCalibration([each.fold for each in self._weighed], words)
         self._curve = calibration.curve
         if target is None:
             return None
         self._recall, threshold = calibration.choose(target)
-        self._changes[RECALL] = [
+        self._changes[RECALL_STAGE] = [
             change
             for (_, cascade, verdict, first), own in zip(
                 self._weighed, calibration.held_out, strict=True
             )
-            for change in _made(
-                cascade, Cover(own, threshold).widen(verdict, cascade.sources), first
+            for change in _all_changes(
+                cascade, RecallModel(own, threshold).widen(verdict, cascade.sources), first
             )
         ]
-        return Cover(calibration.weights, threshold)
+        return RecallModel(calibration.weights, threshold)
 
     def repaired(self, predicted: Sequence[Document]) -> tuple[Document, ...]:
         """By all the stages, with no recall target."""
         *_, last = REWEIGHS
-        return with_changes(predicted, self._changes[last])
+        return apply_changes(predicted, self._changes[last])
 
     def profile(self) -> Profile:
         return profile_of(self._shares)
@@ -208,7 +242,7 @@ class Forecast:
         seed: int,
     ) -> Fit:
         """``reason`` says why nothing was learnt, if nothing was."""
-        outputs = {stage: with_changes(predicted, each) for stage, each in self._changes.items()}
+        outputs = {stage: apply_changes(predicted, each) for stage, each in self._changes.items()}
         stages = {stage: score(gold, output).overall for stage, output in outputs.items()}
         (*_, changes), (*_, repaired), units = (
             self._changes.values(),
@@ -216,11 +250,11 @@ class Forecast:
             units_of(gold),
         )
         gain = paired_gain(
-            units, *(regrouped(sentences_of(x), units) for x in (predicted, repaired)), seed=seed
+            units, *(regroup(sentences_of(x), units) for x in (predicted, repaired)), seed=seed
         )
-        renamed, truths = stages.pop(TYPES), list(sentences_of(gold))
+        renamed, truths = stages.pop(TYPES_STAGE), list(sentences_of(gold))
         verdict = self._verdict(gain, Unit.of(units).counted(len(units)), reason)
-        if not reason and self._changes[TYPES]:
+        if not reason and self._changes[TYPES_STAGE]:
             verdict += f" Over only renaming the types, it is {points(gain.after.f1 - renamed.f1)}."
         return Fit(
             repairer,
@@ -238,7 +272,7 @@ class Forecast:
             dict(self._encoded),
             self._curve,
             self._recall,
-            notes=() if reason else _optimism(gold),
+            notes=() if reason else _optimism_notes(gold),
         )
 
     def _verdict(self, gain: Gain, units: str, reason: str | None) -> str:
@@ -258,8 +292,8 @@ class Forecast:
         )
 
 
-def _made(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]:
-    return select(find_changes(cascade, verdict, first), lambda _: True)[0]
+def _all_changes(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]:
+    return select_changes(find_changes(cascade, verdict, first), lambda _: True)[0]
 
 
 def covered_share(gold: Sequence[Document], predicted: Sequence[Document]) -> float:
@@ -267,10 +301,100 @@ def covered_share(gold: Sequence[Document], predicted: Sequence[Document]) -> fl
     return counts.recall if counts.gold else 1.0
 
 
-def _optimism(gold: Sequence[Document]) -> tuple[str, ...]:
+def _optimism_notes(gold: Sequence[Document]) -> tuple[str, ...]:
     if len(gold) >= MIN_DOCUMENTS or any(document.is_run for document in gold):
         return ()
     return (
         f"The labels come from only {counted(len(gold), 'document')}, so the folds share names and "
         "the measured gain is optimistic. Label a few sentences each from more documents.",
     )
+
+
+def suggest_encoder(fit: Fit) -> Fit:
+    """For a fit that had no encoder."""
+    *_, last = REWEIGHS
+    counts = fit.stages[last]
+    if counts.f1 >= _ROOM or counts.gold < _FEWEST_ENTITIES:
+        return fit
+    advice = (
+        f"An encoder is likely to help: repair stops at {percent(counts.f1)}, and there are "
+        f"{counts.gold:,} labelled names to tune one on. It takes some minutes."
+    )
+    return replace(fit, advice=advice, suggested_encoder=_ENCODERS[fit.repairer.language])
+
+
+def compare_options(
+    fit: Fit, gold: Sequence[Document], tried: Mapping[str, Sequence[Document]], seed: int
+) -> Fit:
+    """``tried`` has the held-out output of "repair" and "encoder", each alone, and of "both"."""
+    outputs = {k: regroup(sentences_of(v), gold) for k, v in tried.items()}
+    options = {"tagger": fit.renamed} | {k: score(gold, v).overall for k, v in outputs.items()}
+    gain = paired_gain(gold, outputs["repair"], outputs["both"], seed=seed)
+    measured = f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)})"
+    if options["encoder"].f1 >= max(each.f1 for each in options.values()) - _AS_GOOD > 0:
+        advice = (
+            "The encoder alone is as good as any other option, so the tagger, and its bill, can go."
+        )
+        return replace(fit, options=options, advice=advice, needs_tagger=False)
+    if gain.low > 0:
+        advice = f"Use both: the encoder adds {measured} to repair."
+    else:
+        advice = (
+            f"No clear gain from the encoder: it measures {measured} beside repair alone, which is "
+            "far quicker."
+        )
+    return replace(fit, options=options, advice=advice)
+
+
+def stage_rows(fit: Fit) -> list[tuple[str, ...]]:
+    steps = {"tagger": fit.gain.before} | {f"+ {k}": v for k, v in steps_of(fit).items()}
+    return [("held out", *HEADINGS[3:]), *((k, *cells(counts)[3:]) for k, counts in steps.items())]
+
+
+def option_rows(fit: Fit) -> list[tuple[str, ...]]:
+    titles = {"tagger": "the tagger" + ", with the gold's types" * fit.renames, **_OPTIONS}
+    rows = ((titles[key], *cells(counts)[3:]) for key, counts in fit.options.items())
+    return [("option, held out", *HEADINGS[3:]), *rows]
+
+
+def steps_of(fit: Fit) -> dict[str, Counts]:
+    return ({"types": fit.renamed} if fit.renames else {}) | dict(fit.stages)
+
+
+def type_rows(fit: Fit) -> list[tuple[str, ...]]:
+    """How the tagger's types relate to the gold's; nothing if they are the same."""
+    if not fit.renames:
+        return []
+    types = fit.types
+    rows: list[tuple[str, ...]] = [("tagger's type", "names", "becomes", "in the gold they meet")]
+    for old, each in fit.overlaps.items():
+        shares = [
+            (label, count / each.total) for label, count in each.partial.most_common(_MOST_MET)
+        ]
+        met = ", ".join(f"{label} {share:.0%}" for label, share in shares if share >= _LEAST_MET)
+        rows.append((old, f"{each.total:,}", types[old] or "(removed)", met or "nothing"))
+    return rows
+
+
+def coverage_line(fit: Fit) -> str:
+    before, after = fit.coverage
+    line = f"Of the gold names' characters, the tagger covers {before:.1%}, and repair {after:.1%}"
+    if not (recall := fit.recall):
+        return f"{line}."
+    _, precision, _, marked = recall.point
+    line += f". It marks {marked:.0%} of the whole text, with a precision of {precision:.1%}. "
+    if recall.reachable:
+        return f"{line}That supports {100 * recall.target:g}% on new text of this kind."
+    return (
+        f"{line}These labels cannot support {100 * recall.target:g}% on new text, only "
+        f"{floor(1000 * recall.point.supported) / 10:g}%, which the repairer aims at. For more, "
+        "label more text."
+    )
+
+
+def fit_html(fit: Fit) -> str:
+    types = html_table(rows, (0, 2, 3)) if (rows := type_rows(fit)) else ""
+    stages = html_table(stage_rows(fit)) if fit.beliefs else ""
+    options = html_table(option_rows(fit)) if fit.options else ""
+    lines = [fit.verdict, coverage_line(fit), *filter(None, [fit.advice])]
+    return types + stages + options + html_paragraphs(lines)

@@ -12,16 +12,14 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.special import expit, logit
 
+from nermend.core.counts import characters_in, ratio
 from nermend.learning.arrays import Floats, Ints, Mask
-from nermend.learning.features import Features, Matrix, Weights
-from nermend.learning.keys import scoped, sums_by_key
+from nermend.learning.features import Features, Matrix, Weights, scoped, sums_by_key
 from nermend.learning.maxent import fit_logistic
-from nermend.repair.context import UNSEEN
+from nermend.repair.cascade import Verdict
+from nermend.repair.context import NEW, UNSEEN, CandidateTable
 from nermend.repair.evidence.base import Evidence
 from nermend.repair.folds import Fold
-from nermend.repair.stages import Verdict
-from nermend.repair.table import NEW, Candidates
-from nermend.scoring.counts import characters_in, ratio
 
 _VARIANCE, _FAINT = 0.5, 1e-4
 THRESHOLDS = np.arange(3, -7.01, -0.05)
@@ -31,7 +29,7 @@ _ERRORS, _TOLERATED = 1.28, 0.01
 """So many standard errors of bad luck may cost no more than this share."""
 
 
-class Point(NamedTuple):
+class CoveragePoint(NamedTuple):
     """Held-out shares of characters, at one threshold."""
 
     coverage: float
@@ -45,7 +43,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Recall:
     target: float
-    point: Point
+    point: CoveragePoint
 
     @property
     def reachable(self) -> bool:
@@ -56,18 +54,18 @@ class Recall:
 
 
 @dataclass(frozen=True)
-class Cover:
+class RecallModel:
     weights: Weights
     threshold: float
 
     def widen(self, verdict: Verdict, sources: Sequence[Evidence]) -> Verdict:
         """With each run of likely words that lie in no chosen candidate made one. Its belief is
         then its words' mean probability."""
-        table, words = verdict.table, Words(verdict, sources)
+        table, words = verdict.table, TokenBeliefs(verdict, sources)
         odds = words.features().scores(self.weights)[0, :, 0]
         wanted = (odds >= self.threshold) & words.is_word & ~words.is_covered
         starts, ends = np.flatnonzero(np.diff(wanted, prepend=False)).reshape(-1, 2).T
-        rows, new = _candidates(table, starts, ends, words.by_type)
+        rows, new = _find_or_add_candidates(table, starts, ends, words.by_type)
         forced = np.concatenate([np.isin(np.arange(len(table)), rows), np.ones(len(new), bool)])
         widened = verdict.beside(new, forced)
         table, sums = widened.table, np.concatenate([[0], expit(odds.astype(float)).cumsum()])
@@ -76,7 +74,7 @@ class Cover:
         return widened._replace(table=replace(table, beliefs=beliefs))
 
 
-class Words:
+class TokenBeliefs:
     """What is believed of each position of an output."""
 
     def __init__(self, verdict: Verdict, sources: Sequence[Evidence]) -> None:
@@ -112,9 +110,9 @@ class Words:
         return features
 
 
-def _candidates(
-    table: Candidates, starts: Ints, ends: Ints, by_type: Floats
-) -> tuple[Ints, Candidates]:
+def _find_or_add_candidates(
+    table: CandidateTable, starts: Ints, ends: Ints, by_type: Floats
+) -> tuple[Ints, CandidateTable]:
     """The likeliest candidate for each stretch that has any, and new ones for the rest."""
     size, order = table.context.text.size, np.lexsort((table.beliefs, table.own))[::-1]
     extents = (table.starts * size + table.ends)[order]
@@ -125,16 +123,16 @@ def _candidates(
     return order[rows], table.unweighed(starts, ends, labels, NEW)
 
 
-class Calibration:
+class RecallCalibration:
     """From each fold's held-out beliefs. A fold's words are judged by weights from the others."""
 
-    def __init__(self, folds: Sequence[Fold], words: Sequence[Words]) -> None:
+    def __init__(self, folds: Sequence[Fold], words: Sequence[TokenBeliefs]) -> None:
         is_word, is_covered = (
             np.concatenate([getattr(x, name) for x in words]) for name in ("is_word", "is_covered")
         )
         matrix = Matrix.stacked([each.features().matrix() for each in words]).take(is_word)
         sizes, is_gold, documents, homes = np.concatenate(
-            list(map(_positions, range(len(folds)), folds)), axis=1
+            list(map(_position_columns, range(len(folds)), folds)), axis=1
         )[:, is_word]
         signed = diags_array(2.0 * is_gold - 1) @ matrix.values
 
@@ -147,7 +145,7 @@ class Calibration:
         odds = np.choose(homes, [matrix.scores(each)[:, 0] for each in self.held_out])
         firsts = np.where(is_covered[is_word], 0, (-THRESHOLDS).searchsorted(-odds))
         _, units = np.unique(documents * len(folds) + homes, return_inverse=True)
-        self.curve = _curve(firsts, sizes, sizes * is_gold, sizes * expit(odds), units)
+        self.curve = _coverage_curve(firsts, sizes, sizes * is_gold, sizes * expit(odds), units)
 
     def choose(self, target: float) -> tuple[Recall, float]:
         """With its threshold."""
@@ -155,14 +153,14 @@ class Calibration:
         return Recall(target, self.curve[at]), float(THRESHOLDS[at])
 
 
-def operating_point(curve: Sequence[Point], target: float) -> int:
+def operating_point(curve: Sequence[CoveragePoint], target: float) -> int:
     """The first that supports the target, or else the first that supports nearly the most."""
     most = max(point.supported for point in curve)
     wanted = target if target <= most else most - _TOLERATED / 2
     return next(at for at, point in enumerate(curve) if point.supported >= wanted)
 
 
-def _positions(number: int, fold: Fold) -> Ints:
+def _position_columns(number: int, fold: Fold) -> Ints:
     """For each: its characters, whether it is in an entity, its document, and its fold."""
     text = fold.output.text
     sizes = np.fromiter(map(characters_in, text.tokens), np.intp)
@@ -170,7 +168,9 @@ def _positions(number: int, fold: Fold) -> Ints:
     return np.array([sizes, fold.gold.cover(text.size) >= 0, documents, np.full(text.size, number)])
 
 
-def _curve(firsts: Ints, sizes: Ints, gold: Ints, expected: Floats, units: Ints) -> list[Point]:
+def _coverage_curve(
+    firsts: Ints, sizes: Ints, gold: Ints, expected: Floats, units: Ints
+) -> list[CoveragePoint]:
     """``firsts`` has the first threshold at which each word is covered.
 
     Misses are rare, so their count is averaged with what the probabilities expect. As in conformal
@@ -188,4 +188,6 @@ def _curve(firsts: Ints, sizes: Ints, gold: Ints, expected: Floats, units: Ints)
     supported = mean - np.maximum(0, _ERRORS * np.sqrt(spread) / total / 2 - _TOLERATED)
     precisions = map(ratio, (coverage * total).tolist(), given.tolist())
     marked = (given / given[-1]).tolist()
-    return list(map(Point, coverage.tolist(), precisions, supported.clip(0).tolist(), marked))[:-1]
+    return list(
+        map(CoveragePoint, coverage.tolist(), precisions, supported.clip(0).tolist(), marked)
+    )[:-1]

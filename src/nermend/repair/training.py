@@ -1,8 +1,4 @@
-"""Fitting a cascade around the prior.
-
-Each fold is described by sources that were fitted without it, and passed on to the next stage as
-rankers that were fitted without it saw it.
-"""
+"""Training a cascade on some folds: its resources, its sources and then its stages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,31 +7,48 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from nermend.core import Document, Sentence
+from nermend.core.documents import drop_held_out, token_count
+from nermend.extraction.extractors import Annotations, train_extractors
+from nermend.extraction.lexicon import build_lexicon
+from nermend.extraction.span_model import SpanTrainer
+from nermend.extraction.token_table import MARGIN, EntityColumns, TokenTable
+from nermend.languages import Language
 from nermend.learning.arrays import Floats, Ints, Keys, Mask
-from nermend.learning.features import Kind, Matrix, Weights
-from nermend.learning.lattice import Lattice
-from nermend.learning.maxent import fit_ranker
-from nermend.repair.context import Context
-from nermend.repair.decoding import bar_for, decode
-from nermend.repair.drift import backoff_for, caution_for
-from nermend.repair.evidence.base import Evidence
-from nermend.repair.folds import Fold, Training
-from nermend.repair.prior import HEADS, prior_weights, setting_of
-from nermend.repair.resources import Learner
-from nermend.repair.stages import (
+from nermend.learning.features import FeatureKind, Matrix, Weights
+from nermend.learning.maxent import SpanLattice, fit_ranker
+from nermend.repair.cascade import (
+    HEADS,
     REWEIGHS,
     SETTLES_AT,
     Cascade,
     Stage,
-    describe,
+    bar_for,
+    decode,
     open_table,
+    prior_weights,
     rescore,
+    setting_of,
+    stage_features,
 )
-from nermend.repair.table import Candidates
+from nermend.repair.context import CandidateTable, Context, Resources
+from nermend.repair.drift import backoff_for, caution_for
+from nermend.repair.evidence import SOURCES
+from nermend.repair.evidence.base import Evidence
+from nermend.repair.evidence.gazetteers import LIST, MEMBER
+from nermend.repair.evidence.nbest import NEAR, nbest_entities
+from nermend.repair.evidence.type_map import count_overlaps, learn_type_map
+from nermend.repair.folds import Fold, TrainingFolds, sentence_keys
 from nermend.scoring import Counts
 
+_AMPLE_TOKENS, _AMPLE_TIMES = 100_000, 3
+"""Training text so long, and so many times the gold's length, stands in for every set of folds."""
+_ENTITIES, _FLOORS = (500, 5000), (0.04, 0.015)
+"""A span model with little to learn from rules out little. The sequence model then proposes."""
+FittedSources = tuple[Resources, tuple[Evidence, ...]]
+
 _VARIANCES = np.array([0.06, 0.06, 0.35, 0.06, 0.025])
-"""How far a weight may move, for each ``Kind`` of feature, and last for one that the prior has."""
+"""How far a weight may move, for each kind of feature, and last for one that the prior has."""
 _ADDED_VARIANCE, _BACKOFF_VARIANCE = 0.02, 0.05
 _MARGINS = 0.03, 0.15, 0.3
 """The first that gains on held-out text is taken, or else the last."""
@@ -44,13 +57,107 @@ _LEAST_SHARE, _LEAST_GAIN, _BENEFIT_OF_DOUBT = 0.005, 5.0, 30.0
 benefit of the doubt, since a few labels cannot show what it gains on longer text."""
 
 
+class ResourceLearner:
+    """Reads the labelled text once, and fits on each part of it once."""
+
+    def __init__(
+        self,
+        training: TrainingFolds,
+        train: Sequence[Document],
+        language: Language,
+        annotations: Annotations,
+        seed: int,
+    ) -> None:
+        self.given: Sequence[Evidence] = ()
+        """Further sources, which hold out each fold by themselves."""
+        folds, self._options = training.every, (language, annotations, seed)
+        self._documents = [*(each for fold in folds for each in fold.documents), *train]
+        self._labels = labels = tuple(folds[0].labels)
+        self._text = text = TokenTable(self._documents, folds[0].output.text.lists)
+        numbers = {label: number for number, label in enumerate(labels)}
+        self._gold = EntityColumns.of(text, (each.spans for each in text.sentences), numbers)
+        self._keys, firsts = sentence_keys(text), dict[Sentence, int]()
+        self._is_first = np.array(
+            [firsts.setdefault(s, n) == n for n, s in enumerate(text.sentences)]
+        )
+        self._spans = SpanTrainer(text, self._gold, len(labels), _tagger_extents(folds), seed)
+        size = sum(map(token_count, train))
+        self._is_ample = size >= max(_AMPLE_TOKENS, _AMPLE_TIMES * (text.lengths.sum() - size))
+        self._sources = [source for source in SOURCES if source.suits(training)]
+        said = {x.source for _, guess in training.pairs() for x in guess.opinions}
+        self._others = sorted(source for source in said if source.startswith((MEMBER, LIST)))
+        self._shared: dict[frozenset[Fold], Resources] = {}
+        self._fitted: dict[frozenset[Fold], FittedSources] = {}
+        if self._is_ample:
+            self._shared[frozenset(folds)] = self._resources(training.without(*folds))
+
+    def fit(self, training: TrainingFolds) -> FittedSources:
+        resources, sources = self._fit(training)
+        return resources, (*sources, *self.given)
+
+    def _fit(self, training: TrainingFolds) -> FittedSources:
+        if training.held_out not in self._fitted:
+            shared = (
+                training.without(*training.every)
+                if training.held_out and self._is_ample
+                else training
+            )
+            if shared.held_out not in self._shared:
+                self._shared[shared.held_out] = self._resources(shared)
+            overlaps = count_overlaps(training.pairs(), self._others)
+            types = {
+                source: learn_type_map(each, self._labels) for source, each in overlaps.items()
+            }
+            resources = replace(self._shared[shared.held_out], types=types)
+            sources = tuple(source.fit(training, resources) for source in self._sources)
+            self._fitted[training.held_out] = resources, sources
+        return self._fitted[training.held_out]
+
+    def _resources(self, training: TrainingFolds) -> Resources:
+        (language, annotations, seed), text = self._options, self._text
+        included = self._is_first & training.allows(self._keys)
+        held_out = [
+            each for fold in training.every if fold in training.held_out for each in fold.documents
+        ]
+        extractors = next((each.extractors for each in self._shared.values()), None)
+        # Ample training text teaches the extractors all that they can learn from names alone.
+        if not (extractors and self._is_ample and not any(annotations)):
+            documents = drop_held_out(self._documents, held_out)
+            extractors = train_extractors(
+                documents, language, annotations.without(held_out), seed=seed
+            )
+        return Resources(
+            self._labels,
+            {},
+            text.lists,
+            build_lexicon(text, self._gold, len(self._labels), included),
+            self._spans.fit(included),
+            extractors,
+            float(
+                np.interp(included[text.sentence_of[self._gold.starts]].sum(), _ENTITIES, _FLOORS)
+            ),
+        )
+
+
+def _tagger_extents(folds: Sequence[Fold]) -> tuple[Ints, Ints]:
+    """What the tagger took, or nearly took, for entities, in the folds laid end to end."""
+    found, first = [], 0
+    for fold in folds:
+        entities, _, standings, _ = fold.output.cached(nbest_entities)
+        for each in (fold.output.entities, entities.take(standings[1] > -NEAR)):
+            found.append(np.array(each[:2]) + first)
+        first += fold.output.text.size - MARGIN
+    starts, ends = np.concatenate(found, axis=1)
+    return starts, ends
+
+
 @dataclass
-class Example:
+class FoldExample:
     """A fold's candidates as they go through the stages, with their answers."""
 
     fold: Fold
     sources: Sequence[Evidence]
-    table: Candidates
+    table: CandidateTable
     first: Floats = field(init=False)
     right: Mask = field(init=False)
     matrix: Matrix | None = None
@@ -80,7 +187,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Problem:
+class RankingProblem:
     """What a ranker is fitted to: some candidates of all the folds, laid end to end."""
 
     matrix: Matrix
@@ -93,8 +200,8 @@ class Problem:
 
     @classmethod
     def of(
-        cls, examples: Sequence[Example], matrices: Sequence[Matrix], *, afresh: bool
-    ) -> "Problem":
+        cls, examples: Sequence[FoldExample], matrices: Sequence[Matrix], *, afresh: bool
+    ) -> "RankingProblem":
         columns, first = [], 0
         for each in examples:
             rows, is_open = each.table.opened, each.table.open
@@ -106,25 +213,25 @@ class Problem:
             first += rows.context.text.size
         return cls(Matrix.stacked(matrices), *map(np.concatenate, zip(*columns, strict=True)))
 
-    def take(self, rows: Mask) -> "Problem":
+    def take(self, rows: Mask) -> "RankingProblem":
         columns: tuple[Any, ...] = self.starts, self.ends, self.right, self.base, self.sentences
-        return Problem(self.matrix.take(rows), *(each[rows] for each in columns))
+        return RankingProblem(self.matrix.take(rows), *(each[rows] for each in columns))
 
-    def partial(self, examples: Sequence[Example]) -> "Problem":
+    def partial(self, examples: Sequence[FoldExample]) -> "RankingProblem":
         """Whether an entity of the tagger's is partly right, where no candidate is wholly so."""
         rows, right = map(
             np.concatenate, zip(*(each.unmatched() for each in examples), strict=True)
         )
         return replace(self, right=right, base=self.base * 0).take(rows)
 
-    def only(self, kind: Kind) -> "Problem":
+    def only(self, kind: FeatureKind) -> "RankingProblem":
         return replace(self, matrix=self.matrix.keep(self.matrix.kinds == kind))
 
     def fit(self, prior: Floats, variance: Floats | float, start: Floats | None = None) -> Floats:
         """How far each weight moves, given the ``prior`` score of each row."""
         if not len(self.right):
             return np.zeros(len(self.matrix.keys))
-        lattice = Lattice(self.starts, self.ends)
+        lattice = SpanLattice(self.starts, self.ends)
         return fit_ranker(
             self.matrix.values, lattice, self.right, self.base + prior, variance, start
         )
@@ -133,20 +240,21 @@ class Problem:
         if not len(scores):
             return 0.0
         return float(
-            Lattice(self.starts, self.ends).marginals(scores)[1].sum() - scores[self.right].sum()
+            SpanLattice(self.starts, self.ends).marginals(scores)[1].sum()
+            - scores[self.right].sum()
         )
 
 
-def example_of(fold: Fold, learner: Learner, training: Training) -> Example:
+def build_example(fold: Fold, learner: ResourceLearner, training: TrainingFolds) -> FoldExample:
     resources, sources = learner.fit(training)
-    return Example(fold, sources, open_table(Context(fold.output, resources), sources))
+    return FoldExample(fold, sources, open_table(Context(fold.output, resources), sources))
 
 
 class _Head:
     """One pair of a cascade's columns. ``prior`` has the same pair first."""
 
     def __init__(
-        self, problem: Problem, training: Training, prior: Weights, variance: Floats
+        self, problem: RankingProblem, training: TrainingFolds, prior: Weights, variance: Floats
     ) -> None:
         has_prior = prior.index.find(problem.matrix.keys) < len(prior.keys)
         kept = (problem.matrix.counts() > 1) | has_prior
@@ -175,7 +283,7 @@ class _Head:
         rows = self._training.allows(self._problem.sentences)
         problem, priors = self._problem.take(rows), self._priors[rows]
         moves = problem.fit(priors[:, 0], self._variance, self._start)
-        others = problem.only(Kind.OPINION)
+        others = problem.only(FeatureKind.OPINION)
         parts: list[tuple[Keys, int, Any]] = [
             (self._prior.keys, 0, self._prior.values),
             (problem.matrix.keys, 0, moves),
@@ -188,10 +296,10 @@ class _Head:
 class _Trainer:
     """Adds stages to ``cascade``, and takes the folds' candidates through each."""
 
-    def __init__(self, training: Training, learner: Learner) -> None:
+    def __init__(self, training: TrainingFolds, learner: ResourceLearner) -> None:
         self._training = training
         self._examples = examples = [
-            example_of(fold, learner, training.without(fold)) for fold in training.folds
+            build_example(fold, learner, training.without(fold)) for fold in training.folds
         ]
         self._before = before = sum((each.counts(each.table.own) for each in examples), Counts())
         self._prior = prior_weights(setting_of(before))
@@ -237,14 +345,16 @@ class _Trainer:
         margin = next((x for x in _MARGINS if self._f1(x) > self._before.f1), _MARGINS[-1])
         return replace(self.cascade, bar=bar_for(self._f1(margin)), margin=margin)
 
-    def _described(self, stage: str, *, blank: bool) -> tuple[list[Matrix], Problem]:
+    def _described(self, stage: str, *, blank: bool) -> tuple[list[Matrix], RankingProblem]:
         """Each fold's features so far, and what this stage is fitted to."""
         examples, afresh = self._examples, REWEIGHS[stage]
-        own = [describe(x.table, stage, () if blank else x.sources).matrix() for x in examples]
+        own = [
+            stage_features(x.table, stage, () if blank else x.sources).matrix() for x in examples
+        ]
         every = [x.matrix.beside(m) if x.matrix else m for x, m in zip(examples, own, strict=True)]
-        return every, Problem.of(examples, every if afresh else own, afresh=afresh)
+        return every, RankingProblem.of(examples, every if afresh else own, afresh=afresh)
 
-    def _head(self, name: str, problem: Problem) -> _Head:
+    def _head(self, name: str, problem: RankingProblem) -> _Head:
         if name not in HEADS:
             variances = np.full(len(_VARIANCES), _ADDED_VARIANCE)
             return _Head(problem, self._training, Weights.of((), 2), variances)
@@ -252,14 +362,14 @@ class _Trainer:
         prior = Weights.of([(self._prior.keys, 0, self._prior.values[:, first : first + 2])], 2)
         return _Head(problem, self._training, prior, _VARIANCES)
 
-    def _fit_partial(self, problem: Problem, matrices: Sequence[Matrix]) -> None:
+    def _fit_partial(self, problem: RankingProblem, matrices: Sequence[Matrix]) -> None:
         weights = self._head("partial", problem.partial(self._examples)).weights()
         self._heads.append(weights)
         for example, matrix in zip(self._examples, matrices, strict=True):
             self._partial.append(chances := np.ones(len(example.table)))
             chances[example.table.open] = expit(matrix.scores(weights)[:, 0])
 
-    def _gains(self, stage: str, problem: Problem, scores: Floats) -> bool:
+    def _gains(self, stage: str, problem: RankingProblem, scores: Floats) -> bool:
         last = problem.loss(np.concatenate([each.table.opened.scores for each in self._examples]))
         needed = _LEAST_SHARE * last + (-_BENEFIT_OF_DOUBT if stage in HEADS else _LEAST_GAIN)
         return last - problem.loss(scores) >= needed
@@ -278,8 +388,8 @@ class _Trainer:
 
 
 def train_cascade(
-    training: Training,
-    learner: Learner,
+    training: TrainingFolds,
+    learner: ResourceLearner,
     advance: Callable[[], None] = lambda: None,
     controls: list[Cascade] | None = None,
 ) -> Cascade:

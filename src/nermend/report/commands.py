@@ -10,20 +10,19 @@ from typing import Any
 
 from nermend.audit.correcting import gold_layer, merged_types
 from nermend.core import InputError
-from nermend.core.display import printable
+from nermend.core.display import join_words, printable
 from nermend.core.outputs import StrPath, check_files
-from nermend.core.shell import join_words
 from nermend.formats import Reading
 from nermend.formats.files import STANDARD_INPUT
-from nermend.formats.source import Role
-from nermend.scoring.sides import gold_role
-from nermend.scoring.type_maps import Rules, compose_maps, spell_map
+from nermend.formats.source import FileRole
+from nermend.inputs.checks import Rules, compose_maps, spell_map
+from nermend.inputs.reading import gold_role
 from nermend.taggers import Tagger
-from nermend.taggers.opening import holds_repairer, source_of
+from nermend.taggers.loading import holds_repairer, source_of
 
 DECISIONS = "nermend-decisions.json"
 """What the page calls the file that it downloads."""
-Merged = Mapping[str, Sequence[str]]
+MergedTypes = Mapping[str, Sequence[str]]
 """The types that ``--map`` makes of several of the gold's, each with those."""
 
 _DEFAULTS = {"nbest": 30, "limit": 1000, "align": "tokens", "seed": 0}
@@ -81,15 +80,15 @@ class Commands:
         output = self._choose_output("suspects", ".csv")
         return output and self._line("audit", None, ["encoder", "seed"], "-o", output)
 
-    def correct(self) -> tuple[str, Merged]:
+    def correct(self) -> tuple[str, MergedTypes]:
         """It reads the gold as the report did, and cannot write the types that come with it."""
         stem, dot, suffix = Path(self.gold).resolve().name.partition(".")
         output = self._choose_output(f"{stem}-corrected", dot + suffix)
         if not output or not _can_reread(self.gold):
             return "", {}
         reading = self.reading | Reading(pred_layout=None, pred_encoding=None, pred_column=None)
-        role = gold_role(self.gold, self.predictions) if self.predictions else Role.GOLD_OF_BOTH
-        if self.tagger is None and role is not Role.GOLD and not reading.get("tag_column"):
+        role = gold_role(self.gold, self.predictions) if self.predictions else FileRole.GOLD_OF_BOTH
+        if self.tagger is None and role is not FileRole.GOLD and not reading.get("tag_column"):
             reading["tag_column"] = gold_layer(self.gold, role, **self.reading)
         merged = {}
         with suppress(InputError):  # if it cannot read the gold alone, it says so itself

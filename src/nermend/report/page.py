@@ -1,9 +1,10 @@
-"""Rendering a report as HTML."""
+"""Rendering a report as HTML: its sections, charts, styles and scripts."""
 
 from base64 import b64encode
 from collections.abc import Callable
 from hashlib import sha256
 from importlib.resources import files
+from math import floor
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,21 +12,59 @@ from markupsafe import Markup
 
 from nermend import __version__
 from nermend.analysis.causes import CAUSES
-from nermend.analysis.consistency import UNTAGGED
-from nermend.analysis.marking import MOST_TWO_WAYS
-from nermend.analysis.phrases import size_of
+from nermend.analysis.error_table import UNTAGGED
+from nermend.analysis.facets import MOST_TWO_WAYS, name_tagger_facets
+from nermend.analysis.findings import format_impact
+from nermend.analysis.result import MEANINGS, TITLES
 from nermend.analysis.slices import axis_title, slice_title
-from nermend.analysis.summary import MEANINGS, TITLES
 from nermend.core.display import counted, percent, points, printable
-from nermend.core.text import sizes_of
+from nermend.core.documents import sizes_of
 from nermend.explain.cases import MEANINGS as VERDICTS
 from nermend.formats.answer_log import FAULTS
-from nermend.repair.tables import coverage_line, option_rows, steps_of, type_rows
+from nermend.repair import Fit
+from nermend.repair.forecast import coverage_line, option_rows, steps_of, type_rows
+from nermend.repair.recall import CoveragePoint, operating_point
+from nermend.report.browser import band_title, build_payload, link_to_rows, list_facets
 from nermend.report.commands import DECISIONS
-from nermend.report.coverage import chart_of
-from nermend.report.facets import band_title, facets_of, rival_facets, view
-from nermend.report.payload import payload
-from nermend.report.result import Report
+from nermend.report.contents import Report
+
+_TARGETS = 0.9, 0.95, 0.97, 0.98, 0.99
+_STEPS = 1, 2, 5, 10, 20
+
+_STYLES = "page.css", "charts.css", "browser.css", "review.css"
+_SCRIPTS = (
+    *("data.js", "elements.js", "lists.js", "document.js", "export.js"),
+    *("decisions.js", "review.js", "browser.js"),
+)
+
+
+class _CoverageChart(NamedTuple):
+    """Places are percentages of its width and height, from the top left."""
+
+    line: list[tuple[float, float]]
+    ticks: list[tuple[float, int]]
+    """Each with its coverage."""
+    targets: list[tuple[float, CoveragePoint, tuple[float, float]]]
+    """Those that the labels support."""
+
+
+def _lay_out_coverage(fit: Fit) -> _CoverageChart | None:
+    if not fit.curve:
+        return None
+    gap = 100 * (1 - fit.curve[0].coverage)
+    step = next(each for each in _STEPS if 5 * each >= gap)
+    low = min(100 - step, step * floor((100 - gap) / step))
+
+    def place(point: CoveragePoint) -> tuple[float, float]:
+        across = (100 * point.coverage - low) / (100 - low)
+        return round(100 * across, 1), round(100 - 100 * point.precision, 1)
+
+    points = ((each, fit.curve[operating_point(fit.curve, each)]) for each in _TARGETS)
+    return _CoverageChart(
+        list(dict.fromkeys(map(place, fit.curve))),
+        [(100 * (tick - low) / (100 - low), tick) for tick in range(low, 101, step)],
+        [(target, point, place(point)) for target, point in points if point.supported >= target],
+    )
 
 
 class Section(NamedTuple):
@@ -47,29 +86,24 @@ SECTIONS = (
     Section("audit", "Doubtful gold", lambda report: report.mending.suspects),
     Section("names", "Examples"),
 )
-_STYLES = "page.css", "charts.css", "browser.css", "review.css"
-_SCRIPTS = (
-    *("data.js", "elements.js", "lists.js", "document.js", "export.js"),
-    *("decisions.js", "review.js", "browser.js"),
-)
 
 
-def render(report: Report, seed: int) -> str:
+def render_page(report: Report, seed: int) -> str:
     environment = Environment(
         loader=PackageLoader("nermend.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_visible,
+        finalize=_make_printable,
     )
-    environment.filters.update(percent=percent, points=points, counted=counted, size=size_of)
-    environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=view)
+    environment.filters.update(percent=percent, points=points, counted=counted, size=format_impact)
+    environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=link_to_rows)
     environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
     is_trained = "training" in report.sources
-    facets = facets_of(report.spots, report.analysis, report.taggers, is_trained)
+    facets = list_facets(report.spots, report.analysis, report.taggers, is_trained)
     correct, merged = report.commands.correct()
-    script = f'(() => {{"use strict";\n{_joined("scripts", _SCRIPTS)}}})();'
+    script = f'(() => {{"use strict";\n{_read_assets("scripts", _SCRIPTS)}}})();'
     environment.globals.update(
         report=report,
         analysis=report.analysis,
@@ -79,7 +113,7 @@ def render(report: Report, seed: int) -> str:
         learnt_types=type_rows(report.fit),
         coverage=coverage_line(report.fit),
         option_rows=option_rows(report.fit),
-        curve=chart_of(report.fit),
+        curve=_lay_out_coverage(report.fit),
         spots=report.spots,
         is_trained=is_trained,
         titles=TITLES,
@@ -95,20 +129,20 @@ def render(report: Report, seed: int) -> str:
         sections=[section for section in SECTIONS if section.is_shown(report)],
         sizes=sizes_of(report.pair.gold),
         facets=facets,
-        rival_facets=rival_facets(report.rivals),
-        payload=payload(report, facets, merged, seed),
+        rival_facets=name_tagger_facets(report.rivals),
+        payload=build_payload(report, facets, merged, seed),
         correct=correct,
-        style=Markup(_joined("styles", _STYLES)),
+        style=Markup(_read_assets("styles", _STYLES)),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         version=__version__,
     )
 
 
-def _joined(folder: str, names: tuple[str, ...]) -> str:
+def _read_assets(folder: str, names: tuple[str, ...]) -> str:
     home = files("nermend.report").joinpath("templates", folder)
     return "\n".join(home.joinpath(name).read_text("utf-8") for name in names)
 
 
-def _visible(value: object) -> object:
+def _make_printable(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,9 +1,10 @@
 """Lining a prediction up with its gold, and counting what is right."""
 
-from nermend.scoring.alignment import Align
-from nermend.scoring.counts import Counts, Level, Score, score
-from nermend.scoring.files import Scored, score_files
-from nermend.scoring.pairs import Pair, read_pair
+from nermend.core.counts import Counts, Level
+from nermend.inputs.alignment import Align
+from nermend.inputs.reading import Pair
+from nermend.scoring.files import Scored, read_pair, score_files
+from nermend.scoring.scores import Score, score
 
 __all__ = [
     "Align",

@@ -8,30 +8,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.core.accents import is_composed
+from nermend.core.counts import Level, Tally
+from nermend.core.documents import is_composed
 from nermend.core.workers import Pool
 from nermend.formats.batches import (
     END,
     Batch,
     Codes,
-    Entities,
+    EntityArrays,
     Ints,
-    Tags,
+    TagArrays,
     code_points,
     decode_tags,
     edges_of,
     ranges,
 )
 from nermend.formats.corpus import Corpus
-from nermend.formats.format import Irregular
 from nermend.formats.records import Record
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Detail
-from nermend.formats.tags import TagReader
-from nermend.scoring.alignment import Align
-from nermend.scoring.counts import Level, Tally, count_unplaced
-from nermend.scoring.recutting import UNSEEN
-from nermend.scoring.sides import Sides
+from nermend.formats.source import Detail, Irregular
+from nermend.formats.tags import Scheme, TagReader
+from nermend.inputs.alignment import Align
+from nermend.inputs.reading import PairedReader
+from nermend.inputs.retokenisation import UNSEEN
+from nermend.scoring.scores import count_unplaced
 
 _RECORDS = 2000
 """In a batch, where a file is read a record at a time."""
@@ -45,10 +44,10 @@ class _Stretch(NamedTuple):
 
     signs: Codes
     """One for each position. The other side must have the same."""
-    units: Entities
+    units: EntityArrays
 
 
-def tally_sides(sides: Sides, tally: Tally, pool: Pool) -> None:
+def tally_files(sides: PairedReader, tally: Tally, pool: Pool) -> None:
     """Irregular unless aligning their sentences would give the same."""
     streams = [
         _stretches(corpus, sides.align, tally, pool) for corpus in (sides.gold, sides.predicted)
@@ -83,7 +82,7 @@ def tally_tags(
     edges, sides = edges_of(gold), []
     for rows, given in ((gold, None), (predicted, scheme)):
         try:
-            tags = Tags.of(rows)
+            tags = TagArrays.of(rows)
         except TypeError:
             raise Irregular from None
         if {*map(type, tags.written)} - {str, int} or not np.array_equal(edges, edges_of(rows)):
@@ -94,7 +93,7 @@ def tally_tags(
     count_entities(tally, *sides)
 
 
-def count_entities(tally: Tally, *sides: Entities) -> None:
+def count_entities(tally: Tally, *sides: EntityArrays) -> None:
     """Gold and prediction, with positions that count the same tokens."""
     units = (each if tally.level is Level.NAME else _by_position(each) for each in sides)
     tally.add(*(_keys(each.starts, each.ends, each.label_list()) for each in units))
@@ -163,9 +162,9 @@ def _by_characters(batch: Batch, level: Level) -> _Stretch:
         signs = signs.astype(np.uint32)
         signs[offsets[:-1]] |= _FIRST
         starts, ends, types, _ = _by_position(batch.entities)
-    units = Entities(starts, ends, types, labels)
+    units = EntityArrays(starts, ends, types, labels)
     if not batch.is_raw:
-        units = Entities(offsets[starts], offsets[ends], types, labels)
+        units = EntityArrays(offsets[starts], offsets[ends], types, labels)
     if level is Level.CHARACTER:
         unseen = set(map(chr, np.unique(codes[hidden]).tolist())) - {END}
         if not (is_composed(batch.text) and all(map(str.isspace, unseen))):
@@ -174,10 +173,12 @@ def _by_characters(batch: Batch, level: Level) -> _Stretch:
     return _Stretch(signs, units)
 
 
-def _by_position(entities: Entities) -> Entities:
+def _by_position(entities: EntityArrays) -> EntityArrays:
     """One for each position inside one."""
     starts, ends, types, labels = entities
-    return Entities(each := ranges(starts, ends), each + 1, np.repeat(types, ends - starts), labels)
+    return EntityArrays(
+        each := ranges(starts, ends), each + 1, np.repeat(types, ends - starts), labels
+    )
 
 
 @cache

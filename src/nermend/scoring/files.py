@@ -1,24 +1,23 @@
-"""Scoring files of any size."""
+"""Scoring files of any size, or reading a pair of them whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import eq
 from typing import Any, NamedTuple, Unpack
 
 from nermend.core import InputError
+from nermend.core.counts import Level, Tally
+from nermend.core.documents import pair_sentences
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
 from nermend.formats.answer_log import AnswerLog
-from nermend.formats.documents import Placed, placed
-from nermend.formats.format import Irregular
-from nermend.formats.schemes import Scheme
-from nermend.formats.source import Reading
-from nermend.formats.tags import Spelling
-from nermend.scoring.alignment import Align, Match, aligned
-from nermend.scoring.counts import Level, Score, Tally, check_beta, score_pairs, score_tally
-from nermend.scoring.matching import Matching
-from nermend.scoring.sides import Sides
+from nermend.formats.documents import FileSentence, locate_sentences
+from nermend.formats.source import Irregular, Reading
+from nermend.formats.tags import Scheme, Spelling
+from nermend.inputs.alignment import Align, SentencePair, align_sentences
+from nermend.inputs.reading import Pair, PairedReader
+from nermend.scoring.scores import Matching, Score, check_beta, score, score_pairs, score_tally
 
 
 class Accuracy(NamedTuple):
@@ -61,15 +60,15 @@ def score_files(
 ) -> Scored:
     """What ``score`` makes of ``read_pair``, streamed. ``accuracy`` also compares the tags."""
     check_beta(beta)
-    sides = Sides.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
         is_large = sides.gold.is_large or sides.predicted.is_large
         if is_large and not accuracy and match == Matching.STRICT:
-            from nermend.scoring.batches import tally_sides
+            from nermend.scoring.batches import tally_files
 
             with suppress(Irregular, InputError):  # aligning sentences shows what is wrong
-                tally_sides(sides, tally := Tally(Level(level), typed), pool)
+                tally_files(sides, tally := Tally(Level(level), typed), pool)
                 result = score_tally(tally)
         if result is None:
             matches = tags.matches(sides) if accuracy else sides.matches(pool)
@@ -89,13 +88,13 @@ def score_files(
 class _TagCount:
     total = Accuracy()
 
-    def matches(self, sides: Sides) -> Iterator[Match]:
+    def matches(self, sides: PairedReader) -> Iterator[SentencePair]:
         """Only records keep their tags as the file spells them."""
         gold, predicted = (
-            placed(side.records(), side.path, with_skipped=True)
+            locate_sentences(side.records(), side.path, with_skipped=True)
             for side in (sides.gold, sides.predicted)
         )
-        for match in aligned(gold, predicted, sides.align):
+        for match in align_sentences(gold, predicted, sides.align):
             truth, guess = match
             left, right = truth.tags, guess.tags
             if left is None or right is None:
@@ -105,5 +104,36 @@ class _TagCount:
             yield match
 
 
-def _as_bio(placed: Placed) -> Sequence[str]:
+def _as_bio(placed: FileSentence) -> Sequence[str]:
     return list(map(str, Spelling().tags(placed.sentence.spans, len(placed.sentence.tokens))))
+
+
+def read_pair(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    typed: bool = True,
+    train_types: Collection[str] = (),
+    **reading: Unpack[Reading],
+) -> Pair:
+    """Read two files, or one whose last two columns are gold and prediction.
+
+    ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the names whose
+    tags break their file's scheme. Files with no type in common are refused if ``typed``.
+    ``train_types`` are those of any training text, which a suggested map must suit too.
+    """
+    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    truth, guess = zip(*sides.documents(), strict=True)
+    notes = sides.notes(score(truth, guess, typed=typed), pair_sentences(truth, guess), train_types)
+    return Pair(
+        truth,
+        guess,
+        sides.predicted.scheme(),
+        sides.ill_formed(),
+        strict,
+        notes,
+        sides.predicted.answers,
+    )

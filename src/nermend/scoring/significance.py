@@ -6,17 +6,23 @@ bootstrap over a handful of them is far too sure of itself.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from math import ceil, floor, log2
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from nermend.core import Document
+from nermend.core.counts import Counts
+from nermend.scoring.scores import score
 
+Floats = NDArray[np.float64]
 SWAPS = 10_000
 _CELLS = 2**21
 _DECIMALS = 12  # differences that agree to here are ties
+
+_ALPHA = 0.05
 
 
 class Tested(NamedTuple):
@@ -111,3 +117,39 @@ def _swaps(documents: int, size: int, rows: int, seed: int) -> Iterator[Floats]:
 
 def _f1(terms: Floats) -> Floats:
     return terms[..., 0] / np.maximum(terms[..., 1], 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Gain:
+    """The scores of two taggings, and a 95% interval for the second's lead in F1."""
+
+    before: Counts
+    after: Counts
+    low: float
+    high: float
+
+    @property
+    def f1(self) -> float:
+        return self.after.f1 - self.before.f1
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "before": self.before.to_dict(),
+            "after": self.after.to_dict(),
+            "gain": self.f1,
+            "interval": [self.low, self.high],
+        }
+
+
+def paired_gain(
+    gold: Sequence[Document], before: Sequence[Document], after: Sequence[Document], *, seed: int
+) -> Gain:
+    """The interval is that of a permutation test which swaps whole documents."""
+    counts = [
+        [score([truth], [guess]).overall for guess in guesses]
+        for truth, *guesses in zip(gold, before, after, strict=True)
+    ]
+    terms = np.array([[[(2 * c.correct, c.gold + c.predicted)] for c in row] for row in counts])
+    (tested,) = swap_tests(terms, [(0, 1)], alpha=_ALPHA, seed=seed)
+    old, new = (sum(side, Counts()) for side in zip(*counts, strict=True))
+    return Gain(old, new, *tested.interval(_ALPHA))

@@ -1,17 +1,16 @@
 """Agarwal et al.'s study: can people tell a name's type from its context, or its word, alone?"""
 
-from nermend.study.judging import judge, score_study
-from nermend.study.making import Plan, Study, design, make_study
-from nermend.study.result import Findings, Judged, Outcome
+from nermend.study.judging import JudgedItem, StudyResult, VoteOutcome, judge_answers, score_study
+from nermend.study.making import Plan, Study, design_study, make_study
 
 __all__ = [
-    "Findings",
-    "Judged",
-    "Outcome",
+    "JudgedItem",
     "Plan",
     "Study",
-    "design",
-    "judge",
+    "StudyResult",
+    "VoteOutcome",
+    "design_study",
+    "judge_answers",
     "make_study",
     "score_study",
 ]

@@ -2,36 +2,58 @@
 
 import hashlib
 import json
+import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
 from random import Random
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nermend.core import Document, InputError
-from nermend.core.display import counted, excerpt, stretch
-from nermend.core.errors import located, quoted
+from nermend.core.display import counted, excerpt, printable, stretch
+from nermend.core.documents import labels_of, pair_sentences
+from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath, check_folder, write_files
-from nermend.core.text import labels_of, paired
-from nermend.explain.tokens import OUTSIDE
+from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.formats import Reading, Scheme
+from nermend.inputs.reading import short_names
 from nermend.languages import Language, language_of
+from nermend.languages.roles import role_of
 from nermend.scoring import Align, Level, read_pair
-from nermend.scoring.several import short_names
-from nermend.study.batching import Examples, batches
-from nermend.study.labelling import Labelling
-from nermend.study.masking import Question
-from nermend.study.pages import Content, Printer
-from nermend.study.records import KEY_FILE, Item, Key, Shown, dumped
-from nermend.study.sampling import sample, targets_in
+from nermend.study.questions import (
+    AGAIN,
+    BLANK,
+    InstructionExamples,
+    MaskedText,
+    Question,
+    deal_pages,
+    find_targets,
+    sample_targets,
+)
+from nermend.study.records import (
+    KEY_FILE,
+    AnswerSheet,
+    Item,
+    LabelsByOffset,
+    Shown,
+    StudyKey,
+    dump_key,
+)
 
 MOST_ITEMS, MOST_TYPES = 2000, 100
 PAGES = "pages"
 
+_SCRIPT_SAYS = "progress", "not_kept", "unanswered", "nameless", "downloaded", "confirm"
+
 
 @dataclass(frozen=True, slots=True)
 class Study:
-    key: Key
+    key: StudyKey
     pages: Mapping[str, str]
     """The HTML of each, by file name."""
     notes: tuple[str, ...]
@@ -89,14 +111,14 @@ def make_study(
     """Write a study to a new folder. An older key is never replaced: answers may need it."""
     check_folder(output, (), [gold, predicted])
     pair = read_pair(gold, predicted, align=align, scheme=scheme, strict=strict, **reading)
-    with located(gold, whole=True):
-        study = design(pair.gold, pair.predicted, plan, short_names([predicted or gold])[0])
+    with locate_errors(gold, whole=True):
+        study = design_study(pair.gold, pair.predicted, plan, short_names([predicted or gold])[0])
     pages = {Path(output, PAGES, name): html.encode() for name, html in study.pages.items()}
-    write_files({Path(output, KEY_FILE): dumped(study.key), **pages})
+    write_files({Path(output, KEY_FILE): dump_key(study.key), **pages})
     return replace(study, notes=(*pair.notes, *study.notes))
 
 
-def design(
+def design_study(
     gold: Sequence[Document],
     predicted: Sequence[Document],
     plan: Plan | None = None,
@@ -104,32 +126,43 @@ def design(
 ) -> Study:
     """A study in memory."""
     plan, own_language = plan or Plan(), language_of(gold)
-    shown, labels, rng = Shown(plan.shown), _labels(gold, plan.meanings or {}), Random(plan.seed)
+    shown, labels, rng = (
+        Shown(plan.shown),
+        _list_labels(gold, plan.meanings or {}),
+        Random(plan.seed),
+    )
     level = Level(plan.level or (Level.NAME if own_language is Language.CHINESE else Level.TOKEN))
-    pairs = paired(gold, predicted)
+    pairs = pair_sentences(gold, predicted)
     if level is Level.CHARACTER:
         raise InputError("a study cannot ask about characters", "Choose the level name or token")
-    targets = targets_in(pairs, level)
-    asked = [Question.of(target, shown) for target in sample(targets, plan.right, plan.wrong, rng)]
+    targets = find_targets(pairs, level)
+    asked = [
+        Question.of(target, shown)
+        for target in sample_targets(targets, plan.right, plan.wrong, rng)
+    ]
     if not asked:
         cause = f"the tagger has nothing {'wrong' if plan.wrong else 'right'} to ask about"
         raise InputError(cause, "Ask for both kinds of item, with --right and --wrong")
 
-    printer = Printer(Language(plan.language or own_language), shown, labels, plan.meanings or {})
-    examples = Examples([truth for truth, _ in pairs], targets, asked, shown, printer.no_name)
-    dealt = list(batches(asked, plan.batch, examples, rng))
-    contents = [Content(batch.examples, batch.questions) for batch in dealt]
+    printer = _PageRenderer(
+        Language(plan.language or own_language), shown, labels, plan.meanings or {}
+    )
+    examples = InstructionExamples(
+        [truth for truth, _ in pairs], targets, asked, shown, printer.no_name
+    )
+    dealt = list(deal_pages(asked, plan.batch, examples, rng))
+    contents = [_PageContent(batch.examples, batch.questions) for batch in dealt]
     # It goes on the pages, so it is made only of what they show.
     name = hashlib.sha256(json.dumps([labels, contents]).encode()).hexdigest()[:16]
 
-    labelling, items = Labelling(predicted), []
+    labelling, items = LabelsByOffset(predicted), []
     for number, sentence, start, end, label, is_right in (question.target for question in asked):
         offsets, line = labelling.offsets(number), sentence.line_of(start)
         place = offsets[start], offsets[end]
         given = label if is_right else labelling.label(*place, level, label)
         words = stretch(sentence, start, end), excerpt(sentence, start, end)
         items.append(Item(*words, line, *place, label, given))
-    key = Key(name, shown, level, labels, tagger, tuple(items), tuple(b.page for b in dealt))
+    key = StudyKey(name, shown, level, labels, tagger, tuple(items), tuple(b.page for b in dealt))
     width = len(str(len(dealt)))
     pages = enumerate(printer.pages(name, contents), 1)
     study = Study(key, {f"page-{at:0{width}}.html": html for at, html in pages}, ())
@@ -143,12 +176,73 @@ def design(
     return replace(study, notes=tuple(notes))
 
 
-def _labels(gold: Sequence[Document], meanings: Mapping[str, str]) -> tuple[str, ...]:
-    types = sorted(labels_of(gold) - {OUTSIDE})
+def _list_labels(gold: Sequence[Document], meanings: Mapping[str, str]) -> tuple[str, ...]:
+    types = sorted(labels_of(gold) - {OUTSIDE_LABEL})
     if not 1 <= len(types) <= MOST_TYPES:
         cause = f"the gold has {counted(len(types), 'type')} of name"
         raise InputError(cause, f"Give a file with 1 to {MOST_TYPES}; --map merges types")
-    if unknown := meanings.keys() - {*types, OUTSIDE}:
+    if unknown := meanings.keys() - {*types, OUTSIDE_LABEL}:
         cause = f"--describe names {quoted(min(unknown))}, which is not a type of this gold"
         raise InputError(cause, f"Choose from {', '.join(types)}")
-    return (*types, OUTSIDE)
+    return (*types, OUTSIDE_LABEL)
+
+
+class _Choice(NamedTuple):
+    label: str
+    title: str
+    meaning: str
+
+
+class _PageContent(NamedTuple):
+    examples: Mapping[str, MaskedText]
+    questions: Sequence[MaskedText]
+
+
+class _PageRenderer:
+    def __init__(
+        self, language: Language, shown: Shown, labels: Sequence[str], meanings: Mapping[str, str]
+    ) -> None:
+        self._language = Language.CHINESE if language is Language.CHINESE else Language.ENGLISH
+        wording = files("nermend.study").joinpath("templates/wording.toml").read_text("utf-8")
+        self._say: dict[str, Any] = tomllib.loads(wording)[self._language]
+        self._shown, self.no_name = shown, tuple(self._say[f"no_name_{shown}"])
+        meanings = {**_describe_types(labels, self._say["roles"]), **meanings}
+        self._choices = [
+            _Choice(t, self._say["outside"] if t == OUTSIDE_LABEL else t, meanings.get(t, ""))
+            for t in labels
+        ]
+
+    def pages(self, study: str, contents: Sequence[_PageContent]) -> list[str]:
+        environment = Environment(
+            loader=PackageLoader("nermend.study"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+        )
+        environment.filters["printable"] = printable
+        return [
+            environment.get_template("page.html").render(
+                language=self._language,
+                say=self._say,
+                shown=self._shown,
+                place=self._say["page"].format(page=number, pages=len(contents)),
+                choices=self._choices,
+                examples=examples,
+                questions=questions,
+                blank=BLANK,
+                has_repeats=any(AGAIN in parts for parts in (*questions, *examples.values())),
+                data={
+                    "header": msgspec.to_builtins(AnswerSheet(study, number, "", ())),
+                    "labels": [choice.label for choice in self._choices],
+                    "say": {key: self._say[key] for key in _SCRIPT_SAYS},
+                },
+            )
+            for number, (examples, questions) in enumerate(contents, 1)
+        ]
+
+
+def _describe_types(labels: Sequence[str], by_role: Mapping[str, str]) -> dict[str, str]:
+    """Two types with one role, such as GPE and LOC, are left to their examples."""
+    roles = {t: "misc" if t.casefold() == "misc" else role_of(t).value for t in labels}
+    counts = Counter(roles.values())
+    return {t: by_role[role] for t, role in roles.items() if role in by_role and counts[role] == 1}

@@ -1,20 +1,31 @@
 """What a study stores: its key, and people's answers. Each file has a format version."""
 
 import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
+from itertools import accumulate
 from pathlib import Path
 from typing import ClassVar, TypeVar
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Struct
 
-from nermend.core import InputError
-from nermend.explain.tokens import OUTSIDE
-from nermend.formats.files import read_text
+from nermend.core import Document, InputError, sentences_of
+from nermend.core.display import counted
+from nermend.core.errors import locate_errors, quoted
+from nermend.core.outputs import StrPath
+from nermend.explain.token_measures import OUTSIDE_LABEL
+from nermend.formats.corpus import list_folder
+from nermend.formats.files import format_of, read_text
+from nermend.inputs.retokenisation import visible_characters
 from nermend.scoring import Level
 
 FORMAT_VERSION = 1
 KEY_FILE = "key.json"
+
+_AGAIN = "Give the file as the page downloaded it"
 
 
 class Shown(StrEnum):
@@ -48,7 +59,7 @@ class _Stored(Struct, frozen=True, kw_only=True, tag_field="format"):
     format_version: int = FORMAT_VERSION
 
 
-class Key(_Stored, frozen=True, tag="nermend-study-key"):
+class StudyKey(_Stored, frozen=True, tag="nermend-study-key"):
     noun = "a study's key"
     study: str
     shown: Shown
@@ -65,8 +76,8 @@ class Key(_Stored, frozen=True, tag="nermend-study-key"):
                 raise ValueError("a page asks about an item that is not there")
             if not len(page.questions) == len(asked) + 1 == len(set(asked)) + 2:
                 raise ValueError("a page lacks its two checks")
-        if OUTSIDE not in self.labels:
-            raise ValueError(f"{OUTSIDE} is not among the labels")
+        if OUTSIDE_LABEL not in self.labels:
+            raise ValueError(f"{OUTSIDE_LABEL} is not among the labels")
 
 
 class Answer(Struct, frozen=True):
@@ -74,7 +85,7 @@ class Answer(Struct, frozen=True):
     reason: str = ""
 
 
-class Sheet(_Stored, frozen=True, tag="nermend-study-answers"):
+class AnswerSheet(_Stored, frozen=True, tag="nermend-study-answers"):
     """One person's answers to one page, which counts from 1."""
 
     noun = "a file of answers"
@@ -89,15 +100,15 @@ class _Header(Struct):
     format_version: int
 
 
-S = TypeVar("S", Key, Sheet)
+S = TypeVar("S", StudyKey, AnswerSheet)
 
 
-def dumped(key: Key) -> bytes:
+def dump_key(key: StudyKey) -> bytes:
     text = json.dumps(msgspec.to_builtins(key), ensure_ascii=False, indent=1)
     return f"{text}\n".encode("utf-8", "backslashreplace")  # a lone surrogate as JSON spells it
 
 
-def load(kind: type[S], path: Path, remedy: str) -> S:
+def load_stored(kind: type[S], path: Path, remedy: str) -> S:
     try:
         data = json.loads(read_text(path, "utf-8-sig"))
         header = msgspec.convert(data, _Header)
@@ -116,3 +127,85 @@ def load(kind: type[S], path: Path, remedy: str) -> S:
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         line = error.lineno if isinstance(error, json.JSONDecodeError) else None
         raise InputError(f"this is not {kind.noun} ({error})", remedy, path, line) from error
+
+
+def read_sheets(key: StudyKey, places: Iterable[StrPath]) -> list[AnswerSheet]:
+    """From files, and from the JSON files of folders. A file sent twice counts once."""
+    found: dict[tuple[str, int], tuple[Path, AnswerSheet]] = {}
+    for path in _list_answer_files(places):
+        sheet = load_stored(AnswerSheet, path, _AGAIN)
+        with locate_errors(path, whole=True):
+            _check_sheet(key, sheet)
+        other, kept = found.setdefault((normalise_person(sheet.person), sheet.page), (path, sheet))
+        if kept.answers != sheet.answers:
+            raise InputError(
+                f"{quoted(sheet.person)} answered page {sheet.page} differently in {other}",
+                'Remove one of the two or, if they are two people, change one\'s "person"',
+                path,
+            )
+    return [sheet for _, sheet in found.values()]
+
+
+def normalise_person(person: str) -> str:
+    """A name is typed afresh on each page."""
+    return " ".join(normalize("NFKC", person).casefold().split())
+
+
+def _list_answer_files(places: Iterable[StrPath]) -> Iterator[Path]:
+    for place in map(Path, places):
+        if not place.is_dir():
+            yield place
+        elif found := [
+            p for p in list_folder(place).files if format_of(p) == ".json" and p.name != KEY_FILE
+        ]:
+            yield from found
+        else:
+            raise InputError("this folder holds no answers", "Put the .json files in it", place)
+
+
+def _check_sheet(key: StudyKey, sheet: AnswerSheet) -> None:
+    if sheet.study != key.study:
+        cause = f"these answers are to study {quoted(sheet.study)}, not to {quoted(key.study)}"
+        raise InputError(cause, "Score them with the folder that their page came from")
+    if not 1 <= sheet.page <= len(key.pages):
+        raise InputError(f"the study has no page {sheet.page}", _AGAIN)
+    if not normalise_person(sheet.person):
+        raise InputError("the person has no name", _AGAIN)
+    if len(sheet.answers) != (asked := len(key.pages[sheet.page - 1].questions)):
+        given = counted(len(sheet.answers), "answer")
+        raise InputError(f"this has {given}, but page {sheet.page} has {asked} items", _AGAIN)
+    for number, answer in enumerate(sheet.answers, 1):
+        if not answer.labels:
+            raise InputError(f"item {number} has no label", _AGAIN)
+        if unknown := answer.labels.difference(key.labels):
+            cause = f"item {number} has {quoted(min(unknown))}, which the study does not offer"
+            raise InputError(cause, _AGAIN)
+
+
+class LabelsByOffset:
+    """Places count the characters of the whole text, less white space."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._sentences = list(sentences_of(documents))
+        texts = [visible_characters("".join(sentence.tokens)) for sentence in self._sentences]
+        self.text, self._starts = "".join(texts), [0, *accumulate(map(len, texts))]
+
+    def offsets(self, index: int) -> list[int]:
+        """Where each token of a sentence starts, and where the last one ends."""
+        sizes = (len(visible_characters(token)) for token in self._sentences[index].tokens)
+        return list(accumulate(sizes, initial=self._starts[index]))
+
+    def label(self, start: int, end: int, level: Level, gold: str) -> str | None:
+        """None for a name with other boundaries. Of several nested names, ``gold`` wins."""
+        labels, is_touched = [], False
+        for index in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, end)):
+            sentence, offsets = self._sentences[index], self.offsets(index)
+            for span in sentence.names if level is Level.NAME else sentence.spans:
+                left, right = offsets[span.start], offsets[span.end]
+                is_touched |= left < end and start < right
+                is_inside = level is Level.TOKEN and left <= start and end <= right
+                if is_inside or (left, right) == (start, end):
+                    labels.append(span.label)
+        if labels:
+            return gold if gold in labels else labels[0]
+        return None if is_touched else OUTSIDE_LABEL

@@ -1,10 +1,12 @@
-"""Messages for Python callers, which name arguments where the commands' name flags."""
+"""Python callers' arguments: lists and columns, and messages that name arguments, not flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from nermend.core import InputError
+from nermend.core.errors import quoted
 
 _RENAMED = {"lang": "language", "format": "layout", "pred-format": "pred_layout"}
 _QUOTE_OR_FLAG = re.compile(
@@ -14,7 +16,7 @@ _QUOTE_OR_FLAG = re.compile(
 )
 
 
-def with_arguments(message: str) -> str:
+def reword_flags(message: str) -> str:
     return _QUOTE_OR_FLAG.sub(_reword, message)
 
 
@@ -24,7 +26,7 @@ def naming_arguments() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.cause, error.remedy = with_arguments(error.cause), with_arguments(error.remedy)
+        error.cause, error.remedy = reword_flags(error.cause), reword_flags(error.remedy)
         error.args = error.cause, error.remedy, *error.args[2:]
         raise
 
@@ -38,3 +40,22 @@ def _reword(match: re.Match[str]) -> str:
     if align:
         return f"align={align!r}"
     return f"{_RENAMED.get(flag, flag).replace('-', '_')}=" if flag else match[0]
+
+
+def list_column(column: Any, argument: str) -> list[Any]:
+    """A list, an array, or a column of a data frame, an Arrow table or a data set."""
+    is_table = hasattr(column, "columns") or hasattr(column, "column_names")
+    if is_table or isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
+        kind = "a whole table" if is_table else f"of type {type(column).__name__}"
+        remedy = "Give a list or one column, with an item for each text, even if there is only one"
+        raise InputError(f"{argument} is {kind}", remedy)
+    return list(column.to_pylist() if hasattr(column, "to_pylist") else column)
+
+
+def list_texts(texts: Any, argument: str = "texts") -> list[str]:
+    found = list_column(texts, argument)
+    for number, text in enumerate(found):
+        if not isinstance(text, str):
+            remedy = "Give strings; pandas reads an empty cell as NaN unless keep_default_na=False"
+            raise InputError(f"{argument}[{number}] is {quoted(repr(text))}, not a string", remedy)
+    return list(map(str, found))

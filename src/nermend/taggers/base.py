@@ -1,9 +1,10 @@
-"""What every tagger offers: documents in, and the same documents with candidates out."""
+"""What every tagger offers: documents or strings in, and entities and N-best lists out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from threading import RLock
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from nermend.core import (
     Candidate,
@@ -15,39 +16,49 @@ from nermend.core import (
     sentences_of,
     silent,
 )
-from nermend.core.display import is_unspaced
-from nermend.core.text import MAX_CANDIDATES, Tokens, regrouped
-from nermend.taggers.arguments import naming_arguments
-from nermend.taggers.entities import Entities
-from nermend.taggers.locks import Lock
-from nermend.taggers.strings import list_texts, tag_strings
+from nermend.core.documents import MAX_CANDIDATES, Tokens, probabilities, regroup
+from nermend.core.progress import Advance
+from nermend.languages.tokeniser import TOKEN
+from nermend.taggers.arguments import list_texts, naming_arguments
+from nermend.taggers.entities import Entities, entities_in, tokenize
+from nermend.taggers.predictions import warn_of_unreadable
 
-if TYPE_CHECKING:  # numpy is slow to import
+if TYPE_CHECKING:
     from nermend.learning.arrays import Floats
     from nermend.taggers.text import TextTagger
 
 ListSize = int | Literal["auto"]
-Advance = Callable[[int], None]
-"""Called with the number of sentences that are done."""
 Gauges = dict[str, list["Floats"]]
 """Named readings from inside a model: for each sentence, a number for each token."""
 
-HIDDEN = "\0hidden"
-"""The token that stands for a hidden word, to taggers that can treat one specially."""
-_HIDDEN_CHARACTER = "□"
-_CHUNK = 20_000
-REACH = 128
-"""How many tokens an altered copy of a sentence keeps on each side of the change."""
+_CANDIDATES = 10
+"""An entity's score is its share of so many candidates."""
 
 
-class Answer(NamedTuple):
+class Lock:
+    """Re-entrant. A copy is a new lock."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
+
+
+class Prediction(NamedTuple):
     """A tagger's names for one sentence, and its N-best list if it has one."""
 
     spans: tuple[Span, ...]
     candidates: tuple[Candidate, ...] = ()
 
     @classmethod
-    def best_of(cls, candidates: tuple[Candidate, ...]) -> "Answer":
+    def best_of(cls, candidates: tuple[Candidate, ...]) -> "Prediction":
         return cls(candidates[0].spans, candidates)
 
 
@@ -92,10 +103,10 @@ class Tagger(ABC):
         return None
 
     @abstractmethod
-    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
         """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
 
-    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
         """Quick answers for made-up sentences, none of which should bear on another."""
         return self.answers(sentences, n, advance)
 
@@ -129,34 +140,14 @@ class Tagger(ABC):
             raise InputError(error.cause, error.remedy, line=line) from error
         found = dict(zip(asked, answers, strict=True))
         tagged = (
-            replace(sentence, nested=(), **found.get(key, Answer(()))._asdict())
+            replace(sentence, nested=(), **found.get(key, Prediction(()))._asdict())
             for key, sentence in zip(keys, sentences, strict=True)
         )
-        return regrouped(tagged, documents)
+        return regroup(tagged, documents)
 
     def tag_apart(self, documents: Sequence[Document], nbest: int) -> tuple[Document, ...]:
         """As ``tag``, for documents that should not bear on each other."""
         return self.tag(documents, nbest=nbest)
-
-
-def guessed(
-    tagger: Tagger, lines: Mapping[Tokens, int | None], n: int, step: str, progress: Progress
-) -> Iterator[tuple[Tokens, Answer]]:
-    """Its answers to altered sentences, each given with the line of its original."""
-    texts = list(lines)
-    for start in range(0, len(texts), _CHUNK):
-        chunk = texts[start : start + _CHUNK]
-
-        def advance(done: int, before: int = start) -> None:
-            progress(step, before + done, len(texts))
-
-        try:
-            with tagger.lock:
-                answers = tagger.guesses(chunk, n, advance)
-        except SentenceError as error:
-            cause = f"{error.cause}, which is an altered copy of this sentence"
-            raise InputError(cause, error.remedy, line=lines[chunk[error.index]]) from error
-        yield from zip(chunk, answers, strict=True)
 
 
 def check_nbest(nbest: ListSize) -> int:
@@ -175,25 +166,18 @@ def check_list_size(nbest: ListSize) -> None:
         )
 
 
-def stand_in(hidden: str, tokens: Tokens) -> str:
-    """A tagger's ``hidden`` token, or in text that is cut by character, one character."""
-    is_by_character = all(len(token) == 1 for token in tokens) and is_unspaced("".join(tokens))
-    return _HIDDEN_CHARACTER if is_by_character and hidden != HIDDEN else hidden
-
-
-def altered(
-    tokens: Tokens, start: int, end: int, new: Tokens, reach: int = REACH
-) -> tuple[Tokens, int]:
-    """The sentence with ``new`` in place of ``tokens[start:end]``, and where that now starts."""
-    before = tokens[max(0, start - reach) : start]
-    return (*before, *new, *tokens[end : end + reach]), len(before)
-
-
-def by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Batches of indices, longest first, each within ``budget`` if padded to its first length."""
-    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
-    start = 0
-    while start < len(order):
-        size = max(1, budget // max(1, lengths[order[start]]))
-        yield order[start : start + size]
-        start += size
+def tag_strings(tagger: "Tagger", texts: Sequence[str]) -> list[Entities]:
+    """Each text is a document of its own."""
+    known = [Entities() for _ in texts]
+    if reader := tagger.text_tagger:
+        reader.calls.forget_oldest()
+        filled = [at for at, text in enumerate(texts) if TOKEN.search(text)]
+        for at, each in zip(filled, reader.find([texts[at] for at in filled]), strict=True):
+            known[at] = each
+    warn_of_unreadable(texts, known, 4)
+    documents = [Document(tuple(tokenize(*each))) for each in zip(texts, known, strict=True)]
+    tagged = tagger.tag_apart(documents, _CANDIDATES)
+    found = [entities_in(document.sentences, probabilities) for document in tagged]
+    for old, new in zip(known, found, strict=True):
+        new.answer = old.answer
+    return found

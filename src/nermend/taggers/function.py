@@ -16,14 +16,12 @@ from typing import Any
 
 from nermend.core import Candidate, InputError, Span
 from nermend.core.display import counted
-from nermend.core.errors import quoted
-from nermend.core.printing import divert_prints
-from nermend.core.scores import ScoreError, check_scores
-from nermend.core.text import Tokens, layered
+from nermend.core.documents import ScoreError, Tokens, check_scores, split_nested
+from nermend.core.errors import first_line, quoted
+from nermend.core.progress import Advance, divert_prints
 from nermend.formats.python_entities import spans_on
-from nermend.formats.schemes import Tag, chunks, is_bare_type, is_label, parse_tag
-from nermend.taggers.base import Advance, Answer, SentenceError, Tagger
-from nermend.taggers.extras import first_line
+from nermend.formats.tags import Tag, find_chunks, is_bare_type, is_label, parse_tag
+from nermend.taggers.base import Prediction, SentenceError, Tagger
 
 _BATCH = 256
 _UNNAMED = re.compile(r"LABEL_\d+")
@@ -44,21 +42,25 @@ class FunctionTagger(Tagger):
     name: str = "the function"
     reads_alone = False
 
-    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
-        found: list[Answer] = []
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        found: list[Prediction] = []
         for start in range(0, len(sentences), _BATCH):
             batch = sentences[start : start + _BATCH]
             with users_code(self.name):
-                results = _listed(self.function([list(tokens) for tokens in batch]))
+                results = _run_generators(self.function([list(tokens) for tokens in batch]))
             if not isinstance(results, list) or len(results) != len(batch):
-                given = counted(len(results), "list") if _is_list(results) else _kind(results)
+                given = (
+                    counted(len(results), "list") if _is_list(results) else _describe_value(results)
+                )
                 cause = f"{self.name} returned {given} for {counted(len(batch), 'sentence')}"
                 raise SentenceError(cause, _CONTRACT, start)
             are_entities = all(map(_are_entities, results))
             for tokens, each in zip(batch, results, strict=True):
                 try:
                     found.append(
-                        _entities(each, tokens) if are_entities else _answer(each, len(tokens), n)
+                        _read_entities(each, tokens)
+                        if are_entities
+                        else _read_tags(each, len(tokens), n)
                     )
                 except ScoreError as error:
                     cause = f"{self.name} scored {quoted(' '.join(tokens))}, and {error.cause}"
@@ -80,7 +82,9 @@ def import_function(kind: str, target: str) -> Callable[..., Any]:
     if not module or not attribute:
         raise InputError(f"{name} names no function", f"Write it as {kind}:module:function")
     with users_code(name):
-        function: object = (_from_file if module.endswith(".py") else _from_module)(module, name)
+        function: object = (_import_file if module.endswith(".py") else _import_module)(
+            module, name
+        )
     for part in attribute.split("."):
         function = getattr(function, part, None)
     if not callable(function):
@@ -88,7 +92,7 @@ def import_function(kind: str, target: str) -> Callable[..., Any]:
     return function
 
 
-def _from_file(file: str, name: str) -> ModuleType:
+def _import_file(file: str, name: str) -> ModuleType:
     """By its path, since its name may be that of a module that is already loaded."""
     path = Path(file).absolute()
     key = path.stem
@@ -103,7 +107,7 @@ def _from_file(file: str, name: str) -> ModuleType:
     return module
 
 
-def _from_module(module: str, name: str) -> ModuleType:
+def _import_module(module: str, name: str) -> ModuleType:
     _search_first(Path.cwd())
     try:
         return importlib.import_module(module)
@@ -140,44 +144,46 @@ def _is_plumbing(file: str) -> bool:
     return is_pythons or Path(file).parent == Path(__file__).parent
 
 
-def _listed(value: Any, depth: int = 4) -> Any:
+def _run_generators(value: Any, depth: int = 4) -> Any:
     """Run any generators in a result, down to the tags of a sentence's candidate."""
-    return [_listed(each, depth - 1) for each in value] if depth and _is_list(value) else value
+    return (
+        [_run_generators(each, depth - 1) for each in value] if depth and _is_list(value) else value
+    )
 
 
-def _answer(items: Any, length: int, n: int) -> Answer:
+def _read_tags(items: Any, length: int, n: int) -> Prediction:
     if not isinstance(items, list):
-        raise ValueError(f"{_kind(items)} in place of a list of tags")
+        raise ValueError(f"{_describe_value(items)} in place of a list of tags")
     if not items or not all(map(_is_scored, items)):
-        return Answer(_spans(items, length))
+        return Prediction(_spans_of(items, length))
     possible = [item for item in items if item[1] != -inf] or items
     ranked = sorted(((tags, float(score)) for tags, score in possible), key=lambda item: -item[1])
     check_scores([score for _, score in ranked])
     best: dict[tuple[Span, ...], float] = {}
     for tags, score in ranked:
-        best.setdefault(_spans(tags, length), min(score, 0.0))
-    return Answer.best_of(tuple(map(Candidate, best, best.values()))[:n])
+        best.setdefault(_spans_of(tags, length), min(score, 0.0))
+    return Prediction.best_of(tuple(map(Candidate, best, best.values()))[:n])
 
 
 def _are_entities(items: object) -> bool:
     return isinstance(items, list) and all(isinstance(item, dict | Span) for item in items)
 
 
-def _entities(items: Sequence[Any], tokens: Tokens) -> Answer:
-    spans, nested = layered(spans_on(tokens, items))
+def _read_entities(items: Sequence[Any], tokens: Tokens) -> Prediction:
+    spans, nested = split_nested(spans_on(tokens, items))
     for span in nested[:1]:
         cause = f"the name from token {span.start} to {span.end} overlaps another"
         raise InputError(cause, "Return only one of them")
-    return Answer(spans)
+    return Prediction(spans)
 
 
-def _spans(tags: Sequence[object], length: int) -> tuple[Span, ...]:
+def _spans_of(tags: Sequence[object], length: int) -> tuple[Span, ...]:
     if len(tags) != length:
         raise ValueError(f"{counted(len(tags), 'tag')} for {counted(length, 'token')}")
-    return tuple(chunk.span for chunk in chunks([_tag(text) for text in tags]))
+    return tuple(chunk.span for chunk in find_chunks([_read_tag(text) for text in tags]))
 
 
-def _tag(text: object) -> Tag:
+def _read_tag(text: object) -> Tag:
     if isinstance(text, str) and not _UNNAMED.fullmatch(text):
         tag = parse_tag(str(text)) or (Tag("I", str(text)) if is_bare_type(text) else None)
         if tag and (not tag.label or is_label(tag.label)):
@@ -200,5 +206,5 @@ def _is_scored(item: object) -> bool:
     )
 
 
-def _kind(value: object) -> str:
+def _describe_value(value: object) -> str:
     return "None" if value is None else f"a value of type {type(value).__name__}"

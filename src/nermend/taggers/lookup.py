@@ -8,17 +8,17 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from nermend.core.accents import compose
-from nermend.core.text import Tokens
-from nermend.formats.schemes import Scheme
+from nermend.core.documents import HIDDEN, Tokens, compose
+from nermend.core.progress import Advance
+from nermend.formats.tags import Scheme
 from nermend.languages.shapes import shape
-from nermend.learning.arrays import Floats, Ints, numbered
-from nermend.learning.store import Arrays, Files
-from nermend.taggers.base import HIDDEN, Advance, Answer
-from nermend.taggers.system import STORE, Kind, Lesson, Summary, System
-from nermend.taggers.tagset import Labelling
+from nermend.learning.arrays import Floats, Ints, number_values
+from nermend.learning.storage import Arrays, Files
+from nermend.taggers.base import Prediction
+from nermend.taggers.system import STORE, Kind, Summary, System, TrainingData
+from nermend.taggers.tagset import TagEncoding
 
-_LEAD = 1.1
+_OUTSIDE_MARGIN = 1.1
 """How far ahead "no name" is put, where it wins by rule and not by count."""
 
 
@@ -32,14 +32,14 @@ class Lookup(System):
     """(words, IO tags), with "no name" first."""
     hidden = HIDDEN
 
-    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Answer]:
-        rows, words = numbered(word for tokens in sentences for word in tokens)
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        rows, words = number_values(word for tokens in sentences for word in tokens)
         scores = np.array([self._scores(word) for word in words])[rows]
         ends = np.cumsum([len(tokens) for tokens in sentences], dtype=int)
-        tags = Labelling(self.types, Scheme.IO).tag_set
+        tags = TagEncoding(self.types, Scheme.IO).tag_set
         lists = tags.candidates(np.split(scores, ends)[:-1], n)
         advance(len(sentences))
-        return list(map(Answer.best_of, lists))
+        return list(map(Prediction.best_of, lists))
 
     def files(self) -> Files:
         return STORE.files(self.summary, self.words, {"counts": self.counts})
@@ -49,7 +49,7 @@ class Lookup(System):
         counts = self._by_word.get(word, 0) + np.zeros_like(alike)
         weights = counts + alike / alike.sum()  # under 1, so it overturns no count
         if (counts == counts.max()).sum() > 1:
-            weights[0] = max(weights[0], _LEAD * weights[1:].max())
+            weights[0] = max(weights[0], _OUTSIDE_MARGIN * weights[1:].max())
         return np.asarray(np.log(weights))
 
     @cached_property
@@ -65,19 +65,19 @@ class Lookup(System):
         return totals
 
 
-def train_lookup(lesson: Lesson) -> Lookup:
-    labelling = Labelling(lesson.types, Scheme.IO)
-    rows, words = numbered(word for sentence in lesson.sentences for word in sentence.tokens)
+def train_lookup(lesson: TrainingData) -> Lookup:
+    labelling = TagEncoding(lesson.types, Scheme.IO)
+    rows, words = number_values(word for sentence in lesson.sentences for word in sentence.tokens)
     counts = np.zeros((len(words), len(labelling.tag_set.tags)), dtype=np.intp)
     np.add.at(counts, (rows, np.concatenate([labelling.path(s) for s in lesson.sentences])), 1)
     return Lookup(Summary(Kind.LOOKUP, lesson.language, lesson.types), words, counts)
 
 
-def unpacked(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:
+def unpack_lookup(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:
     words, counts = msgspec.json.decode(text, type=list[str]), arrays["counts"]
     if counts.shape != (len(words), len(summary.types) + 1) or (counts < 0).any():
         raise ValueError("its counts do not fit its words")
-    rows, distinct = numbered(map(compose, words))  # a stored word may be decomposed
+    rows, distinct = number_values(map(compose, words))  # a stored word may be decomposed
     totals = np.zeros((len(distinct), counts.shape[1]), dtype=np.intp)
     np.add.at(totals, rows, counts)
     return Lookup(summary, distinct, totals)

@@ -3,22 +3,26 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from enum import Enum
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeGuard
 
-from nermend.core import InputError
+from nermend.core import InputError, Sentence
+from nermend.core.display import counted
+from nermend.core.documents import as_probability
 from nermend.core.errors import quoted
-from nermend.core.probabilities import as_probability
+from nermend.formats.answer_log import AnswerLog
 from nermend.formats.answers import place_answer
-from nermend.formats.jsons.items import QUOTES, fold, keys_by_role
-from nermend.formats.jsons.scores import score_paths
-from nermend.formats.prose import TOKEN
-from nermend.formats.records import Answer
-from nermend.formats.schemes import is_label
+from nermend.formats.json.entities import QUOTES, fold, keys_by_role
+from nermend.formats.json.scores import score_paths
+from nermend.formats.records import Answer, Record
+from nermend.formats.tags import is_label
+from nermend.languages.tokeniser import TOKEN
 from nermend.taggers.entities import Entities, Entity
 
 _ATTRIBUTES = (
@@ -38,6 +42,8 @@ _SHAPE = (
     "Give each as {'start': 0, 'end': 3, 'label': 'PER'} or (0, 3, 'PER'), counting the string's "
     "characters"
 )
+
+_ASK_FOR_JSON = 'Ask the model for a JSON list like [{"text": "Ada", "type": "PER"}]'
 
 
 def to_plain(value: Any, depth: int = _DEEPEST) -> Any:
@@ -79,24 +85,24 @@ def _unwrap(value: Any) -> Any:
 
 def read_entities(text: str, given: Any) -> Entities:
     """Entities that must have their offsets, as the gold's must."""
-    items = _items(to_plain(given))
+    items = _find_items(to_plain(given))
     if items is None:
         raise InputError(f"{quoted(repr(given))} is not a list of entities with offsets", _SHAPE)
-    return _checked(text, items)
+    return _read_items(text, items)
 
 
 def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entities:
     """Whatever is not a list of entities with offsets is an LLM's answer."""
     if isinstance(given, Entities):
-        found = _checked(text, to_plain(given))
+        found = _read_items(text, to_plain(given))
         found.unplaced, found.answer = given.unplaced, given.answer
         return found
     plain = to_plain(given)
-    if (items := _items(plain)) is not None:
+    if (items := _find_items(plain)) is not None:
         if not isinstance(plain, str):
-            return _checked(text, items)
+            return _read_items(text, items)
         with suppress(InputError):  # an LLM's own offsets are often wrong
-            if items and all(map(_is_exact, items, found := _checked(text, items))):
+            if items and all(map(_is_exact, items, found := _read_items(text, items))):
                 return found
     if isinstance(plain, bool | int | float):
         cause = f"{plain!r} is neither a list of entities nor an answer"
@@ -121,20 +127,20 @@ def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entit
     return found
 
 
-def _items(plain: Any) -> list[Any] | None:
+def _find_items(plain: Any) -> list[Any] | None:
     """The entities, if any of them has offsets."""
     if isinstance(plain, str):
-        plain = _parse(plain)
+        plain = _parse_cell(plain)
     if isinstance(plain, dict):
         if len(lists := [plain[key] for key in _LISTS if key in plain]) == 1:
-            return _items(lists[0]) if isinstance(lists[0], list | dict) else None
+            return _find_items(lists[0]) if isinstance(lists[0], list | dict) else None
         plain = _transpose(plain)
     if isinstance(plain, list) and (not plain or any(map(_has_offsets, plain))):
         return plain
     return None
 
 
-def _parse(cell: str) -> Any:
+def _parse_cell(cell: str) -> Any:
     """A data frame that was read from CSV has its lists as text."""
     if not cell.startswith("["):
         return None
@@ -163,11 +169,11 @@ def _has_offsets(item: Any) -> bool:
     return any(item[roles[role]] is not None for role in ("start", "end") if role in roles)
 
 
-def _checked(text: str, items: list[Any]) -> Entities:
-    return Entities(_entity(text, item) for item in items)
+def _read_items(text: str, items: list[Any]) -> Entities:
+    return Entities(_read_item(text, item) for item in items)
 
 
-def _entity(text: str, item: Any) -> Entity:
+def _read_item(text: str, item: Any) -> Entity:
     roles = keys_by_role(item, ())
     start, end, label = (item[roles[r]] if r in roles else None for r in ("start", "end", "label"))
     label = label[0] if isinstance(label, list) and len(label) == 1 else label
@@ -194,7 +200,7 @@ def _entity(text: str, item: Any) -> Entity:
         if isinstance(quote := item[key], str) and _contradicts(quote, key, covered, text):
             remedy = "Count the string's own characters, or leave out the offsets to have it found"
             raise InputError(f"{place} is {quoted(covered)}, not {quoted(quote)}", remedy)
-    return Entity(start, end, label, covered, _score(item))
+    return Entity(start, end, label, covered, _score_of(item))
 
 
 def _is_exact(item: Any, entity: Entity) -> bool:
@@ -212,7 +218,7 @@ def _contradicts(quote: str, key: str, covered: str, text: str) -> bool:
     return fold(quote) != fold(covered) and (key not in _RESPELT or fold(quote) in fold(text))
 
 
-def _score(item: Any) -> float | None:
+def _score_of(item: Any) -> float | None:
     values = [item[path[0]] for path in score_paths(item) if len(path) == 1]
     if not values or values[0] is None:
         return None
@@ -220,3 +226,46 @@ def _score(item: Any) -> float | None:
         cause = f"the score {quoted(repr(values[0]))} is no probability"
         raise InputError(cause, "Give a number from 0 to 1, or leave it out")
     return score
+
+
+def read_column(
+    texts: Sequence[str], rows: Sequence[Any], argument: str, read: Callable[[str, Any], Entities]
+) -> list[Entities]:
+    """``rows`` has what was given for each text."""
+    if len(rows) != len(texts):
+        cause = f"{argument} has {counted(len(rows), 'item')} for {counted(len(texts), 'text')}"
+        raise InputError(cause, "Give one for each text")
+    found = []
+    for number, (text, row) in enumerate(zip(texts, rows, strict=True)):
+        try:
+            found.append(read(text, row))
+        except InputError as error:
+            raise InputError(f"{argument}[{number}]: {error.cause}", error.remedy) from error
+    return found
+
+
+def warn_of_unreadable(texts: Sequence[str], found: Sequence[Entities], stacklevel: int) -> None:
+    """An empty list would otherwise pass for a text without entities."""
+    if bad := [text for text, each in zip(texts, found, strict=True) if not each.is_readable]:
+        answers = counted(len(bad), "unreadable answer")
+        message = f"{answers}, first for {quoted(bad[0])}: read as finding nothing."
+        warnings.warn(message, stacklevel=stacklevel)
+
+
+def log_answers(
+    tagged: Iterable[tuple[int, Sequence[Sentence], Entities]], source: str, types: Collection[str]
+) -> AnswerLog:
+    """Each text comes with its line, its tagged sentences, and what was found in it."""
+    log = AnswerLog()
+    for line, sentences, found in tagged:
+        if found.answer:
+            record = Record(tuple(sentences), answer=found.answer._replace(line=line))
+            log.add(record, Path(source), types)
+    return log
+
+
+def require_readable(log: AnswerLog, source: str) -> None:
+    try:
+        log.require_readable()
+    except InputError as error:
+        raise InputError(f"{source}: {error.cause}", _ASK_FOR_JSON) from None

@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import Any
 
 from nermend.core import Document, InputError, Sentence, sentences_of
+from nermend.core.documents import labels_of
 from nermend.core.outputs import StrPath
-from nermend.core.text import labels_of
 from nermend.languages import Language, language_of
-from nermend.learning.store import Files, Store
+from nermend.learning.storage import Files, Store
 from nermend.taggers.base import Tagger
 from nermend.taggers.vectors import Vectors
 
@@ -75,7 +75,7 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class TrainingData:
     """Labelled text, ready to train on."""
 
     sentences: list[Sentence]
@@ -89,7 +89,7 @@ class Lesson:
         documents: Sequence[Document],
         dev: Sequence[Document] | None,
         language: Language | str | None,
-    ) -> "Lesson":
+    ) -> "TrainingData":
         types = tuple(sorted(labels_of(documents)))
         if not types:
             cause = "the training text has no names"

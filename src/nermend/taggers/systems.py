@@ -7,15 +7,14 @@ from dataclasses import replace
 import msgspec
 
 from nermend.core import Document, InputError, Progress, silent
-from nermend.core.errors import quoted
+from nermend.core.errors import quoted, require_extra
 from nermend.core.outputs import StrPath
 from nermend.languages import Language
 from nermend.taggers import lookup
-from nermend.taggers.augmenting import check_shares
-from nermend.taggers.extras import require_extra
 from nermend.taggers.hmm import load_hmm, train_hmm
-from nermend.taggers.hmm.storage import STORE as HMM_STORE
-from nermend.taggers.system import STORE, Kind, Lesson, Preset, Recipe, Summary, System
+from nermend.taggers.hmm.tagger import HMM_STORE
+from nermend.taggers.perturbations import check_shares
+from nermend.taggers.system import STORE, Kind, Preset, Recipe, Summary, System, TrainingData
 from nermend.taggers.vectors import NO_VECTORS, Vectors, read_vectors
 
 DEFAULTS = Recipe()
@@ -35,7 +34,7 @@ _OPTIONS = {
 }
 
 
-def checked_kind(name: str, recipe: Recipe = DEFAULTS) -> Kind:
+def check_kind(name: str, recipe: Recipe = DEFAULTS) -> Kind:
     """Refuse, before any work, a system that cannot be trained with these choices."""
     if name not in list(Kind):
         raise InputError(f"there is no system {quoted(name)}", f"Choose {', '.join(Kind)}")
@@ -60,7 +59,7 @@ def sources_of(recipe: Recipe) -> list[StrPath]:
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 (it never raises)
 
 
-def with_vectors_read(recipe: Recipe, progress: Progress) -> Recipe:
+def load_vectors(recipe: Recipe, progress: Progress) -> Recipe:
     if recipe.vectors is None or isinstance(recipe.vectors, Vectors):
         return recipe
     return replace(recipe, vectors=read_vectors(recipe.vectors, progress=progress))
@@ -76,7 +75,7 @@ def train_system(
     progress: Progress = silent,
 ) -> System:
     """Train one of our taggers. A neural one keeps the epoch that scores best on ``dev``."""
-    kind = checked_kind(kind, recipe)
+    kind = check_kind(kind, recipe)
     if kind is Kind.HMM:
         return train_hmm(
             documents,
@@ -85,16 +84,16 @@ def train_system(
             restricted=recipe.restricted,
             progress=progress,
         )
-    lesson = Lesson.of(documents, dev, language)
+    lesson = TrainingData.of(documents, dev, language)
     if kind is Kind.LOOKUP:
         return lookup.train_lookup(lesson)
     if kind in _TRANSFORMERS:
-        from nermend.taggers.huggingface.tuning import fine_tune
+        from nermend.taggers.neural.fine_tuning import fine_tune
 
         return fine_tune(kind, lesson, recipe, progress)
-    from nermend.taggers.crf.training import train_crf
+    from nermend.taggers.neural.crf import train_crf
 
-    vectors = with_vectors_read(recipe, progress).vectors
+    vectors = load_vectors(recipe, progress).vectors
     vectors = vectors if isinstance(vectors, Vectors) else NO_VECTORS
     return train_crf(kind, lesson, vectors, recipe, progress)
 
@@ -116,14 +115,14 @@ def load_system(folder: StrPath, *, exact: bool = False) -> System:
         summary = msgspec.convert(plain, Summary)
         _require_libraries(summary.kind)
         if summary.kind is Kind.LOOKUP:
-            return lookup.unpacked(summary, text, arrays)
+            return lookup.unpack_lookup(summary, text, arrays)
         if summary.kind in _TRANSFORMERS:
-            from nermend.taggers.huggingface.system import load_transformer
+            from nermend.taggers.huggingface import load_transformer
 
             return load_transformer(summary, text, os.fspath(folder), exact=exact)
-        from nermend.taggers.crf.tagger import unpacked
+        from nermend.taggers.neural.crf import unpack_crf
 
-        return unpacked(summary, text, arrays)
+        return unpack_crf(summary, text, arrays)
 
 
 def _require_libraries(kind: Kind) -> None:

@@ -1,22 +1,73 @@
-"""A model's labels, and which sequences of them are well formed."""
+"""A model's tags: reading their names, and decoding scores as well-formed N-best lists."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from nermend.core import Sentence, Span
-from nermend.formats.schemes import OUTSIDE, Scheme, Tag, chunks, continues, parse_tag, to_tags
+from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.documents import batch_by_length
+from nermend.core.errors import quoted
+from nermend.formats.tags import (
+    OUTSIDE,
+    Scheme,
+    Tag,
+    continues,
+    find_chunks,
+    is_bare_type,
+    is_label,
+    parse_tag,
+    to_tags,
+)
 from nermend.learning.arrays import Floats, Ints
-from nermend.learning.decoding import Lattice
-from nermend.taggers.base import by_length
-from nermend.taggers.candidates import Candidates, decode
+from nermend.learning.decoding import StateLattice, best_paths, log_totals
+
+Candidates = tuple[Candidate, ...]
 
 _BATCH = 2_000_000
 _SPECIAL = re.compile(r"(?i)X|_|-100|[-_]*PAD[-_]*|\[\w+\]|<[/|]?\w+\|?>")
 _SPECIAL_OR_TYPE = re.compile(r"(?i)CLS|SEP|MASK|UNK|[BE]OS|START|END|STOP|IGN(ORE)?|PADDING")
+
+_UNNAMED = re.compile(r"LABEL_\d+|\d+")
+_GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B-PER,I-PER"
+
+
+def decode_candidates(
+    lattice: StateLattice, tags: Sequence[Tag], n: int, positions: Ints | None = None
+) -> list[Candidates]:
+    """The ``n`` likeliest taggings of each sentence, scored as shares of all its taggings.
+
+    Where tokens were cut into smaller units, ``positions`` gives each unit's token.
+    """
+    paths = best_paths(lattice, n)
+    if positions is None:
+        positions = np.arange(len(lattice.states)) - lattice.firsts[lattice.owners]
+    joins = np.array([[continues(last, tag) for tag in tags] for last in tags])
+    inside = np.array([bool(tag.label) for tag in tags])[paths.states]
+    joined = joins[np.roll(paths.states, 1, axis=1), paths.states] & ~lattice.is_first
+    ranks, starts = np.nonzero(inside & ~joined)
+    _, ends = np.nonzero(inside & ~np.roll(joined, -1, axis=1))
+
+    # Candidates share most of their names, so each distinct one is built once.
+    shape = positions.max() + 1, positions.max() + 1, len(tags)
+    parts = positions[starts], positions[ends], paths.states[ranks, starts]
+    keys, which = np.unique(np.ravel_multi_index(parts, shape), return_inverse=True)
+    triples = zip(*(part.tolist() for part in np.unravel_index(keys, shape)), strict=True)
+    distinct = [Span(start, end + 1, tags[state].label) for start, end, state in triples]
+    spans = tuple(map(distinct.__getitem__, which.tolist()))
+
+    count = len(lattice.lengths)
+    cuts = np.searchsorted(ranks * count + lattice.owners[starts], np.arange(n * count + 1))
+    taggings = [spans[start:end] for start, end in pairwise(cuts.tolist())]
+    scores = np.minimum(paths.scores - log_totals(lattice), 0.0).T.tolist()
+    sizes = (paths.scores > -np.inf).sum(axis=0).tolist()
+    return [
+        tuple(map(Candidate, taggings[index::count], scores[index][: sizes[index]]))
+        for index in range(count)
+    ]
 
 
 def special_labels(labels: Sequence[str]) -> set[int]:
@@ -56,13 +107,15 @@ class TagSet:
         tags, moves = self.tags, self.bans + moves
         inner, opening, closing = moves[:-1, :-1], moves[:-1, -1], moves[-1, :-1]
         found: dict[int, Candidates] = {}
-        for batch in by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
+        for batch in batch_by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
             states = np.concatenate([scores[index] for index in batch], dtype=float)
             lengths = np.array([len(scores[index]) for index in batch])
-            lattice = Lattice(lengths, states, np.broadcast_to(inner, (len(states), *inner.shape)))
+            lattice = StateLattice(
+                lengths, states, np.broadcast_to(inner, (len(states), *inner.shape))
+            )
             states[lattice.firsts] += opening
             states[lattice.lasts] += closing
-            found.update(zip(batch, decode(lattice, tags, n), strict=True))
+            found.update(zip(batch, decode_candidates(lattice, tags, n), strict=True))
         return [found[index] for index in range(len(scores))]
 
     def may_follow(self, last: Tag, tag: Tag) -> bool:
@@ -78,7 +131,7 @@ class TagSet:
 
     def openings(self, paths: Iterable[Ints]) -> tuple[int, int]:
         """How many names that follow no twin open with B, and how many with I."""
-        names = (chunk for path in paths for chunk in chunks([self.tags[at] for at in path]))
+        names = (chunk for path in paths for chunk in find_chunks([self.tags[at] for at in path]))
         firsts = [name.prefixes[0] for name in names if not name.touches_twin]
         return firsts.count("B"), firsts.count("I")
 
@@ -89,7 +142,7 @@ class TagSet:
 
 
 @dataclass(frozen=True)
-class Labelling:
+class TagEncoding:
     """The tags that one of our systems is trained to give."""
 
     types: tuple[str, ...]
@@ -112,3 +165,42 @@ class Labelling:
 
 def _first_of(prefixes: str, used: Collection[str]) -> str:
     return next((prefix for prefix in prefixes if prefix in used), "")
+
+
+def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
+    """Each tag, and the outputs that mean it."""
+    if all(map(_UNNAMED.fullmatch, labels)):
+        cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
+        raise InputError(cause, _GIVE_LABELS)
+    outputs: dict[Tag, list[int]] = {}
+    special = special_labels(labels)
+    for output, label in enumerate(labels):
+        if output in special:
+            continue
+        tag = parse_tag(label[:1].upper() + label[1:])
+        tag = tag or (Tag("I", label) if is_bare_type(label) else None)
+        if tag is None or (tag.label and not is_label(tag.label)):
+            raise InputError(f"{name} has the label {quoted(label)}, which is no tag", _GIVE_LABELS)
+        outputs.setdefault(tag, []).append(output)
+    if OUTSIDE not in outputs:
+        raise InputError(f"{name} has no label O for words outside names", _GIVE_LABELS)
+    return outputs
+
+
+def side_matrix(labelling: TagEncoding) -> Floats:
+    """(tags, sums): what turns BIOES scores into the sums that ``crf.posterior`` takes."""
+    tags = list(labelling.tag_set.tags)
+    reader = np.zeros((len(tags), 3, 1 + len(labelling.types)))
+    for column, label in enumerate(labelling.types, start=1):
+        first, inside, last = (tags.index(Tag(prefix, label)) for prefix in "BIE")
+        reader[[first, inside, last], [0, 1, 2], column] = 1
+        reader[[inside, tags.index(OUTSIDE), inside], [0, 1, 2], column] = -1
+    return reader.reshape(len(tags), -1)
+
+
+def side_sums(scores: Floats, reader: Floats) -> Floats:
+    from nermend.learning.crf import OPENING  # scipy is slow to import
+
+    sums = scores @ reader
+    sums[:, 0] -= OPENING
+    return sums

@@ -15,11 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nermend.core import InputError, Progress, Sentence, silent
-from nermend.core.accents import compose_keys
 from nermend.core.display import counted
-from nermend.core.errors import located
+from nermend.core.documents import compose_keys
+from nermend.core.errors import first_line, locate_errors, require_extra
 from nermend.core.outputs import StrPath
-from nermend.taggers.extras import first_line, require_extra
 
 Singles = NDArray[np.float32]
 
@@ -84,15 +83,15 @@ def read_vectors(source: StrPath, *, progress: Progress = silent) -> Vectors:
     """Read ``spacy:PIPELINE``, or a GloVe, word2vec or fastText text file, which may be gzipped."""
     progress("Reading the vectors", 0, 1)
     name = os.fspath(source)
-    with located(source, whole=True):
-        vectors = _from_spacy(name) if name.startswith("spacy:") else _from_text(Path(source))
+    with locate_errors(source, whole=True):
+        vectors = _read_spacy(name) if name.startswith("spacy:") else _read_text(Path(source))
     progress("Reading the vectors", 1, 1)
     return vectors
 
 
-def _from_spacy(name: str) -> Vectors:
+def _read_spacy(name: str) -> Vectors:
     require_extra("spacy", "reading these vectors")
-    from nermend.taggers.spacy_pipeline import load_pipeline
+    from nermend.taggers.spacy import load_pipeline
 
     vocabulary = load_pipeline(name.removeprefix("spacy:")).vocab
     table, rows = vocabulary.vectors.data, vocabulary.vectors.key2row
@@ -102,11 +101,11 @@ def _from_spacy(name: str) -> Vectors:
     known = {vocabulary.strings[key]: row for key, row in rows.items() if key in vocabulary.strings}
     used, places = np.unique(list(known.values()), return_inverse=True)
     chunks = (table[used[start : start + _CHUNK]] for start in range(0, len(used), _CHUNK))
-    return Vectors(list(known), places.astype(np.int32), *_rounded(chunks))
+    return Vectors(list(known), places.astype(np.int32), *_quantise(chunks))
 
 
-def _from_text(path: Path) -> Vectors:
-    lines = _lines(path)
+def _read_text(path: Path) -> Vectors:
+    lines = _read_lines(path)
     head = list(islice(lines, 2))
     if not head:
         raise InputError("the file is empty: it has no vectors", "Check the path")
@@ -121,7 +120,7 @@ def _from_text(path: Path) -> Vectors:
     words: list[str] = []
     rest = chain(head, lines)
     chunks = iter(lambda: list(islice(rest, _CHUNK)), [])
-    steps, scales = _rounded(_parsed(chunk, width, words) for chunk in chunks)
+    steps, scales = _quantise(_parse_lines(chunk, width, words) for chunk in chunks)
     if promised is not None and len(words) < promised:
         cause = (
             f"the first line promises {counted(promised, 'vector')}, and there are {len(words):,}"
@@ -130,7 +129,7 @@ def _from_text(path: Path) -> Vectors:
     return Vectors(words, np.arange(len(words), dtype=np.int32), steps, scales)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+def _read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             for number, line in enumerate(iter(partial(stream.readline, MAX_LINE), b""), start=1):
@@ -143,7 +142,7 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
         raise InputError(f"cannot read this ({reason})", _FORMS) from error
 
 
-def _parsed(lines: Sequence[tuple[int, bytes]], width: int, words: list[str]) -> Singles:
+def _parse_lines(lines: Sequence[tuple[int, bytes]], width: int, words: list[str]) -> Singles:
     """The numbers on these lines. Their words are added to ``words``."""
     if (len(words) + len(lines)) * width > MAX_NUMBERS:
         raise InputError(f"the file has over {MAX_NUMBERS:,} numbers", "Keep its commonest words")
@@ -166,19 +165,19 @@ def _parsed(lines: Sequence[tuple[int, bytes]], width: int, words: list[str]) ->
     return table
 
 
-def _rounded(chunks: Iterable[Singles]) -> tuple[NDArray[np.int8], Singles]:
+def _quantise(chunks: Iterable[Singles]) -> tuple[NDArray[np.int8], Singles]:
     """The vectors and then their mean, each as whole steps and the size of a step."""
     parts, total, squares, count = [], np.zeros(1), 0.0, 0
     for chunk in chunks:
-        parts.append(_in_steps(chunk))
+        parts.append(_quantise_chunk(chunk))
         total, count = total + chunk.sum(axis=0, dtype=float), count + len(chunk)
         squares += float(np.square(chunk, dtype=float).sum())
-    parts.append(_in_steps((total[None] / count).astype(np.float32)))
+    parts.append(_quantise_chunk((total[None] / count).astype(np.float32)))
     steps, scales = map(np.concatenate, zip(*parts, strict=True))
     spread = (squares / (count * len(total))) ** 0.5 or 1.0
     return steps, (scales * (_SPREAD / spread)).astype(np.float32)
 
 
-def _in_steps(chunk: Singles) -> tuple[NDArray[np.int8], Singles]:
+def _quantise_chunk(chunk: Singles) -> tuple[NDArray[np.int8], Singles]:
     scales = np.maximum(np.abs(chunk).max(axis=1) / 127, np.float32(1e-30))
     return np.rint(chunk / scales[:, None]).astype(np.int8), scales

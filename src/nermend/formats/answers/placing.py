@@ -1,128 +1,180 @@
-"""From an answer in any style to entities with offsets."""
+"""Finding where an answer's entities stand, whether it lists them or repeats the text."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from itertools import accumulate
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from unicodedata import normalize
 
-from nermend.core.text import Unplaced
-from nermend.formats.answers.broken_json import find_values
-from nermend.formats.answers.copies import as_tagged_tokens, place_marked, repeats_text
-from nermend.formats.answers.labels import Labels
-from nermend.formats.answers.lines import read_lines
-from nermend.formats.answers.listed import place_listed
-from nermend.formats.answers.markup import read_bold, read_fields, read_marks
-from nermend.formats.answers.results import Copy, Mention, PlacedEntity, Placement
-from nermend.formats.answers.structures import Structure
-from nermend.formats.answers.words import Words
-from nermend.formats.jsons.literals import tag_row
-
-LOOP = 5
-"""An answer loops if it gives one entity this many times."""
-
-_THOUGHTS = re.compile(r"(?s)\A.*</think(?:ing)?>|\A\s*+<think(?:ing)?>.*")
-_FENCE = re.compile(r"(?m)^[ \t]*+```[\w\-]*+[ \t\r]*+$")
-_NONE_FOUND = re.compile(
-    r"(?i)\A\W*+(?:(?:answer|output|entities)\W++)?"
-    r"(?:none|nothing|n/a|null|无|没有)(?: found)?\W*+\Z"
-    r"|\b(?:no|(?:not|n't)(?: \w++){0,3} any)(?: [\w\-]++){0,3} (?:entit(?:y|ies)|mentions)\b"
-    r"|(?:没有|未|不包含|无)\w{0,6}实体"
+from nermend.core.documents import Unplaced
+from nermend.formats.answers.entities import (
+    AnsweredEntity,
+    AnswerTypes,
+    Copy,
+    PlacedEntity,
+    QuoteIndex,
+    fold_words,
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_DEEPEST = 3
-_MOST_NESTED = 50
-"""Entities over one word."""
+from nermend.formats.tags import OUTSIDE, Tag, find_chunks
+from nermend.languages.tokeniser import Offsets
+
+_EDGES = " \t\r\n.,;:!?\"'`*“”‘’。，"
+
+_DROPPED_WORDS = 2
+"""How many words of the text a copy may leave out inside an entity."""
+_LONGEST_ENTITY = 2000
 
 
-def place_answer(text: str, answer: object, types: Collection[str] = ()) -> Placement:
-    """Place a language model's answer, a string or decoded JSON, on the whole words of its text.
-
-    ``types`` are those that the model was asked for. They help to tell a type from an entity, and
-    settle its spelling. If there is only one, entities that are given without a type have it.
-    """
-    labels = Labels(types, words := Words(text))
-    reader = _Reader(labels)
-    mentions = reader.read_string(answer) if isinstance(answer, str) else reader.read(answer)
-    if mentions is None:
-        return Placement(is_readable=False)
-    if tagged := as_tagged_tokens(mentions, labels):
-        reader.copies.append(tagged)
-    listed = [
-        each._replace(label=labels.spell(each.label))
-        for each in (() if tagged else mentions)
-        if not labels.is_outside(each.label)
-        if (each.offsets and not each.text) or not labels.is_nothing(each.text)
-    ]
-    marked = (each for copy in reader.copies for each in place_marked(copy, words))
-    return _placement([*place_listed(listed, words), *marked])
-
-
-class _Reader:
-    """Its methods give the listed entities, or None for what they cannot read."""
-
-    def __init__(self, labels: Labels) -> None:
-        self._labels, self._depth = labels, 0
-        self.copies: list[Copy] = []
-
-    def read(self, value: object, *, is_cut: bool = False) -> list[Mention] | None:
-        return Structure(self._labels, self.read_string).read(value, is_cut=is_cut)
-
-    def read_string(self, answer: str) -> list[Mention] | None:
-        if self._depth == _DEEPEST:
-            return None
-        self._depth += 1
-        mentions = self._read_styles(_THOUGHTS.sub("", answer, 1))
-        self._depth -= 1
-        return mentions
-
-    def _read_styles(self, answer: str) -> list[Mention] | None:
-        labels, words, known = self._labels, self._labels.words, len(self.copies)
-        values = find_values(answer, words.text)
-        parts = [(self.read(value, is_cut=is_cut), is_cut) for value, is_cut in values]
-        if (found := [m for part, _ in parts for m in part or ()]) or self.copies[known:]:
-            return found
-        answer = _FENCE.sub("", answer)
-        if tags := tag_row(answer):
-            return self.read(tags)
-        if fields := read_fields(answer, labels):
-            return fields
-        copy, lines = read_marks(answer, labels), None
-        if not copy:
-            lines, bold = read_lines(answer, labels), read_bold(answer, labels)
-            copy = bold if bold and _is_bold_text(bold, lines, words) else None
-        if copy:
-            self.copies.append(copy)
-            return []
-        if lines:
-            return lines
-        is_empty = any(part == [] and not is_cut for part, is_cut in parts)
-        if is_empty or _NONE_FOUND.search(answer):
-            return []
-        return [] if repeats_text(answer, words) and not labels.are_named_in(answer) else None
-
-
-def _is_bold_text(bold: Copy, lines: Sequence[Mention] | None, words: Words) -> bool:
-    """Rather than a list whose entities are in bold."""
-    is_list = lines and len(lines) >= len(bold.entities) and all(words.find(e.text) for e in lines)
-    return not (is_list and len(lines or ()) > 1) and repeats_text(bold.text, words)
-
-
-def _placement(results: Iterable[PlacedEntity | Unplaced]) -> Placement:
-    scores: dict[tuple[int, int, str], float | None] = {}
-    unplaced, counts = dict[Unplaced, None](), Counter[object]()
-    for each in results:
-        if isinstance(each, Unplaced):
-            each = Unplaced(_SURROGATE.sub("\ufffd", " ".join(each.text.split())), each.label)
-            unplaced[each] = None
-            counts[each] += 1
+def place_listed(
+    mentions: Sequence[AnsweredEntity], words: QuoteIndex
+) -> Iterator[PlacedEntity | Unplaced]:
+    """One result for each mention, and one more for each further occurrence of its string."""
+    taken = bytearray(len(words.text))
+    groups: dict[str, list[AnsweredEntity]] = {}
+    for mention in mentions:
+        if place := _stated_place(mention, words):
+            taken[place[0] : place[1]] = b"\1" * (place[1] - place[0])
+            yield PlacedEntity(*place, mention.label, mention.score)
+        elif mention.text:
+            groups.setdefault(_spelling(mention.text), []).append(mention)
         else:
-            given = [score for score in (scores.get(each[:3]), each.score) if score is not None]
-            scores[each[:3]] = max(given, default=None)
-            counts[each[:3]] += 1
-    entities = tuple(PlacedEntity(*key, scores[key]) for key in sorted(scores))
-    depths = accumulate(
-        step for _, step in sorted(x for a, b, _ in scores for x in ((a, 1), (b, -1)))
-    )
-    if max(depths, default=0) > _MOST_NESTED:
-        return Placement(is_readable=False)
-    return Placement(entities, tuple(unplaced), is_looping=max(counts.values(), default=0) >= LOOP)
+            yield Unplaced("characters {} to {}".format(*mention.offsets or "??"), mention.label)
+    found = {key: _occurrences(group[0].text, words) for key, group in groups.items()}
+    for key in sorted(groups, key=lambda key: (not found[key], -len(key))):
+        group, places = groups[key], found[key] or words.find_near(groups[key][0].text)
+        free = [(a, b) for a, b in places if taken.find(1, a, b) < 0]
+        if found[key] and len(free) < len(group):
+            inside = sorted(set(places) - set(free))
+            free = sorted(free + inside[: len(group) - len(free)]) if free else inside
+        if not free:
+            yield from (Unplaced(each.text, each.label) for each in group)
+        elif all(each.offsets for each in group):
+            free = [nearest(free, (each.offsets or (0,))[0]) for each in group]
+        for at in range(max(len(free), len(group)) if free else 0):
+            (start, end), mention = free[min(at, len(free) - 1)], group[min(at, len(group) - 1)]
+            yield PlacedEntity(start, end, mention.label, mention.score)
+        for start, end in free:
+            taken[start:end] = b"\1" * (end - start)
+
+
+def nearest(places: Sequence[Offsets], start: int) -> Offsets:
+    at = bisect_left(places, (start,))
+    return min(places[max(at - 1, 0) : at + 1], key=lambda place: abs(place[0] - start))
+
+
+def _stated_place(mention: AnsweredEntity, words: QuoteIndex) -> Offsets | None:
+    """The model's own offsets, if they fit its quote or it gives none."""
+    if not mention.offsets or not 0 <= mention.offsets[0] < mention.offsets[1] <= len(words.text):
+        return None
+    first = bisect_left(words.offsets, mention.offsets[0] + 1, key=lambda word: word[1])
+    last = bisect_left(words.offsets, (mention.offsets[1],))
+    own = words.key[words.edges[first] : words.edges[last]]
+    if not own or (mention.text and own != fold_words(mention.text)):
+        return None
+    return words.offsets[first][0], words.offsets[last - 1][1]
+
+
+def _occurrences(quote: str, words: QuoteIndex) -> list[Offsets]:
+    """Those in its own case, if any; and of those, the ones outside compounds, if any."""
+    places = words.find(quote) or words.find(quote := quote.strip(_EDGES))
+    spelling = _spelling(quote)
+    places = [(a, b) for a, b in places if _spelling(words.text[a:b]) == spelling] or places
+    return [place for place in places if not words.is_in_compound(place)] or places
+
+
+def _spelling(text: str) -> str:
+    return normalize("NFC", "".join(text.split()))
+
+
+def place_marked(copy: Copy, words: QuoteIndex) -> Iterator[PlacedEntity | Unplaced]:
+    """An entity that is given again and again comes as often, to show the loop."""
+    own = QuoteIndex(copy.text)
+    starts, ends = ([word[side] for word in own.offsets] for side in (0, 1))
+    extents = [(bisect_right(ends, e.start), bisect_left(starts, e.end)) for e in copy.entities]
+    alignment = _Alignment(own, words, min((first for first, _ in extents), default=0))
+    find = cache(lambda quote: words.find(quote) or words.find_near(quote))
+    unplaced, is_long = set[tuple[str, str]](), len(own.key) > 2 * len(words.key)
+    for entity, (first, last) in zip(copy.entities, extents, strict=True):
+        if first >= last or entity.start == entity.end:
+            continue
+        quote = copy.text[starts[first] : min(ends[last - 1], starts[first] + _LONGEST_ENTITY)]
+        place = alignment.place(first, last)
+        if not place and (places := find(quote)):
+            place = nearest(places, alignment.expected(first))
+        if place:
+            yield PlacedEntity(*place, *entity[2:])
+        elif is_long or (quote, entity.label) not in unplaced:  # one copy may respell a name often
+            unplaced.add((quote, entity.label))
+            yield Unplaced(quote, entity.label)
+
+
+def repeats_text(copy: str, words: QuoteIndex) -> bool:
+    """Whether it has two thirds of the text's words, in order, and is not far longer."""
+    from rapidfuzz.distance import LCSseq
+
+    own = QuoteIndex(copy).folded
+    shared = LCSseq.similarity(own, words.folded)
+    return 3 * shared >= 2 * len(words.folded) and len(own) <= 2 * shared + 12
+
+
+def as_tagged_tokens(mentions: Sequence[AnsweredEntity], labels: AnswerTypes) -> Copy | None:
+    """None unless these are the tokens of a text, each with its tag."""
+    tags = [labels.tag(mention.label) for mention in mentions]
+    outside, bare = tags.count(OUTSIDE), tags.count(None)
+    size = sum(len("".join(mention.text.split())) for mention in mentions)
+    is_whole = outside and 10 * size >= 9 * len(labels.words.key)
+    if 2 * bare >= len(tags) and not is_whole:
+        return None
+    filled = [t or Tag("I", labels.spell(m.label)) for t, m in zip(tags, mentions, strict=True)]
+    starts = [0]
+    for mention in mentions:
+        starts.append(starts[-1] + len(mention.text) + 1)
+    spans = (chunk.span for chunk in find_chunks(filled))
+    entities = [PlacedEntity(starts[s.start], starts[s.end] - 1, s.label) for s in spans]
+    return Copy(" ".join(mention.text for mention in mentions), entities)
+
+
+class _Alignment:
+    """From the words of a copy to those of the text. ``first`` is the first that is marked."""
+
+    def __init__(self, copy: QuoteIndex, text: QuoteIndex, first: int) -> None:
+        self._copy, self._text, self._first = copy, text, first
+        self._exact: list[int] = []
+        """Where the copy's key has all of the text's."""
+        at = 0
+        while text.key and (at := copy.key.find(text.key, at)) >= 0:
+            self._exact.append(at)
+            at += len(text.key)
+
+    def place(self, first: int, last: int) -> Offsets | None:
+        start, end = self._copy.edges[first], self._copy.edges[last]
+        if at := bisect_right(self._exact, start):
+            base = self._exact[at - 1]
+            if place := self._text.between(start - base, end - base):
+                return place
+        a, b = self._pairs.get(first), self._pairs.get(last - 1)
+        if a is None or b is None:
+            return None
+        is_close = abs(b - a - (last - 1 - first)) <= _DROPPED_WORDS
+        return (self._text.offsets[a][0], self._text.offsets[b][1]) if is_close else None
+
+    def expected(self, word: int) -> int:
+        """About where in the text this word of the copy would start."""
+        at = bisect_left(self._paired, word)
+        return self._text.offsets[self._pairs[self._paired[at - 1]]][1] if at else 0
+
+    @cached_property
+    def _paired(self) -> list[int]:
+        return list(self._pairs)
+
+    @cached_property
+    def _pairs(self) -> dict[int, int]:
+        from rapidfuzz.distance import Levenshtein
+
+        size = len(self._text.folded)
+        skip = max(self._first - size, 0)
+        for base in self._exact:  # an answer may first repeat its input unmarked
+            end = bisect_left(self._copy.edges, base + len(self._text.key))
+            skip = max(skip, end) if end <= self._first else skip
+        own = self._copy.folded[skip : self._first + 2 * size + 20]
+        blocks = Levenshtein.opcodes(own, self._text.folded).as_matching_blocks()
+        return {skip + each.a + at: each.b + at for each in blocks for at in range(each.size)}

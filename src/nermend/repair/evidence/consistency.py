@@ -5,16 +5,22 @@ from itertools import islice
 
 import numpy as np
 
-from nermend.core.strings import MAX_NAME_TOKENS
+from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.span_model import VIEWS
-from nermend.extraction.tokens import CAPITAL, LOWER, SINGLE, PhraseIndex
+from nermend.extraction.token_table import CAPITAL, LOWER, SINGLE, PhraseIndex
 from nermend.learning.arrays import Ints, Keys, Mask
-from nermend.learning.features import Features, Kind
-from nermend.learning.keys import KeyIndex, hash_word, hash_words, scoped, sums_by_key
-from nermend.repair.context import Context
+from nermend.learning.features import (
+    FeatureKind,
+    Features,
+    KeyIndex,
+    hash_word,
+    hash_words,
+    scoped,
+    sums_by_key,
+)
+from nermend.repair.context import CandidateTable, Context
 from nermend.repair.evidence.base import Edit, Evidence, Proposals
-from nermend.repair.evidence.coreference import lines, other_mentions, place
-from nermend.repair.table import Candidates
+from nermend.repair.evidence.coreference import cite_other_mentions, format_lines, scope_of
 
 _CONTEXT = list(VIEWS).index("context")
 _REACHES = hash_words(("document", "cluster", "window"))
@@ -22,7 +28,7 @@ _MIXED = np.uint64(hash_word("mixed"))
 _MOST_SHOWN = 4
 
 
-class Consistency(Evidence):
+class ConsistencyEvidence(Evidence):
     name, stage = "consistency", "coreference"
 
     def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
@@ -45,7 +51,7 @@ class Consistency(Evidence):
         ].nonzero()
         yield Proposals(starts[at], ends[at], labels)
 
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+    def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         context, text = table.context, table.context.text
 
         def keys(strings: Keys, starts: Ints) -> Keys:
@@ -69,7 +75,7 @@ class Consistency(Evidence):
         plain = sums_by_key(keys(strings, starts), amounts, wanted)
 
         # What the tagger and the context say of an occurrence is found among the candidates.
-        used = np.flatnonzero(table.ends - table.starts <= MAX_NAME_TOKENS)
+        used = np.flatnonzero(table.ends - table.starts <= MAX_PHRASE_TOKENS)
         given, types = (
             keys(table.strings[used], table.starts[used]),
             context.keys[table.labels[used]],
@@ -92,7 +98,9 @@ class Consistency(Evidence):
         shares = {"tagged": tagged, "tagged otherwise": at_all - tagged}
         names = "{reach} {name}|{reach} {name} {known}"
         features.add(names + "|{reach} {name} script {script}", shares, rows=at, reach=reaches)
-        features.add(names, {"context": by_context}, rows=at, kind=Kind.LEARNT, reach=reaches)
+        features.add(
+            names, {"context": by_context}, rows=at, kind=FeatureKind.LEARNT, reach=reaches
+        )
         shares = {"free": free, "lower": lower, "capital": capital, "untagged": untagged_share}
         names = "{reach} {name} {lower}|{reach} {name} {lower} {known}"
         names += "|{reach} {name} {side} {script}*0.5"
@@ -103,19 +111,19 @@ class Consistency(Evidence):
     def explain(self, edit: Edit) -> Iterator[str]:
         context = edit.table.context
         for new in edit.added:
-            yield from islice(other_mentions(edit, new), 2)
+            yield from islice(cite_other_mentions(edit, new), 2)
         for old in () if edit.added else edit.removed:
-            starts, keys = context.cached(_untagged)
+            starts, keys = context.cached(_untagged_uses)
             document = context.text.document_of[old.number : old.number + 1]
             key = scoped(edit.table.strings[old.row : old.row + 1], document)
             low, high = keys.searchsorted(key)[0], keys.searchsorted(key, "right")[0]
             if found := starts[low:high][:_MOST_SHOWN].tolist():
-                where = place("near", context.text.documents[document[0]].is_run)
+                where = scope_of("near", context.text.documents[document[0]].is_run)
                 numbers = list(map(context.text.line_of, found))
-                yield f"{old.quote} is left untagged {where}{lines(numbers)}"
+                yield f"{old.quote} is left untagged {where}{format_lines(numbers)}"
 
 
-def _untagged(context: Context) -> tuple[Ints, Keys]:
+def _untagged_uses(context: Context) -> tuple[Ints, Keys]:
     """Where the tagger's strings stand outside its entities, by their keys in their documents."""
     text, own = context.text, context.own
     starts, ends, keys = PhraseIndex.of(text, own.starts, own.ends).find(text)

@@ -12,18 +12,17 @@ from itertools import islice
 import numpy as np
 
 from nermend.core.display import stretch
-from nermend.core.strings import folded
-from nermend.core.text import Tokens
+from nermend.core.documents import Tokens
+from nermend.core.phrases import fold_case
 from nermend.extraction import coreference
-from nermend.extraction.coreference import Links, Rule
-from nermend.extraction.name_links import name_links
-from nermend.extraction.names import NameParser
-from nermend.extraction.resolver import Link
+from nermend.extraction.coreference import Links, NominalLink, Rule, name_links
+from nermend.extraction.name_parser import NameParser
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, ranges
-from nermend.learning.features import Features, Kind
-from nermend.learning.keys import (
+from nermend.learning.features import (
     BASE,
+    FeatureKind,
+    Features,
     KeyIndex,
     hash_text,
     hash_word,
@@ -31,10 +30,15 @@ from nermend.learning.keys import (
     scoped,
     sums_by_key,
 )
-from nermend.repair.context import Context, one_word
+from nermend.repair.context import (
+    CandidateSpan,
+    CandidateTable,
+    Context,
+    escape_label,
+    find_for_each,
+    sentence_nominals,
+)
 from nermend.repair.evidence.base import CEILING, Edit, Evidence
-from nermend.repair.evidence.slots import found_for, nominals
-from nermend.repair.table import Candidates, Mention
 
 _FAINT = 0.02
 """A mention less probable than this has no vote."""
@@ -60,12 +64,12 @@ _FORMS = {
 }
 
 
-class Coreference(Evidence):
+class CoreferenceEvidence(Evidence):
     name, stage = "coreference", "coreference"
 
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+    def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         opinions = np.maximum(rows.chances[:, -1], -CEILING) / 2
-        features.add("document|document {known}", opinions, kind=Kind.LEARNT)
+        features.add("document|document {known}", opinions, kind=FeatureKind.LEARNT)
         features.add("how {how} {known} {long}")
         names = _describe_votes(rows, table, features)
         if rows.context.resources.extractors:
@@ -82,23 +86,23 @@ class Coreference(Evidence):
     def explain(self, edit: Edit) -> Iterator[str]:
         context = edit.table.context
         for new in edit.added:
-            yield from islice(other_mentions(edit, new), 2)
+            yield from islice(cite_other_mentions(edit, new), 2)
         for new in edit.added:
             for link in _nominal_links(context, new):
                 if link.role is role_of(new.label) and link.probability >= 0.5:
                     sentence = context.text.sentences[new.number + link.sentence]
                     how = "stands beside" if link.kind == "apposition" else "may be meant later by"
                     noun = stretch(sentence, link.start, link.end)
-                    where = lines([sentence.line_of(link.start)])
+                    where = format_lines([sentence.line_of(link.start)])
                     yield f"{new.quote} {how} “{noun}”{where}, a noun of the kind {link.role}"
 
 
 def _linker(context: Context) -> Callable[[Tokens], Links]:
     extractors = context.resources.extractors
-    return extractors.resolver.name_links if extractors else coreference.links
+    return extractors.resolver.name_links if extractors else coreference.rule_links
 
 
-def _packed(links: Links) -> bytes:
+def _pack_links(links: Links) -> bytes:
     """For each link, the keys by which it is offered and sought, and its rule and length."""
     numbers: list[int] = []
     for (offered, key), (sought, _) in zip(*links, strict=True):
@@ -108,7 +112,7 @@ def _packed(links: Links) -> bytes:
     return struct.pack(f"{len(numbers)}Q", *numbers)
 
 
-def _links(table: Candidates, rows: Ints) -> tuple[Ints, Keys]:
+def _link_columns(table: CandidateTable, rows: Ints) -> tuple[Ints, Keys]:
     """Whose each link of some candidates is, and (3, links) as ``_packed`` has them."""
     text, starts, ends = table.context.text, table.starts[rows], table.ends[rows]
     _, firsts, strings = np.unique(text.spellings(starts, ends), True, True)
@@ -137,13 +141,13 @@ def _links(table: Candidates, rows: Ints) -> tuple[Ints, Keys]:
 
 @lru_cache(maxsize=2**16)
 def _packed_links(parser: NameParser | None, words: Tokens) -> bytes:
-    return _packed(name_links(parser, words) if parser else coreference.links(words))
+    return _pack_links(name_links(parser, words) if parser else coreference.rule_links(words))
 
 
-def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> Floats:
+def _describe_votes(rows: CandidateTable, table: CandidateTable, features: Features) -> Floats:
     """Returns how many entities of its own type each candidate is expected to corefer with."""
     context = table.context
-    owners, (offered, sought, kinds) = _links(
+    owners, (offered, sought, kinds) = _link_columns(
         table, np.flatnonzero(table.open | (table.beliefs >= _FAINT))
     )
     votes, asks = table.beliefs[owners] >= _FAINT, table.open[owners]
@@ -179,7 +183,7 @@ def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> 
     stem = "{reach} {rule} {phrase} {name} "
     names = f"{stem}|{stem}{{known}}|{stem}type {{label}}*0.5|{stem}script {{script}}*0.5"
     shares = {"for": agreeing / (every + 0.5), "against": other / (every + 0.5)}
-    features.add(names, shares, rows=askers[at], kind=Kind.DELEXICALISED, **fields)
+    features.add(names, shares, rows=askers[at], kind=FeatureKind.DELEXICALISED, **fields)
     counts = {
         "for": np.log1p(agreeing) * (rule < _SLOT),
         "against": np.log1p(other) * (rule < _SLOT),
@@ -188,7 +192,7 @@ def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> 
         "{reach} {rule} {phrase} count {name}",
         counts,
         rows=askers[at],
-        kind=Kind.DELEXICALISED,
+        kind=FeatureKind.DELEXICALISED,
         **fields,
     )
 
@@ -204,11 +208,11 @@ def _describe_votes(rows: Candidates, table: Candidates, features: Features) -> 
     return by_row(mentions * np.array([*chances, 0.0, 0.0])[rules])
 
 
-def _nominal_links(context: Context, mention: Mention) -> list[Link]:
+def _nominal_links(context: Context, mention: CandidateSpan) -> list[NominalLink]:
     """Their sentences count from the mention's own."""
     if not (extractors := context.resources.extractors):
         return []
-    text, found, first = context.text, context.cached(nominals), mention.number
+    text, found, first = context.text, context.cached(sentence_nominals), mention.number
     near = range(first, min(first + 3, context.cached(_document_ends)[first]))
     texts, nouns = [text.sentences[at].tokens for at in near], [found[at] for at in near]
     return extractors.resolver.nominal_links(texts, nouns, 0, mention.start, mention.end)
@@ -219,12 +223,14 @@ def _document_ends(context: Context) -> list[int]:
     return list(documents.searchsorted(documents, "right").tolist())
 
 
-def _describe_nominals(rows: Candidates, features: Features) -> dict[str, Floats]:
+def _describe_nominals(rows: CandidateTable, features: Features) -> dict[str, Floats]:
     """Returns how many nominals of each kind and of its own role each candidate is linked to."""
     found, counts = [], {kind: np.zeros(len(rows)) for kind in ("apposition", "nominal")}
-    for each, (kind, role, chance, *_) in found_for(rows, partial(_nominal_links, rows.context)):
+    for each, (kind, role, chance, *_) in find_for_each(
+        rows, partial(_nominal_links, rows.context)
+    ):
         agrees = role_of(each.label) is role
-        found.append((each.row, f"{kind} {role} {one_word(each.label)}", chance))
+        found.append((each.row, f"{kind} {role} {escape_label(each.label)}", chance))
         found.append((each.row, f"{kind} agrees {agrees}", chance))
         if agrees:
             counts[kind][each.row] += chance
@@ -232,7 +238,7 @@ def _describe_nominals(rows: Candidates, features: Features) -> dict[str, Floats
     return counts
 
 
-def other_mentions(edit: Edit, new: Mention) -> Iterator[str]:
+def cite_other_mentions(edit: Edit, new: CandidateSpan) -> Iterator[str]:
     """Only "proposed": the user's options may hold the other change back."""
     context, find = edit.table.context, _linker(edit.table.context)
     if not (index := context.cached(_empty_index)):
@@ -243,9 +249,11 @@ def other_mentions(edit: Edit, new: Mention) -> Iterator[str]:
             )
             for link in find(each.words).offered:
                 index["near", is_own, document, link, each.label].append(each)
-            index["far", is_own, window, (Rule.SAME, folded(each.words)), each.label].append(each)
+            index["far", is_own, window, (Rule.SAME, fold_case(each.words)), each.label].append(
+                each
+            )
     document, _, window = context.output.scopes[:, new.number]
-    same, is_run = (Rule.SAME, folded(new.words)), context.text.documents[document].is_run
+    same, is_run = (Rule.SAME, fold_case(new.words)), context.text.documents[document].is_run
     for where, is_own, scope in (
         ("near", True, document),
         ("near", False, document),
@@ -253,7 +261,7 @@ def other_mentions(edit: Edit, new: Mention) -> Iterator[str]:
     ):
         if where == "far" and ("near", True, document, same, new.label) in index:
             return  # the window's mentions would repeat the document's
-        said = f"{'tagged' if is_own else 'also proposed as'} {new.label} {place(where, is_run)}"
+        said = f"{'tagged' if is_own else 'also proposed as'} {new.label} {scope_of(where, is_run)}"
         for rule, key in find(new.words).sought:
             found = index.get((where, is_own, scope, (rule, key), new.label), [])
             apart = (
@@ -264,22 +272,22 @@ def other_mentions(edit: Edit, new: Mention) -> Iterator[str]:
             others = list(islice(apart, _MOST_LINES + 1))
             numbers = [other.sentence.line_of(other.start) for other in others]
             if others and rule == Rule.SAME:
-                yield f"{new.quote} is {said}{lines(numbers)}"
+                yield f"{new.quote} is {said}{format_lines(numbers)}"
             elif others and rule in _FORMS and len("".join(key)) > 1:
-                yield f"{_FORMS[Rule(rule)]} {others[0].quote} is {said}{lines(numbers[:1])}"
+                yield f"{_FORMS[Rule(rule)]} {others[0].quote} is {said}{format_lines(numbers[:1])}"
 
 
-def _empty_index(context: Context) -> dict[tuple[object, ...], list[Mention]]:
+def _empty_index(context: Context) -> dict[tuple[object, ...], list[CandidateSpan]]:
     return defaultdict(list)
 
 
-def place(where: str, is_run: bool) -> str:
+def scope_of(where: str, is_run: bool) -> str:
     if where == "near":
         return "nearby" if is_run else "in this document"
     return "further off" if is_run else "in another document"
 
 
-def lines(numbers: Sequence[int | None]) -> str:
+def format_lines(numbers: Sequence[int | None]) -> str:
     shown = numbers[:_MOST_LINES]
     if None in shown:
         return ""

@@ -16,37 +16,36 @@ import numpy as np
 from scipy.special import logit
 
 from nermend.core import Document, Progress, Sentence, sentences_of
+from nermend.core.documents import regroup
 from nermend.core.outputs import StrPath
-from nermend.core.text import regrouped
-from nermend.formats.schemes import Scheme
+from nermend.formats.tags import Scheme
 from nermend.languages import Language
 from nermend.learning.arrays import Floats, ranges
 from nermend.learning.crf import Posterior, posterior
-from nermend.learning.features import Kind
-from nermend.learning.store import Files
-from nermend.repair.context import Context, Output
-from nermend.repair.evidence.wordwise import Wordwise
-from nermend.repair.folds import Fold, Training
-from nermend.repair.table import Candidates
+from nermend.learning.features import FeatureKind
+from nermend.learning.storage import Files
+from nermend.repair.context import CandidateTable, Context, TaggerOutput
+from nermend.repair.evidence.base import TokenLevelEvidence
+from nermend.repair.folds import Fold, TrainingFolds
 from nermend.taggers.systems import load_system
-from nermend.taggers.tagset import Labelling
+from nermend.taggers.tagset import TagEncoding
 
 if TYPE_CHECKING:
-    from nermend.taggers.huggingface.system import Transformer
+    from nermend.taggers.huggingface import Transformer
 
 _TRUST = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder(Wordwise):
-    name, prefix, kind, manner = "encoder", "encoder", Kind.OPINION, "judged by the encoder"
+class EncoderEvidence(TokenLevelEvidence):
+    name, prefix, kind, manner = "encoder", "encoder", FeatureKind.OPINION, "judged by the encoder"
 
     tagger: Transformer
-    held_out: Mapping[Output, Floats] = field(default_factory=dict)
+    held_out: Mapping[TaggerOutput, Floats] = field(default_factory=dict)
     """In fitting, the (words, tags) scores of each fold."""
 
     @classmethod
-    def suits(cls, training: Training) -> bool:
+    def suits(cls, training: TrainingFolds) -> bool:
         """Only ``tuned`` makes one."""
         return False
 
@@ -54,13 +53,13 @@ class Encoder(Wordwise):
     def tuned(
         cls,
         source: StrPath,
-        training: Training,
+        training: TrainingFolds,
         train: Sequence[Document],
         language: Language,
         seed: int,
         progress: Progress,
     ) -> Self:
-        from nermend.taggers.huggingface.cross_tuning import cross_tune
+        from nermend.taggers.neural.fine_tuning import cross_tune
 
         folds = training.every
         texts, types = [fold.documents for fold in folds], tuple(folds[0].labels)
@@ -78,13 +77,13 @@ class Encoder(Wordwise):
     def restore(cls, stored: Mapping[str, Any], folder: Path) -> Self:
         return cls(cast("Transformer", load_system(folder)))
 
-    def offset(self, table: Candidates) -> Floats:
+    def offset(self, table: CandidateTable) -> Floats:
         """The built-in weights know no encoder, so this is its prior."""
         chances = self._chances(table.context, table.entities)[0]
         return np.asarray(_TRUST * logit(chances).clip(-5, 5))
 
-    def scores(self, output: Output) -> Floats:
-        from nermend.taggers.huggingface.passages import passages_of, tokens_of
+    def scores(self, output: TaggerOutput) -> Floats:
+        from nermend.taggers.huggingface import passages_of, tokens_of
 
         if output in self.held_out:
             return self.held_out[output]
@@ -92,9 +91,9 @@ class Encoder(Wordwise):
         return np.concatenate(self.tagger.model_tagger.rough_scores([*map(tokens_of, passages)]))
 
     def read(self, context: Context) -> Posterior:
-        from nermend.taggers.huggingface.labels import side_reader, side_sums
+        from nermend.taggers.tagset import side_matrix, side_sums
 
-        text, reader = context.text, side_reader(_labelling(context.resources.labels))
+        text, reader = context.text, side_matrix(_labelling(context.resources.labels))
         sums, (owners, steps) = np.zeros((text.size, reader.shape[1])), ranges(text.lengths)
         if len(owners):
             sums[text.starts[owners] + steps] = side_sums(self.scores(context.output), reader)
@@ -102,20 +101,20 @@ class Encoder(Wordwise):
 
     def alone(self, fold: Fold) -> tuple[Document, ...]:
         """Its own held-out tagging."""
-        from nermend.taggers.huggingface.passages import by_sentence
+        from nermend.taggers.huggingface import split_by_sentence
 
         filled = [each for each in sentences_of(fold.documents) if each.tokens]
-        scores = by_sentence([filled], [self.held_out[fold.output]])
+        scores = split_by_sentence([filled], [self.held_out[fold.output]])
         best = iter(_labelling(fold.labels).tag_set.candidates(scores, 1))
         tagged = (
             Sentence(each.tokens, next(best)[0].spans) if each.tokens else each
             for each in sentences_of(fold.documents)
         )
-        return regrouped(tagged, fold.documents)
+        return regroup(tagged, fold.documents)
 
     def finished(self) -> Self:
         return replace(self, held_out={})
 
 
-def _labelling(labels: Sequence[str]) -> Labelling:
-    return Labelling(tuple(labels), Scheme.BIOES)
+def _labelling(labels: Sequence[str]) -> TagEncoding:
+    return TagEncoding(tuple(labels), Scheme.BIOES)

@@ -1,4 +1,4 @@
-"""The user's lists of names, and the names of background text, as second opinions."""
+"""The user's gazetteers, and the entities of background text, as auxiliary predictions."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -8,17 +8,20 @@ from functools import cached_property
 
 from nermend.core import Candidate, Document, Sentence, Span, sentences_of
 from nermend.core.display import counted
+from nermend.core.documents import AuxiliaryTags, Tokens, regroup
 from nermend.core.errors import quoted
-from nermend.core.strings import MAX_NAME_TOKENS, StringFinder, folded, squeezed
-from nermend.core.text import Opinion, Tokens, regrouped
-from nermend.repair.evidence.auxiliary import BACKGROUND, LIST
+from nermend.core.phrases import MAX_PHRASE_TOKENS, PhraseMatcher, fold_case, squeeze
+
+# Stored repairers hold these by name.
+MEMBER, LIST = "tagger ", "list "
+BACKGROUND = "background"
 
 _MOSTLY = 0.6
 _MOST_NOTED = 6
 
 
 @dataclass(frozen=True)
-class NameList:
+class Gazetteer:
     source: str
     label: str
     keys: list[str]
@@ -34,7 +37,7 @@ class NameList:
         while start < len(words):
             key, stop = "", 0
             if words[start][:3] in self._openings:
-                for end, word in enumerate(words[start : start + MAX_NAME_TOKENS], start + 1):
+                for end, word in enumerate(words[start : start + MAX_PHRASE_TOKENS], start + 1):
                     at = bisect_left(self.keys, key := key + word)
                     if at == len(self.keys) or not self.keys[at].startswith(key):
                         break
@@ -44,34 +47,34 @@ class NameList:
             start = stop or start + 1
 
 
-def gazetteer_lists(gazetteer: Mapping[str, Iterable[str]]) -> list[NameList]:
+def build_gazetteers(gazetteer: Mapping[str, Iterable[str]]) -> list[Gazetteer]:
     """``gazetteer`` has the names of each kind. Repair learns what a kind means for its types."""
-    return [_listed(LIST + kind, kind, names) for kind, names in gazetteer.items()]
+    return [_build_gazetteer(LIST + kind, kind, names) for kind, names in gazetteer.items()]
 
 
-def background_lists(tagged: Sequence[Document]) -> list[NameList]:
+def background_gazetteers(tagged: Sequence[Document]) -> list[Gazetteer]:
     """The strings to which a tagger mostly gave one type."""
     uses, by_type = defaultdict[Tokens, Counter[str]](Counter), dict[str, list[str]]()
     for sentence in sentences_of(tagged):
         for span in sentence.spans:
-            uses[folded(sentence.words(span))][span.label] += 1
-    finder = StringFinder(uses)
+            uses[fold_case(sentence.words(span))][span.label] += 1
+    finder = PhraseMatcher(uses)
     for sentence in sentences_of(tagged):
-        lower, cover = folded(sentence.tokens), sentence.cover()
+        lower, cover = fold_case(sentence.tokens), sentence.cover()
         for start, end in finder.find(lower):
             uses[lower[start:end]][""] += not any(cover[start:end])
     for words, counts in uses.items():
         ((label, count),) = counts.most_common(1)
         if label and count >= _MOSTLY * counts.total():
             by_type.setdefault(label, []).append("".join(words))
-    return [_listed(BACKGROUND, label, by_type[label]) for label in sorted(by_type)]
+    return [_build_gazetteer(BACKGROUND, label, by_type[label]) for label in sorted(by_type)]
 
 
-def match_notes(documents: Sequence[Document], lists: Sequence[NameList]) -> tuple[str, ...]:
+def match_notes(documents: Sequence[Document], lists: Sequence[Gazetteer]) -> tuple[str, ...]:
     """How each kind of the user's was read, which shows a list that is misread or of no use."""
     if not lists:
         return ()
-    sentences = (_matched(each, lists) for each in sentences_of(documents))
+    sentences = (_match_sentence(each, lists) for each in sentences_of(documents))
     found = Counter(opinion.source for each in sentences for opinion in each.opinions)
     kinds = [
         f"{quoted(each.label)} has {counted(len(each.keys), 'name')} and "
@@ -83,20 +86,20 @@ def match_notes(documents: Sequence[Document], lists: Sequence[NameList]) -> tup
     return (f"In your lists, {'; '.join(kinds + more)}.{unused}",)
 
 
-def with_matches(documents: Sequence[Document], lists: Sequence[NameList]) -> Sequence[Document]:
+def add_matches(documents: Sequence[Document], lists: Sequence[Gazetteer]) -> Sequence[Document]:
     if not lists:
         return documents
-    return regrouped((_matched(each, lists) for each in sentences_of(documents)), documents)
+    return regroup((_match_sentence(each, lists) for each in sentences_of(documents)), documents)
 
 
-def _listed(source: str, label: str, names: Iterable[str]) -> NameList:
-    return NameList(source, label, sorted(set(map(squeezed, names)) - {""}))
+def _build_gazetteer(source: str, label: str, names: Iterable[str]) -> Gazetteer:
+    return Gazetteer(source, label, sorted(set(map(squeeze, names)) - {""}))
 
 
-def _matched(sentence: Sentence, lists: Sequence[NameList]) -> Sentence:
-    words = list(map(squeezed, sentence.tokens))
+def _match_sentence(sentence: Sentence, lists: Sequence[Gazetteer]) -> Sentence:
+    words = list(map(squeeze, sentence.tokens))
     matches = (
-        Opinion(each.source, start, end, (Candidate((Span(start, end, each.label),), 0.0),))
+        AuxiliaryTags(each.source, start, end, (Candidate((Span(start, end, each.label),), 0.0),))
         for each in lists
         for start, end in each.find(words)
     )

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from nermend.learning.arrays import Ints, Mask
-from nermend.learning.features import Features, Kind
-from nermend.learning.keys import hash_texts, hash_words
-from nermend.repair.context import Context
-from nermend.repair.evidence.base import Edit, Evidence, Proposals, majority
-from nermend.repair.table import Candidates, Mention
+from nermend.learning.features import FeatureKind, Features, hash_texts, hash_words
+from nermend.repair.context import CandidateSpan, CandidateTable, Context
+from nermend.repair.evidence.base import Edit, Evidence, Proposals, format_majority
 
 _SURE = 0.75
 """The share of a string's occurrences, and half of one more, that settles its type."""
@@ -18,7 +16,7 @@ _PLACES = {"last": "end in", "first": "start with", "before": "follow", "after":
 _NO_LABEL = -1
 
 
-class Record(Evidence):
+class LexiconEvidence(Evidence):
     name = "lexicon"
 
     def judge(self, context: Context) -> tuple[Mask, bool]:
@@ -30,7 +28,7 @@ class Record(Evidence):
         starts, ends, _ = context.resources.lexicon.finder.find(context.text)
         yield Proposals(starts, ends)
 
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+    def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         if not len(known := np.flatnonzero(rows.known)):
             return
         lexicon = rows.context.resources.lexicon
@@ -46,27 +44,34 @@ class Record(Evidence):
             "other": np.log1p(total - same - plain),
             "plain": np.log1p(plain),
         }
-        features.add("{table} {name}", amounts, rows=at, kind=Kind.LEARNT, table=tables)
+        features.add("{table} {name}", amounts, rows=at, kind=FeatureKind.LEARNT, table=tables)
         names = "{table} share|{table} share {how}"
-        features.add(names, same / (total + 0.5), rows=at, kind=Kind.LEARNT, table=tables)
+        features.add(names, same / (total + 0.5), rows=at, kind=FeatureKind.LEARNT, table=tables)
         names = "{table} {side} {some} {every} {long}"
         features.add(
-            names, rows=at, kind=Kind.LEARNT, table=tables, some=same > 0, every=same == total
+            names,
+            rows=at,
+            kind=FeatureKind.LEARNT,
+            table=tables,
+            some=same > 0,
+            every=same == total,
         )
 
     def explain(self, edit: Edit) -> Iterator[str]:
         context = edit.table.context
         for each in edit.added:
             label = context.labels.index(each.label)
-            if share := _share(context, "written", " ".join(each.words), label):
+            if share := _look_up_majority(context, "written", " ".join(each.words), label):
                 yield f"in the labelled text, {each.quote} on its own is {each.label} {share} times"
-            elif share := _share(context, "caseless", " ".join(each.words).casefold(), label):
+            elif share := _look_up_majority(
+                context, "caseless", " ".join(each.words).casefold(), label
+            ):
                 subject = f"{each.quote} on its own, in any case,"
                 yield f"in the labelled text, {subject} is {each.label} {share} times"
         for each in edit.reshaped:
-            yield from _against(edit, each)
+            yield from _explain_removal(edit, each)
         for each in edit.added:
-            yield from _neighbours(context, each)
+            yield from _explain_neighbours(context, each)
 
 
 def _own_counts(counts: np.ndarray, labels: Ints) -> Ints:
@@ -75,33 +80,35 @@ def _own_counts(counts: np.ndarray, labels: Ints) -> Ints:
     return np.asarray(counts[np.arange(len(labels)), labels * is_counted] * is_counted)
 
 
-def _share(context: Context, table: str, text: str, label: int, least: int = 1) -> str | None:
+def _look_up_majority(
+    context: Context, table: str, text: str, label: int, least: int = 1
+) -> str | None:
     (counts,) = context.resources.lexicon.look_up(table, hash_texts([text])).tolist()
-    return majority(counts, label) if max(counts) >= least else None
+    return format_majority(counts, label) if max(counts) >= least else None
 
 
-def _against(edit: Edit, old: Mention) -> Iterator[str]:
+def _explain_removal(edit: Edit, old: CandidateSpan) -> Iterator[str]:
     """That the entity, or the words which leave it, are usually no entity at all."""
     context = edit.table.context
-    if share := _share(context, "written", " ".join(old.words), _NO_LABEL):
+    if share := _look_up_majority(context, "written", " ".join(old.words), _NO_LABEL):
         yield f"in the labelled text, {old.quote} on its own is no name {share} times"
         return
     for at in (old.start, old.end - 1):
         if not any(each.start <= at < each.end for each in edit.added):
             for word in (old.sentence.tokens[at], old.sentence.tokens[at].lower()):
-                if share := _share(context, "word", word, _NO_LABEL):
+                if share := _look_up_majority(context, "word", word, _NO_LABEL):
                     yield f"in the labelled text, “{word}” is outside any name {share} times"
                     break
 
 
-def _neighbours(context: Context, new: Mention) -> Iterator[str]:
+def _explain_neighbours(context: Context, new: CandidateSpan) -> Iterator[str]:
     tokens, label = new.sentence.tokens, context.labels.index(new.label)
     places = {"before": new.start - 1, "after": new.end}
     if new.end - new.start > 1:
         places = {"last": new.end - 1, "first": new.start} | places
     for place, at in places.items():
         if 0 <= at < len(tokens) and (
-            share := _share(context, place, tokens[at].casefold(), label, 2)
+            share := _look_up_majority(context, place, tokens[at].casefold(), label, 2)
         ):
             those = f"names that {_PLACES[place]} “{tokens[at]}”"
             yield f"in the labelled text, {share} {those} are {new.label}"

@@ -9,14 +9,12 @@ import numpy as np
 from scipy.special import logit
 
 from nermend.core import Candidate
-from nermend.core.strings import MAX_NAME_TOKENS
-from nermend.extraction.extents import Entities
-from nermend.learning.arrays import Floats, Ints, Keys, Mask, numbered
-from nermend.learning.features import Features
-from nermend.learning.keys import KeyIndex, hash_words, scoped, sums_by_key
-from nermend.repair.context import Context, Output, one_word
+from nermend.core.phrases import MAX_PHRASE_TOKENS
+from nermend.extraction.token_table import EntityColumns
+from nermend.learning.arrays import Floats, Ints, Keys, Mask, number_values
+from nermend.learning.features import Features, KeyIndex, hash_words, scoped, sums_by_key
+from nermend.repair.context import CandidateTable, Context, TaggerOutput, escape_label
 from nermend.repair.evidence.base import Edit, Evidence, Proposals
-from nermend.repair.table import Candidates
 
 FAR = 12.0
 """A candidate this far behind the first is as good as absent."""
@@ -28,10 +26,10 @@ _BANDS = np.array([0, 1, 2, 4, 8])
 _TEMPERATURE = 3.0
 """Taggers are too sure of themselves, so their chances are also read flattened by this much."""
 
-Name = tuple[int, int, str]
+SpanKey = tuple[int, int, str]
 
 
-class Standing(NamedTuple):
+class EntityStats(NamedTuple):
     rank: int
     """Of the first candidate that has the name, from 0; -1 if none does."""
     lead: float
@@ -42,68 +40,71 @@ class Standing(NamedTuple):
     flat_chance: float
 
 
-class Listing:
+class NBestStats:
     """Scores count only against each other, so a list need not hold true probabilities."""
 
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self.size = len(candidates)
         gaps: list[float] = []
-        ranks: dict[Name, list[int]] = defaultdict(list)
+        ranks: dict[SpanKey, list[int]] = defaultdict(list)
         for rank, (spans, score) in enumerate(candidates):
             if candidates[0].score - score >= FAR:
                 break
             gaps.append(candidates[0].score - score)
             for span in spans:
                 ranks[span.start, span.end, span.label].append(rank)
-        sharp, flat = _shares(gaps, 1.0), _shares(gaps, _TEMPERATURE)
+        sharp, flat = _softmax(gaps, 1.0), _softmax(gaps, _TEMPERATURE)
         count = len(gaps)
         gaps.append(gaps[-1] if count == self.size > 1 else FAR)  # whatever is not listed
         self.margin = gaps[1]
-        self.absent = Standing(-1, -gaps[-1], 0.0, 0.0, 0.0)
-        self.names: dict[Name, Standing] = {}
+        self.absent = EntityStats(-1, -gaps[-1], 0.0, 0.0, 0.0)
+        self.names: dict[SpanKey, EntityStats] = {}
         for name, held in ranks.items():
             if held[0]:
                 lead = -gaps[held[0]]
             else:
                 lead = gaps[next((at for at, rank in enumerate(held) if at != rank), len(held))]
             chances = sum([sharp[rank] for rank in held]), sum([flat[rank] for rank in held])
-            self.names[name] = Standing(held[0], lead, len(held) / count, *chances)
+            self.names[name] = EntityStats(held[0], lead, len(held) / count, *chances)
 
 
-class Listed(NamedTuple):
+class NBestEntities(NamedTuple):
     """Every entity that an output's lists have."""
 
-    entities: Entities
+    entities: EntityColumns
     types: list[str]
     """What their labels count in."""
     standings: Floats
-    """(the fields of a ``Standing``, entities)."""
+    """(the fields of a ``EntityStats``, entities)."""
     sentences: Floats
     """(2, sentences): the margin, and the lead of an entity that is absent; NaN with no list."""
 
 
-def listed(output: Output) -> Listed:
+def nbest_entities(output: TaggerOutput) -> NBestEntities:
     text, rows, labels = output.text, list[tuple[float, ...]](), list[str]()
     sentences = np.full((2, len(text.sentences)), np.nan)
     for number, sentence in enumerate(text.sentences if output.list_size else ()):
         if sentence.candidates:
-            listing, first = Listing(sentence.candidates[: output.list_size]), text.starts[number]
+            listing, first = (
+                NBestStats(sentence.candidates[: output.list_size]),
+                text.starts[number],
+            )
             sentences[:, number] = listing.margin, listing.absent.lead
             for (start, end, label), standing in listing.names.items():
                 rows.append((first + start, first + end, *standing))
                 labels.append(label)
-    columns, (numbers, types) = np.array(rows).reshape(-1, 7).T, numbered(labels)
+    columns, (numbers, types) = np.array(rows).reshape(-1, 7).T, number_values(labels)
     starts, ends = columns[:2].astype(np.intp)
-    return Listed(Entities(starts, ends, numbers), types, columns[2:], sentences)
+    return NBestEntities(EntityColumns(starts, ends, numbers), types, columns[2:], sentences)
 
 
-def entity_odds(output: Output) -> Floats:
+def entity_odds(output: TaggerOutput) -> Floats:
     """The log-odds of each entity's own score; NaN where it has none."""
     scores = np.array([span.score for span in output.spans], dtype=float)
     return np.asarray(logit(scores.clip(1e-4, 1 - 1e-4)))
 
 
-class Scores(Evidence):
+class NBestEvidence(Evidence):
     """The paper's HMMMargin and Voting, and their kin."""
 
     name = "scores"
@@ -112,17 +113,17 @@ class Scores(Evidence):
         leads = context.output.cached(entity_odds)[context.numbers >= 0]
         if not context.output.list_size:
             return False, leads < _DOUBTED
-        leads = _standings(context, context.own)[1]
+        leads = _look_up_stats(context, context.own)[1]
         return leads >= _SURE, leads < _DOUBTED
 
     def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
         if context.output.list_size:
-            (starts, ends, labels), types, standings, _ = context.output.cached(listed)
-            near = (standings[1] > -NEAR) & (ends - starts <= MAX_NAME_TOKENS)
+            (starts, ends, labels), types, standings, _ = context.output.cached(nbest_entities)
+            near = (standings[1] > -NEAR) & (ends - starts <= MAX_PHRASE_TOKENS)
             labels = np.maximum(-1, context.numbered(types))[labels]
             yield Proposals(starts[near], ends[near], labels[near], standings[1, near])
 
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+    def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         output = rows.context.output
         if output.list_size:
             _describe_lists(rows, features)
@@ -159,7 +160,7 @@ def _keys(context: Context, starts: Ints, ends: Ints, labels: Ints) -> Keys:
 
 def _by_label(context: Context) -> tuple[KeyIndex, Floats]:
     """Of several types that stand for one label, the one with the best lead counts."""
-    (starts, ends, labels), types, standings, _ = context.output.cached(listed)
+    (starts, ends, labels), types, standings, _ = context.output.cached(nbest_entities)
     keys = _keys(context, starts, ends, np.maximum(-1, context.numbered(types))[labels])
     order = np.argsort(-standings[1], kind="stable")
     keys, firsts = np.unique(keys[order], return_index=True)
@@ -168,19 +169,21 @@ def _by_label(context: Context) -> tuple[KeyIndex, Floats]:
     )
 
 
-def _standings(context: Context, entities: Entities) -> Floats:
+def _look_up_stats(context: Context, entities: EntityColumns) -> Floats:
     index, standings = context.cached(_by_label)
     found = standings[:, index.find(_keys(context, *entities))]
-    absent = context.output.cached(listed).sentences[1, context.text.sentence_of[entities.starts]]
+    absent = context.output.cached(nbest_entities).sentences[
+        1, context.text.sentence_of[entities.starts]
+    ]
     found[1] = np.where(found[0] < 0, absent, found[1])
     return found
 
 
-def _describe_lists(rows: Candidates, features: Features) -> None:
-    context, found = rows.context, rows.context.output.cached(listed)
+def _describe_lists(rows: CandidateTable, features: Features) -> None:
+    context, found = rows.context, rows.context.output.cached(nbest_entities)
     at = np.flatnonzero(~np.isnan(margins := found.sentences[0, rows.sentences]))
     starts, ends, labels = entities = rows.entities.take(at)
-    ranks, leads, shares, chances, flat = _standings(context, entities)
+    ranks, leads, shares, chances, flat = _look_up_stats(context, entities)
     is_listed = ranks >= 0
     names = "rank {band}|listed {is_listed} {how}"
     features.add(names, rows=at, band=_BANDS.searchsorted(ranks, "right"), is_listed=is_listed)
@@ -203,7 +206,7 @@ def _describe_lists(rows: Candidates, features: Features) -> None:
 
     # And the tagger's own types there tell which of the gold's it is.
     if context.resources.span_model:
-        names_of = hash_words(one_word(context.output.mapped(each)) for each in found.types)
+        names_of = hash_words(escape_label(context.output.mapped(each)) for each in found.types)
         size, (first, last, types) = context.text.size, found.entities
         index = KeyIndex.of(scoped(plain, places[0]))
         table = np.zeros((len(index) + 1, len(names_of)))
@@ -216,7 +219,7 @@ def _describe_lists(rows: Candidates, features: Features) -> None:
         )
 
 
-def _shares(gaps: Sequence[float], temperature: float) -> list[float]:
+def _softmax(gaps: Sequence[float], temperature: float) -> list[float]:
     weights = [exp(-gap / temperature) for gap in gaps]
     total = sum(weights)
     return [weight / total for weight in weights]

@@ -6,15 +6,15 @@ from math import exp
 import numpy as np
 from scipy.special import expit, log_expit
 
-from nermend.learning.features import Features, Kind
+from nermend.learning.features import FeatureKind, Features
+from nermend.repair.context import CandidateTable
 from nermend.repair.evidence.base import CEILING, Edit, Evidence
-from nermend.repair.table import Candidates
 
 
-class Structure(Evidence):
+class SpanModelEvidence(Evidence):
     name, is_model = "span model", True
 
-    def describe(self, rows: Candidates, table: Candidates, features: Features) -> None:
+    def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         odds = rows.odds.clip(-CEILING, CEILING)
         whole, views = log_expit(odds), np.maximum(rows.chances.T, -CEILING) / 2
         opinions = {
@@ -24,7 +24,7 @@ class Structure(Evidence):
             **dict(zip(("sentence", "form", "context"), views, strict=False)),
         }
         names = "{name}|{name} {known}|{name} {extent}*0.5|{name} type {label}*0.5"
-        features.add(names, opinions, kind=Kind.LEARNT)
+        features.add(names, opinions, kind=FeatureKind.LEARNT)
 
     def explain(self, edit: Edit) -> Iterator[str]:
         table = edit.table

@@ -1,0 +1,1 @@
+"""Pretrained transformers: loading them, cutting text into subword windows, and running them."""

@@ -1,0 +1,139 @@
+"""Trying a live tagger on a labelled file: to score its output, or to explain it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Unpack
+
+from nermend.core import Progress, silent
+from nermend.core.documents import pair_sentences
+from nermend.core.errors import locate_errors
+from nermend.core.outputs import StrPath
+from nermend.explain import Explanation, explain
+from nermend.explain.cases import COLUMNS
+from nermend.explain.probes import check_choices
+from nermend.formats import Reading
+from nermend.formats.corpus import Corpus, TypeMap, unused_rule_notes
+from nermend.formats.documents import read_corpus
+from nermend.formats.tables import check_table, write_table
+from nermend.inputs.alignment import on_labelled_tokens
+from nermend.inputs.checks import Rules, type_notes
+from nermend.inputs.reading import gold_pair
+from nermend.live.tagging import ensure_tagger
+from nermend.scoring import Pair, score
+from nermend.taggers import Tagger
+from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.loading import MappedTagger, source_of
+from nermend.taggers.text import prepare_pair
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    path: Path
+    untagged: Pair
+    tagger: Tagger
+    """Its types are mapped as the gold's are."""
+    types: TypeMap
+    type_map: Rules | None
+
+    @classmethod
+    def open(
+        cls,
+        gold: StrPath,
+        tagger: StrPath | Tagger,
+        reading: Reading,
+        *,
+        strict: bool = False,
+        exact: bool = False,
+        is_sampled: bool = False,
+    ) -> "Trial":
+        """If it ``is_sampled``, the tagger will be asked about only some of the gold."""
+        corpus = Corpus(gold, reading, strict=strict)
+        pair = gold_pair(corpus)
+        live = ensure_tagger(tagger, exact, corpus.labels_for_model())
+        pair = prepare_pair(live, corpus, pair, asks=not is_sampled)
+        type_map = reading.get("map")
+        live = MappedTagger(live, corpus.types) if type_map else live
+        return cls(corpus.path, pair, live, corpus.types, type_map)
+
+    def tagged(
+        self,
+        nbest: ListSize,
+        progress: Progress,
+        train_types: Collection[str] = (),
+        *,
+        refuses: bool = True,
+    ) -> Pair:
+        """If it ``refuses``, that is when the tagger and the gold have no type in common."""
+        pair = self.untagged
+        with locate_errors(self.path):
+            predicted = self.tagger.tag(pair.predicted, nbest=nbest, progress=progress)
+        notes = [*self.tagger.notes(predicted), *unused_rule_notes(self.types)]
+        predicted = on_labelled_tokens(pair.gold, predicted)
+        notes += type_notes(
+            score(pair.gold, predicted).by_type,
+            pair_sentences(pair.gold, predicted),
+            self.path,
+            type_map=self.type_map,
+            train_types=train_types,
+            refuses=refuses,
+        )
+        if reader := self.tagger.text_tagger:
+            pair = replace(pair, answers=reader.log(predicted))
+        return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
+
+
+def tag_gold(
+    gold: StrPath,
+    tagger: StrPath | Tagger,
+    *,
+    nbest: ListSize = 30,
+    strict: bool = False,
+    exact: bool = False,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> Pair:
+    """Read a labelled file, and tag its text."""
+    check_list_size(nbest)
+    return Trial.open(gold, tagger, reading, strict=strict, exact=exact).tagged(nbest, progress)
+
+
+def explain_file(
+    tagger: StrPath | Tagger,
+    gold: StrPath,
+    *,
+    output: StrPath | None = None,
+    train: StrPath | None = None,
+    swaps: int | None = None,
+    all_tokens: bool = False,
+    limit: int | None = None,
+    inside: bool = False,
+    exact: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+    **reading: Unpack[Reading],
+) -> Explanation:
+    """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
+    check_choices(swaps, all_tokens, limit)
+    check_table(output, [gold, train, source_of(tagger)])
+    known = None if train is None else Corpus(train, reading)
+    training = read_corpus(known) if known else None
+    trial = Trial.open(gold, tagger, reading, exact=exact, is_sampled=limit is not None)
+    pair = trial.untagged
+    with locate_errors(gold):
+        result = explain(
+            trial.tagger,
+            pair.gold,
+            train=training,
+            swaps=swaps,
+            all_tokens=all_tokens,
+            limit=limit,
+            inside=inside,
+            seed=seed,
+            type_map=trial.type_map,
+            progress=progress,
+        )
+    if output is not None:
+        write_table(Path(output), COLUMNS, (case.to_dict() for case in result.listed))
+    unused = unused_rule_notes(trial.types, *([known.types] if known else []))
+    return replace(result, notes=(*pair.notes, *unused, *result.notes))

@@ -1,0 +1,1 @@
+"""The taggers that nermend trains on torch: CRFs over word vectors, and fine-tuned transformers."""
