@@ -20,7 +20,7 @@ from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.documents import group_overlaps, labels_of, regroup
 from nermend.core.phrases import fold_case
 from nermend.formats import read
-from nermend.inputs.reading import read_pairs
+from nermend.inputs.reading import read_inputs
 from nermend.live import train_file
 from nermend.repair import fit
 from nermend.repair.evidence.encoder import EncoderEvidence
@@ -283,7 +283,9 @@ def corrections(bench: Bench) -> None:
     data, bert = bench.data, bench.listed(BERT, TEST)
     gold, right, path = bert.gold, read(data / CORRECTED), data / TEST
     neural = sorted((data / "system_outputs/conll2003_neural").iterdir())
-    older = read_pairs(path, [*(system / path.name for system in conll_systems(data)), *neural])
+    older = read_inputs(
+        path, [*(system / path.name for system in conll_systems(data)), *neural]
+    ).pairs
     settings = {
         "FLERT": [read_pair(path, data / "modern/conll2003/flert.txt").predicted],
         "13 older systems": [pair.predicted for pair in older.values()],

@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import false_discovery_control, permutation_test
 
 from helpers import document, random_pair, write
-from nermend.comparison import Outcome, compare, read_pairs
+from nermend.comparison import Outcome, compare
 from nermend.core import Document, Sentence, Span, sentences_of
-from nermend.inputs.reading import short_names
+from nermend.inputs.reading import read_inputs, short_names
 from nermend.scoring import Counts, score
 from nermend.scoring.significance import benjamini_hochberg, holm, swap_tests
 
@@ -220,7 +220,7 @@ def test_predictions_may_differ_in_format_and_tokens(cli, tmp_path):
         write(tmp_path / "joined", [document("A da left Skarne - based [ORG Finch Ys]")]),
     ]
     for order in (files, files[::-1]):
-        pairs = read_pairs(gold, order).values()
+        pairs = read_inputs(gold, order).pairs.values()
         texts = {tuple(s.tokens for s in sentences_of(pair.predicted)) for pair in pairs}
         assert texts == {(("Ada", "left", "Skarne", "-based", "Finch", "Ys"),)}
         for path, row in zip(

@@ -9,7 +9,7 @@ from format_helpers import counts, lines, names_in, rewritten
 from helpers import write
 from nermend.core import InputError
 from nermend.formats import convert
-from nermend.inputs.reading import read_pairs
+from nermend.inputs.reading import read_inputs
 
 TEXTS = ["Ada left.", "Bo came. Cy too.", "Di slept."]
 
@@ -64,7 +64,7 @@ def test_the_prediction_may_cover_unlabelled_tasks_or_not(tmp_path, tool):
             found = ({"text": text, "spans": [span(text, text.split()[0])]} for text in texts)
             predicted = lines(tmp_path / "pred.jsonl", *found)
             assert counts(gold, predicted) == (done, done, done), (seed, covers)
-            (pair,) = read_pairs(gold, [predicted]).values()
+            pair, _ = read_inputs(gold, [predicted, predicted]).pairs.values()
             assert pair.gold == pair.predicted
 
 

@@ -256,7 +256,7 @@ def analyze_files(
         results = pool.map(partial(_make_job, analyzer, shown), chain([first], parts))
         analysis = reduce(lambda a, b: trim_examples(merge_analyses(a, b), shown), results)
     maps = [known.types] if known else []
-    notes = sides.notes(analysis.score, train_types=analyzer.train_types, maps=maps)
+    notes = sides.notes(analysis.score.by_type, train_types=analyzer.train_types, maps=maps)
     return FileAnalysis(
         analysis, sides.ill_formed(), notes, sides.layers(), sides.predicted.answers
     )

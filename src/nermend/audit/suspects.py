@@ -24,24 +24,20 @@ from nermend.audit.suggestions import (
 )
 from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.display import Unit, counted, describe, excerpt, text_of
-from nermend.core.documents import Tokens, labels_of, regroup, shift_spans, sizes_of
+from nermend.core.documents import Tokens, regroup, shift_spans, sizes_of
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
 from nermend.core.phrases import fold_case
 from nermend.formats import Reading, Scheme
-from nermend.formats.corpus import Corpus
-from nermend.formats.documents import read_gold
 from nermend.formats.tables import check_table, write_table
 from nermend.inputs.reading import (
-    gold_pair,
-    read_pairs,
+    read_inputs,
     require_different,
-    require_one_standard_input,
 )
 from nermend.languages import Language
 from nermend.repair import Fit, fit
 from nermend.repair.fitting import check_options
-from nermend.scoring import Align, read_pair, score
+from nermend.scoring import Align, score
 from nermend.taggers.system import Recipe
 from nermend.taggers.systems import sources_of
 
@@ -329,23 +325,14 @@ def audit_files(
     """``output`` names a table of the suspects."""
     check_options(encoder, None)
     check_table(output, [gold, train, *predictions, *sources_of(Recipe(encoder=encoder))])
-    require_one_standard_input(gold, train, *predictions)
     require_different(gold, predictions, reading)
-    training = None if train is None else read_gold(train, reading)
-    how: dict[str, Any] = {"align": align, "scheme": scheme, **reading}
-    if predictions:
-        types = labels_of(training or ())
-        pairs = list(read_pairs(gold, predictions, train_types=types, **how).values())
-    elif is_both := bool(reading.get("pred_column")):
-        pairs = [read_pair(gold, **how)]
-    else:
-        pairs = [gold_pair(Corpus(gold, reading))]
+    paths = predictions if predictions or reading.get("pred_column") else None
+    inputs = read_inputs(gold, paths, train, align=align, scheme=scheme, **reading)
     with locate_errors(gold):
-        outputs = [pair.predicted for pair in pairs if predictions or is_both]
         result = audit(
-            pairs[0].gold,
-            outputs,
-            train=training,
+            inputs.gold,
+            [] if paths is None else list(inputs.predictions.values()),
+            train=inputs.train,
             encoder=encoder,
             language=language,
             seed=seed,
@@ -353,8 +340,7 @@ def audit_files(
         )
     if output is not None:
         write_table(Path(output), SUSPECT_COLUMNS, (each.to_dict() for each in result.suspects))
-    notes = dict.fromkeys(note for pair in pairs for note in pair.notes)
-    return replace(result, notes=(*notes, *result.notes))
+    return replace(result, notes=(*inputs.notes, *result.notes))
 
 
 def outputs_to_repair(

@@ -4,7 +4,6 @@ from nermend.analysis.error_table import Outcome
 from nermend.comparison.drop import Drop, drop_files, split_drop
 from nermend.comparison.result import ChangedEntity, Comparison, Difference, Oracle, SliceDifference
 from nermend.comparison.taggers import compare, compare_files
-from nermend.inputs.reading import read_pairs
 
 __all__ = [
     "ChangedEntity",
@@ -17,6 +16,5 @@ __all__ = [
     "compare",
     "compare_files",
     "drop_files",
-    "read_pairs",
     "split_drop",
 ]

@@ -21,9 +21,8 @@ from nermend.core.documents import labels_of, pair_sentences
 from nermend.core.outputs import StrPath
 from nermend.core.phrases import SeenEntities
 from nermend.formats import Reading, Scheme
-from nermend.formats.documents import read_gold
 from nermend.inputs.checks import type_notes
-from nermend.inputs.reading import require_one_standard_input
+from nermend.inputs.reading import read_training, require_one_standard_input
 from nermend.scoring import Align, Counts, read_pair, score
 
 UNSEEN, TYPES, REST = PARTS = "unseen", "types", "rest"
@@ -209,7 +208,7 @@ def drop_files(
         read_pair(*paths, align=align, scheme=scheme, strict=strict, typed=False, **reading)
         for paths in halves
     ]
-    training = None if train is None else read_gold(train, reading)
+    training = read_training(train, reading)
     # One map applies to both test sets, so it is suggested from both.
     pooled = pair_sentences((*first.gold, *second.gold), (*first.predicted, *second.predicted))
     notes = [*first.notes, *second.notes]

@@ -17,8 +17,9 @@ from nermend.core.display import Unit, counted
 from nermend.core.documents import RUN_LENGTH, cut_into_runs, labels_of, regroup
 from nermend.core.outputs import StrPath
 from nermend.formats import Reading, Scheme
-from nermend.formats.documents import read_gold
-from nermend.inputs.reading import name_predictions, read_pairs, require_one_standard_input
+from nermend.inputs.reading import (
+    read_inputs,
+)
 from nermend.scoring import Align, Counts, Level, score
 from nermend.scoring.oracle import oracle
 from nermend.scoring.significance import (
@@ -223,20 +224,10 @@ def compare_files(
     strict: bool = False,
     **reading: Unpack[Reading],
 ) -> Comparison:
-    """What ``compare`` makes of ``read_pairs``, with the notes on the files."""
+    """What ``compare`` makes of files, with the notes on them."""
     check_comparison(len(predictions), alpha)
-    require_one_standard_input(gold, train, *name_predictions(predictions).values())
-    training = None if train is None else read_gold(train, reading)
-    types = labels_of(training or ())
-    pairs = read_pairs(
-        gold, predictions, align=align, scheme=scheme, strict=strict, train_types=types, **reading
+    inputs = read_inputs(
+        gold, predictions, train, align=align, scheme=scheme, strict=strict, **reading
     )
-    result = compare(
-        next(iter(pairs.values())).gold,
-        {name: pair.predicted for name, pair in pairs.items()},
-        train=training,
-        alpha=alpha,
-        seed=seed,
-    )
-    notes = dict.fromkeys(note for pair in pairs.values() for note in pair.notes)
-    return replace(result, notes=(*notes, *result.notes))
+    result = compare(inputs.gold, inputs.predictions, train=inputs.train, alpha=alpha, seed=seed)
+    return replace(result, notes=(*inputs.notes, *result.notes))

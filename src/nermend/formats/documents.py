@@ -39,11 +39,6 @@ def read(path: StrPath, **reading: Unpack[Reading]) -> tuple[Document, ...]:
     return read_corpus(Corpus(path, reading, FileRole.ANY))
 
 
-def read_gold(path: StrPath, reading: Reading) -> tuple[Document, ...]:
-    """Read text whose labels are taken as true, such as training text."""
-    return read_corpus(Corpus(path, reading))
-
-
 def read_corpus(corpus: Corpus) -> tuple[Document, ...]:
     return tuple(documents_of(sentences_in(corpus)))
 

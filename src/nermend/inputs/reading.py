@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from nermend.core import Document, InputError, sentences_of
+from nermend.core.counts import Counts, Tally
 from nermend.core.display import counted
-from nermend.core.documents import regroup
+from nermend.core.documents import labels_of, pair_sentences, regroup
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
 from nermend.core.workers import HERE, Pool
@@ -24,6 +25,7 @@ from nermend.formats.documents import (
     FileSentence,
     documents_of,
     group_documents,
+    read_corpus,
     sentences_in,
 )
 from nermend.formats.files import STANDARD_INPUT, File
@@ -31,7 +33,6 @@ from nermend.formats.registry import TABLE
 from nermend.formats.source import FileRole, of_prediction
 from nermend.inputs.alignment import Align, SentencePair, align_sentences
 from nermend.inputs.checks import SentencePairs, require_no_copy, type_notes
-from nermend.scoring.scores import Score, score
 
 _MOST_COMPARED = 20_000
 """A map is suggested from this many sentences, which have to be read again."""
@@ -131,16 +132,18 @@ class PairedReader:
 
     def notes(
         self,
-        score: Score,
+        by_type: Mapping[str, Counts],
         pairs: SentencePairs | None = None,
         train_types: Collection[str] = (),
         maps: Iterable[TypeMap] = (),
     ) -> tuple[str, ...]:
         """What a person should know about the files.
 
-        A map is suggested from ``pairs``. ``maps`` are those of any further files.
+        A map is suggested from ``pairs``. ``maps`` are those of any further files. Untyped
+        counts are under "".
         """
-        require_no_copy(self.gold, self.predicted, score.overall)
+        require_no_copy(self.gold, self.predicted, sum(by_type.values(), Counts()))
+        by_type = {} if "" in by_type else by_type
         if pairs is None:
             pairs = ((a.sentence, b.sentence) for a, b in islice(self.matches(), _MOST_COMPARED))
         path, type_map = self.predicted.path, self.gold.reading.get("map")
@@ -149,7 +152,7 @@ class PairedReader:
                 [*file_notes(self.gold, "gold"), *file_notes(self.predicted, "predicted")]
             ),
             *unused_rule_notes(self.gold.types, self.predicted.types, *maps),
-            *type_notes(score.by_type, pairs, path, type_map=type_map, train_types=train_types),
+            *type_notes(by_type, pairs, path, type_map=type_map, train_types=train_types),
         )
 
 
@@ -220,9 +223,81 @@ class Pair:
         return replace(self, gold=gold, predicted=predicted)
 
 
-def read_gold(gold: StrPath, *, strict: bool = False, **reading: Unpack[Reading]) -> Pair:
-    """Read a labelled file, paired with its own text untagged."""
-    return gold_pair(Corpus(gold, reading, strict=strict))
+class Inputs(NamedTuple):
+    """What a job that holds its input whole is given."""
+
+    pairs: dict[str, Pair]
+    """One for each prediction, by a short name. All share one gold."""
+    train: tuple[Document, ...] | None
+
+    @property
+    def gold(self) -> tuple[Document, ...]:
+        return next(iter(self.pairs.values())).gold
+
+    @property
+    def predictions(self) -> dict[str, tuple[Document, ...]]:
+        return {name: pair.predicted for name, pair in self.pairs.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for pair in self.pairs.values() for note in pair.notes))
+
+
+def read_inputs(
+    gold: StrPath,
+    predictions: Sequence[StrPath] | Mapping[str, StrPath] | None,
+    train: StrPath | None = None,
+    *,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    typed: bool = True,
+    **reading: Unpack[Reading],
+) -> Inputs:
+    """With no predictions, the gold's file holds one too. With None, the gold comes alone.
+
+    Files with no type in common are refused if ``typed``.
+    """
+    paths = name_predictions(predictions or ())
+    require_one_standard_input(gold, train, *paths.values())
+    training = read_training(train, reading)
+    if predictions is None:
+        return Inputs({"": gold_pair(Corpus(gold, reading, strict=strict))}, training)
+    check = _Check(typed, labels_of(training or ()))
+    if len(paths) > 1:
+        truth = Corpus(gold, reading, gold_role(gold, paths.values()), strict=strict)
+        return Inputs(_read_several(truth, paths, Align(align), scheme, check), training)
+    name, path = next(iter(paths.items()), ("", None))
+    reader = PairedReader.open(gold, path, reading, align=align, scheme=scheme, strict=strict)
+    return Inputs({name: check.pair(reader, *zip(*reader.documents(), strict=True))}, training)
+
+
+def read_training(train: StrPath | None, reading: Reading) -> tuple[Document, ...] | None:
+    return None if train is None else read_corpus(Corpus(train, reading))
+
+
+class _Check(NamedTuple):
+    typed: bool
+    train_types: Collection[str]
+    """A suggested map must suit these too."""
+
+    def pair(
+        self,
+        reader: PairedReader,
+        gold: tuple[Document, ...],
+        predicted: tuple[Document, ...],
+        pooled: SentencePairs | None = None,
+        maps: Iterable[TypeMap] = (),
+    ) -> Pair:
+        tally, sentences = Tally(typed=self.typed), pair_sentences(gold, predicted)
+        for start in range(0, len(sentences), _MOST_COMPARED):
+            tally.add_sentences(sentences[start : start + _MOST_COMPARED])
+        unplaced = (each.label for _, guess in sentences for each in guess.unplaced)
+        tally.predicted.update(label * self.typed for label in unplaced)
+        notes = reader.notes(tally.by_type(), pooled or sentences, self.train_types, maps)
+        corpus = reader.predicted
+        found = corpus.scheme(), reader.ill_formed(), corpus.strict, notes, corpus.answers
+        return Pair(gold, predicted, *found)
 
 
 def gold_pair(corpus: Corpus) -> Pair:
@@ -237,34 +312,24 @@ def gold_pair(corpus: Corpus) -> Pair:
     )
 
 
-def read_pairs(
-    gold: StrPath,
-    predictions: Sequence[StrPath] | Mapping[str, StrPath],
-    *,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    typed: bool = True,
-    train_types: Collection[str] = (),
-    **reading: Unpack[Reading],
+def _read_several(
+    truth: Corpus,
+    paths: Mapping[str, StrPath],
+    align: Align,
+    scheme: Scheme | str | None,
+    check: _Check,
 ) -> dict[str, Pair]:
-    """A ``Pair`` for each prediction, by a short name. All share one ``gold``.
-
-    Its tokens are cut, and its sentences joined, wherever a name of any prediction needs it.
-    """
-    paths = name_predictions(predictions)
-    require_one_standard_input(gold, *paths.values())
-    truth = Corpus(gold, reading, gold_role(gold, paths.values()), strict=strict)
+    """The gold's tokens are cut, and its sentences joined, wherever any prediction needs it."""
     whole, opened, guesses = list(sentences_in(truth, with_skipped=True)), {}, {}
     base = [each for each in whole if not each.skipped]
     has_gaps = any(each.skipped or each.sentence.unlabelled for each in whole)
     for name, path in paths.items():
         guess = prediction_of(truth, path, scheme)
-        opened[name] = PairedReader(truth, guess, Align(align))
+        opened[name] = PairedReader(truth, guess, align)
         own: Iterable[FileSentence] = sentences_in(guess, with_skipped=True)
         if has_gaps:
-            _, own = _unzip(align_sentences(whole, own, Align(align)))
-        base, guesses[name] = _unzip(align_sentences(base, own, Align(align)))
+            _, own = _unzip(align_sentences(whole, own, align))
+        base, guesses[name] = _unzip(align_sentences(base, own, align))
     # The gold now has every cut and join, so aligning again changes only the predictions.
     for name, each in guesses.items():
         if [one.sentence.tokens for one in each] != [one.sentence.tokens for one in base]:
@@ -280,9 +345,7 @@ def read_pairs(
             for each in guesses.values()
             for left, right in zip(base, each, strict=True)
         )
-        notes = sides.notes(score(documents, predicted, typed=typed), pooled, train_types, maps)
-        found = sides.predicted.scheme(), sides.ill_formed()
-        pairs[name] = Pair(documents, predicted, *found, strict, notes, sides.predicted.answers)
+        pairs[name] = check.pair(sides, documents, predicted, pooled, maps)
     return pairs
 
 

@@ -15,13 +15,14 @@ from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.extraction.token_table import WordLists, lower_case_words
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus, TypeMap
-from nermend.formats.documents import documents_of, read_gold, sentences_in
+from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.source import FileRole
 from nermend.inputs.alignment import on_labelled_tokens
 from nermend.inputs.reading import (
     gold_pair,
-    read_pairs,
+    read_inputs,
+    read_training,
     require_different,
     require_one_standard_input,
 )
@@ -37,7 +38,7 @@ from nermend.repair.forecast import Fit, Forecast, compare_options, suggest_enco
 from nermend.repair.repairer import Repairer
 from nermend.repair.storage import STORE, save
 from nermend.repair.training import ResourceLearner, train_cascade
-from nermend.scoring import Align, Pair, read_pair
+from nermend.scoring import Align, Pair
 from nermend.taggers import Tagger
 from nermend.taggers.hmm import train_hmm
 from nermend.taggers.hmm.tagger import LONGEST_LIST
@@ -337,15 +338,14 @@ def fit_files(
     sources = None if tagger is None else source_of(tagger), *sources_of(recipe)
     STORE.check(output, [*inputs, *annotations, *sources])
     encoding = reading.get("encoding", "utf-8")
-    training = None if train is None else read_gold(train, reading)
-    how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
     if len(predictions) > 1:
         require_different(gold, predictions, reading)
-        pairs = list(read_pairs(gold, predictions, typed=False, **how).values())
-    elif system is None and tagger is None:
-        pairs = [read_pair(gold, *predictions, typed=False, **how)]
+    how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
+    if system is None and tagger is None:
+        by_name, training = read_inputs(gold, predictions, train, typed=False, **how)
+        pairs = list(by_name.values())
     else:
-        corpus = Corpus(gold, reading, strict=strict)
+        training, corpus = read_training(train, reading), Corpus(gold, reading, strict=strict)
         pairs = [gold_pair(corpus)]
     # Every file is read before a tagger's first call, which may cost money.
     annotated, omitted = _read_annotations(annotations, encoding)

@@ -18,9 +18,13 @@ from nermend.core.outputs import StrPath, check_files, write_files
 from nermend.explain import Explanation, explain
 from nermend.explain.probes import check_choices
 from nermend.formats import Reading, Scheme
-from nermend.formats.documents import read_gold
 from nermend.formats.files import encode_file
-from nermend.inputs.reading import read_pairs, require_one_standard_input, short_names
+from nermend.inputs.reading import (
+    read_inputs,
+    read_training,
+    require_one_standard_input,
+    short_names,
+)
 from nermend.languages import Language, language_of
 from nermend.live.evaluation import Trial
 from nermend.live.repair_trial import (
@@ -80,7 +84,7 @@ def write_report(
     require_one_standard_input(gold, *paths, train)
     models = None if tagger is None else source_of(tagger), *sources_of(Recipe(encoder=encoder))
     check_files([output], [gold, *paths, train, *models])
-    training = None if train is None else read_gold(train, reading)
+    training = read_training(train, reading)
     sources = _name_sources(
         {"gold": gold, "prediction": next(iter(paths), gold), "training": train}
     )
@@ -124,7 +128,7 @@ def write_report(
     else:
         how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
         if len(paths) > 1:
-            pairs = read_pairs(gold, paths, typed=False, **how)
+            pairs = read_inputs(gold, paths, typed=False, **how).pairs
             pair, *_ = pairs.values()
             if commands.fit_repairer(sample=False):
                 pair = read_pair(gold, paths[0], typed=False, **how)

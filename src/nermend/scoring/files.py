@@ -1,6 +1,6 @@
 """Scoring files of any size, or reading a pair of them whole."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import eq
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Unpack
 
 from nermend.core import InputError
 from nermend.core.counts import Level, Tally
-from nermend.core.documents import pair_sentences
 from nermend.core.outputs import StrPath
 from nermend.core.workers import pool_of
 from nermend.formats.answer_log import AnswerLog
@@ -16,8 +15,8 @@ from nermend.formats.documents import FileSentence, locate_sentences
 from nermend.formats.source import Irregular, Reading
 from nermend.formats.tags import Scheme, Spelling
 from nermend.inputs.alignment import Align, SentencePair, align_sentences
-from nermend.inputs.reading import Pair, PairedReader
-from nermend.scoring.scores import Matching, Score, check_beta, score, score_pairs, score_tally
+from nermend.inputs.reading import Pair, PairedReader, read_inputs
+from nermend.scoring.scores import Matching, Score, check_beta, score_pairs, score_tally
 
 
 class Accuracy(NamedTuple):
@@ -74,7 +73,7 @@ def score_files(
             matches = tags.matches(sides) if accuracy else sides.matches(pool)
             pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
             result = score_pairs(pairs, level=level, typed=typed, match=match)
-    notes, result = sides.notes(result), replace(result, beta=beta)
+    notes, result = sides.notes(result.by_type or {"": result.overall}), replace(result, beta=beta)
     return Scored(
         result,
         sides.ill_formed(),
@@ -116,24 +115,15 @@ def read_pair(
     scheme: Scheme | str | None = None,
     strict: bool = False,
     typed: bool = True,
-    train_types: Collection[str] = (),
     **reading: Unpack[Reading],
 ) -> Pair:
     """Read two files, or one whose last two columns are gold and prediction.
 
     ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the names whose
     tags break their file's scheme. Files with no type in common are refused if ``typed``.
-    ``train_types`` are those of any training text, which a suggested map must suit too.
     """
-    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
-    truth, guess = zip(*sides.documents(), strict=True)
-    notes = sides.notes(score(truth, guess, typed=typed), pair_sentences(truth, guess), train_types)
-    return Pair(
-        truth,
-        guess,
-        sides.predicted.scheme(),
-        sides.ill_formed(),
-        strict,
-        notes,
-        sides.predicted.answers,
-    )
+    paths = [] if predicted is None else [predicted]
+    (pair,) = read_inputs(
+        gold, paths, align=align, scheme=scheme, strict=strict, typed=typed, **reading
+    ).pairs.values()
+    return pair

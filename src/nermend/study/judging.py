@@ -15,7 +15,7 @@ from nermend.core.outputs import StrPath
 from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
-from nermend.inputs.reading import name_predictions, read_pairs
+from nermend.inputs.reading import Inputs, name_predictions, read_inputs
 from nermend.inputs.retokenisation import visible_characters
 from nermend.scoring import Align
 from nermend.study.records import (
@@ -228,17 +228,16 @@ def score_study(
     path = Path(study, KEY_FILE) if os.path.isdir(study) else Path(study)  # noqa: PTH112
     check_table(output, [path, *answers, gold, *name_predictions(predictions).values()])
     key = load_stored(StudyKey, path, "Name the folder that study make wrote")
-    sheets, pairs = read_sheets(key, answers), {}
+    sheets, inputs = read_sheets(key, answers), Inputs({}, None)
     if gold is not None:
-        pairs = read_pairs(gold, predictions, align=align, scheme=scheme, strict=strict, **reading)
-    with locate_errors(gold, whole=True):
-        findings = judge_answers(
-            key, sheets, {name: pair.predicted for name, pair in pairs.items()}
+        inputs = read_inputs(
+            gold, predictions, align=align, scheme=scheme, strict=strict, **reading
         )
+    with locate_errors(gold, whole=True):
+        findings = judge_answers(key, sheets, inputs.predictions)
     if output is not None:
         _write_items(findings, Path(output))
-    notes = dict.fromkeys(note for pair in pairs.values() for note in pair.notes)
-    return replace(findings, notes=tuple(notes))
+    return replace(findings, notes=inputs.notes)
 
 
 def judge_answers(
