@@ -21,12 +21,12 @@ from nermend.core.annotations import AnnotatedDocument, Mention
 from nermend.core.counts import Counts
 from nermend.core.display import percent
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
+from nermend.core.phrases import PhraseMatcher, fold_case
 from nermend.extraction import events as event_training
 from nermend.extraction import relations as relation_training
 from nermend.extraction.events import EventPatterns, FrameSource, train_events
 from nermend.extraction.relations import RelationTagger, train_relations
-from nermend.extraction.slots import Argument, Phrases, argument_of
+from nermend.extraction.slots import Argument, argument_of
 from nermend.extraction.token_table import (
     EntityColumns,
     TokenTable,
@@ -165,8 +165,9 @@ def next_word(width: int, lower: Tokens, mentions: list[Mention]) -> Iterator:
             yield (trigger, mention[1:3]), mention.label
 
 
-def looked_up(phrases: Phrases, lower: Tokens, mentions: list[Mention]) -> Iterator:
-    for start, end, word in phrases.find(lower):
+def looked_up(phrases: PhraseMatcher, lower: Tokens, mentions: list[Mention]) -> Iterator:
+    for start, end in phrases.find_outermost(lower):
+        word = "".join(lower[start:end])
         yield ((start, end),), word
         before = [mention for mention in mentions if mention.end <= start][-1:]
         after = [mention for mention in mentions if mention.start >= end][:1]
@@ -179,7 +180,9 @@ def event_rows(data: Path, split: int) -> Iterator[Sequence[object]]:
         train, test, text = splits[0], splits[split], names(data, language)
         known, gold = gold_events(train), gold_events(test)
         marked = ((d.sentences, e.trigger) for d in train for e in d.events)
-        seen = Phrases("".join(fold_case(s[t.sentence][t.start : t.end])) for s, t in marked)
+        seen = PhraseMatcher(
+            ("".join(fold_case(s[t.sentence][t.start : t.end])) for s, t in marked), ""
+        )
         systems = {
             "baseline: the word after a mention": partial(next_word, 2 if language is ZH else 1),
             "names alone": partial(matched, train_events(text, language)),

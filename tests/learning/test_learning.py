@@ -89,6 +89,23 @@ def test_string_finder_equals_brute_force(seed):
     assert list(PhraseMatcher(strings).find(text)) == every
 
 
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("joiner", ["", " "])
+@pytest.mark.parametrize("padding", [0, 6_000])  # a long list is indexed in another way
+def test_joined_phrases_equal_brute_force(seed, joiner, padding):
+    rng, words = random.Random(seed), ["a", "b", "ab", "ba"]
+    phrases = {joiner.join(rng.choices(words, k=rng.randint(1, 3))) for _ in range(8)}
+    text = rng.choices([*words, ""], k=30)
+    matcher = PhraseMatcher([*phrases, *map(str, range(padding))], joiner)
+    extents = [(a, b) for a, b in combinations(range(31), 2) if text[a]]
+    every = [(a, b) for a, b in extents if joiner.join(text[a:b]) in phrases]
+    assert list(matcher.find(text)) == every
+    solid = [(a, b) for a, b in every if "" not in text[a:b]]
+    outer = [x for x in solid if not any(y != x and y[0] <= x[0] and x[1] <= y[1] for y in solid)]
+    assert matcher.find_outermost(text) == outer
+    assert matcher.find_by_end(text) == {b: a for a, b in reversed(solid)}
+
+
 def test_keys_never_change():
     """Stored repairers hold them."""
     assert hash_text("f.name 北京 ltd") == 7790602417528664816

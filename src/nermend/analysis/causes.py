@@ -11,7 +11,7 @@ from nermend.core.display import text_of
 from nermend.core.documents import Tokens, overlapping
 from nermend.core.phrases import PhraseMatcher, count_labels, fold_case
 from nermend.extraction.name_parser import name_parser
-from nermend.extraction.word_lists import EntryFinder, head_nouns, joiner_of
+from nermend.extraction.word_lists import head_nouns, joiner_of
 from nermend.languages import Language
 from nermend.languages.roles import Role
 
@@ -32,11 +32,14 @@ def group_by_cause(
 ) -> dict[str, list[ErrorRow]]:
     """Each missing or spurious name under the first cause that fits. Training had ``seen``."""
     table = head_nouns(language)
-    parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
+    parser, nouns = name_parser(language), PhraseMatcher(table, joiner_of(language))
     groups: dict[str, list[ErrorRow]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
     for name in (name for name in names if name.kind in _EXPLAINED):
         span, words = name.span, name.sentence.words(name.span)
-        tokens, (_, head) = name.sentence.tokens, nouns.ending_at(fold_case(words), len(words))
+        tokens, lower = name.sentence.tokens, fold_case(words)
+        head = joiner_of(language).join(
+            lower[nouns.find_by_end(lower).get(len(words), len(words)) :]
+        )
         is_unseen = seen is not None and not seen >= set(vocabulary_of(words, language))
         # A surname such as Mills, or a place with a one-character suffix, is no description.
         is_proper = words == (head.title(),) != (head,) and span.start > 0

@@ -1,8 +1,11 @@
 """The phrase matcher, how a text labels each phrase, and whether training text had an entity."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress
+from typing import Any, TypeVar
 
 from nermend.core import Document, Sentence, sentences_of
 from nermend.core.documents import Tokens, compose
@@ -11,12 +14,18 @@ MAX_PHRASE_TOKENS = 40
 """Longer strings are not searched for, which keeps a search linear in the text."""
 _BREAK = "\0"
 """No token is this."""
+_MOST_INDEXED = 5_000
+"""More strings than this, as a gazetteer may have, are bisected: their prefixes take much room."""
+_PREFIX, _WHOLE = 1, 2
+_MEMO_SIZE = 2**16
+_K = TypeVar("_K")
+_V = TypeVar("_V")
 
 SEEN, OTHER_TYPE, UNSEEN = SEEN_GROUPS = "seen", "seen_other_type", "unseen"
 
 
 def squeeze(text: str) -> str:
-    """Text without case or spaces, so that a name matches however it was tokenised."""
+    """Text without case or spaces, so that a phrase matches however it was tokenised."""
     return "".join(compose(text).casefold().split())
 
 
@@ -24,26 +33,84 @@ def fold_case(tokens: Sequence[str]) -> Tokens:
     return tuple(map(str.casefold, tokens))
 
 
+class Memo(dict[_K, _V]):
+    """A bounded cache whose hits cost no more than a dictionary's."""
+
+    def __init__(self, compute: Callable[[_K], _V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: _K) -> _V:
+        if len(self) >= _MEMO_SIZE:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
 class PhraseMatcher:
-    def __init__(self, strings: Iterable[Tokens]) -> None:
-        self._strings = {string for string in strings if len(string) <= MAX_PHRASE_TOKENS}
-        self._firsts = {string[0] for string in self._strings if string}
-        self._prefixes = {s[:end] for s in self._strings for end in range(1, len(s))}
+    """Finds phrases as runs of whole tokens. The caller folds or squeezes both alike."""
+
+    def __init__(self, phrases: Iterable[Tokens | str], joiner: str | None = None) -> None:
+        """Phrases are tuples of tokens. With a ``joiner`` they are strings, which match the tokens
+        joined by it, so that Chinese may come as characters or as words."""
+        whole: list[Any] = [
+            each
+            for each in phrases
+            if each and (joiner is not None or len(each) <= MAX_PHRASE_TOKENS)
+        ]
+        self._joiner = joiner
+        self._state: Callable[[Any], int | None]
+        if joiner is not None and len(whole) > _MOST_INDEXED:
+            self._state = Memo(partial(_bisect_state, sorted(whole))).__getitem__
+        else:
+            states = {
+                each[:end]: _PREFIX
+                for each in whole
+                for end in range(1, len(each))
+                if not joiner or each[end] == joiner
+            }
+            states.update(dict.fromkeys(whole, _WHOLE))
+            self._state = states.get
+        self._opens = {each[0] for each in whole}.__contains__ if joiner is None else self._state
 
     def may_find(self, tokens: Sequence[str]) -> bool:
-        return not self._firsts.isdisjoint(tokens)
+        return any(map(self._opens, tokens))
 
     def find(self, tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
         """The start and end of every occurrence, in order, overlapping ones included."""
-        prefixes, length = self._prefixes, len(tokens)
-        for start in compress(range(length), map(self._firsts.__contains__, tokens)):
-            string: Tokens = (tokens[start],)
-            for end in range(start + 1, length + 1):
-                if string in self._strings:
+        state_of, joiner, length = self._state, self._joiner, len(tokens)
+        for start in compress(range(length), map(self._opens, tokens)):
+            key: Any = (tokens[start],) if joiner is None else tokens[start]
+            end = start + 1
+            while state := state_of(key):
+                if state == _WHOLE:
                     yield start, end
-                if end == length or string not in prefixes:
+                if end == length:
                     break
-                string += (tokens[end],)
+                key += (tokens[end],) if joiner is None else joiner + tokens[end]
+                end += 1
+
+    def find_outermost(self, tokens: Sequence[str]) -> list[tuple[int, int]]:
+        """The longest from each start that has no empty token, unless an earlier one covers it."""
+        ends, reached = {}, 0
+        for start, end in self.find(tokens):
+            if end > reached and all(tokens[start:end]):
+                ends[start] = reached = end
+        return list(ends.items())
+
+    def find_by_end(self, tokens: Sequence[str]) -> dict[int, int]:
+        """For each end, the start of the longest that has no empty token."""
+        starts: dict[int, int] = {}
+        for start, end in self.find(tokens):
+            if all(tokens[start:end]):
+                starts.setdefault(end, start)
+        return starts
+
+
+def _bisect_state(phrases: Sequence[str], key: str) -> int | None:
+    at = bisect_left(phrases, key)
+    if not key or at == len(phrases) or not phrases[at].startswith(key):
+        return None
+    return _WHOLE if phrases[at] == key else _PREFIX
 
 
 def count_labels(sentences: Iterable[Sentence]) -> Counter[tuple[Tokens, str | None]]:

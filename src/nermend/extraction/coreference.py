@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from nermend.core import Document, sentences_of
 from nermend.core.annotations import AnnotatedDocument, Form, Mention
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
+from nermend.core.phrases import Memo, fold_case
 from nermend.extraction import coreference
 from nermend.extraction.maxent import FeatureNames, WeightTable, fit_answers, predict_probability
 from nermend.extraction.name_parser import NameParser, Part, name_parser
@@ -25,7 +25,7 @@ from nermend.extraction.nominals import (
     mentions_of,
     sample_by_size,
 )
-from nermend.extraction.word_lists import Memo, joiner_of, read_lists
+from nermend.extraction.word_lists import joiner_of, read_lists
 from nermend.languages import Language
 from nermend.languages.roles import Role, role_of
 

@@ -13,13 +13,12 @@ from typing import NamedTuple, TypeVar
 from nermend.core import Sentence
 from nermend.core.annotations import AnnotatedDocument
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
+from nermend.core.phrases import Memo, PhraseMatcher, fold_case
 from nermend.extraction.slots import (
     NUMBER,
     SEED_ROLES,
     SKIP,
     Argument,
-    Phrases,
     Slot,
     SymbolReader,
     argument_of,
@@ -27,7 +26,6 @@ from nermend.extraction.slots import (
     parse_entries,
     seed_classes,
 )
-from nermend.extraction.word_lists import Memo
 from nermend.languages import HAN, Language, read_table, word_classes
 from nermend.languages.roles import Role, role_of
 
@@ -124,14 +122,14 @@ class _TriggerFinder:
         for number, frame in enumerate(frames):
             for word in frame.words if frame.source in sources else ():
                 self._frames[word] += [(frame.name, number)] if frame.name else []
-        self._phrases = Phrases(self._frames)
+        self._phrases = PhraseMatcher(self._frames, "")
 
     def find(self, lower: Tokens) -> list[Trigger]:
         return [
             Trigger(start, end, name, number)
-            for start, end, word in self._phrases.find(lower)
+            for start, end in self._phrases.find_outermost(lower)
             if end - start <= LONGEST_TRIGGER
-            for name, number in self._frames[word]
+            for name, number in self._frames["".join(lower[start:end])]
         ]
 
 
@@ -330,12 +328,12 @@ def _annotated_triggers(
         for document, labels in zip(documents, marked, strict=True)
         for sentence, start, end in labels
     ]
-    phrases = Phrases([*words, *(word for seed in seeds for word in seed.words)])
+    phrases = PhraseMatcher([*words, *(word for seed in seeds for word in seed.words)], "")
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     for document, labels in zip(documents, marked, strict=True):
-        for number, tokens in enumerate(document.sentences):
-            for start, end, word in phrases.find(fold_case(tokens)):
-                uses[word][labels.get((number, start, end), "")] += 1
+        for number, lower in enumerate(map(fold_case, document.sentences)):
+            for start, end in phrases.find_outermost(lower):
+                uses["".join(lower[start:end])][labels.get((number, start, end), "")] += 1
     chosen = {word: label for word, label, _ in _majority_answers(uses)}
     pooled: dict[str, Counter[str]] = defaultdict(Counter)
     for seed in seeds:

@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from nermend.core.documents import Tokens
-from nermend.core.phrases import MAX_PHRASE_TOKENS
-from nermend.extraction.word_lists import EntryFinder, Memo, joiner_of, read_lists
+from nermend.core.phrases import MAX_PHRASE_TOKENS, Memo, PhraseMatcher
+from nermend.extraction.word_lists import joiner_of, read_lists
 from nermend.languages import HAN, Language, WordClasses, entry_key, word_classes
 from nermend.languages.roles import Role
 
@@ -289,15 +289,15 @@ class NameParser:
 
     def idioms(self, lower: Sequence[str]) -> list[tuple[int, int]]:
         """The start and end of each idiom in a case-folded sentence."""
-        return [(start, end) for start, end, _ in self._idioms.find(lower)]
+        return [(start, end) for end, start in sorted(self._idioms.find_by_end(lower).items())]
 
     @cached_property
     def _parsed(self) -> Memo[Tokens, NameStructure]:
         return Memo(self._parse)
 
     @cached_property
-    def _idioms(self) -> EntryFinder:
-        return EntryFinder(self.set_phrases, joiner_of(self.language))
+    def _idioms(self) -> PhraseMatcher:
+        return PhraseMatcher(self.set_phrases, joiner_of(self.language))
 
     @cached_property
     def _kinds(self) -> tuple[dict[str, str], ...]:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from nermend.core import Sentence
 from nermend.core.annotations import AnnotatedDocument, Form, Mention
 from nermend.core.documents import Tokens
+from nermend.core.phrases import Memo, PhraseMatcher
 from nermend.extraction.maxent import (
     FeatureNames,
     WeightTable,
@@ -20,8 +21,6 @@ from nermend.extraction.maxent import (
 )
 from nermend.extraction.word_lists import (
     DETERMINERS,
-    EntryFinder,
-    Memo,
     head_nouns,
     joiner_of,
     read_lists,
@@ -94,7 +93,7 @@ class NominalTagger:
         lower = [*map(str.casefold, tokens), ""]
         classes = [*map(self._classes.__getitem__, tokens), "edge"]
         found: list[Head] = []
-        for start, end, text in self._entries(lower):
+        for end, (start, text) in sorted(self._entries(lower).items()):
             if end - start > 1 and text in self.small_words:
                 classes[start:end] = [self.small_words[text]] + ["inside"] * (end - start - 1)
             while found and found[-1].start >= start:
@@ -186,22 +185,22 @@ class NominalTagger:
         return frozenset(self.ambiguous)
 
     @cached_property
-    def _finder(self) -> EntryFinder:
+    def _finder(self) -> PhraseMatcher:
         entries = [*self.heads, *self.not_heads]
         if self.language is Language.CHINESE:
             entries += [word for word in self.small_words if len(word) > 1]
-        return EntryFinder(entries, joiner_of(self.language))
+        return PhraseMatcher(entries, joiner_of(self.language))
 
-    def _entries(self, lower: list[str]) -> Iterator[tuple[int, int, str]]:
-        if self.language is not Language.CHINESE or len("".join(lower)) < len(lower):
-            yield from self._finder.find(lower)
-            return
-        for end, word in enumerate(lower, start=1):  # a word such as 石油公司 ends in its head
-            start, text = self._finder.ending_at(lower, end)
-            if text:
-                yield start, end, text
-            elif text := next((w for w in (word[-3:], word[-2:]) if w[1:] and w in self.heads), ""):
-                yield end - 1, end, text
+    def _entries(self, lower: list[str]) -> dict[int, tuple[int, str]]:
+        """The start and text of the longest entry at each end."""
+        join, starts = joiner_of(self.language).join, self._finder.find_by_end(lower)
+        found = {end: (start, join(lower[start:end])) for end, start in starts.items()}
+        if self.language is Language.CHINESE and len("".join(lower)) >= len(lower):
+            for end, word in enumerate(lower, start=1):  # a word such as 石油公司 ends in its head
+                for text in (word[-3:], word[-2:]):
+                    if text[1:] and text in self.heads:
+                        found.setdefault(end, (end - 1, text))
+        return found
 
     def _class(self, word: str) -> str:
         listed = self.small_words.get(word.casefold())

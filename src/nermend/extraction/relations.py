@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nermend.core import Sentence
 from nermend.core.annotations import AnnotatedDocument
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
+from nermend.core.phrases import Memo, fold_case
 from nermend.extraction.slots import (
     SEED_ROLES,
     SKIP,
@@ -25,7 +25,6 @@ from nermend.extraction.slots import (
     format_cue,
     seed_classes,
 )
-from nermend.extraction.word_lists import Memo
 from nermend.languages import HAN, Language, read_table
 from nermend.languages.roles import Role, role_of
 

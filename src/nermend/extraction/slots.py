@@ -1,12 +1,12 @@
 """What relations and events share: arguments, slots, and the word classes of their seed files."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nermend.core.annotations import Mention
 from nermend.core.documents import Tokens
-from nermend.extraction.word_lists import Memo
+from nermend.core.phrases import Memo, PhraseMatcher
 from nermend.languages import HAN, Language, word_classes
 from nermend.languages.roles import Role, role_of
 
@@ -42,38 +42,11 @@ def argument_of(mention: Mention) -> Argument:
     return Argument(start, end, role_of(mention.label))
 
 
-class Phrases:
-    """Finds entries, which are written without spaces, as runs of whole tokens."""
-
-    def __init__(self, entries: Iterable[str]) -> None:
-        whole = set(entries)
-        self._is_whole = {e[:n]: e[:n] in whole for e in whole for n in range(1, len(e) + 1)}
-
-    def find(self, lower: Sequence[str]) -> list[tuple[int, int, str]]:
-        """The longest entry at each start, unless it lies inside an earlier one."""
-        is_whole, length, reached = self._is_whole, len(lower), 0
-        found = []
-        for start, text in enumerate(lower):
-            if text not in is_whole:
-                continue
-            end, longest = start + 1, None
-            while text in is_whole:
-                if is_whole[text] and end > reached:
-                    longest, reached = (start, end, text), end
-                if end == length or not lower[end]:
-                    break
-                text += lower[end]
-                end += 1
-            if longest:
-                found.append(longest)
-        return found
-
-
 class SymbolReader:
     """Rewrites a few tokens with each listed phrase as its class, such as ``$job``."""
 
     def __init__(self, classes: Mapping[str, str]) -> None:
-        self._classes, self._phrases = classes, Phrases(classes)
+        self._classes, self._phrases = classes, PhraseMatcher(classes, "")
         self.of = Memo(self._rewrite)
 
     def before(self, lower: Tokens, start: int) -> str:
@@ -93,9 +66,11 @@ class SymbolReader:
             if "." in text:
                 units = [unit.rstrip(".") or unit for unit in units]
         reached = 0
-        for start, end, entry in self._phrases.find(units):
+        for start, end in self._phrases.find_outermost(units):
             if start >= reached:
-                units[start:end] = [self._classes[entry]] + [""] * (end - start - 1)
+                units[start:end] = [self._classes["".join(units[start:end])]] + [""] * (
+                    end - start - 1
+                )
                 reached = end
         symbols: list[str] = []
         for unit in filter(None, units):

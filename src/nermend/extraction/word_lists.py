@@ -1,31 +1,11 @@
 """The word lists of the name parser and the nominal tagger."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
-
 from nermend.languages import Language, read_table
 from nermend.languages.roles import Role
-
-_MEMO_SIZE = 2**16
-_K = TypeVar("_K")
-_V = TypeVar("_V")
 
 DETERMINERS = ("definite", "indefinite", "possessive")
 _FROM_CLASSES = ("speech_verb", "function_word", "number_word", "calendar", "nationality")
 _FROM_HEADS = ("localiser", "modifier", "before_verb", "copula", *DETERMINERS)
-
-
-class Memo(dict[_K, _V]):
-    """A bounded cache whose hits cost no more than a dictionary's."""
-
-    def __init__(self, compute: Callable[[_K], _V]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: _K) -> _V:
-        if len(self) >= _MEMO_SIZE:
-            self.clear()
-        value = self[key] = self._compute(key)
-        return value
 
 
 def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]]:
@@ -38,40 +18,6 @@ def read_lists(language: Language, topic: str = "") -> dict[str, tuple[str, ...]
 
 def joiner_of(language: Language) -> str:
     return "" if language is Language.CHINESE else " "
-
-
-class EntryFinder:
-    """Finds entries in joined tokens, so that Chinese may come as characters or as words."""
-
-    def __init__(self, entries: Iterable[str], joiner: str) -> None:
-        self._entries, self._joiner = frozenset(entries), joiner
-        self._endings = {
-            entry[at:]
-            for entry in self._entries
-            for at in range(len(entry))
-            if not at or not joiner or entry[at - 1] == joiner
-        }
-
-    def ending_at(self, lower: Sequence[str], end: int) -> tuple[int, str]:
-        """The start and text of the longest entry that ends at ``end``; no text if none does."""
-        found, start = (end, ""), end - 1
-        text = lower[start] if end else ""
-        while text in self._endings:
-            if text in self._entries:
-                found = start, text
-            if not start or not lower[start - 1]:
-                break
-            start -= 1
-            text = lower[start] + self._joiner + text
-        return found
-
-    def find(self, lower: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-        """The start, end and text of the longest entry that ends at each token."""
-        endings = self._endings
-        for end in [end for end, word in enumerate(lower, start=1) if word in endings]:
-            start, text = self.ending_at(lower, end)
-            if text:
-                yield start, end, text
 
 
 def head_nouns(language: Language) -> dict[str, Role]:

@@ -13,7 +13,7 @@ import numpy as np
 from nermend.core import Document, Sentence, Span, sentences_of
 from nermend.core.display import describe, excerpt, stretch
 from nermend.core.documents import group_overlaps, probabilities, regroup, without_unplaced
-from nermend.core.phrases import squeeze
+from nermend.core.phrases import PhraseMatcher, squeeze
 from nermend.repair.cascade import Cascade, Verdict
 from nermend.repair.context import OTHER, TAGGER, Context
 from nermend.repair.evidence.base import Edit
@@ -325,7 +325,7 @@ class KeepList:
                     self._types.add(squeeze(part))
                 elif squeeze(part):
                     self._names[squeeze(part)] = part.strip()
-        self._prefixes = {key[:end] for key in self._names for end in range(1, len(key) + 1)}
+        self._matcher = PhraseMatcher(self._names, "")
         self._longest = max(map(len, self._names), default=0)
 
     def forbids(self, change: Change, rename: Callable[[str], str | None]) -> bool:
@@ -339,8 +339,13 @@ class KeepList:
         labels = *olds, *filter(None, map(rename, olds)), *(span.label for span in change.added)
         if not self._types.isdisjoint(map(squeeze, labels)):
             return True
-        starts = range(max(0, change.start - self._longest), change.end)
-        return any(end > change.start for _, end in self._found(change.sentence.tokens, starts))
+        low, tokens = max(0, change.start - self._longest), change.sentence.tokens
+        later = islice(filter(None, map(squeeze, tokens[change.end :])), self._longest)
+        words = [*map(squeeze, tokens[low : change.end]), *later]
+        return any(
+            low + start < change.end and change.start < low + end
+            for start, end in self._matcher.find(words)
+        )
 
     def unmatched(self, sentences: Iterable[Sentence]) -> list[str]:
         """The values that are no type and stand nowhere in the text: probably misspelt."""
@@ -348,16 +353,7 @@ class KeepList:
         for sentence in sentences:
             if not missing:
                 break
-            for key, _ in self._found(sentence.tokens, range(len(sentence.tokens))):
-                missing.pop(key, None)
+            words = list(map(squeeze, sentence.tokens))
+            for start, end in self._matcher.find(words):
+                missing.pop("".join(words[start:end]), None)
         return list(missing.values())
-
-    def _found(self, tokens: Sequence[str], starts: range) -> Iterator[tuple[str, int]]:
-        for start in starts:
-            key = ""
-            for at in range(start, len(tokens)):
-                key += squeeze(tokens[at])
-                if key not in self._prefixes:
-                    break
-                if key in self._names:
-                    yield key, at + 1

@@ -11,13 +11,13 @@ import numpy as np
 from nermend.core import Document, Sentence
 from nermend.core.display import stretch
 from nermend.core.documents import Tokens, batch_up, token_count
+from nermend.core.phrases import Memo
 from nermend.extraction.clusters import clusters
 from nermend.extraction.extractors import Extractors
 from nermend.extraction.lexicon import Lexicon
 from nermend.extraction.nominals import Nominal
 from nermend.extraction.span_model import SpanFeatures, SpanModel
 from nermend.extraction.token_table import UNSPACED, EntityColumns, TokenTable, WordLists
-from nermend.extraction.word_lists import Memo
 from nermend.inputs.checks import Rules
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, Mask

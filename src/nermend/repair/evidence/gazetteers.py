@@ -1,6 +1,5 @@
 """The user's gazetteers, and the entities of background text, as auxiliary predictions."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,23 +27,16 @@ class Gazetteer:
     """Squeezed and sorted."""
 
     @cached_property
-    def _openings(self) -> frozenset[str]:
-        return frozenset(key[:size] for key in self.keys for size in (1, 2, 3))
+    def _matcher(self) -> PhraseMatcher:
+        return PhraseMatcher(self.keys, "")
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, int]]:
         """From left to right, the longest match at each place."""
-        start = 0
-        while start < len(words):
-            key, stop = "", 0
-            if words[start][:3] in self._openings:
-                for end, word in enumerate(words[start : start + MAX_PHRASE_TOKENS], start + 1):
-                    at = bisect_left(self.keys, key := key + word)
-                    if at == len(self.keys) or not self.keys[at].startswith(key):
-                        break
-                    stop = end if word and self.keys[at] == key else stop
-            if stop:
-                yield start, stop
-            start = stop or start + 1
+        every, reached = self._matcher.find(words), 0
+        ends = {a: b for a, b in every if words[b - 1] and b - a <= MAX_PHRASE_TOKENS}
+        for start, end in ends.items():
+            if start >= reached:
+                yield start, (reached := end)
 
 
 def build_gazetteers(gazetteer: Mapping[str, Iterable[str]]) -> list[Gazetteer]:
