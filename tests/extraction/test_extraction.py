@@ -5,7 +5,7 @@ import pytest
 
 from helpers import document
 from nermend.core import Document, Sentence
-from nermend.extraction.coreference import Rule, rule_links
+from nermend.extraction.coreference import Rule, name_links
 from nermend.extraction.lexicon import build_lexicon
 from nermend.extraction.token_table import (
     MARGIN,
@@ -41,8 +41,8 @@ def table(text, language=Language.OTHER):
 )
 def test_links_between_mentions(name, other, rules):
     sought, offered = (
-        rule_links(tuple(name.split())).sought,
-        rule_links(tuple(other.split())).offered,
+        name_links(tuple(name.split())).sought,
+        name_links(tuple(other.split())).offered,
     )
     assert {rule for rule, _ in set(sought) & set(offered)} == rules
 

@@ -100,7 +100,7 @@ def test_annotated_chains_change_the_resolver():
     tagger, plain = untrained(EN)
     taught = train_resolver([], tagger, [AnnotatedDocument(sentences, chain, chains=(chain,))] * 30)
     pair = Rule.SAME_LAST_WORD, ("Miss", "Finch"), ("Ada", "Finch")
-    assert plain.name_chance(*pair) < 0.5 < taught.name_chance(*pair)
+    assert plain.names.chance(*pair) < 0.5 < taught.names.chance(*pair)
     query = sentences, [tagger.find(tokens) for tokens in sentences], 0, 0, 2
     (before,), (after,) = plain.nominal_links(*query), taught.nominal_links(*query)
     assert before.probability < 0.5 < after.probability

@@ -246,7 +246,7 @@ def test_headlines_are_spelt_as_the_text_spells_their_words(line, wanted):
     prose = "The city loses its new plan , a new blow to [LOC New York] , [ORG NATO] and McEnroe"
     more = "so one of the [ORG Friends Of The Earth] of the [PER de Boer] of the city"
     text = document(line, prose, more)
-    assert " ".join(Truecaser([text]).recased(text.sentences[0])) == wanted
+    assert " ".join(Truecaser([text]).truecase(text.sentences[0])) == wanted
 
 
 def headlines(seed):

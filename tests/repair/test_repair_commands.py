@@ -17,8 +17,7 @@ from nermend.core.outputs import write_files
 from nermend.formats import Scheme, read
 from nermend.formats.tables import table_text
 from nermend.repair import load, save
-from nermend.repair import storage as stored
-from nermend.repair.storage import STORE
+from nermend.repair.storage import STORE, StoredSummary
 
 
 def contents(folder):
@@ -175,7 +174,7 @@ def test_listed_text_is_never_a_formula():
 @pytest.mark.parametrize("part", ["stages.values", "stages.keys", "spans.bias"])
 def test_weights_of_the_wrong_shape_are_refused(part, news, tmp_path):
     with STORE.open(news.repairer) as (plain, text, arrays):
-        summary = msgspec.convert(plain, stored.StoredSummary)
+        summary = msgspec.convert(plain, StoredSummary)
         files = STORE.files(summary, json.loads(text), {**arrays, part: arrays[part][..., :-2]})
     STORE.save(tmp_path / "r", files)
     with pytest.raises(InputError, match="do not fit"):

@@ -124,7 +124,7 @@ class _TypeNames:
     def __init__(self, own: Collection[str], rules: Mapping[str, str | None] | None) -> None:
         self._own, self.shown, self.notes = sorted(own), TypeMap(rules).label, dict[str, None]()
 
-    def written(self, label: str, replaced: Iterable[CharSpan], decision: Decision) -> str:
+    def own_type(self, label: str, replaced: Iterable[CharSpan], decision: Decision) -> str:
         """An entity that is only resized keeps its own type, whatever that was merged with."""
         kept = {each.label for each in replaced if self.shown(each.label) == label}
         if len(kept) == 1:
@@ -161,13 +161,13 @@ class _GoldRecord:
 
     def apply(self, decisions: Sequence[Decision], types: _TypeNames) -> Iterator[str]:
         """Change its record, and say what kinds of change those were."""
-        replaced = [self._replaced(each, types) for each in decisions]
+        replaced = [self._find_replaced(each, types) for each in decisions]
         kept = self.wanted.difference(*replaced)
         outer = set(split_nested(self.names.values())[0])
         added: dict[CharSpan, Decision] = {}
         for decision, old in zip(decisions, replaced, strict=True):
             new = {
-                each._replace(label=types.written(each.label, _overlapping(each, old), decision))
+                each._replace(label=types.own_type(each.label, _overlapping(each, old), decision))
                 for each in decision.entities
             }
             for other in (other for each in sorted(new) for other in _overlapping(each, kept)):
@@ -184,9 +184,9 @@ class _GoldRecord:
         self.wanted = kept | added.keys()
         if self.wanted != self.names.keys():
             new_ones = {name: added[name] for name in added if name not in self.names}
-            self.record = self._with(self.wanted & self.names.keys(), new_ones)
+            self.record = self._rebuild(self.wanted & self.names.keys(), new_ones)
 
-    def _replaced(self, decision: Decision, types: _TypeNames) -> set[CharSpan]:
+    def _find_replaced(self, decision: Decision, types: _TypeNames) -> set[CharSpan]:
         found = set[CharSpan]()
         for was in sorted(decision.was):
             there = _overlapping(was, self.names) or [
@@ -194,16 +194,16 @@ class _GoldRecord:
             ]
             same = {n for n in there if n[:2] == was[:2] and types.shown(n.label) == was.label}
             if not same:
-                now = listed(list(map(self._spelt, there))) or "no entity"
+                now = listed(list(map(self._format, there))) or "no entity"
                 raise decision.error(
-                    f"this was decided on other labels: the gold has {now}, not {self._spelt(was)}",
+                    f"this was decided on other labels: the gold has {now}, not {self._format(was)}",
                     "Give the gold as it was audited, with the same --tag-column and --map",
                 )
             found |= same
         return found
 
     def _in_the_way(self, other: CharSpan, decision: Decision, types: _TypeNames) -> InputError:
-        cause = f"this would overlap the gold's {self._spelt(other)}, which it does not replace"
+        cause = f"this would overlap the gold's {self._format(other)}, which it does not replace"
         if types.shown(other.label) is None:
             return decision.error(
                 f"{cause} and --map hides", "Reject it, or audit without that rule"
@@ -211,21 +211,19 @@ class _GoldRecord:
         remedy = "Give the gold as it was audited or, in a table, add that to the cell 'gold'"
         return decision.error(cause, remedy)
 
-    def _with(self, kept: Iterable[CharSpan], added: Mapping[CharSpan, Decision]) -> Record:
+    def _rebuild(self, kept: Iterable[CharSpan], added: Mapping[CharSpan, Decision]) -> Record:
         record, line = self.record, self.record.line or 0
         spans, cut = [self.names[name] for name in kept], []
         for name, decision in added.items():
             if name.start == name.end:
                 raise decision.error("this entity is only white space", "Reject it")
-            first, last = (
-                bisect_right(self.edges, name.start) - 1,
-                bisect_left(self.edges, name.end),
-            )
+            first = bisect_right(self.edges, name.start) - 1
+            last = bisect_left(self.edges, name.end)
             if (self.edges[first], self.edges[last]) == name[:2]:
                 spans.append(Span(first, last, name.label))
             elif record.has_tokens:
                 token = record.tokens[first if self.edges[first] != name.start else last - 1]
-                cause = f"{self._spelt(name)} would cut the gold's token {quoted(token)}"
+                cause = f"{self._format(name)} would cut the gold's token {quoted(token)}"
                 raise decision.error(cause, "Give it whole tokens, or reject it")
             else:
                 ends = self._in_text(first, name.start), self._in_text(last - 1, name.end)
@@ -247,7 +245,7 @@ class _GoldRecord:
         edges = list(accumulate(sizes, initial=self.edges[token]))
         return self.record.text.offsets[token][0] + bisect_left(edges, character)
 
-    def _spelt(self, name: CharSpan) -> str:
+    def _format(self, name: CharSpan) -> str:
         pieces = (
             word[max(0, name.start - at) : max(0, name.end - at)]
             for word, at in zip(self.words, self.edges, strict=False)

@@ -1,7 +1,7 @@
 """What a reviewer decided about each suspect, in audit's table or in the report's download.
 
 Predictions may cut a gold's tokens and sentences anew, so a decision is placed by the gold's
-``characters``, which are the same however it is cut.
+``visible_characters``, which are the same however it is cut.
 """
 
 import csv
@@ -98,7 +98,7 @@ def as_typed(word: str) -> str:
 
 
 def read_decisions(path: StrPath, text: str, starts: Sequence[Sequence[int]]) -> list[Decision]:
-    """The rows that have a decision, each checked against the gold's ``characters``.
+    """The rows that have a decision, each checked against the gold's visible characters.
 
     ``starts`` has, for each of the gold's own sentences, where each token starts and the last ends.
     """

@@ -45,19 +45,19 @@ class Suggestion(NamedTuple):
         return [each for each in every if each[1] != each[2]]
 
     def chances(self, candidates: Sequence[Span]) -> tuple[float, float]:
-        """Of the gold's reading and of the suggestion. Each is that of its least likely part."""
+        """Of the gold's labels and of the suggestion. Each is that of its least likely part."""
         scores = {span: span.score or 0.0 for span in candidates}
         covers = _covers(x for x in candidates if x.start < self.end and self.start < x.end)
 
-        def chance(names: Spans) -> float:
-            outside = set(range(self.start, self.end)).difference(_token_types(names))
-            parts = *(scores.get(x, 0.0) for x in names), *(1 - covers[at] for at in outside)
+        def chance(spans: Spans) -> float:
+            outside = set(range(self.start, self.end)).difference(_token_types(spans))
+            parts = *(scores.get(x, 0.0) for x in spans), *(1 - covers[at] for at in outside)
             return max(0.0, min(parts))
 
         return chance(self.gold), chance(self.suggested)
 
 
-def suggest_changes(
+def _suggest_changes(
     index: int, gold: Sentence, old: Iterable[Span], new: set[Span]
 ) -> Iterator[Suggestion]:
     """What turns ``old``, which are the gold's, into ``new``."""
@@ -74,29 +74,29 @@ def repair_suggestions(gold: Sequence[Document], fitted: Fit) -> Iterator[Sugges
         best = (
             likeliest_spans(fitted.beliefs.get(index, ())) if fitted.beliefs else set(tagged.spans)
         )
-        yield from suggest_changes(index, truth, truth.spans, best)
+        yield from _suggest_changes(index, truth, truth.spans, best)
 
 
 def map_to_gold_types(gold: Sequence[Document], predicted: Sequence[Document]) -> list[Sentence]:
     """Each entity also gets its score from the N-best list. A type with no partner stays."""
     types = learn_type_map(count_overlaps(pair_sentences(gold, predicted))[TAGGER], labels_of(gold))
 
-    def renamed(sentence: Sentence) -> Iterator[Span]:
+    def rename_spans(sentence: Sentence) -> Iterator[Span]:
         scores = probabilities(sentence)
         for span in sentence.spans:
             yield Span(span.start, span.end, types[span.label] or span.label, scores.get(span))
 
-    return [Sentence(each.tokens, tuple(renamed(each))) for each in sentences_of(predicted)]
+    return [Sentence(each.tokens, tuple(rename_spans(each))) for each in sentences_of(predicted)]
 
 
-def spans_within(names: Sequence[Span], start: int, end: int) -> Spans:
-    """``names`` are in order."""
-    low = bisect_right(names, start, key=attrgetter("end"))
-    return tuple(names[low : bisect_left(names, end, key=attrgetter("start"))])
+def spans_within(spans: Sequence[Span], start: int, end: int) -> Spans:
+    """``spans`` are in order."""
+    low = bisect_right(spans, start, key=attrgetter("end"))
+    return tuple(spans[low : bisect_left(spans, end, key=attrgetter("start"))])
 
 
-def _token_types(names: Spans) -> dict[int, str]:
-    return {at: span.label for span in names for at in range(span.start, span.end)}
+def _token_types(spans: Spans) -> dict[int, str]:
+    return {at: span.label for span in spans for at in range(span.start, span.end)}
 
 
 def _covers(candidates: Iterable[Span]) -> dict[int, float]:
@@ -131,32 +131,32 @@ class StringLabels:
         for index, (document, sentence) in enumerate(self._sentences):
             lower, cover = fold_case(sentence.tokens), sentence.cover()
             for start, end in finder.find(lower):
-                names = overlapping(cover, start, end)
-                # Neither a part of a longer name nor an ordinary word says what the name is.
-                is_part = any(name.start < start or end < name.end for name in names)
+                spans = overlapping(cover, start, end)
+                # Neither a part of a longer entity nor an ordinary word says what the string is.
+                is_part = any(name.start < start or end < name.end for name in spans)
                 is_known = not is_part and sentence.unlabelled.isdisjoint(range(start, end))
-                if is_known and (names or not sentence.tokens[start].islower()):
-                    self._own[index, start, end] = reading = shift_spans(start, names)
+                if is_known and (spans or not sentence.tokens[start].islower()):
+                    self._own[index, start, end] = labels = shift_spans(start, spans)
                     for scope in (document, None):
-                        self._counts[scope, lower[start:end]][reading] += 1
+                        self._counts[scope, lower[start:end]][labels] += 1
 
     def others(self, index: int, start: int, end: int) -> tuple[Counter[Spans], Counter[Spans]]:
-        """The readings of these words elsewhere in the document, and in the other documents."""
+        """The labels of these words elsewhere in the document, and in the other documents."""
         document, sentence = self._sentences[index]
         string = fold_case(sentence.tokens[start:end])
         near, everywhere = (self._counts.get((s, string), Counter()) for s in (document, None))
         own = self._own.get((index, start, end))
         return near - Counter([] if own is None else [own]), everywhere - near
 
-    def edits(self) -> Iterator[Suggestion]:
-        """Where a string has not its commonest reading. Its own document counts twice."""
+    def suggestions(self) -> Iterator[Suggestion]:
+        """Where a string has not its commonest labels. Its own document counts twice."""
         for (index, start, end), own in self._own.items():
             near, far = self.others(index, start, end)
             counts = near + near + far
             for usual, count in counts.most_common(1):
                 if count > counts[own]:
-                    old, new = (shift_spans(-start, names) for names in (own, usual))
-                    yield from suggest_changes(index, self._sentences[index][1], old, set(new))
+                    old, new = (shift_spans(-start, spans) for spans in (own, usual))
+                    yield from _suggest_changes(index, self._sentences[index][1], old, set(new))
 
 
 class TokenLabels:
@@ -169,11 +169,11 @@ class TokenLabels:
                 for key in () if at in sentence.unlabelled else _keys(sentence, at):
                     self._counts[key][span.label if span else None] += 1
 
-    def support(self, sentence: Sentence, edit: Suggestion) -> list[float]:
+    def support(self, sentence: Sentence, suggestion: Suggestion) -> list[float]:
         """In each set of like tokens, the share with the new type less that with the old."""
         return [
             (counts[new] - counts[old] + 1) / (counts.total() - 0.5)  # without the token itself
-            for at, old, new in edit.changes()
+            for at, old, new in suggestion.changes()
             for counts in map(self._counts.__getitem__, _keys(sentence, at))
         ]
 

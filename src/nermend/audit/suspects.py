@@ -30,10 +30,7 @@ from nermend.core.outputs import StrPath
 from nermend.core.phrases import fold_case
 from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
-from nermend.inputs.reading import (
-    read_inputs,
-    require_different,
-)
+from nermend.inputs.reading import read_inputs, require_different
 from nermend.languages import Language
 from nermend.repair import Fit, fit
 from nermend.repair.fitting import check_options
@@ -41,7 +38,7 @@ from nermend.scoring import Align, score
 from nermend.taggers.system import Recipe
 from nermend.taggers.systems import sources_of
 
-SUSPECT_COLUMNS = (
+_COLUMNS = (
     *("sentence", "line", "start", "end", "text", "gold", "suggested"),
     *("score", "reasons", "context", "decision", "fingerprint", "place"),
 )
@@ -108,7 +105,7 @@ class Suspect:
     evidence: SuspectFeatures
     reasons: tuple[str, ...]
     place: str = field(default="", kw_only=True)
-    """Of its sentence in the whole gold, as ``decisions.places`` gives it."""
+    """Of its sentence in the whole gold, as ``decisions.sentence_places`` gives it."""
 
     @property
     def start(self) -> int:
@@ -130,144 +127,11 @@ class Suspect:
             *(round(self.score, 4), list(self.reasons), excerpt(sentence, start, end)),
             *("", fingerprint(sentence), self.place),
         )
-        return dict(zip(SUSPECT_COLUMNS, values, strict=True))
+        return dict(zip(_COLUMNS, values, strict=True))
 
     def _cell(self, names: Spans) -> str:
         where = self.sentence, self.start, self.end, names
         return disambiguate_cell(_format_spans(*where), *where)
-
-
-def find_suspects(
-    gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
-) -> tuple[Suspect, ...]:
-    """The most suspect first. ``fitted`` is a repair that was cross-validated on this gold."""
-    taken, kept = set[tuple[int, int]](), []
-    for each in sorted(weigh_suggestions(gold, predictions, fitted), key=lambda each: -each.score):
-        tokens = {(each.index, at) for at in range(each.start, each.end)}
-        if taken.isdisjoint(tokens):
-            taken |= tokens
-            kept.append(each)
-    return tuple(kept)
-
-
-def weigh_suggestions(
-    gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
-) -> Iterator[Suspect]:
-    """Every suggestion, in the order of the text. Some overlap."""
-    judge = _Ranker(gold, predictions, fitted)
-    return map(judge.suspect, judge.edits)
-
-
-class _Ranker:
-    def __init__(
-        self, gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
-    ) -> None:
-        self._sentences = sentences = list(sentences_of(gold))
-        self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
-        self._taggings = [map_to_gold_types(gold, each) for each in predictions]
-        self._repairs = set(
-            repair_suggestions(gold, fitted) if predictions or fitted.beliefs else ()
-        )
-        strings = {fold_case(each.words(span)) for each in sentences for span in each.spans}
-        # A string that the taggers read as the gold does is more likely to have two meanings.
-        unusual = (
-            each
-            for each in StringLabels(gold, strings).edits()
-            if 2 * self._votes(each).count(each.gold) <= len(predictions)
-        )
-        self.edits = sorted(self._repairs.union(unusual))
-        self._usage = StringLabels(gold, map(self._string, self.edits))
-        self._documents = [number for number, each in enumerate(gold) for _ in each.sentences]
-        self._token_usage = lru_cache(1)(lambda number: TokenLabels(gold[number]))
-        self._repeats = Counter(key for key, _ in {(self._key(x), x[:3]) for x in self.edits})
-        self._kinds = Counter(each.kind for each in self._repairs)
-        self._types = Counter(span.label for each in sentences for span in each.spans)
-        self._doubted = Counter(span.label for each in self._repairs for span in each.gold)
-
-    def suspect(self, edit: Suggestion) -> Suspect:
-        index, start, end, gold, suggested = edit
-        sentence, reasons, support = self._sentences[index], _agreement(edit, self._votes(edit)), []
-        for counts, where in zip(self._usage.others(index, start, end), self._scopes, strict=True):
-            new, old = (counts[shift_spans(start, names)] for names in (suggested, gold))
-            support.append((new - old) / (counts.total() + 0.5))
-            if new:
-                words = text_of(sentence, start, end)
-                label = _format_spans(sentence, start, end, suggested) if suggested else "no name"
-                reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
-        kept, belief = _UNWEIGHED if edit in self._repairs else _UNWEIGHED[::-1]
-        if self._fitted.beliefs:
-            kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
-            if edit in self._repairs:
-                reasons.append(_format_belief("repair", kept, belief))
-        elif not reasons:
-            reasons.append("the built-in repairer reads it so")
-        encoder = 0.0
-        if self._fitted.encoder_beliefs:
-            chances = edit.chances(self._fitted.encoder_beliefs.get(index, ()))
-            encoder = _log_odds(1 - chances[0], _ENCODER_DOUBT)
-            if chances[1] > chances[0]:
-                reasons.append(_format_belief("the encoder", *chances))
-        tokens = self._token_usage(self._documents[index]).support(sentence, edit) or [0.0]
-        evidence = SuspectFeatures(
-            _log_odds(belief, _SUREST) * bool(suggested),
-            _log_odds(1 - kept, 1 - _FAINTEST) * bool(suggested),
-            encoder,
-            support[0],
-            support[1],
-            fmean(tokens),
-            min(tokens),
-            log(self._repeats[self._key(edit)]),
-            log1p(sum(new is None for _, _, new in edit.changes())),
-            float(not suggested),
-            float("".join(sentence.tokens[start:end]).isupper()),
-            log((self._kinds[edit.kind] + 1) / (self._types.total() + _FEW_EDITS)),
-            sum(self._type_rate(span.label) for span in gold) / max(1, len(gold)),
-        )
-        return Suspect(index, sentence, gold, suggested, evidence, tuple(reasons))
-
-    def _votes(self, edit: Suggestion) -> list[Spans]:
-        return [
-            spans_within(each[edit.sentence].spans, edit.start, edit.end) for each in self._taggings
-        ]
-
-    def _type_rate(self, label: str) -> float:
-        mean = (self._doubted.total() + 1) / (self._types.total() + 1)
-        return log(
-            (self._doubted[label] / mean + _FEW_OF_TYPE) / (self._types[label] + _FEW_OF_TYPE)
-        )
-
-    def _string(self, edit: Suggestion) -> Tokens:
-        return fold_case(self._sentences[edit.sentence].tokens[edit.start : edit.end])
-
-    def _key(self, edit: Suggestion) -> tuple[str, ...]:
-        """Its last word, and the gold's types there."""
-        return self._string(edit)[-1], *(span.label for span in edit.gold)
-
-
-def _agreement(edit: Suggestion, votes: Sequence[Spans]) -> list[str]:
-    if not (agreeing := votes.count(edit.suggested)):
-        return []
-    if len(votes) > 1:
-        rest = f"{votes.count(edit.gold) or 'none'} as the gold does"
-        return [f"{agreeing} of the {len(votes)} taggers read it so, and {rest}"]
-    scores = [span.score for span in votes[0] if span.score is not None]
-    return ["the tagger reads it so" + (f", with a score of {min(scores):.2f}" if scores else "")]
-
-
-def _log_odds(chance: float, most: float) -> float:
-    return float(logit(min(max(chance, _FAINTEST), most)))
-
-
-def _format_belief(reader: str, gold: float, suggested: float) -> str:
-    if not gold and suggested == 1:
-        return f"{reader}, without seeing this label, finds no name here"
-    return f"{reader}, without seeing this label, gives it {min(suggested, 0.99):.0%}"
-
-
-def _format_spans(sentence: Sentence, start: int, end: int, names: Spans) -> str:
-    if [(span.start, span.end) for span in names] == [(start, end)]:
-        return names[0].label
-    return describe(sentence, names) if names else "O"
 
 
 @dataclass(frozen=True, slots=True)
@@ -339,7 +203,7 @@ def audit_files(
             progress=progress,
         )
     if output is not None:
-        write_table(Path(output), SUSPECT_COLUMNS, (each.to_dict() for each in result.suspects))
+        write_table(Path(output), _COLUMNS, (each.to_dict() for each in result.suspects))
     return replace(result, notes=(*inputs.notes, *result.notes))
 
 
@@ -355,3 +219,138 @@ def outputs_to_repair(
     if not predictions:
         return [regroup((each.untagged() for each in sentences_of(gold)), gold)]
     return sorted(predictions, key=f1, reverse=True)
+
+
+def find_suspects(
+    gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
+) -> tuple[Suspect, ...]:
+    """The most suspect first. ``fitted`` is a repair that was cross-validated on this gold."""
+    taken, kept = set[tuple[int, int]](), []
+    for each in sorted(weigh_suggestions(gold, predictions, fitted), key=lambda each: -each.score):
+        tokens = {(each.index, at) for at in range(each.start, each.end)}
+        if taken.isdisjoint(tokens):
+            taken |= tokens
+            kept.append(each)
+    return tuple(kept)
+
+
+def weigh_suggestions(
+    gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
+) -> Iterator[Suspect]:
+    """Every suggestion, in the order of the text. Some overlap."""
+    ranker = _Ranker(gold, predictions, fitted)
+    return map(ranker.suspect, ranker.suggestions)
+
+
+class _Ranker:
+    def __init__(
+        self, gold: Sequence[Document], predictions: Sequence[Sequence[Document]], fitted: Fit
+    ) -> None:
+        self._sentences = sentences = list(sentences_of(gold))
+        self._fitted, self._scopes = fitted, _SCOPES[Unit.of(gold)]
+        self._taggings = [map_to_gold_types(gold, each) for each in predictions]
+        self._repairs = set(
+            repair_suggestions(gold, fitted) if predictions or fitted.beliefs else ()
+        )
+        strings = {fold_case(each.words(span)) for each in sentences for span in each.spans}
+        # A string that the taggers read as the gold does is more likely to have two meanings.
+        unusual = (
+            each
+            for each in StringLabels(gold, strings).suggestions()
+            if 2 * self._votes(each).count(each.gold) <= len(predictions)
+        )
+        self.suggestions = sorted(self._repairs.union(unusual))
+        self._string_labels = StringLabels(gold, map(self._string, self.suggestions))
+        self._documents = [number for number, each in enumerate(gold) for _ in each.sentences]
+        self._token_labels = lru_cache(1)(lambda number: TokenLabels(gold[number]))
+        self._repeats = Counter(key for key, _ in {(self._key(x), x[:3]) for x in self.suggestions})
+        self._kinds = Counter(each.kind for each in self._repairs)
+        self._types = Counter(span.label for each in sentences for span in each.spans)
+        self._doubted = Counter(span.label for each in self._repairs for span in each.gold)
+
+    def suspect(self, edit: Suggestion) -> Suspect:
+        index, start, end, gold, suggested = edit
+        sentence, reasons, support = self._sentences[index], _agreement(edit, self._votes(edit)), []
+        for counts, where in zip(
+            self._string_labels.others(index, start, end), self._scopes, strict=True
+        ):
+            new, old = (counts[shift_spans(start, names)] for names in (suggested, gold))
+            support.append((new - old) / (counts.total() + 0.5))
+            if new:
+                words = text_of(sentence, start, end)
+                label = _format_spans(sentence, start, end, suggested) if suggested else "no name"
+                reasons.append(f"the gold has “{words}” as {label} {counted(new, 'time')} {where}")
+        kept, belief = _UNWEIGHED if edit in self._repairs else _UNWEIGHED[::-1]
+        if self._fitted.beliefs:
+            kept, belief = edit.chances(self._fitted.beliefs.get(index, ()))
+            if edit in self._repairs:
+                reasons.append(_format_belief("repair", kept, belief))
+        elif not reasons:
+            reasons.append("the built-in repairer reads it so")
+        encoder = 0.0
+        if self._fitted.encoder_beliefs:
+            chances = edit.chances(self._fitted.encoder_beliefs.get(index, ()))
+            encoder = _log_odds(1 - chances[0], _ENCODER_DOUBT)
+            if chances[1] > chances[0]:
+                reasons.append(_format_belief("the encoder", *chances))
+        tokens = self._token_labels(self._documents[index]).support(sentence, edit) or [0.0]
+        evidence = SuspectFeatures(
+            _log_odds(belief, _SUREST) * bool(suggested),
+            _log_odds(1 - kept, 1 - _FAINTEST) * bool(suggested),
+            encoder,
+            support[0],
+            support[1],
+            fmean(tokens),
+            min(tokens),
+            log(self._repeats[self._key(edit)]),
+            log1p(sum(new is None for _, _, new in edit.changes())),
+            float(not suggested),
+            float("".join(sentence.tokens[start:end]).isupper()),
+            log((self._kinds[edit.kind] + 1) / (self._types.total() + _FEW_EDITS)),
+            sum(self._type_rate(span.label) for span in gold) / max(1, len(gold)),
+        )
+        return Suspect(index, sentence, gold, suggested, evidence, tuple(reasons))
+
+    def _votes(self, edit: Suggestion) -> list[Spans]:
+        return [
+            spans_within(each[edit.sentence].spans, edit.start, edit.end) for each in self._taggings
+        ]
+
+    def _type_rate(self, label: str) -> float:
+        mean = (self._doubted.total() + 1) / (self._types.total() + 1)
+        return log(
+            (self._doubted[label] / mean + _FEW_OF_TYPE) / (self._types[label] + _FEW_OF_TYPE)
+        )
+
+    def _string(self, edit: Suggestion) -> Tokens:
+        return fold_case(self._sentences[edit.sentence].tokens[edit.start : edit.end])
+
+    def _key(self, edit: Suggestion) -> tuple[str, ...]:
+        """Its last word, and the gold's types there."""
+        return self._string(edit)[-1], *(span.label for span in edit.gold)
+
+
+def _agreement(edit: Suggestion, votes: Sequence[Spans]) -> list[str]:
+    if not (agreeing := votes.count(edit.suggested)):
+        return []
+    if len(votes) > 1:
+        rest = f"{votes.count(edit.gold) or 'none'} as the gold does"
+        return [f"{agreeing} of the {len(votes)} taggers read it so, and {rest}"]
+    scores = [span.score for span in votes[0] if span.score is not None]
+    return ["the tagger reads it so" + (f", with a score of {min(scores):.2f}" if scores else "")]
+
+
+def _log_odds(chance: float, most: float) -> float:
+    return float(logit(min(max(chance, _FAINTEST), most)))
+
+
+def _format_belief(reader: str, gold: float, suggested: float) -> str:
+    if not gold and suggested == 1:
+        return f"{reader}, without seeing this label, finds no name here"
+    return f"{reader}, without seeing this label, gives it {min(suggested, 0.99):.0%}"
+
+
+def _format_spans(sentence: Sentence, start: int, end: int, names: Spans) -> str:
+    if [(span.start, span.end) for span in names] == [(start, end)]:
+        return names[0].label
+    return describe(sentence, names) if names else "O"

@@ -1,1 +1,1 @@
-"""Evidence about names that a tagger does not use: their structure, and their other mentions."""
+"""What a tagger does not use: name structure, nominals, relations, events and coreference."""

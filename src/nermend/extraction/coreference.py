@@ -1,4 +1,9 @@
-"""Coreference within a document, by precise rules and MaxEnt. Pronouns are left alone."""
+"""Coreference within a document, by precise rules and MaxEnt. Pronouns are left alone.
+
+Each name offers some links and seeks others, and two names are linked when one offers what the
+other seeks. Mentions can then be counted in a table, with no comparison of every pair. The resolver
+learns from the agreement of entity labels, or from annotated chains.
+"""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -13,9 +18,8 @@ from typing import Literal, NamedTuple
 
 from nermend.core import Document, sentences_of
 from nermend.core.annotations import AnnotatedDocument, Form, Mention
-from nermend.core.documents import Tokens
+from nermend.core.documents import Tokens, cut_into_runs, token_count
 from nermend.core.phrases import Memo, fold_case
-from nermend.extraction import coreference
 from nermend.extraction.maxent import FeatureNames, WeightTable, fit_answers, predict_probability
 from nermend.extraction.name_parser import NameParser, Part, name_parser
 from nermend.extraction.nominals import (
@@ -30,7 +34,7 @@ from nermend.languages import Language
 from nermend.languages.roles import Role, role_of
 
 _LONGEST_PART = 4
-LinkKey = tuple[str, Tokens]
+_LinkKey = tuple[str, Tokens]
 
 _MOST_PARTNERS, _LONGEST_SHORTENED = 8, 12
 
@@ -41,19 +45,8 @@ _START = attrgetter("start")
 Nominals = Sequence[Sequence[Nominal]]
 """Those of each sentence, in order."""
 
-Examples = list[tuple[FeatureNames, bool]]
+_Examples = list[tuple[FeatureNames, bool]]
 _MOST_TOKENS, _MOST_ANNOTATED_TOKENS, _MOST_PAIRS = 60_000, 200_000, 20_000
-_NOMINAL_PRIOR = {
-    "before": 1.5,
-    "before person": 1.0,
-    "comma after": 1.0,
-    "copula": 1.5,
-    "of": -2.0,
-    "of place": 2.5,
-    "after": -1.0,
-    "later": -0.7,
-    "shared head later": 2.5,
-}
 
 
 class Rule(StrEnum):
@@ -71,11 +64,14 @@ class Rule(StrEnum):
 
 
 class Links(NamedTuple):
-    offered: tuple[LinkKey, ...]
-    sought: tuple[LinkKey, ...]
+    offered: tuple[_LinkKey, ...]
+    sought: tuple[_LinkKey, ...]
 
 
-def rule_links(words: Tokens) -> Links:
+def name_links(words: Tokens, parser: NameParser | None = None) -> Links:
+    """With a Chinese ``parser``, short forms such as 北大 count as acronyms."""
+    if not words:
+        return Links((), ())
     string = fold_case(words)
     pairs: list[tuple[Rule, Rule, Tokens]] = [  # offered as, sought as, key
         (Rule.SAME, Rule.SAME, string),
@@ -93,18 +89,26 @@ def rule_links(words: Tokens) -> Links:
             pairs.append((Rule.ITS_LONG_FORM, Rule.ITS_ACRONYM, (initials,)))
     elif words[0].isupper():
         pairs.append((Rule.ITS_ACRONYM, Rule.ITS_LONG_FORM, (words[0].replace(".", ""),)))
+    if parser and parser.language is Language.CHINESE:
+        text = "".join(string)
+        if 1 < len(text) <= 3:
+            pairs.append((Rule.ITS_ACRONYM, Rule.ITS_LONG_FORM, (text,)))
+        elif 3 < len(text) <= _LONGEST_SHORTENED and parser.parse(words).has_org_suffix:
+            forms = (text[0] + "".join(rest) for n in (1, 2) for rest in combinations(text[1:], n))
+            kept = [form for form in dict.fromkeys(forms) if not text.startswith(form)]
+            pairs += [(Rule.ITS_LONG_FORM, Rule.ITS_ACRONYM, (form,)) for form in kept]
     return Links(
         tuple((rule, key) for rule, _, key in pairs), tuple((rule, key) for _, rule, key in pairs)
     )
 
 
-CONVERSE = {
+_CONVERSE = {
     Rule.ITS_START: Rule.STARTS_WITH_IT,
     Rule.ITS_END: Rule.ENDS_WITH_IT,
     Rule.ITS_ACRONYM: Rule.ITS_LONG_FORM,
 }
 """The model sees each pair from the side of its shorter name."""
-WEAK_RULES = (Rule.SAME_FIRST_WORD, Rule.SAME_LAST_WORD)
+_WEAK_RULES = (Rule.SAME_FIRST_WORD, Rule.SAME_LAST_WORD)
 """The weakest rules: John Smith and Mary Smith agree in type without coreferring."""
 
 
@@ -113,25 +117,18 @@ class NameLinker:
     parser: NameParser
     weights: WeightTable
     averages: dict[Rule, float]
+    """How often each rule is right, for when the other name is not at hand."""
 
-    def links(self, words: Tokens) -> Links:
-        return self._links[words]
-
-    def chance(self, rule: Rule, words: Tokens = (), other: Tokens = ()) -> float:
-        """The chance that ``words`` corefers with ``other``, which it seeks by ``rule``.
-
-        Without both names, it is the rule's average.
-        """
-        if rule is Rule.SAME or not (words and other):
-            return self.averages[rule]
-        return self._chances[rule, words, other]
+    def chance(self, rule: Rule, words: Tokens, other: Tokens) -> float:
+        """That ``words`` corefers with ``other``, which it seeks by ``rule``."""
+        return predict_probability(self.weights, self.features(rule, words, other))
 
     def pairs(self, strings: Sequence[Tokens]) -> Iterator[tuple[int, Rule, int]]:
         """Each string with some of the fuller ones that a rule joins it to."""
-        offers: dict[coreference.LinkKey, list[int]] = defaultdict(list)
+        offers: dict[_LinkKey, list[int]] = defaultdict(list)
         for index in sorted(range(len(strings)), key=lambda at: -len("".join(strings[at]))):
-            links, seen = self.links(strings[index]), set()
-            for link in sorted(links.sought, key=lambda link: link[0] in WEAK_RULES):
+            links, seen = self._links[strings[index]], set()
+            for link in sorted(links.sought, key=lambda link: link[0] in _WEAK_RULES):
                 for other in offers.get(link, ())[-_MOST_PARTNERS:]:
                     if other not in seen:
                         seen.add(other)
@@ -140,8 +137,8 @@ class NameLinker:
                 offers[link].append(index)
 
     def features(self, rule: Rule, words: Tokens, other: Tokens) -> list[str]:
-        if rule in CONVERSE:
-            rule, words, other = CONVERSE[rule], other, words
+        if rule in _CONVERSE:
+            rule, words, other = _CONVERSE[rule], other, words
         short, full = self.parser.parse(words), self.parser.parse(other)
         titles = [[w for part, w in s.parts if part is Part.TITLE] for s in (short, full)]
         titled = "clash" if all(titles) and titles[0] != titles[1] else str(any(titles))
@@ -170,33 +167,7 @@ class NameLinker:
 
     @cached_property
     def _links(self) -> Memo[Tokens, Links]:
-        return Memo(partial(name_links, self.parser))
-
-    @cached_property
-    def _chances(self) -> Memo[tuple[Rule, Tokens, Tokens], float]:
-        return Memo(self._fresh_chance)
-
-    def _fresh_chance(self, pair: tuple[Rule, Tokens, Tokens]) -> float:
-        return predict_probability(self.weights, self.features(*pair))
-
-
-def name_links(parser: NameParser, words: Tokens) -> Links:
-    """``coreference.links``, with Chinese short forms such as 北大 counted as acronyms."""
-    if not words:
-        return Links((), ())
-    offered, sought = coreference.rule_links(words)
-    if parser.language is not Language.CHINESE:
-        return Links(offered, sought)
-    text = "".join(fold_case(words))
-    pairs = [(Rule.ITS_ACRONYM, Rule.ITS_LONG_FORM, text)] if 1 < len(text) <= 3 else []
-    if 3 < len(text) <= _LONGEST_SHORTENED and parser.parse(words).has_org_suffix:
-        forms = (text[0] + "".join(rest) for n in (1, 2) for rest in combinations(text[1:], n))
-        kept = [form for form in dict.fromkeys(forms) if not text.startswith(form)]
-        pairs = [(Rule.ITS_LONG_FORM, Rule.ITS_ACRONYM, form) for form in kept]
-    return Links(
-        (*offered, *((rule, (key,)) for rule, _, key in pairs)),
-        (*sought, *((rule, (key,)) for _, rule, key in pairs)),
-    )
+        return Memo(partial(name_links, parser=self.parser))
 
 
 def _may_agree(label: str, other: str) -> bool:
@@ -242,21 +213,15 @@ class Resolver:
     annotated: bool
     """Whether the weights predict coreference itself, and not agreement of roles."""
 
-    def name_links(self, words: Tokens) -> Links:
-        return self.names.links(words)
-
-    def name_chance(self, rule: Rule, words: Tokens = (), other: Tokens = ()) -> float:
-        return self.names.chance(rule, words, other)
-
     def nominal_links(
         self, sentences: Sequence[Tokens], nominals: Nominals, sentence: int, start: int, end: int
     ) -> list[NominalLink]:
         """The nominals beside a stretch, and the definite ones soon after it, whatever its type."""
         found, known = [], self._chances
-        for frame, at, nominal in self.frames(sentences, nominals, sentence, start, end):
-            if value := known[frame]:
+        for pair, at, nominal in self.nominal_pairs(sentences, nominals, sentence, start, end):
+            if value := known[pair]:
                 kind: Literal["apposition", "nominal"]
-                kind = "nominal" if frame.position == "later" else "apposition"
+                kind = "nominal" if pair.position == "later" else "apposition"
                 found.append(NominalLink(kind, nominal.role, value, at, nominal.start, nominal.end))
         return found
 
@@ -272,8 +237,8 @@ class Resolver:
         for name, key in zip(names, keys, strict=True):
             chains[entities[key]].append(name)
             roles = (role_of(name.label),) if name.label else self.names.parser.parse(key[0]).roles
-            for frame, at, nominal in self.frames(sentences, nominals, *name[:3]):
-                value = self._chance_given(frame, roles)
+            for pair, at, nominal in self.nominal_pairs(sentences, nominals, *name[:3]):
+                value = self._chance_given(pair, roles)
                 if value >= best.get((at, nominal), (0.5, 0))[0]:
                     best[at, nominal] = value, entities[key]
         last: dict[Tokens, int] = {}  # "the lawyer" is the one that was last named
@@ -287,10 +252,10 @@ class Resolver:
                 chains[last[head]].append(Mention(at, *nominal[:2], form=Form.NOMINAL))
         return [sorted(chain, key=lambda m: m[:3]) for chain in chains.values() if len(chain) > 1]
 
-    def frames(
+    def nominal_pairs(
         self, sentences: Sequence[Tokens], nominals: Nominals, sentence: int, start: int, end: int
     ) -> Iterator[tuple[PairFeatures, int, Nominal]]:
-        """Each nominal that might be linked to the stretch, with its frame and its sentence."""
+        """Each nominal that might be linked to the stretch, with its features and its sentence."""
         tokens, own, joiner = sentences[sentence], nominals[sentence], self._joiner
         after = bisect_left(own, end, key=_START)
         if after < len(own) and own[after].start == end + 1:
@@ -330,23 +295,23 @@ class Resolver:
         start = nominal.start  # some annotators leave the article out of the mention
         return tokens[start] in self._definite or (start > 0 and tokens[start - 1] in _ARTICLES)
 
-    def _chance_given(self, frame: PairFeatures, roles: Sequence[Role]) -> float:
+    def _chance_given(self, pair: PairFeatures, roles: Sequence[Role]) -> float:
         if not roles:
-            return self._nominal_chance(frame)
-        if frame.role not in roles:
+            return self._nominal_chance(pair)
+        if pair.role not in roles:
             return 0.0
-        if frame.role is Role.PERSON and frame.position in ("before", "after", "comma after"):
+        if pair.role is Role.PERSON and pair.position in ("before", "after", "comma after"):
             return 1.0
         # Agreement is now known, which rules out most chance pairs.
-        value = self._nominal_chance(frame)
-        return value / (value + (1 - value) * self.shares[frame.role])
+        value = self._nominal_chance(pair)
+        return value / (value + (1 - value) * self.shares[pair.role])
 
-    def _nominal_chance(self, frame: PairFeatures) -> float:
-        value = predict_probability(self.weights, frame.features())
+    def _nominal_chance(self, pair: PairFeatures) -> float:
+        value = predict_probability(self.weights, pair.features())
         if self.annotated:
             return value
         # They agree if they corefer, or else by luck.
-        luck = self.shares[frame.role]
+        luck = self.shares[pair.role]
         return max(value - luck, 0.0) / (1 - luck)
 
     @cached_property
@@ -363,12 +328,23 @@ class Resolver:
 
 
 _NAME_PRIOR = {
-    Rule.SAME: 3.0,
-    Rule.STARTS_WITH_IT: 0.5,
-    Rule.ENDS_WITH_IT: 1.0,
-    Rule.ITS_LONG_FORM: 1.5,
-    Rule.SAME_FIRST_WORD: -2.0,
-    Rule.SAME_LAST_WORD: -2.0,
+    Rule.SAME.value: 3.0,
+    Rule.STARTS_WITH_IT.value: 0.5,
+    Rule.ENDS_WITH_IT.value: 1.0,
+    Rule.ITS_LONG_FORM.value: 1.5,
+    Rule.SAME_FIRST_WORD.value: -2.0,
+    Rule.SAME_LAST_WORD.value: -2.0,
+}
+_NOMINAL_PRIOR = {
+    "before": 1.5,
+    "before person": 1.0,
+    "comma after": 1.0,
+    "copula": 1.5,
+    "of": -2.0,
+    "of place": 2.5,
+    "after": -1.0,
+    "later": -0.7,
+    "shared head later": 2.5,
 }
 
 
@@ -382,22 +358,15 @@ def train_resolver(
     lists = read_lists(nominal_tagger.language, "heads")
     roles = Counter(role_of(span.label) for s in sentences_of(documents) for span in s.spans)
     resolver = Resolver(
-        NameLinker(
-            name_parser(nominal_tagger.language), {k.value: v for k, v in _NAME_PRIOR.items()}, {}
-        ),
+        NameLinker(name_parser(nominal_tagger.language), dict(_NAME_PRIOR), {}),
         lists.get("definite", ()),
         lists.get("copula", ()),
         dict(_NOMINAL_PRIOR),
         {role: (roles[role] + 5) / (roles.total() + 5 * len(Role)) for role in Role},
         annotated=False,
     )
-    pieces = [
-        Document(document.sentences[at : at + 200])
-        for document in documents
-        for at in range(0, len(document.sentences), 200)
-    ]
-    sizes = [sum(len(s.tokens) for s in piece.sentences) for piece in pieces]
-    sample = sample_by_size(pieces, sizes, _MOST_TOKENS, seed)
+    pieces = [piece for each in documents for piece in cut_into_runs(each.sentences, 200)]
+    sample = sample_by_size(pieces, token_count, _MOST_TOKENS, seed)
     names = [pair for document in sample for pair in _agreeing_names(resolver, document)]
     nominals = [e for d in sample for e in _agreeing_nominals(resolver, nominal_tagger, d)]
     resolver = _fit_resolver(resolver, names, nominals)
@@ -406,7 +375,7 @@ def train_resolver(
         return resolver
     names, nominals = [], []
     for text in sample_by_size(
-        texts, [sum(map(len, t.sentences)) for t in texts], _MOST_ANNOTATED_TOKENS, seed
+        texts, lambda t: sum(map(len, t.sentences)), _MOST_ANNOTATED_TOKENS, seed
     ):
         pairs, links = _annotated_links(resolver, nominal_tagger, text)
         names += pairs
@@ -414,12 +383,12 @@ def train_resolver(
     return replace(_fit_resolver(resolver, names, nominals), annotated=bool(nominals))
 
 
-def _fit_resolver(resolver: Resolver, names: Examples, nominals: Examples) -> Resolver:
-    weights = fit_answers(names[:_MOST_PAIRS], resolver.names.weights, 0.5)
+def _fit_resolver(resolver: Resolver, names: _Examples, nominals: _Examples) -> Resolver:
+    weights = fit_answers(names[:_MOST_PAIRS], resolver.names.weights)
     seen: dict[str, list[float]] = defaultdict(list)
     for features, _ in names:
         seen[features[0]].append(predict_probability(weights, features))
-    usual = {rule: CONVERSE.get(rule, rule) for rule in Rule}
+    usual = {rule: _CONVERSE.get(rule, rule) for rule in Rule}
     averages = {
         rule: fmean(seen[key] or [predict_probability(weights, [key])])
         for rule, key in usual.items()
@@ -427,7 +396,7 @@ def _fit_resolver(resolver: Resolver, names: Examples, nominals: Examples) -> Re
     return replace(
         resolver,
         names=replace(resolver.names, weights=weights, averages=averages),
-        weights=fit_answers(nominals[:_MOST_PAIRS], resolver.weights, 0.5),
+        weights=fit_answers(nominals[:_MOST_PAIRS], resolver.weights),
     )
 
 
@@ -437,7 +406,7 @@ def _agreeing_names(resolver: Resolver, document: Document) -> Iterator[tuple[Fe
         (words, label), (full, its_label) = names[index], names[other]
         if rule is not Rule.SAME:
             features = resolver.names.features(rule, words, full)
-            yield features, label == its_label and rule not in WEAK_RULES
+            yield features, label == its_label and rule not in _WEAK_RULES
 
 
 def _agreeing_nominals(
@@ -447,13 +416,13 @@ def _agreeing_nominals(
     nominals = list(map(tagger.find, sentences))
     for at, sentence in enumerate(document.sentences):
         for span in sentence.spans:
-            for frame, _, _ in resolver.frames(sentences, nominals, at, span.start, span.end):
-                yield frame.features(), frame.role is role_of(span.label)
+            for pair, _, _ in resolver.nominal_pairs(sentences, nominals, at, span.start, span.end):
+                yield pair.features(), pair.role is role_of(span.label)
 
 
 def _annotated_links(
     resolver: Resolver, tagger: NominalTagger, text: AnnotatedDocument
-) -> tuple[Examples, Examples]:
+) -> tuple[_Examples, _Examples]:
     sentences = text.sentences
     entity = {m[:3]: number for number, chain in enumerate(text.chains) for m in chain}
     for mention in text.mentions:
@@ -463,7 +432,7 @@ def _annotated_links(
     for name in names:
         owners[sentences[name.sentence][name.start : name.end], name.label].add(entity[name[:3]])
     keys = list(owners)
-    pairs: Examples = []
+    pairs: _Examples = []
     for index, rule, other in resolver.names.pairs([words for words, _ in keys]):
         if rule is not Rule.SAME:
             features = resolver.names.features(rule, keys[index][0], keys[other][0])
@@ -471,10 +440,10 @@ def _annotated_links(
     known = annotated_nominals(tagger, text)
     by_head = {(m.sentence, nominal.end): entity[m[:3]] for m, nominal in known.items()}
     nominals = list(map(tagger.find, sentences))
-    links: Examples = [
-        (frame.features(), by_head[at, nominal.end] == entity[name[:3]])
+    links: _Examples = [
+        (pair.features(), by_head[at, nominal.end] == entity[name[:3]])
         for name in names
-        for frame, at, nominal in resolver.frames(sentences, nominals, *name[:3])
+        for pair, at, nominal in resolver.nominal_pairs(sentences, nominals, *name[:3])
         if (at, nominal.end) in by_head
     ]
     return pairs, links

@@ -31,12 +31,12 @@ from nermend.languages.roles import Role, role_of
 
 _STOPS = frozenset(",，。；;：:！!？?")
 
-REACH = 10
+_REACH = 10
 """The most tokens between a trigger and a name in one of its slots."""
-LONGEST_TRIGGER = 6
+_LONGEST_TRIGGER = 6
 _MOST_NEIGHBOURS = 4
 
-Expects = dict[str, dict[str, tuple[Role, ...]]]
+_Expects = dict[str, dict[str, tuple[Role, ...]]]
 _LEAST_SHARE, _DEFINITE_SHARE, _USUAL_SHARE = 0.3, 0.7, 0.1
 _K = TypeVar("_K")
 
@@ -85,7 +85,7 @@ class Frame:
     fallbacks: tuple[Fallback, ...] = ()
 
 
-class GapReader(SymbolReader):
+class _GapReader(SymbolReader):
     def __init__(self, classes: dict[str, str], asides: dict[str, str]) -> None:
         super().__init__(classes)
         self._asides = asides
@@ -128,22 +128,22 @@ class _TriggerFinder:
         return [
             Trigger(start, end, name, number)
             for start, end in self._phrases.find_outermost(lower)
-            if end - start <= LONGEST_TRIGGER
+            if end - start <= _LONGEST_TRIGGER
             for name, number in self._frames["".join(lower[start:end])]
         ]
 
 
-def nearby_arguments(
+def _nearby_arguments(
     arguments: Sequence[Argument], start: int, end: int
 ) -> Iterator[tuple[int, bool]]:
     """The positions of the few sorted arguments on each side of a trigger, nearest first, and
     whether each is before it."""
     middle = bisect_left(arguments, (start,))
     for at in reversed(range(max(middle - _MOST_NEIGHBOURS, 0), middle)):
-        if 0 <= start - arguments[at].end <= 2 * REACH:
+        if 0 <= start - arguments[at].end <= 2 * _REACH:
             yield at, True
     for at in range(middle, min(middle + _MOST_NEIGHBOURS, len(arguments))):
-        if 0 <= arguments[at].start - end <= 2 * REACH:
+        if 0 <= arguments[at].start - end <= 2 * _REACH:
             yield at, False
 
 
@@ -165,9 +165,9 @@ class EventPatterns:
     def slots(self, lower: Tokens, triggers: Sequence[Trigger], start: int, end: int) -> list[Slot]:
         """The slots that ``lower[start:end]`` would fill if it were a name."""
         found = []
-        for at in range(bisect_left(triggers, (start - REACH - LONGEST_TRIGGER,)), len(triggers)):
+        for at in range(bisect_left(triggers, (start - _REACH - _LONGEST_TRIGGER,)), len(triggers)):
             trigger = triggers[at]
-            if trigger.start > end + REACH:
+            if trigger.start > end + _REACH:
                 break
             if (slot := self._slot(lower, trigger, start, end)) and slot not in found:
                 found.append(slot)
@@ -198,7 +198,7 @@ class EventPatterns:
         self, lower: Tokens, trigger: Trigger, arguments: Sequence[Argument]
     ) -> Iterator[tuple[str, int]]:
         fallbacks = {(f.before, f.kind): f.role for f in self.frames[trigger.number].fallbacks}
-        for at, before in nearby_arguments(arguments, trigger.start, trigger.end):
+        for at, before in _nearby_arguments(arguments, trigger.start, trigger.end):
             start, end, kind = arguments[at]
             fallback = fallbacks.pop((before, kind), None) if kind else None
             slot = self._slot(lower, trigger, start, end)
@@ -210,7 +210,7 @@ class EventPatterns:
     def _slot(self, lower: Tokens, trigger: Trigger, start: int, end: int) -> Slot | None:
         before = end <= trigger.start
         a, b = (end, trigger.start) if before else (trigger.end, start)
-        if not 0 <= b - a <= REACH:
+        if not 0 <= b - a <= _REACH:
             return None
         reader, index = self._reader, self._index
         gap, rest = reader.gap[lower[a:b]]
@@ -232,8 +232,8 @@ class EventPatterns:
         return Slot(trigger.frame, pattern.role, cue, pattern.definite and bool(direct))
 
     @cached_property
-    def _reader(self) -> GapReader:
-        return GapReader(self.classes, self.asides)
+    def _reader(self) -> _GapReader:
+        return _GapReader(self.classes, self.asides)
 
     @cached_property
     def _fillers(self) -> frozenset[str]:
@@ -259,15 +259,155 @@ class EventPatterns:
         return index
 
 
-def usual_roles(kinds: Counter[Role]) -> tuple[Role, ...]:
-    return tuple(sorted(k for k, count in kinds.items() if count >= _USUAL_SHARE * kinds.total()))
+class _Use(NamedTuple):
+    label: str
+    name: Tokens
+    beyond: str
+    """In text that is cut into characters, the one on the word's far side."""
 
 
-def annotated_frames(
+def train_events(
+    sentences: Sequence[Sentence], language: Language, annotated: Sequence[AnnotatedDocument] = ()
+) -> EventPatterns:
+    seeds = read_table(language, "events")
+    classes, asides = seed_classes(seeds, language), seeds.get("asides", {})
+    reader = _GapReader(classes, asides)
+    expects: _Expects = defaultdict(dict)
+    frames = [Frame("", FrameSource.SEED, tuple(parse_entries(seeds.get("not_triggers", ""))))]
+    for key, table in seeds.get("events", {}).items():
+        frame = _seed_frame(key.split()[0], table, seeds["common"], reader, expects)
+        frames += _split_by_voice(frame, seeds.get("active_ending"))
+    marked = _annotated_frames(annotated, frames, reader, expects)
+    learnt = _learnt_frames(sentences, language, frames, reader, expects)
+    return EventPatterns(classes, asides, (*marked, *frames, *learnt), dict(expects))
+
+
+def _seed_frame(
+    name: str,
+    table: Mapping[str, str],
+    common: Mapping[str, str],
+    reader: _GapReader,
+    expects: _Expects,
+) -> Frame:
+    """The seed files explain the notation. A frame's own patterns come first, and so prevail."""
+    patterns = []
+    for slots in (table, common):
+        for role, text in slots.items():
+            if role == "triggers":
+                continue
+            kinds, _, templates = text.rpartition(":")
+            if kinds:
+                known = (*expects[name].get(role, ()), *map(SEED_ROLES.__getitem__, kinds.split()))
+                expects[name][role] = tuple(sorted(set(known)))
+            for template in templates.split(";"):
+                for words in product(*(part.split("|") for part in template.split())):
+                    place = _parse_template(words, reader)
+                    patterns.append(Pattern(*place, role if kinds else "", slots is table))
+    filled = {p[:2] for p in patterns if p.role and not p.outer}
+    needed = tuple(p for p in patterns if p.role or p[:2] in filled)
+    return Frame(name, FrameSource.SEED, tuple(parse_entries(table["triggers"])), needed)
+
+
+def _parse_template(words: Tokens, reader: _GapReader) -> tuple[bool, Tokens, str]:
+    name, trigger = words.index("_"), words.index("*")
+    before = name < trigger
+    between = words[name + 1 : trigger] if before else words[trigger + 1 : name]
+    outer = reader.before(words, name) if before else reader.after(words, name + 1)
+    return before, reader.gap[tuple(filter(None, between))][0], outer
+
+
+def _split_by_voice(frame: Frame, ending: str | None) -> Iterator[Frame]:
+    """In "was attacking", unlike "was attacked", the subject is the one who acts."""
+    active = tuple(word for word in frame.words if ending and word.endswith(ending))
+    yield replace(frame, words=tuple(word for word in frame.words if word not in active))
+    if active:
+        kept = [p for p in frame.patterns if p.gap != ("$be",)]
+        subjects = [p._replace(gap=("$be",)) for p in kept if p.before and not p.gap]
+        yield replace(frame, words=active, patterns=(*kept, *subjects))
+
+
+def _learnt_frames(
+    sentences: Sequence[Sentence],
+    language: Language,
+    seeds: Sequence[Frame],
+    reader: _GapReader,
+    expects: _Expects,
+) -> Iterator[Frame]:
+    """Words that often stand by a name, nearly always of one type, as triggers or as new slots of
+    the seeds. Titles, places and other listed words are not events, and are left out."""
+    listed = word_classes(language)
+    small = {word for word, names in listed.items() if "function_word" in names}
+    seeded: dict[str, list[Frame]] = defaultdict(list)
+    for frame in seeds:
+        for word in frame.words:
+            seeded[word].append(frame)
+    uses, totals = _words_by_entities(sentences, small)
+    for (word, before, between), found in uses.items():
+        if len(found) < _LEAST_USES or _is_fragment(found):
+            continue
+        labels = Counter(use.label for use in found)
+        count, frames = labels.total(), seeded.get(word, [])
+        if count < _LEAST_PULL * totals[word] or not word.isalpha():
+            continue
+        is_ordinary = word not in listed and small.isdisjoint(HAN.findall(word))
+        hides_seed = any(character in seeded for character in HAN.findall(word))
+        gap = reader.gap[between][0]
+        if (
+            max(labels.values()) < _LEAST_PURITY * count
+            or not (frames or (is_ordinary and not hides_seed))
+            or any(not f.name or any(p[:2] == (before, gap) for p in f.patterns) for f in frames)
+        ):
+            continue
+        name = frames[0].name if frames else LEARNT_EVENT + word
+        role = " ".join(("_", *gap, word) if before else (word, *gap, "_"))
+        if role not in expects[name]:
+            expects[name][role] = _usual_roles(Counter(map(role_of, labels.elements())))
+            definite = count >= max(_DEFINITE_USES, _DEFINITE_PULL * totals[word])
+            yield Frame(
+                name, FrameSource.TEXT, (word,), (Pattern(before, gap, "", role, definite),)
+            )
+
+
+def _is_fragment(uses: Sequence[_Use]) -> bool:
+    """Whether it is only part of a longer word, or of a set phrase with one or two names."""
+    beyond = Counter(use.beyond for use in uses if use.beyond.isalpha())
+    is_cut_short = max(beyond.values(), default=0) >= _FRAGMENT_SHARE * len(uses)
+    return is_cut_short or len({use.name for use in uses}) < _LEAST_ENTITIES
+
+
+def _words_by_entities(
+    sentences: Sequence[Sentence], small: set[str]
+) -> tuple[dict[tuple[str, bool, Tokens], list[_Use]], Counter[str]]:
+    """The names beside each word, or one small word away, and each word's count.
+    In text that is cut into characters, any two stand for a word."""
+    uses: dict[tuple[str, bool, Tokens], list[_Use]] = defaultdict(list)
+    totals = Counter[str]()
+    for sentence in sentences:
+        tokens = sentence.tokens
+        text = "".join(tokens)
+        width = 2 if len(text) < 1.2 * len(tokens) and HAN.search(text) else 1
+        totals.update(map(add, tokens, tokens[1:]) if width == 2 else tokens)
+        edges = [0, *(at for span in sentence.spans for at in (span.start, span.end)), len(tokens)]
+        for number, span in enumerate(sentence.spans):
+            left = fold_case(tokens[max(edges[2 * number], span.start - width - 2) : span.start])
+            right = fold_case(tokens[span.end : min(edges[2 * number + 3], span.end + width + 2)])
+            for before, side in (True, right), (False, left[::-1]):
+                skipped = int(bool(side) and side[0] in small)
+                if len(word := side[skipped : skipped + width]) == width:
+                    key = "".join(word if before else word[::-1]), before, side[:skipped]
+                    beyond = "".join(side[skipped + width :][:1]) if width == 2 else ""
+                    uses[key].append(_Use(span.label, sentence.words(span), beyond))
+    caseless = Counter[str]()
+    for form, count in totals.items():
+        caseless[form.casefold()] += count
+    return uses, caseless
+
+
+def _annotated_frames(
     documents: Sequence[AnnotatedDocument],
     seeds: Sequence[Frame],
-    reader: GapReader,
-    expects: Expects,
+    reader: _GapReader,
+    expects: _Expects,
 ) -> list[Frame]:
     """A frame for each type of event, whose slots are added to ``expects``.
 
@@ -283,14 +423,14 @@ def annotated_frames(
         documents
     ):
         assert kind
-        if len(between) <= REACH:
+        if len(between) <= _REACH:
             gaps[label, before, reader.gap[between][0]][role] += 1
         if is_nearest:
             nearest[label, before, kind][role] += 1
         if role:
             kinds[label, role][kind] += 1
     for (label, role), counts in kinds.items():
-        expects[label][role] = usual_roles(counts)
+        expects[label][role] = _usual_roles(counts)
     patterns, fallbacks = defaultdict(list), defaultdict(list)
     for (label, before, gap), role, share in _majority_answers(gaps):
         if len(gap) < 2 or gaps[label, before, gap][role] > 1:
@@ -307,6 +447,10 @@ def annotated_frames(
         )
         for name, words in _annotated_triggers(documents, seeds).items()
     ]
+
+
+def _usual_roles(kinds: Counter[Role]) -> tuple[Role, ...]:
+    return tuple(sorted(k for k, count in kinds.items() if count >= _USUAL_SHARE * kinds.total()))
 
 
 def _majority_answers(table: Mapping[_K, Counter[str]]) -> Iterator[tuple[_K, str, float]]:
@@ -365,7 +509,7 @@ def _mentions_near_triggers(
             number = trigger.sentence
             roles = {argument_of(m): role for role, m in filled if m.sentence == number}
             seen = set()
-            for at, before in nearby_arguments(
+            for at, before in _nearby_arguments(
                 mentions.get(number, ()), trigger.start, trigger.end
             ):
                 argument = mentions[number][at]
@@ -374,147 +518,3 @@ def _mentions_near_triggers(
                 seen.add((before, argument.role))
                 role = roles.get(argument, "")
                 yield trigger.label, argument, before, sentences[number][a:b], role, is_nearest
-
-
-class _Use(NamedTuple):
-    label: str
-    name: Tokens
-    beyond: str
-    """In text that is cut into characters, the one on the word's far side."""
-
-
-def train_events(
-    sentences: Sequence[Sentence], language: Language, annotated: Sequence[AnnotatedDocument] = ()
-) -> EventPatterns:
-    seeds = read_table(language, "events")
-    classes, asides = seed_classes(seeds, language), seeds.get("asides", {})
-    reader = GapReader(classes, asides)
-    expects: Expects = defaultdict(dict)
-    frames = [Frame("", FrameSource.SEED, tuple(parse_entries(seeds.get("not_triggers", ""))))]
-    for key, table in seeds.get("events", {}).items():
-        frame = _seed_frame(key.split()[0], table, seeds["common"], reader, expects)
-        frames += _split_by_voice(frame, seeds.get("active_ending"))
-    marked = annotated_frames(annotated, frames, reader, expects)
-    learnt = _learnt_frames(sentences, language, frames, reader, expects)
-    return EventPatterns(classes, asides, (*marked, *frames, *learnt), dict(expects))
-
-
-def _seed_frame(
-    name: str,
-    table: Mapping[str, str],
-    common: Mapping[str, str],
-    reader: GapReader,
-    expects: Expects,
-) -> Frame:
-    """The seed files explain the notation. A frame's own patterns come first, and so prevail."""
-    patterns = []
-    for slots in (table, common):
-        for role, text in slots.items():
-            if role == "triggers":
-                continue
-            kinds, _, templates = text.rpartition(":")
-            if kinds:
-                known = (*expects[name].get(role, ()), *map(SEED_ROLES.__getitem__, kinds.split()))
-                expects[name][role] = tuple(sorted(set(known)))
-            for template in templates.split(";"):
-                for words in product(*(part.split("|") for part in template.split())):
-                    place = _parse_template(words, reader)
-                    patterns.append(Pattern(*place, role if kinds else "", slots is table))
-    filled = {p[:2] for p in patterns if p.role and not p.outer}
-    needed = tuple(p for p in patterns if p.role or p[:2] in filled)
-    return Frame(name, FrameSource.SEED, tuple(parse_entries(table["triggers"])), needed)
-
-
-def _parse_template(words: Tokens, reader: GapReader) -> tuple[bool, Tokens, str]:
-    name, trigger = words.index("_"), words.index("*")
-    before = name < trigger
-    between = words[name + 1 : trigger] if before else words[trigger + 1 : name]
-    outer = reader.before(words, name) if before else reader.after(words, name + 1)
-    return before, reader.gap[tuple(filter(None, between))][0], outer
-
-
-def _split_by_voice(frame: Frame, ending: str | None) -> Iterator[Frame]:
-    """In "was attacking", unlike "was attacked", the subject is the one who acts."""
-    active = tuple(word for word in frame.words if ending and word.endswith(ending))
-    yield replace(frame, words=tuple(word for word in frame.words if word not in active))
-    if active:
-        kept = [p for p in frame.patterns if p.gap != ("$be",)]
-        subjects = [p._replace(gap=("$be",)) for p in kept if p.before and not p.gap]
-        yield replace(frame, words=active, patterns=(*kept, *subjects))
-
-
-def _learnt_frames(
-    sentences: Sequence[Sentence],
-    language: Language,
-    seeds: Sequence[Frame],
-    reader: GapReader,
-    expects: Expects,
-) -> Iterator[Frame]:
-    """Words that often stand by a name, nearly always of one type, as triggers or as new slots of
-    the seeds. Titles, places and other listed words are not events, and are left out."""
-    listed = word_classes(language)
-    small = {word for word, names in listed.items() if "function_word" in names}
-    seeded: dict[str, list[Frame]] = defaultdict(list)
-    for frame in seeds:
-        for word in frame.words:
-            seeded[word].append(frame)
-    uses, totals = _words_by_entities(sentences, small)
-    for (word, before, between), found in uses.items():
-        if len(found) < _LEAST_USES or _is_fragment(found):
-            continue
-        labels = Counter(use.label for use in found)
-        count, frames = labels.total(), seeded.get(word, [])
-        if count < _LEAST_PULL * totals[word] or not word.isalpha():
-            continue
-        is_ordinary = word not in listed and small.isdisjoint(HAN.findall(word))
-        hides_seed = any(character in seeded for character in HAN.findall(word))
-        gap = reader.gap[between][0]
-        if (
-            max(labels.values()) < _LEAST_PURITY * count
-            or not (frames or (is_ordinary and not hides_seed))
-            or any(not f.name or any(p[:2] == (before, gap) for p in f.patterns) for f in frames)
-        ):
-            continue
-        name = frames[0].name if frames else LEARNT_EVENT + word
-        role = " ".join(("_", *gap, word) if before else (word, *gap, "_"))
-        if role not in expects[name]:
-            expects[name][role] = usual_roles(Counter(map(role_of, labels.elements())))
-            definite = count >= max(_DEFINITE_USES, _DEFINITE_PULL * totals[word])
-            yield Frame(
-                name, FrameSource.TEXT, (word,), (Pattern(before, gap, "", role, definite),)
-            )
-
-
-def _is_fragment(uses: Sequence[_Use]) -> bool:
-    """Whether it is only part of a longer word, or of a set phrase with one or two names."""
-    beyond = Counter(use.beyond for use in uses if use.beyond.isalpha())
-    is_cut_short = max(beyond.values(), default=0) >= _FRAGMENT_SHARE * len(uses)
-    return is_cut_short or len({use.name for use in uses}) < _LEAST_ENTITIES
-
-
-def _words_by_entities(
-    sentences: Sequence[Sentence], small: set[str]
-) -> tuple[dict[tuple[str, bool, Tokens], list[_Use]], Counter[str]]:
-    """The names beside each word, or one small word away, and each word's count.
-    In text that is cut into characters, any two stand for a word."""
-    uses: dict[tuple[str, bool, Tokens], list[_Use]] = defaultdict(list)
-    totals = Counter[str]()
-    for sentence in sentences:
-        tokens = sentence.tokens
-        text = "".join(tokens)
-        width = 2 if len(text) < 1.2 * len(tokens) and HAN.search(text) else 1
-        totals.update(map(add, tokens, tokens[1:]) if width == 2 else tokens)
-        edges = [0, *(at for span in sentence.spans for at in (span.start, span.end)), len(tokens)]
-        for number, span in enumerate(sentence.spans):
-            left = fold_case(tokens[max(edges[2 * number], span.start - width - 2) : span.start])
-            right = fold_case(tokens[span.end : min(edges[2 * number + 3], span.end + width + 2)])
-            for before, side in (True, right), (False, left[::-1]):
-                skipped = int(bool(side) and side[0] in small)
-                if len(word := side[skipped : skipped + width]) == width:
-                    key = "".join(word if before else word[::-1]), before, side[:skipped]
-                    beyond = "".join(side[skipped + width :][:1]) if width == 2 else ""
-                    uses[key].append(_Use(span.label, sentence.words(span), beyond))
-    caseless = Counter[str]()
-    for form, count in totals.items():
-        caseless[form.casefold()] += count
-    return uses, caseless

@@ -7,7 +7,7 @@ from itertools import chain
 WeightTable = dict[str, float]
 FeatureNames = Sequence[str]
 
-_SMALLEST = 0.02
+_VARIANCE, _SMALLEST = 0.5, 0.02
 
 
 def sum_weights(weights: Mapping[str, float], features: Iterable[str]) -> float:
@@ -18,16 +18,14 @@ def predict_probability(weights: Mapping[str, float], features: Iterable[str]) -
     return 0.5 + 0.5 * math.tanh(sum_weights(weights, features) / 2)
 
 
-def fit_answers(
-    examples: Iterable[tuple[FeatureNames, bool]], prior: WeightTable, variance: float = 1.0
-) -> WeightTable:
+def fit_answers(examples: Iterable[tuple[FeatureNames, bool]], prior: WeightTable) -> WeightTable:
     """Logistic regression. With few examples, the weights stay near ``prior``."""
     pairs = [(features, ()) if answer else ((), features) for features, answer in examples]
-    return fit_preferences(pairs, prior, variance)
+    return fit_preferences(pairs, prior)
 
 
 def fit_preferences(
-    pairs: Sequence[tuple[FeatureNames, FeatureNames]], prior: WeightTable, variance: float = 1.0
+    pairs: Sequence[tuple[FeatureNames, FeatureNames]], prior: WeightTable
 ) -> WeightTable:
     """Weights under which the first of each pair is likely to score higher."""
     if not pairs:
@@ -45,6 +43,6 @@ def fit_preferences(
     entries = 1.0 - 2 * (owners % 2), (owners // 2, columns[len(prior) :])
     differences = csr_array(entries, (len(pairs), len(names)))
     start = np.array([prior.get(name, 0.0) for name in names])
-    change = fit_logistic(differences, differences @ start, variance)
+    change = fit_logistic(differences, differences @ start, _VARIANCE)
     weights = zip(names, (change + start).tolist(), strict=True)
     return {name: round(weight, 3) for name, weight in weights if abs(weight) >= _SMALLEST}

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
@@ -33,7 +33,7 @@ _LONGEST_MODIFIER = 6
 _BREAKS = frozenset(("edge", "mark", "function_word", "before_verb", "copula", "speech_verb"))
 _MODIFIERS = frozenset(("modifier", "nationality", "number_word", "digit", "capital", "head"))
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 _MOST_TOKENS, _MOST_ANNOTATED_TOKENS = 60_000, 150_000
 _MOST_PREFERENCES = 10_000
 _FEWEST_ENTITIES, _PURITY = 3, 0.8
@@ -293,7 +293,7 @@ def train_nominals(
         {"ruled": 2.0},
     )
     tagger = replace(tagger, heads=_apposed_heads(tagger, sentences) | tagger.heads)
-    sample = sample_by_size(sentences, [len(s.tokens) for s in sentences], _MOST_TOKENS, seed)
+    sample = sample_by_size(sentences, lambda each: len(each.tokens), _MOST_TOKENS, seed)
     tagger = _fit_tagger(tagger, [(s.tokens, _ruled_mentions(tagger, s)) for s in sample])
     known: list[tuple[Tokens, list[Nominal]]] = []
     for text in annotated:
@@ -301,23 +301,22 @@ def train_nominals(
             known += zip(text.sentences, group_by_sentence(text, nominals), strict=True)
     if not known:
         return tagger
-    known = sample_by_size(
-        known, [len(tokens) for tokens, _ in known], _MOST_ANNOTATED_TOKENS, seed
-    )
+    known = sample_by_size(known, lambda each: len(each[0]), _MOST_ANNOTATED_TOKENS, seed)
     tagger = replace(tagger, heads=tagger.heads | _annotated_heads(tagger, known))
     return _fit_tagger(tagger, [(t, {n.end: n.start for n in found}) for t, found in known])
 
 
-def sample_by_size(items: Sequence[T], sizes: Sequence[int], most: int, seed: int) -> list[T]:
+def sample_by_size(
+    items: Sequence[_T], size_of: Callable[[_T], int], most: int, seed: int
+) -> list[_T]:
     """A random share of the items, whose sizes add up to about ``most``."""
-    order = list(range(len(items)))
-    random.Random(seed).shuffle(order)
-    chosen = []
-    for index in order:
+    shuffled, chosen = list(items), []
+    random.Random(seed).shuffle(shuffled)
+    for item in shuffled:
         if most <= 0:
             break
-        chosen.append(items[index])
-        most -= sizes[index]
+        chosen.append(item)
+        most -= size_of(item)
     return chosen
 
 
@@ -347,8 +346,8 @@ def _fit_tagger(tagger: NominalTagger, known: list[tuple[Tokens, dict[int, int]]
                 floor = head.end
     return replace(
         tagger,
-        mention_weights=fit_answers(answers, tagger.mention_weights, 0.5),
-        start_weights=fit_preferences(preferences, tagger.start_weights, 0.5),
+        mention_weights=fit_answers(answers, tagger.mention_weights),
+        start_weights=fit_preferences(preferences, tagger.start_weights),
     )
 
 

@@ -28,7 +28,7 @@ from nermend.extraction.slots import (
 from nermend.languages import HAN, Language, read_table
 from nermend.languages.roles import Role, role_of
 
-NO_RELATION = ""
+_NO_RELATION = ""
 CONTEXT_WEIGHT = 0.15
 """What each shared word around the pair adds to the similarity of the links, which is 0 to 1."""
 LEAST_SIMILARITY = 0.6
@@ -93,7 +93,7 @@ def vote(link: Tokens, neighbours: Iterable[Scored], *, leaning: float = 1.0) ->
         if example.link == link:
             exact.add(answer)
     best = max(votes, key=votes.__getitem__, default=None)
-    if best is None or best[0] == NO_RELATION:
+    if best is None or best[0] == _NO_RELATION:
         return None
     return Vote(*best, votes[best] / sum(votes.values()), best in exact)
 
@@ -160,9 +160,9 @@ class NeighbourIndex:
         found = link_features(link)
         scored = [
             pair
-            for roles, shelf in self._shelves.items()
+            for roles, index in self._indexes.items()
             if left in (None, roles[0]) and right in (None, roles[1])
-            for pair in shelf.nearest(found, around, self.k)
+            for pair in index.nearest(found, around, self.k)
         ]
         return self._best(scored)
 
@@ -206,14 +206,14 @@ class NeighbourIndex:
         return dict(index)
 
     @cached_property
-    def _shelves(self) -> dict[tuple[Role, Role], _InvertedIndex]:
+    def _indexes(self) -> dict[tuple[Role, Role], _InvertedIndex]:
         by_roles = defaultdict(list)
         for example in self.examples:
             by_roles[example.left, example.right].append(example)
         return {roles: _InvertedIndex(examples) for roles, examples in by_roles.items()}
 
 
-class PairReader(SymbolReader):
+class _PairReader(SymbolReader):
     """Describes a pair of mentions as an example does."""
 
     def __init__(self, classes: dict[str, str]) -> None:
@@ -269,11 +269,11 @@ class RelationTagger:
             return None
         known = self._contexts.__contains__
         around = tuple(filter(known, self._reader.around(lower, left, right)))
-        if (verdict := self._verdicts[link, around, left.role, right.role]) is None:
+        if (winner := self._winners[link, around, left.role, right.role]) is None:
             return None
-        role = "first" if (left is name) != verdict.swapped else "second"
+        role = "first" if (left is name) != winner.swapped else "second"
         cue = format_cue(between or lower[other.start : other.end])
-        return Slot(verdict.label, role, cue, verdict.exact and verdict.share >= _DEFINITE_SHARE)
+        return Slot(winner.label, role, cue, winner.exact and winner.share >= _DEFINITE_SHARE)
 
     def relations(self, lower: Tokens, arguments: Sequence[Argument]) -> list[tuple[str, int, int]]:
         """Each relation's type, and the positions in ``arguments`` of its first and second.
@@ -287,16 +287,16 @@ class RelationTagger:
             around = (*self._reader.around(lower, left, right), passed)
             query = link, around, left.role, right.role
             if self.annotated.examples:
-                verdict = vote(link, self.annotated.nearest(*query), leaning=self.annotated.leaning)
+                winner = vote(link, self.annotated.nearest(*query), leaning=self.annotated.leaning)
             else:
-                verdict = vote(link, self.patterns.anchored(*query))
-            if verdict:
-                found.append((verdict.label, b, a) if verdict.swapped else (verdict.label, a, b))
+                winner = vote(link, self.patterns.anchored(*query))
+            if winner:
+                found.append((winner.label, b, a) if winner.swapped else (winner.label, a, b))
         return found
 
     @cached_property
-    def _reader(self) -> PairReader:
-        return PairReader(self.classes)
+    def _reader(self) -> _PairReader:
+        return _PairReader(self.classes)
 
     @cached_property
     def _contexts(self) -> frozenset[str]:
@@ -312,10 +312,10 @@ class RelationTagger:
         return link if self.patterns.close[link] or self.annotated.close[link] else None
 
     @cached_property
-    def _verdicts(self) -> Memo[_Query, Vote | None]:
-        return Memo(self._verdict)
+    def _winners(self) -> Memo[_Query, Vote | None]:
+        return Memo(self._winner)
 
-    def _verdict(self, query: _Query) -> Vote | None:
+    def _winner(self, query: _Query) -> Vote | None:
         link = query[0]
         annotated = vote(link, self.annotated.anchored(*query))
         return annotated or vote(link, self.patterns.anchored(*query))
@@ -329,12 +329,12 @@ def train_relations(
     patterns: Mapping[str, list[str]] = seeds.get("relations", {})
     for words in (pattern.replace("|", " ").split() for ps in patterns.values() for pattern in ps):
         classes.update({w: w for w in words if len(w) > 1 and HAN.match(w) and w not in classes})
-    reader = PairReader(classes)
+    reader = _PairReader(classes)
     seeded = [
         example
         for label, texts in patterns.items()
         for text in texts
-        for example in _expand_seed(NO_RELATION if label == "none" else label, text, reader)
+        for example in _expand_seed(_NO_RELATION if label == "none" else label, text, reader)
     ]
     return RelationTagger(
         classes,
@@ -345,7 +345,7 @@ def train_relations(
     )
 
 
-def _expand_seed(label: str, pattern: str, reader: PairReader) -> Iterator[RelationExample]:
+def _expand_seed(label: str, pattern: str, reader: _PairReader) -> Iterator[RelationExample]:
     """The examples that a seed stands for. The seed files explain the notation."""
     parts = pattern.split()
     a, b = (at for at, part in enumerate(parts) if part[:2] in ("1=", "2="))
@@ -364,12 +364,12 @@ def _expand_seed(label: str, pattern: str, reader: PairReader) -> Iterator[Relat
             SEED_ROLES[left],
             SEED_ROLES[right],
             label,
-            swapped=label != NO_RELATION and parts[a][0] == "2",
+            swapped=label != _NO_RELATION and parts[a][0] == "2",
         )
 
 
 def _add_text_examples(
-    seeded: Sequence[RelationExample], sentences: Sequence[Sentence], reader: PairReader
+    seeded: Sequence[RelationExample], sentences: Sequence[Sentence], reader: _PairReader
 ) -> tuple[RelationExample, ...]:
     """Weigh the seeds by their use, and add the other links that recur between two names: as a
     relation if they select the names' types, else as none."""
@@ -388,7 +388,9 @@ def _add_text_examples(
     covered = {example.link for example in seeded if not example.around}
     for (link, *roles), count in times.items():
         if count >= _LEAST_LINKS and len(link) <= _LONGEST_LINK and link not in covered:
-            label = LEARNT_RELATION + format_cue(link) if _is_selective(uses[link]) else NO_RELATION
+            label = (
+                LEARNT_RELATION + format_cue(link) if _is_selective(uses[link]) else _NO_RELATION
+            )
             examples.append(RelationExample(link, (), roles[0], roles[1], label, False, count))
     return tuple(examples)
 
@@ -405,7 +407,7 @@ def _is_selective(labels: Counter[tuple[str, str]]) -> bool:
 
 
 def _from_annotation(
-    documents: Sequence[AnnotatedDocument], reader: PairReader
+    documents: Sequence[AnnotatedDocument], reader: _PairReader
 ) -> tuple[RelationExample, ...]:
     """Documents that have no relation are taken not to be annotated for them."""
     found = [
@@ -424,7 +426,7 @@ def _from_annotation(
     return tuple(example._replace(times=times) for example, times in merged.items())
 
 
-def _annotated_pairs(document: AnnotatedDocument, reader: PairReader) -> Iterator[RelationExample]:
+def _annotated_pairs(document: AnnotatedDocument, reader: _PairReader) -> Iterator[RelationExample]:
     mentions: dict[int, dict[Argument, None]] = defaultdict(dict)
     for mention in (*document.mentions, *(m for r in document.relations for m in r[1:])):
         mentions[mention.sentence][argument_of(mention)] = None
@@ -443,5 +445,5 @@ def _annotated_pairs(document: AnnotatedDocument, reader: PairReader) -> Iterato
                 (*reader.around(lower, left, right), passed),
                 left.role,
                 right.role,
-                *answers.get((number, left, right), (NO_RELATION, False)),
+                *answers.get((number, left, right), (_NO_RELATION, False)),
             )

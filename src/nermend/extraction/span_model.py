@@ -1,4 +1,8 @@
-"""A span classifier and its features: is this stretch a whole entity, and of which type?"""
+"""A span classifier and its features: is this stretch a whole entity, and of which type?
+
+It judges the stretches that it is handed, and never sees a tagger's opinion of them. Stored models
+hold the features by their names: add new ones freely, but never change what one means.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,14 +40,15 @@ from nermend.learning.features import (
 )
 from nermend.learning.maxent import fit_classifier
 
-FORM, CONTEXT, EDGE, DOCUMENT = range(4)
+FORM, CONTEXT, _EDGE, DOCUMENT = range(4)
 """What a group of features reads: the stretch, its sentence, where the two meet, or the rest of its
 document. Their names start with f, c, e and d."""
-LONGEST_READ = 16
+_LONGEST_READ = 16
 _LONGEST_FORM, _LONGEST_OUTLINE, _MOST_NEIGHBOURS = 5, 11, 6
+_PLACES = "before2", "before", "first", "last", "after", "after2"
+_SHAPES = [f"{place}_shape" for place in _PLACES]
 _POWERS = powers(_LONGEST_OUTLINE)
 _AROUND = np.array([[-2], [-1], [0], [-1], [0], [1]])
-_SHAPES = [f"{place}_shape" for place in ("before2", "before", "first", "last", "after", "after2")]
 
 VIEWS = {
     "sentence": (FORM, CONTEXT),
@@ -70,8 +75,7 @@ class SpanFeatures:
         """Each group is a part of them."""
         text, lengths = self._text, ends - starts
         places = np.array([starts, ends]).repeat(3, 0) + _AROUND
-        words = "before2", "before", "first", "last", "after", "after2"
-        fields = dict(zip(words, text.lower[places], strict=True))
+        fields = dict(zip(_PLACES, text.lower[places], strict=True))
         fields |= zip(_SHAPES, text.shapes[places], strict=True)
         fields |= {"case": text.cases[starts], "size": NUMBERS[np.minimum(lengths, 2)]}
         fields |= {"length": NUMBERS[np.minimum(lengths, 4)]}
@@ -79,7 +83,7 @@ class SpanFeatures:
         self._form(features, starts, ends, offsets, fields["case"])
         features.part = CONTEXT
         self._context(features, places, offsets)
-        features.part = EDGE
+        features.part = _EDGE
         features.add(
             "e.left {before_shape} {first_shape} {case} {second}"
             "|e.right {last_shape} {after_shape} {case}"
@@ -98,7 +102,7 @@ class SpanFeatures:
     ) -> None:
         text, lengths, last = self._text, ends - starts, ends - 1
         (opens, closes), lists = text.classes, text.lists
-        read, shown = np.minimum(lengths, LONGEST_READ), np.minimum(lengths, _LONGEST_FORM)
+        read, shown = np.minimum(lengths, _LONGEST_READ), np.minimum(lengths, _LONGEST_FORM)
         features.add(
             "f.name {string}|f.form {form}|f.length {words}|f.first {first}|f.last {last}"
             "|f.first-shape {first_shape} {size} {case} {opening}"
@@ -204,10 +208,8 @@ class SpanFeatures:
         at = at[words[at].argsort(kind="stable")]
         index = KeyIndex(words[at][is_first(words[at])])
         groups, size = index.find(words), len(index) + 1
-        owners, beside = (
-            np.concatenate([groups[at], groups[at] + size]),
-            np.concatenate([at - 1, at + 1]),
-        )
+        owners = np.concatenate([groups[at], groups[at] + size])
+        beside = np.concatenate([at - 1, at + 1])
         classes = text.lists.bracketed[text.entries(beside, beside + 1)]
         items = np.concatenate([text.lower[beside, None], classes], axis=1)
         rows, columns = items.nonzero()
@@ -229,8 +231,8 @@ class SpanModel:
         if self.bias.shape != self.weights.values.shape[1:] or len(self.bias) % len(VIEWS) != 1:
             raise ValueError("the span model's weights do not fit its types")
 
-    def log_odds(self, reader: SpanFeatures, starts: Ints, ends: Ints) -> NDArray[np.float32]:
-        return np.asarray(reader.features(starts, ends).scores(self.weights)[0] + self.bias)
+    def log_odds(self, builder: SpanFeatures, starts: Ints, ends: Ints) -> NDArray[np.float32]:
+        return np.asarray(builder.features(starts, ends).scores(self.weights)[0] + self.bias)
 
 
 def type_chances(log_odds: NDArray[np.float32]) -> Floats:
@@ -260,10 +262,12 @@ class SpanTrainer:
         starts, ends = distinct_extents(text, *map(np.concatenate, parts))
         self._sentences, self._shift = text.sentence_of[starts], log(share)
         self._types = gold.label_of(gold.exactly(starts, ends))[:, None] == np.arange(width)
-        reader, self._seed = SpanFeatures(text), seed
+        builder, self._seed = SpanFeatures(text), seed
         self._matrix = Matrix.stacked(
             [
-                reader.features(starts[at : at + BATCH], ends[at : at + BATCH]).matrix(by_part=True)
+                builder.features(starts[at : at + BATCH], ends[at : at + BATCH]).matrix(
+                    by_part=True
+                )
                 for at in range(0, len(starts), BATCH)
             ]
         )
@@ -275,7 +279,7 @@ class SpanTrainer:
         parts, bias = [], list[float]()
         for groups in (None, *VIEWS.values()):
             matrix = self._matrix.take(rows & is_entity if groups else rows)
-            is_read = np.isin(matrix.kinds, groups or (FORM, CONTEXT, EDGE))
+            is_read = np.isin(matrix.kinds, groups or (FORM, CONTEXT, _EDGE))
             matrix = matrix.keep(is_read & (matrix.counts() >= (1 if groups else 2)))
             targets = types if groups else is_entity[rows, None]
             weights, own = fit_classifier(

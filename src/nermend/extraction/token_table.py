@@ -10,6 +10,7 @@ import numpy as np
 
 from nermend.core import Document, Span, sentences_of
 from nermend.core.display import is_unspaced
+from nermend.core.documents import Tokens
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.languages import HAN, WordClasses, entry_key
 from nermend.languages.shapes import shape
@@ -22,10 +23,10 @@ _BLANKS = ("",) * MARGIN
 _LONGEST_ENTRY = 4
 _LONGEST_WORD = 64
 """In characters. No list has a longer entry."""
-CAPITAL, LOWER, ALL_LOWER, HAS_CAPITAL, UNSPACED, IS_HAN, SINGLE, NAMELIKE = (
+CAPITAL, LOWER, _ALL_LOWER, _HAS_CAPITAL, UNSPACED, IS_HAN, SINGLE, _NAMELIKE = (
     1 << n for n in range(8)
 )
-HAS_LOWER = 1 << 8
+_HAS_LOWER = 1 << 8
 """The flags of a word. The first two are of its first letter."""
 _CASES = hash_words(("none", "upper", "title", "mixed"))
 PREFIXES, SUFFIXES, GRAMS = slice(0, 4), slice(4, 8), slice(8, 15)
@@ -126,9 +127,9 @@ class TokenTable:
         return np.fromiter(map(test, self._words), bool)[self._numbers]
 
     def _ordinary(self) -> Ints:
-        at, common = np.flatnonzero(self.flags & HAS_CAPITAL), self.lists.common
+        at, common = np.flatnonzero(self.flags & _HAS_CAPITAL), self.lists.common
         keys = scoped(self.lower, self.window_of[self.sentence_of])
-        here = KeyIndex.of(keys[self.has(ALL_LOWER)])
+        here = KeyIndex.of(keys[self.has(_ALL_LOWER)])
         return at[(common.find(self.lower[at]) < len(common)) | (here.find(keys[at]) < len(here))]
 
     @cached_property
@@ -144,13 +145,19 @@ class TokenTable:
     def cases(self) -> Keys:
         """As ``sentence_case`` gives for each position's sentence."""
         seen = np.bitwise_or.reduceat(self.flags, self.starts)
-        cases = np.where(seen & LOWER, 3, np.where(seen & HAS_LOWER, 2, 1)) * (seen & CAPITAL)
+        cases = np.where(seen & LOWER, 3, np.where(seen & _HAS_LOWER, 2, 1)) * (seen & CAPITAL)
         return np.asarray(_CASES[cases[self.sentence_of]])
 
     @cached_property
     def limits(self) -> Ints:
         """(2, positions): where the sentence starts and ends."""
         return np.array([self.starts, self.starts + self.lengths])[:, self.sentence_of]
+
+    def distinct_words(self, starts: Ints, ends: Ints) -> tuple[list[Tokens], Ints]:
+        """The different spellings of some stretches, and which of them each has."""
+        _, firsts, which = np.unique(self.spellings(starts, ends), True, True)
+        extents = zip(starts[firsts].tolist(), ends[firsts].tolist(), strict=True)
+        return [tuple(self.tokens[start:end]) for start, end in extents], which
 
     def affixes(self, positions: Ints) -> Keys:
         """(positions, the items of ``_affixes``)."""
@@ -241,13 +248,13 @@ def _record(word: str) -> bytes:
     flags = (
         CAPITAL * initial.isupper()
         + LOWER * initial.islower()
-        + HAS_LOWER * (word != word.upper())
-        + ALL_LOWER * word.islower()
-        + HAS_CAPITAL * (word != word.lower())
+        + _HAS_LOWER * (word != word.upper())
+        + _ALL_LOWER * word.islower()
+        + _HAS_CAPITAL * (word != word.lower())
         + UNSPACED * is_unspaced(word)
         + IS_HAN * is_han
         + SINGLE * (len(word) == 1)
-        + NAMELIKE * (word.isalnum() and not word.islower())
+        + _NAMELIKE * (word.isalnum() and not word.islower())
     )
     # A Chinese word of several characters has listed parts too.
     parts = (key[0], key[-1], key[-2:]) if len(key) > 1 and HAN.match(key) else ("", "", "")
@@ -292,6 +299,13 @@ class EntityColumns(NamedTuple):
 
     def take(self, rows: Ints | Mask) -> "EntityColumns":
         return EntityColumns(self.starts[rows], self.ends[rows], self.labels[rows])
+
+    def in_sentences(self, text: TokenTable) -> list[list[int]]:
+        """For each: its sentence, its start and end in that, and its label."""
+        numbers = text.sentence_of[self.starts]
+        firsts = text.starts[numbers]
+        rows = np.array([numbers, self.starts - firsts, self.ends - firsts, self.labels])
+        return list(rows.T.tolist())
 
     def cover(self, size: int) -> Ints:
         """The entity that each position is part of, or -1. They do not overlap."""
@@ -353,7 +367,7 @@ def vary_boundaries(text: TokenTable, entities: EntityColumns) -> tuple[Ints, In
 
 def extend_to_suffixes(text: TokenTable, entities: EntityColumns) -> tuple[Ints, Ints]:
     """Each entity, stretched to the next few organisation and place suffixes."""
-    stops = np.flatnonzero(~text.has(NAMELIKE))
+    stops = np.flatnonzero(~text.has(_NAMELIKE))
     limits = np.minimum(
         stops[stops.searchsorted(entities.ends)], entities.starts + MAX_PHRASE_TOKENS
     )

@@ -1,4 +1,4 @@
-"""The word lists of the name parser and the nominal tagger."""
+"""The word lists of the name parser and the nominal tagger: head nouns, and small words."""
 
 from nermend.languages import Language, read_table
 from nermend.languages.roles import Role

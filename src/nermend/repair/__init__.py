@@ -5,8 +5,7 @@ from nermend.repair.applying import RepairedFile, repair_file
 from nermend.repair.changes import Change
 from nermend.repair.fitting import fit, fit_system, fit_tagger
 from nermend.repair.forecast import Fit
-from nermend.repair.repairer import Repaired, Repairer, built_in
-from nermend.repair.storage import load, save
+from nermend.repair.repairer import Repaired, Repairer, built_in, load, save
 
 __all__ = [
     "Annotations",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Unpack
 
@@ -30,11 +31,10 @@ from nermend.inputs.reading import (
     require_different,
     require_one_standard_input,
 )
-from nermend.repair.changes import CHANGE_COLUMNS, Change, change_sentence
+from nermend.repair.changes import CHANGE_COLUMNS, change_sentence
 from nermend.repair.context import WINDOW_TOKENS
 from nermend.repair.evidence.auxiliary import pool_streams
-from nermend.repair.repairer import ApplyOptions, Observations, Repairer, built_in
-from nermend.repair.storage import load
+from nermend.repair.repairer import ApplyOptions, Observations, Repairer, built_in, load
 from nermend.scoring import Align
 from nermend.taggers import Tagger, TextTagger
 from nermend.taggers.base import Gauges, ListSize, Prediction, check_list_size
@@ -78,7 +78,7 @@ def repair_file(
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> RepairedFile:
-    """Write ``predicted`` again with repaired names and nothing else changed.
+    """Write ``predicted`` again with repaired entities and nothing else changed.
 
     ``repairer`` is a saved repairer's folder, or None for the built-in one. ``others`` are the
     further predictions that it pools. ``text`` gives the tokens of a file that holds only tags.
@@ -92,27 +92,17 @@ def repair_file(
         loaded.auxiliaries.require(1 + len(others))
     words = None if text is None else Corpus(text, reading, FileRole.TOKENS)
     own = of_lone_prediction(reading) if words is None else of_prediction(reading)
-    types = partial(_gold_types, loaded, is_fitted=repairer is not None)
-    corpus = Corpus(
-        predicted,
-        own,
-        FileRole.PREDICTION,
-        scheme=scheme,
-        usual=loaded.scheme,
-        words=words,
-        keeps_repeats=True,
-        gold_types=types,
-    )
-    other = partial(Corpus, scheme=scheme, keeps_repeats=True, gold_types=types)
-    members = [other(each, own, FileRole.PREDICTION, words=words or corpus) for each in others]
+    # So that a language model's labels are spelt as they were in fitting.
+    types = partial(set[str], (*loaded.types, *loaded.rules))
+    read = partial(Corpus, scheme=scheme, keeps_repeats=True, gold_types=types)
+    corpus = read(predicted, own, FileRole.PREDICTION, usual=loaded.scheme, words=words)
+    members = [read(each, own, FileRole.PREDICTION, words=words or corpus) for each in others]
     target = Output(
         output, corpus, to, drop=parse_contents(drop), spare=frozenset({Content.CANDIDATES})
     )
     target.check([repairer, text, *others], [changes])
-    choices = ApplyOptions(
-        min_confidence, keep if isinstance(keep, str) else [*keep], add_only, per_document
-    )
-    options = choices, bool(reading.get("map")), changes is not None
+    options = ApplyOptions(min_confidence, keep, add_only, per_document)
+    arguments = options, bool(reading.get("map")), changes is not None
 
     with writing(target.path), scratch_file(target.path) as scratch, Spool(target.path) as spool:
         log = _ChangeLog(scratch)
@@ -123,34 +113,29 @@ def repair_file(
         with pool_of(jobs, scheduler) as pool, locate_errors(corpus.path):
             here = pool.executor is None
             setup = partial(
-                _make_job, loaded if here else repairer, *options, advance if here else silent
+                _make_job, loaded if here else repairer, *arguments, advance if here else silent
             )
-            documents = log.watching(_read_documents(corpus, words, Align(align)))
+            documents = log.watch(_read_documents(corpus, words, Align(align)))
             if members:
                 documents = pool_streams(documents, corpus, members, Align(align))
             for part in pool.map(setup, batch_up(documents, token_count, WINDOW_TOKENS)):
                 log.add(part)
-        # Only now is the file's scheme known, and whether it can hold the repaired names.
+        # Only now is the file's scheme known, and whether it can hold the repaired entities.
         if corpus.scheme() is Scheme.IO and log.has_twins:
             target = replace(target, scheme=Scheme.BIO)
-        target.write(log.applied(corpus.records()), spool)
+        target.write(log.apply(corpus.records()), spool)
         if changes is not None:
             listed = table_text(Path(changes), CHANGE_COLUMNS, log.rows())
             spool.add(Path(changes), listed, table_encoding(Path(changes)))
-    drift, notes = loaded.judged(log.findings)
+    drift, notes = loaded.assess(log.observations)
     notes = (*(n for each in (corpus, *members) for n in file_notes(each, "predicted")), *notes)
     notes += (*unused_rule_notes(corpus.types, *(each.types for each in members)),)
-    kinds, removed = (dict(each.most_common()) for each in (log.kinds, log.findings.removed))
-    return RepairedFile(kinds, log.findings.held_back, removed, drift, notes)
+    kinds, removed = (dict(each.most_common()) for each in (log.kinds, log.observations.removed))
+    return RepairedFile(kinds, log.observations.held_back, removed, drift, notes)
 
 
 def _open_repairer(folder: StrPath | None) -> Repairer:
     return built_in() if folder is None else load(folder)
-
-
-def _gold_types(repairer: Repairer, *, is_fitted: bool) -> set[str]:
-    """So that a language model's labels are spelt as they were in fitting."""
-    return {*repairer.types, *repairer.rules} if is_fitted else set()
 
 
 def _read_documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
@@ -168,12 +153,12 @@ class _WindowResult(NamedTuple):
     """Each changed sentence's number, entities and listed changes."""
     kinds: Counter[str]
     has_twins: bool
-    findings: Observations
+    observations: Observations
 
 
 def _make_job(
     repairer: StrPath | Repairer | None,
-    choices: ApplyOptions,
+    options: ApplyOptions,
     is_mapped: bool,
     lists: bool,
     progress: Progress,
@@ -183,18 +168,16 @@ def _make_job(
     loaded = replace(loaded, rules={}) if is_mapped else loaded
 
     def repair(window: Sequence[Document]) -> _WindowResult:
-        (sentences, changes, findings), entries, twins = (
-            loaded.mend(window, choices, progress),
-            [],
-            False,
-        )
-        for index, group in groupby(changes, _index):
+        sentences, changes, observations = loaded.repair_windows(window, options, progress)
+        entries, twins = [], False
+        for index, group in groupby(changes, attrgetter("index")):
             edits = list(group)
             sentence = change_sentence(edits[0].sentence, edits)
             twins |= has_twins(sentence)
             spans = [(span.start, span.end, span.label, span.score) for span in sentence.names]
             entries.append((index, spans, [change.to_dict() for change in edits if lists]))
-        return _WindowResult(sentences, entries, Counter(x.kind for x in changes), twins, findings)
+        kinds = Counter(change.kind for change in changes)
+        return _WindowResult(sentences, entries, kinds, twins, observations)
 
     return repair
 
@@ -205,9 +188,9 @@ class _ChangeLog:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.sentences, self.has_twins = 0, False
-        self.kinds, self.findings = Counter[str](), Observations()
+        self.kinds, self.observations = Counter[str](), Observations()
 
-    def watching(self, documents: Iterable[Document]) -> Iterator[Document]:
+    def watch(self, documents: Iterable[Document]) -> Iterator[Document]:
         for document in documents:
             self.has_twins = self.has_twins or any(map(has_twins, document.sentences))
             yield document
@@ -220,19 +203,17 @@ class _ChangeLog:
         self.kinds += part.kinds
         self.has_twins |= part.has_twins
         self.sentences += part.sentences
-        self.findings += part.findings
+        self.observations += part.observations
 
     def rows(self) -> Iterator[dict[str, Any]]:
         return (row for _, _, rows in self._entries() for row in rows)
 
-    def applied(self, records: Iterable[Record]) -> Iterator[Record]:
+    def apply(self, records: Iterable[Record]) -> Iterator[Record]:
         entries = self._entries()
         due, first = next(entries, None), 0
         for record in records:
-            sentences, is_due = (
-                list(record.sentences),
-                due and due[0] < first + len(record.sentences),
-            )
+            sentences = list(record.sentences)
+            is_due = due and due[0] < first + len(sentences)
             while due and (at := due[0] - first) < len(sentences):
                 sentences[at] = sentences[at].with_names(Span(*each) for each in due[1])
                 due = next(entries, None)
@@ -242,10 +223,6 @@ class _ChangeLog:
     def _entries(self) -> Iterator[Any]:
         self._file.seek(0)
         return map(json.loads, self._file)
-
-
-def _index(change: Change) -> int:
-    return change.index
 
 
 @dataclass
@@ -285,7 +262,7 @@ class RepairedTagger(Tagger):
         repaired, self._notes = sentences_of(result.documents), result.notes
         if nbest == "auto":
             return regroup((shorten_list(s, margins) for s in repaired), documents)
-        kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired names
+        kept = nbest if nbest > 1 else 0  # alone, the first would seem to be the repaired entities
         return regroup((replace(s, candidates=s.candidates[:kept]) for s in repaired), documents)
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
@@ -293,10 +270,7 @@ class RepairedTagger(Tagger):
         return [Prediction(sentence.spans, sentence.candidates) for sentence in document.sentences]
 
     def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        tagged = self.tagger.tag(
-            [Document((Sentence(each),)) for each in sentences], nbest=LONGEST_LIST
-        )
-        repaired = self.repairer.apply(tagged, per_document=True).documents
+        repaired = self.tag_apart([Document((Sentence(each),)) for each in sentences], 1)
         return [Prediction(sentence.spans) for sentence in sentences_of(repaired)]
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:

@@ -27,21 +27,23 @@ from nermend.repair.context import (
 from nermend.repair.evidence.base import Evidence, Proposals
 
 _TRUST = 2.0
-"""With no evidence, the log-odds for the tagger's entities and against their rivals."""
+"""With no evidence, the log-odds for the tagger's entities and against the other candidates."""
 _FLOOR = log(FLOOR)
 _BACKING = 3.0
 """The allowance, in log-probability, for a string or a type that the tagger gave somewhere."""
 _OWN_EXTENT = log(0.3)
-"""The tagger's own boundaries count as at least this likely when rival types are shortlisted."""
+"""The tagger's own boundaries count as at least this likely when other types are shortlisted."""
 _MOST_TYPES = 4
 _UNJUDGED = log(0.004)
 """The odds of any stretch with no span model, so that only what is backed gets through."""
 _LIKED, _DISLIKED, _SETTLED_BELIEF = log(0.95), log(0.1), 0.995
 
+_BY_PLACE = np.array([SHIFTED, STRETCHED, CUT, RETYPED])
+
 
 def find_candidates(context: Context, sources: Sequence[Evidence]) -> CandidateTable:
     """The gate works twice. An entity that some source is sure of, and none doubts, is not resized.
-    One that none doubts is settled unweighed, if the span model likes it and none of its rivals."""
+    One that none doubts is settled unweighed, if the span model likes it and nothing over it."""
     own = context.own
     sure, doubted = np.zeros((2, len(own.starts)), bool)
     for source in sources:
@@ -117,7 +119,7 @@ def _gather_proposals(
 def _shortlist(
     context: Context, extents: Ints, labels: Ints, leads: Floats
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-    """The starts, ends and labels that are worth weighing, with the span model's opinions."""
+    """The starts, ends and labels that are worth weighing, with the span model's scores."""
     every, parts = distinct(extents), []
     owners = every.searchsorted(extents)
     for low in range(0, max(1, len(every)), BATCH):
@@ -142,7 +144,11 @@ def _shortlist_batch(
     backed[owners[amounts == -np.inf], labels[amounts == -np.inf]] = True
     backed[:, -1] = False
 
-    judged = model.log_odds(context.output.reader, starts, ends) if model and len(starts) else None
+    judged = (
+        model.log_odds(context.output.span_features, starts, ends)
+        if model and len(starts)
+        else None
+    )
     odds = np.full(len(starts), _UNJUDGED) if judged is None else judged[:, 0].astype(float)
     wholes, given = log_expit(odds), own.label_of(own.exactly(starts, ends))
     fair = np.where(
@@ -179,13 +185,8 @@ def _classify_edits(
     edits, olds = np.full(len(starts), NEW), np.full(len(starts), -1)
     at = np.flatnonzero(low < high)
     first, last, olds[at] = own.take(high[at] - 1)
-    inside, around = (
-        (first <= starts[at]) & (ends[at] <= last),
-        (starts[at] <= first) & (last <= ends[at]),
-    )
+    inside = (first <= starts[at]) & (ends[at] <= last)
+    around = (starts[at] <= first) & (last <= ends[at])
     edits[at] = np.where(high[at] - low[at] > 1, JOINED, _BY_PLACE[2 * inside + around])
     edits[(edits == RETYPED) & (labels == olds)] = OWN
     return edits, olds
-
-
-_BY_PLACE = np.array([SHIFTED, STRETCHED, CUT, RETYPED])

@@ -1,4 +1,9 @@
-"""The cascade of MaxEnt re-rankers (Ji and Grishman 2006), its decoding and its prior."""
+"""The cascade of MaxEnt re-rankers (Ji and Grishman 2006, section 5), its decoding and its prior.
+
+Each stage is a group of sources. A confident stage settles a conflict set, and the rest go on.
+The built-in weights are the repairer for no labelled text, and where every fit starts from. Their
+features name no word and no type, and ``benchmarks/fit_builtin.py`` writes them.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +23,7 @@ from nermend.extraction.token_table import WordLists
 from nermend.inputs.checks import Rules
 from nermend.learning.arrays import Floats, Ints, Keys, Mask, is_first
 from nermend.learning.features import FeatureKind, Features, Weights, hash_texts
+from nermend.learning.maxent import SpanLattice
 from nermend.repair.candidates import find_candidates
 from nermend.repair.context import TAGGER, CandidateTable, Context, Resources, TaggerOutput
 from nermend.repair.drift import unfamiliarity
@@ -32,75 +38,17 @@ _PARTLY_RIGHT = 0.5
 
 REWEIGHS = {"structure": True, "relation": False, "event": False, "coreference": True}
 """The stages, and whether each weighs all the evidence afresh or only adds to the last verdict."""
+*_, LAST_STAGE = REWEIGHS
 SETTLES_AT = 0.985
 _HOPELESS = 0.005
-"""A rival less probable than this does not go on to the next stage."""
+"""A new candidate less probable than this does not go on to the next stage."""
 
 HEADS = "partial", "structure", "coreference"
 """Each has two columns, as in ``Cascade.weights``."""
 NO_LABELS, _USUAL = np.array([1.0, 0, 0, 0]), np.array([1.0, 1, 0, 0])
-LIST_SIZE = 30
+_LIST_SIZE = 30
 _BAR, _MARGIN = 0.5, 0.05
 _USUAL_F1, _USUAL_ENTITIES = 0.75, 200
-
-
-class _Row(NamedTuple):
-    row: int
-    set: int
-    start: int
-    end: int
-    is_worthy: bool
-    is_needed: bool
-
-    @property
-    def words(self) -> range:
-        return range(self.start, self.end)
-
-
-def bar_for(f1: float) -> float:
-    """An entity raises expected F1 once its probability is over half of F1. The bar is a little
-    higher, because a candidate is measured against no entity there, and not against its rivals."""
-    return max(f1, 0.2) / 2 + 0.05
-
-
-def decode(
-    table: CandidateTable, beliefs: Floats, partial: Floats, bar: float, margin: float
-) -> Mask:
-    """The likeliest candidates over the ``bar`` that do not overlap. The tagger's get a ``margin``.
-
-    An entity of the tagger's that is probably partly right is never simply dropped: its words get
-    the likeliest candidate that there is for them.
-    """
-    chosen, own = table.own.copy(), table.own
-    if not len(table):
-        return chosen
-    covered, handicaps = (
-        table.covered(beliefs, table.starts, table.ends),
-        np.where(own, margin, -margin),
-    )
-    is_worthy = beliefs / (beliefs + 1 - covered + 1e-9) + handicaps > bar
-    is_needed = own & (covered + (1 - covered) * partial > _PARTLY_RIGHT)
-    contested = np.zeros(len(table), bool)
-    contested[table.sets[is_worthy != own]] = True
-    rows = np.flatnonzero(contested[table.sets])
-    rows = rows[np.lexsort((-(beliefs + handicaps)[rows], table.sets[rows]))]
-    chosen[rows] = False
-    columns = rows, *(x[rows] for x in (table.sets, table.starts, table.ends, is_worthy, is_needed))
-    for _, members in groupby(map(_Row, *(x.tolist() for x in columns)), attrgetter("set")):
-        ranked, taken = list(members), set[int]()
-        wanted = (each for each in ranked if each.is_worthy)
-        spares = (
-            each
-            for old in ranked
-            if old.is_needed
-            for each in ranked
-            if each.start < old.end and old.start < each.end and taken.isdisjoint(old.words)
-        )
-        for each in chain(wanted, spares):
-            if taken.isdisjoint(each.words):
-                chosen[each.row] = True
-                taken.update(each.words)
-    return chosen
 
 
 class Stage(NamedTuple):
@@ -124,11 +72,11 @@ class Verdict(NamedTuple):
     def beside(self, new: CandidateTable, forced: Mask) -> "Verdict":
         """With more candidates, and with some of them all forced."""
 
-        def padded(values: np.ndarray) -> np.ndarray:
+        def pad(values: np.ndarray) -> np.ndarray:
             return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, len(new))])
 
-        beliefs = {stage: padded(each) for stage, each in self.beliefs.items()}
-        partial, shares, chosen = map(padded, (self.partial, self.shares, self.chosen))
+        beliefs = {stage: pad(each) for stage, each in self.beliefs.items()}
+        partial, shares, chosen = map(pad, (self.partial, self.shares, self.chosen))
         return Verdict(self.table.beside(new), beliefs, partial, shares, chosen | forced, forced)
 
 
@@ -162,16 +110,13 @@ class Cascade:
         first, beliefs, parts = table.scores, {}, len(self.sources) + 1
         totals = np.zeros((parts, len(table), self.weights.values.shape[1]), np.float32)
         shares, partial = np.zeros((parts, len(table))), np.ones(len(table))
-        away = (
-            self.backoff * unfamiliarity(table, self.known)
-            if self.backoff
-            else np.zeros(len(table))
-        )
+        away = np.zeros(len(table))
+        if self.backoff:
+            away = self.backoff * unfamiliarity(table, self.known)
         for number, stage in enumerate(self.stages, start=1):
             if len(rows := np.flatnonzero(table.open)):
-                totals[:, rows] += stage_features(table, stage.name, self.sources).scores(
-                    self.weights, parts
-                )
+                features = stage_features(table, stage.name, self.sources)
+                totals[:, rows] += features.scores(self.weights, parts)
                 if number == 1:
                     partial[rows] = expit(_interpolate(totals, 0, rows, away).sum(axis=0))
                 added, afresh = _interpolate(totals, number, rows, away), REWEIGHS[stage.name]
@@ -221,13 +166,70 @@ def rescore(table: CandidateTable, scores: Floats, settles_at: float) -> Candida
     if not len(rows):
         return table
     every, beliefs, still = table.scores.copy(), table.beliefs.copy(), table.open.copy()
-    every[rows], beliefs[rows] = scores, (found := opened.lattice.marginals(scores)[0].clip(0, 1))
+    found = SpanLattice(opened.starts, opened.ends).marginals(scores)[0].clip(0, 1)
+    every[rows], beliefs[rows] = scores, found
     firsts = is_first(opened.sets)
     doubts = np.maximum.reduceat(np.minimum(found, 1 - found), np.flatnonzero(firsts))
-    still[rows] = (doubts[firsts.cumsum() - 1] > 1 - settles_at) & (
-        opened.own | (found >= _HOPELESS)
-    )
+    is_unsettled = doubts[firsts.cumsum() - 1] > 1 - settles_at
+    still[rows] = is_unsettled & (opened.own | (found >= _HOPELESS))
     return replace(table, scores=every, beliefs=beliefs, open=still)
+
+
+def bar_for(f1: float) -> float:
+    """An entity raises expected F1 once its probability is over half of F1. The bar is a little
+    higher, because a candidate is measured against no entity there, and not its competitors."""
+    return max(f1, 0.2) / 2 + 0.05
+
+
+class _Row(NamedTuple):
+    row: int
+    set: int
+    start: int
+    end: int
+    is_worthy: bool
+    is_needed: bool
+
+    @property
+    def words(self) -> range:
+        return range(self.start, self.end)
+
+
+def decode(
+    table: CandidateTable, beliefs: Floats, partial: Floats, bar: float, margin: float
+) -> Mask:
+    """The likeliest candidates over the ``bar`` that do not overlap. The tagger's get a ``margin``.
+
+    An entity of the tagger's that is probably partly right is never simply dropped: its words get
+    the likeliest candidate that there is for them.
+    """
+    chosen, own = table.own.copy(), table.own
+    if not len(table):
+        return chosen
+    covered = table.covered(beliefs, table.starts, table.ends)
+    handicaps = np.where(own, margin, -margin)
+    is_worthy = beliefs / (beliefs + 1 - covered + 1e-9) + handicaps > bar
+    is_needed = own & (covered + (1 - covered) * partial > _PARTLY_RIGHT)
+    contested = np.zeros(len(table), bool)
+    contested[table.sets[is_worthy != own]] = True
+    rows = np.flatnonzero(contested[table.sets])
+    rows = rows[np.lexsort((-(beliefs + handicaps)[rows], table.sets[rows]))]
+    chosen[rows] = False
+    columns = rows, *(x[rows] for x in (table.sets, table.starts, table.ends, is_worthy, is_needed))
+    for _, members in groupby(map(_Row, *(x.tolist() for x in columns)), attrgetter("set")):
+        ranked, taken = list(members), set[int]()
+        wanted = (each for each in ranked if each.is_worthy)
+        spares = (
+            each
+            for old in ranked
+            if old.is_needed
+            for each in ranked
+            if each.start < old.end and old.start < each.end and taken.isdisjoint(old.words)
+        )
+        for each in chain(wanted, spares):
+            if taken.isdisjoint(each.words):
+                chosen[each.row] = True
+                taken.update(each.words)
+    return chosen
 
 
 def setting_of(counts: Counts) -> Floats:
@@ -255,20 +257,10 @@ def unlabelled_cascade(
     lists = WordLists({}, np.zeros(0, np.uint64))
     prior = prior_weights(NO_LABELS)
     weights = Weights.of([(prior.keys, 0, prior.values[:, 1::2].repeat(2, axis=1))], 2 * len(HEADS))
-    resources, sources = (
-        Resources(labels, types, lists, NO_LEXICON, None, None),
-        (ErrorPatternEvidence(), NBestEvidence(), CoreferenceEvidence(), ConsistencyEvidence()),
-    )
-    return Cascade(
-        resources,
-        sources,
-        tuple(map(Stage, HEADS[1:])),
-        weights,
-        LIST_SIZE,
-        _BAR,
-        _MARGIN,
-        uncovers=False,
-    )
+    resources = Resources(labels, types, lists, NO_LEXICON, None, None)
+    sources = ErrorPatternEvidence(), NBestEvidence(), CoreferenceEvidence(), ConsistencyEvidence()
+    stages = tuple(map(Stage, HEADS[1:]))
+    return Cascade(resources, sources, stages, weights, _LIST_SIZE, _BAR, _MARGIN, uncovers=False)
 
 
 @cache

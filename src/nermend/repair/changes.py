@@ -15,7 +15,7 @@ from nermend.core.display import describe, excerpt, stretch
 from nermend.core.documents import group_overlaps, probabilities, regroup, without_unplaced
 from nermend.core.phrases import PhraseMatcher, squeeze
 from nermend.repair.cascade import Cascade, Verdict
-from nermend.repair.context import OTHER, TAGGER, Context
+from nermend.repair.context import OTHER, Context
 from nermend.repair.evidence.base import Edit
 
 CHANGE_COLUMNS = (
@@ -53,7 +53,7 @@ class Change:
     removed: tuple[Span, ...]
     added: tuple[Span, ...]
     confidence: float
-    """The probability that the added names are right or, with none, that the removed is wrong."""
+    """The probability that the added entities are right or, with none, that the removed is wrong."""
     stage: str
     explain: Callable[[], tuple[str, ...]] = field(compare=False, repr=False)
 
@@ -87,7 +87,7 @@ class Change:
         return [x for x in self.removed if not covered.issuperset(range(x.start, x.end))]
 
     def outcome(self, gold: Sentence) -> Outcome:
-        """Whether the sentence has fewer missed and false names after this change, or more."""
+        """Whether the sentence has fewer missed and false entities after this change, or more."""
         after, before = (
             sum(1 if span in gold.spans else -1 for span in side)
             for side in (self.added, self.removed)
@@ -178,17 +178,8 @@ def find_changes(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]
         confidence = table.beliefs[new].min() if new else 1 - table.beliefs[old].max()
         stage = _deciding_stage(verdict, old, new, cascade.bar)
         explain = partial(_explain_edit, cascade, verdict, old, new, stage)
-        changes.append(
-            Change(
-                first + number,
-                text.sentences[number],
-                removed,
-                added,
-                float(confidence),
-                stage,
-                explain,
-            )
-        )
+        index, sentence = first + number, text.sentences[number]
+        changes.append(Change(index, sentence, removed, added, float(confidence), stage, explain))
     if not cascade.uncovers:
         changes = [each for each in changes if _is_doubted(each, context)]
     return [*changes, *_type_changes(verdict, first)]
@@ -206,9 +197,8 @@ def select_changes(
     ]
     made += filter(permits, renames)
     held_back = len(edits) + len(renames) - len(made)
-    return sorted(
-        (x for x in made if x.removed != x.added), key=lambda x: (x.index, x.start)
-    ), held_back
+    made.sort(key=lambda each: (each.index, each.start))
+    return [each for each in made if each.removed != each.added], held_back
 
 
 def _is_doubted(change: Change, context: Context) -> bool:
@@ -225,36 +215,21 @@ def _round_score(belief: float) -> float:
 def _type_changes(verdict: Verdict, first: int) -> Iterator[Change]:
     table, context = verdict.table, verdict.table.context
     output = context.output
-    if not (
-        output.rules or any(old != new for old, new in context.resources.types[TAGGER].items())
-    ):
+    if not (output.rules or context.resources.renames):
         return
     beliefs = iter(table.beliefs[table.own].tolist())
     for number, sentence in enumerate(context.text.sentences):
-        for span, is_nested in (
-            *((x, False) for x in sentence.spans),
-            *((x, True) for x in sentence.nested),
-        ):
+        for at, span in enumerate(sentence.spans + sentence.nested):
             label = context.number(span.label)
-            belief = next(beliefs) if label >= 0 and not is_nested else None
+            belief = next(beliefs) if label >= 0 and at < len(sentence.spans) else None
             unseen = None if label == OTHER else output.mapped(span.label)
             new = context.labels[label] if label >= 0 else unseen
             if new != span.label:
-                added = (
-                    (Span(span.start, span.end, new, belief and _round_score(belief)),)
-                    if new
-                    else ()
-                )
+                score = belief and _round_score(belief)
+                added = (Span(span.start, span.end, new, score),) if new else ()
+                index, confidence = first + number, 1.0 if belief is None else belief
                 explain = partial(_explain_type, context, span.label, new)
-                yield Change(
-                    first + number,
-                    sentence,
-                    (span,),
-                    added,
-                    1.0 if belief is None else belief,
-                    TYPES_STAGE,
-                    explain,
-                )
+                yield Change(index, sentence, (span,), added, confidence, TYPES_STAGE, explain)
 
 
 def _explain_type(context: Context, old: str, new: str | None) -> tuple[str, ...]:
@@ -281,57 +256,52 @@ def _explain_edit(
 ) -> tuple[str, ...]:
     """From the sources that moved the score its way: its own stage's first, then the weightiest.
 
-    A model's opinion is told last.
+    A model's probability is told last.
     """
     if stage == RECALL_STAGE:
         return (_FOR_RECALL,)
-    mentions = verdict.table.mentions
-    edit = Edit(
-        verdict.table,
-        verdict.chosen,
-        [mentions[row] for row in old],
-        [mentions[row] for row in new],
-    )
+    removed, added = ([verdict.table.mentions[row] for row in rows] for rows in (old, new))
+    edit = Edit(verdict.table, verdict.chosen, removed, added)
     shares = verdict.shares[:, new].sum(axis=1) - verdict.shares[:, old].sum(axis=1)
     ranked = sorted(
         zip(shares.tolist(), cascade.sources, strict=True),
         key=lambda x: (x[1].stage != stage, -x[0]),
     )
-    facts = [
+    reasons = [
         zip(source.explain(edit), repeat(source.is_model))
         for share, source in ranked
         if share >= _LEAST_SHARE
     ]
-    # Each source's plainest fact comes before any source's second.
-    firsts = (fact for each in facts for fact in islice(each, 1))
+    # Each source's plainest reason comes before any source's second.
+    firsts = (reason for each in reasons for reason in islice(each, 1))
     found: dict[str, bool] = {}
-    for fact, is_opinion in chain(firsts, *facts):
-        if len(found := found | {fact: is_opinion}) == _MOST_REASONS:
+    for reason, is_model in chain(firsts, *reasons):
+        if len(found := found | {reason: is_model}) == _MOST_REASONS:
             break
     return tuple(sorted(found, key=found.__getitem__)) or (_NO_REASON,)
 
 
 class KeepList:
-    """A kept type neither loses nor gains a name. A kept name's words keep their tags."""
+    """A kept type neither loses nor gains an entity. A kept phrase's words keep their tags."""
 
     def __init__(self, values: Iterable[str], types: Collection[str]) -> None:
         known = {squeeze(label) for label in types}
         self._types: set[str] = set()
-        self._names: dict[str, str] = {}
+        self._phrases: dict[str, str] = {}
         for value in values:
             parts = value.split(",")  # a list if it has a type; else a name such as "Acme, Inc."
             for part in parts if any(squeeze(part) in known for part in parts) else [value]:
                 if squeeze(part) in known:
                     self._types.add(squeeze(part))
                 elif squeeze(part):
-                    self._names[squeeze(part)] = part.strip()
-        self._matcher = PhraseMatcher(self._names, "")
-        self._longest = max(map(len, self._names), default=0)
+                    self._phrases[squeeze(part)] = part.strip()
+        self._matcher = PhraseMatcher(self._phrases, "")
+        self._longest = max(map(len, self._phrases), default=0)
 
     def forbids(self, change: Change, rename: Callable[[str], str | None]) -> bool:
         """A type may be kept by the tagger's name for it, or by the gold's. Only the first stops an
         entity from getting the gold's name."""
-        if not (self._types or self._names):
+        if not (self._types or self._phrases):
             return False
         olds = [span.label for span in change.removed]
         if change.stage == TYPES_STAGE and change.added:
@@ -349,7 +319,7 @@ class KeepList:
 
     def unmatched(self, sentences: Iterable[Sentence]) -> list[str]:
         """The values that are no type and stand nowhere in the text: probably misspelt."""
-        missing = dict(self._names)
+        missing = dict(self._phrases)
         for sentence in sentences:
             if not missing:
                 break

@@ -1,6 +1,6 @@
 """A tagger's output and its table of candidate entities, as every source of evidence reads them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise, starmap
@@ -19,10 +19,10 @@ from nermend.extraction.nominals import Nominal
 from nermend.extraction.span_model import SpanFeatures, SpanModel
 from nermend.extraction.token_table import UNSPACED, EntityColumns, TokenTable, WordLists
 from nermend.inputs.checks import Rules
+from nermend.languages import Language
 from nermend.languages.roles import role_of
 from nermend.learning.arrays import Floats, Ints, Keys, Mask
 from nermend.learning.features import Features, hash_word, hash_words
-from nermend.learning.maxent import SpanLattice
 
 WINDOW_TOKENS = 200_000
 FLOOR = 0.005
@@ -55,13 +55,22 @@ class Resources:
     span_model: SpanModel | None
     extractors: Extractors | None
     floor: float = FLOOR
-    """A rival that the span model finds less probable than this is no candidate."""
+    """A proposal that the span model finds less probable than this is no candidate."""
+
+    @property
+    def renames(self) -> bool:
+        """Whether some type of the tagger's is not the gold's of that name."""
+        return any(old != new for old, new in self.types[TAGGER].items())
 
 
 def window_slices(documents: Sequence[Document]) -> Iterator[slice]:
     """Runs of consecutive documents of bounded size, fixed by the input alone."""
     sizes = map(len, batch_up(documents, token_count, WINDOW_TOKENS))
     return starmap(slice, pairwise(accumulate(sizes, initial=0)))
+
+
+def is_cut_into_characters(language: Language, words: Collection[str]) -> bool:
+    return language is Language.CHINESE and 100 * sum(len(word) > 1 for word in words) < len(words)
 
 
 def escape_label(label: str) -> str:
@@ -102,7 +111,7 @@ class TaggerOutput(_Caching):
         )
         sizes = [window.stop - window.start for window in self._windows]
         self.text = text = TokenTable(documents, lists, np.arange(len(sizes)).repeat(sizes))
-        self.reader = SpanFeatures(text)
+        self.span_features = SpanFeatures(text)
         self.spans = [span for sentence in text.sentences for span in sentence.spans]
         self.types = sorted({span.label for span in self.spans})
         numbers = {label: number for number, label in enumerate(self.types)}
@@ -112,6 +121,10 @@ class TaggerOutput(_Caching):
     def mapped(self, label: str) -> str:
         """A type after the user's map; empty if that ignores it."""
         return self.rules.get(label, label) or ""
+
+    def type_keys(self, types: Iterable[str]) -> Keys:
+        """Each of the tagger's types as a field of a feature."""
+        return hash_words(escape_label(self.mapped(label)) for label in types)
 
     @cached_property
     def scopes(self) -> Ints:
@@ -140,8 +153,7 @@ class Context(_Caching):
         self.givable = len(self.labels)
         self.labels += sorted({*filter(None, resources.types[TAGGER].values())} - {*self.labels})
         self._numbers = {label: number for number, label in enumerate(self.labels)}
-        self.names = list(map(escape_label, self.labels))
-        self.keys = hash_words([*self.names, ""])
+        self.keys = hash_words([*map(escape_label, self.labels), ""])
 
         self.numbers = self.numbered(output.types)[output.entities.labels]
         """Of each of the output's entities."""
@@ -241,10 +253,6 @@ class CandidateTable:
         return EntityColumns(self.starts, self.ends, self.labels)
 
     @cached_property
-    def lattice(self) -> SpanLattice:
-        return SpanLattice(self.starts, self.ends)
-
-    @cached_property
     def own(self) -> Mask:
         return np.asarray(self.edits == OWN)
 
@@ -259,11 +267,9 @@ class CandidateTable:
     @cached_property
     def mentions(self) -> list[CandidateSpan]:
         text, labels = self.context.text, self.context.labels
-        firsts = text.starts[self.sentences]
-        rows = np.array([self.sentences, self.starts - firsts, self.ends - firsts, self.labels])
         return [
             CandidateSpan(row, number, text.sentences[number], start, end, labels[label])
-            for row, (number, start, end, label) in enumerate(rows.T.tolist())
+            for row, (number, start, end, label) in enumerate(self.entities.in_sentences(text))
         ]
 
     def covered(self, beliefs: Floats, starts: Ints, ends: Ints) -> Floats:
@@ -281,10 +287,8 @@ class CandidateTable:
         shared["role"] = hash_words(map(role_of, context.labels))[self.labels]
         shared["known"], shared["long"] = _KNOWN.take(self.known), self.ends - self.starts > 1
         is_unspaced = context.text.flags[self.starts] & UNSPACED
-        shared["case"], shared["script"] = (
-            cases,
-            np.where(is_unspaced, np.uint64(hash_word("unspaced")), cases),
-        )
+        shared["case"] = cases
+        shared["script"] = np.where(is_unspaced, np.uint64(hash_word("unspaced")), cases)
         return Features(len(self), shared, _LEARNT_FIELDS)
 
 

@@ -18,12 +18,12 @@ _FOREIGN, _AT_HOME = 0.3, 0.55
 _UNDECIDED, _UNDECIDED_WEIGHT = 0.4, 1.0
 """Before any entity is read the ratio is this, with the weight of so many known entities."""
 _REPAIRED = 0.15, 0.35
-"""From such a share of errors mended, the labelled text is the better guide, and then wholly."""
+"""From such a share of errors repaired, the labelled text is the better guide, and then wholly."""
 _STANDARD_ERRORS = 4
 _TYPE, _SHARED, _LISTED = "type ", "shared ", "listed "
 
 # What each share means, and by what factor its odds must move to matter. Ordinary changes of
-# topic move the mix of types and the share of familiar names a long way.
+# topic move the mix of types and the share of familiar entities a long way.
 _MEASURES = {
     "han": ("of tokens are Chinese", 10.0),
     "capitals": ("of tokens are capitalised", 3.0),
@@ -68,23 +68,23 @@ def unfamiliarity(table: CandidateTable, usual: float) -> Floats:
     return np.asarray(np.interp(ratios, (_FOREIGN, _AT_HOME), (1.0, 0.0))[windows])
 
 
-def backoff_for(mended: float, known: float) -> float:
-    """How far to back off at all, given the share of a tagger's errors that structure mends.
+def backoff_for(repaired: float, known: float) -> float:
+    """How far to back off at all, given the share of a tagger's errors that structure repairs.
 
-    Against a tagger that it mends so much, the labelled text is the better guide anywhere. And
+    Against a tagger that it repairs so much, the labelled text is the better guide anywhere. And
     where few entities were ``known`` in fitting, it has already learnt to live with strange ones.
     """
     return float(
-        np.interp(mended, _REPAIRED, (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
+        np.interp(repaired, _REPAIRED, (1.0, 0.0)) * np.interp(known, (0.15, 0.4), (0.0, 1.0))
     )
 
 
-def caution_for(tagger: Counts, mended: float) -> float:
+def caution_for(tagger: Counts, repaired: float) -> float:
     """How far to back off in any text. A few labels show a good tagger's habits only on a few
-    subjects, and it has more to lose than to gain, unless many of its errors are plainly mended."""
+    subjects, and it has more to lose than to gain, unless many errors are plainly repaired."""
     errors = tagger.gold + tagger.predicted - 2 * tagger.correct
-    proof = np.interp(mended, _REPAIRED, (0.0, 1.0)) * np.interp(
-        mended * errors, (15, 50), (0.0, 1.0)
+    proof = np.interp(repaired, _REPAIRED, (0.0, 1.0)) * np.interp(
+        repaired * errors, (15, 50), (0.0, 1.0)
     )
     few = np.interp(tagger.gold, (300, 1500), (1.0, 0.0))
     return float((1 - proof) * few * np.interp(tagger.f1, (0.55, 0.8), (0.0, 0.5)))

@@ -28,15 +28,15 @@ from nermend.inputs.reading import (
 )
 from nermend.languages import Language, language_of, word_classes
 from nermend.repair.cascade import REWEIGHS, Cascade, unlabelled_cascade
-from nermend.repair.context import TAGGER, TaggerOutput
+from nermend.repair.context import TAGGER, TaggerOutput, is_cut_into_characters
 from nermend.repair.evidence.auxiliary import Auxiliaries, pool_outputs
 from nermend.repair.evidence.encoder import EncoderEvidence
 from nermend.repair.evidence.gazetteers import background_gazetteers, build_gazetteers, match_notes
-from nermend.repair.evidence.type_map import count_overlaps, learn_type_map
+from nermend.repair.evidence.type_map import learn_type_map, tagger_overlaps
 from nermend.repair.folds import MIN_DOCUMENTS, Fold, TrainingFolds, fold_slices, units_of
 from nermend.repair.forecast import Fit, Forecast, compare_options, suggest_encoder
-from nermend.repair.repairer import Repairer
-from nermend.repair.storage import STORE, save
+from nermend.repair.repairer import Repairer, save
+from nermend.repair.storage import STORE
 from nermend.repair.training import ResourceLearner, train_cascade
 from nermend.scoring import Align, Pair
 from nermend.taggers import Tagger
@@ -115,7 +115,7 @@ def fit(
     else:
         tuned = None
         if encoder:
-            tuned = EncoderEvidence.tuned(encoder, training, train or (), language, seed, progress)
+            tuned = EncoderEvidence.tune(encoder, training, train or (), language, seed, progress)
         steps, total = count(), len(REWEIGHS) * (len(training.folds) * (2 if tuned else 1) + 1)
 
         def advance() -> None:
@@ -135,22 +135,13 @@ def fit(
             cascade = replace(cascade, sources=(*cascade.sources[:-1], tuned.finished()))
 
     words = {word for sentence in sentences_of([*gold, *(train or ())]) for word in sentence.tokens}
-    by_character = language is Language.CHINESE and 100 * sum(len(x) > 1 for x in words) < len(
-        words
-    )
+    by_character = is_cut_into_characters(language, words)
     profile, cover = ({}, None) if reason else (forecast.profile(), forecast.calibrate(recall))
     repairer = Repairer(
         language, forecast.types, scheme, per_document, profile, cascade, tagger, auxiliaries
     )
-    overlaps = count_overlaps(training.pairs())[TAGGER]
-    result = forecast.result(
-        replace(repairer, by_character=by_character, cover=cover),
-        gold,
-        predicted,
-        overlaps,
-        reason,
-        seed,
-    )
+    repairer = replace(repairer, by_character=by_character, cover=cover)
+    result = forecast.result(repairer, gold, predicted, tagger_overlaps(training), reason, seed)
     if tried:
         result = compare_options(result, units, tried, seed)
     elif not reason:
@@ -202,7 +193,7 @@ def cut_into_folds(
 def _built_in_cascade(training: TrainingFolds, labels: tuple[str, ...]) -> Cascade:
     """The built-in weights. Too few labels can show that two types are one, but not that one is
     unwanted."""
-    learnt = learn_type_map(count_overlaps(training.pairs())[TAGGER], labels)
+    learnt = learn_type_map(tagger_overlaps(training), labels)
     return unlabelled_cascade(labels, {TAGGER: {old: new or old for old, new in learnt.items()}})
 
 
@@ -240,7 +231,7 @@ def fit_tagger(
     progress: Progress = silent,
     **options: Unpack[FitOptions],
 ) -> Fit:
-    """Tag ``gold``, ask again about the doubtful names, and learn to repair from both.
+    """Tag ``gold``, ask again about the doubtful entities, and learn to repair from both.
 
     ``background`` is related text, which is tagged too. Only a repairer of one of our systems, or
     of a tagger that was given by name, can be saved. ``opened`` is that tagger, if it is open.
@@ -360,18 +351,16 @@ def fit_files(
     if sample:
         chosen = sample_for_repair(pairs[0].gold, pairs[0].predicted, seed)
         pairs = [pair.select(chosen) for pair in pairs]
-    truth, options = (
-        pairs[0].gold,
-        FitOptions(
-            train=training,
-            gazetteer=lists,
-            annotations=annotated,
-            language=language,
-            per_document=per_document,
-            encoder=encoder,
-            recall=recall,
-            seed=seed,
-        ),
+    truth = pairs[0].gold
+    options = FitOptions(
+        train=training,
+        gazetteer=lists,
+        annotations=annotated,
+        language=language,
+        per_document=per_document,
+        encoder=encoder,
+        recall=recall,
+        seed=seed,
     )
     with locate_errors(gold, whole=system is not None):
         if system is not None:

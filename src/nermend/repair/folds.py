@@ -30,7 +30,7 @@ def units_of(documents: Sequence[Document]) -> Sequence[Document]:
 
 
 def fold_slices(documents: Sequence[Document]) -> list[slice]:
-    """Folds are runs of consecutive documents: neighbours share names, and new text will not."""
+    """Folds are runs of consecutive documents: neighbours share entities, and new text will not."""
     is_small = sum(map(token_count, documents)) <= SMALL_TOKENS
     count = _FOLDS_OF_SMALL if is_small else _FOLDS_OF_LARGE
     filled = [number for number, each in enumerate(documents) if each.sentences]

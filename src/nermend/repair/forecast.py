@@ -1,7 +1,5 @@
 """The cross-validated gain of a repairer, and the result of a fit."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +14,7 @@ from nermend.extraction.token_table import EntityColumns
 from nermend.inputs.checks import Overlaps
 from nermend.languages import Language
 from nermend.learning.arrays import Floats, Ints
-from nermend.repair.cascade import REWEIGHS, Cascade, Verdict
+from nermend.repair.cascade import LAST_STAGE, REWEIGHS, Cascade, Verdict
 from nermend.repair.changes import (
     RECALL_STAGE,
     TYPES_STAGE,
@@ -26,7 +24,7 @@ from nermend.repair.changes import (
     find_changes,
     select_changes,
 )
-from nermend.repair.context import TAGGER, Context
+from nermend.repair.context import Context
 from nermend.repair.drift import Profile, count_shares, profile_of
 from nermend.repair.evidence.auxiliary import member_opinions
 from nermend.repair.evidence.encoder import EncoderEvidence
@@ -44,6 +42,7 @@ from nermend.scoring.scores import HEADINGS, cells
 from nermend.scoring.significance import Gain, paired_gain
 
 _FAINT = 0.001
+_Beliefs = dict[int, list[Span]]
 
 _ENCODERS = {
     Language.ENGLISH: "FacebookAI/roberta-base",
@@ -117,8 +116,7 @@ class Fit:
 
     @property
     def renames(self) -> bool:
-        """Whether it learnt that some type of the tagger's is not the gold's of that name."""
-        return any(old != new for old, new in self.repairer.cascade.resources.types[TAGGER].items())
+        return self.repairer.cascade.resources.renames
 
     @property
     def outcome_counts(self) -> dict[str, int]:
@@ -128,7 +126,11 @@ class Fit:
         return f"Fit({self.verdict!r})"
 
     def _repr_html_(self) -> str:
-        return fit_html(self)
+        types = html_table(rows, (0, 2, 3)) if (rows := type_rows(self)) else ""
+        stages = html_table(stage_rows(self)) if self.beliefs else ""
+        options = html_table(option_rows(self)) if self.options else ""
+        lines = [self.verdict, coverage_line(self), *filter(None, [self.advice])]
+        return types + stages + options + html_paragraphs(lines)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -162,12 +164,12 @@ class Forecast:
     def __init__(self, types: tuple[str, ...]) -> None:
         self.types, self._first, self._is_pooled = types, 0, False
         self._changes: dict[str, list[Change]] = {stage: [] for stage in (TYPES_STAGE, *REWEIGHS)}
-        self._weighed: list[_FoldResult] = []
+        self._folds: list[_FoldResult] = []
         self._curve: Sequence[CoveragePoint] = ()
         self._recall: Recall | None = None
         self._shares: list[dict[str, Ints]] = []
-        self._beliefs: dict[int, list[Span]] = defaultdict(list)
-        self._encoded: dict[int, list[Span]] = defaultdict(list)
+        self._beliefs: _Beliefs = defaultdict(list)
+        self._encoder_beliefs: _Beliefs = defaultdict(list)
 
     def add(self, fold: Fold, cascade: Cascade) -> None:
         verdict, first = cascade.weigh(fold.output), self._first
@@ -176,58 +178,40 @@ class Forecast:
             if stage in verdict.beliefs:
                 so_far = cascade.after(stage, verdict)
             changes += _all_changes(cascade, so_far, first)
-        self._weighed.append(_FoldResult(fold, cascade, verdict, first))
+        self._folds.append(_FoldResult(fold, cascade, verdict, first))
         self._shares.append(count_shares(table, verdict.chosen, self.types))
         likely = table.take((table.beliefs >= _FAINT).nonzero()[0])
         self._keep(self._beliefs, table.context, likely.entities, likely.beliefs)
         for source in cascade.sources:
             if isinstance(source, EncoderEvidence):
-                self._keep(self._encoded, table.context, *source.likely(table.context))
+                self._keep(self._encoder_beliefs, table.context, *source.likely(table.context))
         self._first += len(fold.output.text.sentences)
         self._is_pooled = bool(member_opinions(fold.output.text.sentences[0]))
 
     def _keep(
-        self,
-        beliefs: dict[int, list[Span]],
-        context: Context,
-        entities: EntityColumns,
-        chances: Floats,
+        self, beliefs: _Beliefs, context: Context, entities: EntityColumns, chances: Floats
     ) -> None:
-        numbers = context.text.sentence_of[entities.starts]
-        firsts = context.text.starts[numbers]
-        columns = (
-            numbers,
-            entities.starts - firsts,
-            entities.ends - firsts,
-            entities.labels,
-            chances,
-        )
-        for number, start, end, label, chance in zip(*(x.tolist() for x in columns), strict=True):
+        rows = zip(entities.in_sentences(context.text), chances.tolist(), strict=True)
+        for (number, start, end, label), chance in rows:
             beliefs[self._first + number].append(Span(start, end, context.labels[label], chance))
 
     def calibrate(self, target: float | None) -> RecallModel | None:
         """Once every fold is in. With a target, the forecast is of repair that aims at it."""
-        words = [TokenBeliefs(each.verdict, each.cascade.sources) for each in self._weighed]
-        calibration = RecallCalibration([each.fold for each in self._weighed], words)
+        words = [TokenBeliefs(each.verdict, each.cascade.sources) for each in self._folds]
+        calibration = RecallCalibration([each.fold for each in self._folds], words)
         self._curve = calibration.curve
         if target is None:
             return None
         self._recall, threshold = calibration.choose(target)
-        self._changes[RECALL_STAGE] = [
-            change
-            for (_, cascade, verdict, first), own in zip(
-                self._weighed, calibration.held_out, strict=True
-            )
-            for change in _all_changes(
-                cascade, RecallModel(own, threshold).widen(verdict, cascade.sources), first
-            )
-        ]
+        self._changes[RECALL_STAGE] = []
+        for each, weights in zip(self._folds, calibration.held_out, strict=True):
+            verdict = RecallModel(weights, threshold).widen(each.verdict, each.cascade.sources)
+            self._changes[RECALL_STAGE] += _all_changes(each.cascade, verdict, each.first)
         return RecallModel(calibration.weights, threshold)
 
     def repaired(self, predicted: Sequence[Document]) -> tuple[Document, ...]:
         """By all the stages, with no recall target."""
-        *_, last = REWEIGHS
-        return apply_changes(predicted, self._changes[last])
+        return apply_changes(predicted, self._changes[LAST_STAGE])
 
     def profile(self) -> Profile:
         return profile_of(self._shares)
@@ -244,11 +228,8 @@ class Forecast:
         """``reason`` says why nothing was learnt, if nothing was."""
         outputs = {stage: apply_changes(predicted, each) for stage, each in self._changes.items()}
         stages = {stage: score(gold, output).overall for stage, output in outputs.items()}
-        (*_, changes), (*_, repaired), units = (
-            self._changes.values(),
-            outputs.values(),
-            units_of(gold),
-        )
+        *_, last = outputs
+        changes, repaired, units = self._changes[last], outputs[last], units_of(gold)
         gain = paired_gain(
             units, *(regroup(sentences_of(x), units) for x in (predicted, repaired)), seed=seed
         )
@@ -269,7 +250,7 @@ class Forecast:
             tuple(change.outcome(truths[change.index]) for change in changes),
             repaired,
             {} if reason else dict(self._beliefs),
-            dict(self._encoded),
+            dict(self._encoder_beliefs),
             self._curve,
             self._recall,
             notes=() if reason else _optimism_notes(gold),
@@ -278,10 +259,8 @@ class Forecast:
     def _verdict(self, gain: Gain, units: str, reason: str | None) -> str:
         if reason:
             return f"Too little to learn from: {reason}. The repairer has the built-in weights."
-        measured = (
-            f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)}), "
-            f"{'against the first prediction, ' * self._is_pooled}cross-validated over {units}"
-        )
+        against = "against the first prediction, " * self._is_pooled
+        measured = f"{_format_gain(gain)}, {against}cross-validated over {units}"
         if self._recall:
             return f"Aiming at that recall, repair measures {measured}."
         if gain.low > 0:
@@ -290,6 +269,10 @@ class Forecast:
             f"No clear gain: repair measures {measured}. The repairer moves from the built-in "
             "weights only as far as these labels justify."
         )
+
+
+def _format_gain(gain: Gain) -> str:
+    return f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)})"
 
 
 def _all_changes(cascade: Cascade, verdict: Verdict, first: int) -> list[Change]:
@@ -312,8 +295,7 @@ def _optimism_notes(gold: Sequence[Document]) -> tuple[str, ...]:
 
 def suggest_encoder(fit: Fit) -> Fit:
     """For a fit that had no encoder."""
-    *_, last = REWEIGHS
-    counts = fit.stages[last]
+    counts = fit.stages[LAST_STAGE]
     if counts.f1 >= _ROOM or counts.gold < _FEWEST_ENTITIES:
         return fit
     advice = (
@@ -330,7 +312,7 @@ def compare_options(
     outputs = {k: regroup(sentences_of(v), gold) for k, v in tried.items()}
     options = {"tagger": fit.renamed} | {k: score(gold, v).overall for k, v in outputs.items()}
     gain = paired_gain(gold, outputs["repair"], outputs["both"], seed=seed)
-    measured = f"{points(gain.f1)} F1 (95% interval {points(gain.low)} to {points(gain.high)})"
+    measured = _format_gain(gain)
     if options["encoder"].f1 >= max(each.f1 for each in options.values()) - _AS_GOOD > 0:
         advice = (
             "The encoder alone is as good as any other option, so the tagger, and its bill, can go."
@@ -390,11 +372,3 @@ def coverage_line(fit: Fit) -> str:
         f"{floor(1000 * recall.point.supported) / 10:g}%, which the repairer aims at. For more, "
         "label more text."
     )
-
-
-def fit_html(fit: Fit) -> str:
-    types = html_table(rows, (0, 2, 3)) if (rows := type_rows(fit)) else ""
-    stages = html_table(stage_rows(fit)) if fit.beliefs else ""
-    options = html_table(option_rows(fit)) if fit.options else ""
-    lines = [fit.verdict, coverage_line(fit), *filter(None, [fit.advice])]
-    return types + stages + options + html_paragraphs(lines)

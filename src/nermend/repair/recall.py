@@ -22,7 +22,7 @@ from nermend.repair.evidence.base import Evidence
 from nermend.repair.folds import Fold
 
 _VARIANCE, _FAINT = 0.5, 1e-4
-THRESHOLDS = np.arange(3, -7.01, -0.05)
+_THRESHOLDS = np.arange(3, -7.01, -0.05)
 """In log-odds. The last still leaves the plainest words uncovered."""
 _UNSEEN_MISSES = 2
 _ERRORS, _TOLERATED = 1.28, 0.01
@@ -136,21 +136,21 @@ class RecallCalibration:
         )[:, is_word]
         signed = diags_array(2.0 * is_gold - 1) @ matrix.values
 
-        def fitted(rows: Mask) -> Weights:
+        def fit_weights(rows: Mask) -> Weights:
             found = fit_logistic(signed[rows], np.zeros(rows.sum()), _VARIANCE)
             return Weights.of([(matrix.keys, 0, found)], 1)
 
-        self.weights = fitted(homes >= 0)
-        self.held_out = [fitted(homes != number) for number in range(len(folds))]
+        self.weights = fit_weights(homes >= 0)
+        self.held_out = [fit_weights(homes != number) for number in range(len(folds))]
         odds = np.choose(homes, [matrix.scores(each)[:, 0] for each in self.held_out])
-        firsts = np.where(is_covered[is_word], 0, (-THRESHOLDS).searchsorted(-odds))
+        firsts = np.where(is_covered[is_word], 0, (-_THRESHOLDS).searchsorted(-odds))
         _, units = np.unique(documents * len(folds) + homes, return_inverse=True)
         self.curve = _coverage_curve(firsts, sizes, sizes * is_gold, sizes * expit(odds), units)
 
     def choose(self, target: float) -> tuple[Recall, float]:
         """With its threshold."""
         at = operating_point(self.curve, target)
-        return Recall(target, self.curve[at]), float(THRESHOLDS[at])
+        return Recall(target, self.curve[at]), float(_THRESHOLDS[at])
 
 
 def operating_point(curve: Sequence[CoveragePoint], target: float) -> int:
@@ -177,7 +177,7 @@ def _coverage_curve(
     risk control (Angelopoulos et al. 2024), further entities then count as missed, which bounds the
     mean loss. The second bound is for a sample that was luckier than the mean.
     """
-    steps, count, total = len(THRESHOLDS) + 1, units.max() + 1, gold.sum()
+    steps, count, total = len(_THRESHOLDS) + 1, units.max() + 1, gold.sum()
     found = np.bincount(units * steps + firsts, gold, count * steps).reshape(count, -1).cumsum(1)
     given, foreseen = (np.bincount(firsts, each, steps).cumsum() for each in (sizes, expected))
     coverage = found.sum(axis=0) / total

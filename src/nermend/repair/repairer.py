@@ -1,7 +1,5 @@
 """A repairer, and its use on documents and strings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,11 +22,9 @@ from nermend.core.documents import AuxiliaryTags, longest_list, regroup
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.tables import html_paragraphs, html_table
-from nermend.formats import Scheme
-from nermend.inputs.checks import Rules
 from nermend.languages import Language
 from nermend.learning.arrays import Ints
-from nermend.repair.cascade import Cascade, unlabelled_cascade
+from nermend.repair.cascade import unlabelled_cascade
 from nermend.repair.changes import (
     TYPES_STAGE,
     Change,
@@ -39,102 +35,13 @@ from nermend.repair.changes import (
 )
 from nermend.repair.context import TAGGER, UNSEEN, TaggerOutput, window_slices
 from nermend.repair.drift import Profile, count_shares, describe_drift, merge_profiles, profile_of
-from nermend.repair.evidence.auxiliary import Auxiliaries
-from nermend.repair.evidence.auxiliary import pool_outputs as pooled_output
-from nermend.repair.recall import RecallModel
-from nermend.taggers import Tagger
+from nermend.repair.evidence.auxiliary import pool_outputs
+from nermend.repair.storage import RepairerState, read_repairer, write_repairer
 from nermend.taggers.arguments import list_column, list_texts, naming_arguments, reword_flags
 from nermend.taggers.entities import Entities, entities_in, locate, tokenize, with_entities
-from nermend.taggers.loading import TaggerReference
 from nermend.taggers.predictions import read_column, read_prediction, warn_of_unreadable
 
 _MOST_SHOWN = 20
-
-
-def split_into_characters(documents: Sequence[Document]) -> tuple[Document, ...]:
-    return regroup(map(_split_sentence, sentences_of(documents)), documents)
-
-
-def map_to_tokens(changes: Iterable[Change], documents: Sequence[Document]) -> Iterator[Change]:
-    """The changes to ``in_characters(documents)`` that cut no token, as changes to the tokens."""
-    sentences, last = list(sentences_of(documents)), -1
-    for change in changes:
-        sentence = sentences[change.index]
-        if last != change.index:
-            last, tokens = (
-                change.index,
-                {at: token for token, at in enumerate(_token_starts(sentence))},
-            )
-        if all(span.start in tokens and span.end in tokens for span in change.added):
-            removed, added = (
-                tuple(
-                    replace(span, start=tokens[span.start], end=tokens[span.end]) for span in side
-                )
-                for side in (change.removed, change.added)
-            )
-            yield replace(change, sentence=sentence, removed=removed, added=added)
-
-
-def _token_starts(sentence: Sentence) -> list[int]:
-    return [0, *accumulate(len(token) or 1 for token in sentence.tokens)]
-
-
-def _split_sentence(sentence: Sentence) -> Sentence:
-    starts = _token_starts(sentence)
-    if starts[-1] == len(sentence.tokens):
-        return sentence
-
-    def moved(spans: Iterable[Span]) -> tuple[Span, ...]:
-        return tuple(
-            replace(span, start=starts[span.start], end=starts[span.end]) for span in spans
-        )
-
-    def listed(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
-        return tuple(Candidate(moved(spans), score) for spans, score in candidates)
-
-    opinions = sentence.opinions
-    return replace(
-        sentence,
-        tokens=tuple(character for token in sentence.tokens for character in token or [""]),
-        spans=moved(sentence.spans),
-        nested=moved(sentence.nested),
-        candidates=listed(sentence.candidates),
-        opinions=tuple(
-            AuxiliaryTags(s, starts[a], starts[b], listed(c)) for s, a, b, c in opinions
-        ),
-        line=sentence.line if sentence.on_one_line else None,  # a row is no longer a token
-    )
-
-
-def read_strings(
-    texts: Sequence[str], rows: Sequence[Any], types: Collection[str], *, is_one: bool
-) -> tuple[list[Entities], list[Document]]:
-    """Each text's entities, and the text as a document that has them."""
-    read = partial(read_prediction, types=types)
-    given = [read(texts[0], rows[0])] if is_one else read_column(texts, rows, "entities", read)
-    pairs = zip(texts, given, strict=True)
-    return given, [Document(tuple(with_entities(tokenize(t, each), each))) for t, each in pairs]
-
-
-def describe_changes(
-    documents: Sequence[Document], changes: Iterable[Change]
-) -> list[list[dict[str, Any]]]:
-    """Those of each document."""
-    owners = [number for number, each in enumerate(documents) for _ in each.sentences]
-    sentences = [sentence for each in documents for sentence in each.sentences]
-    found: list[list[dict[str, Any]]] = [[] for _ in documents]
-    for change in changes:
-        sentence = replace(sentences[change.index], nested=())
-        text, offsets = locate(sentence)
-        start, end = offsets[change.start][0], offsets[change.end - 1][1]
-        before, after = (
-            [each.to_dict() for each in entities_in([sentence.with_names(spans)])]
-            for spans in (change.removed, change.added)
-        )
-        row = {k: v for k, v in change.to_dict().items() if k not in ("line", "sentence")}
-        own = {"start": start, "end": end, "text": text[start:end]}
-        found[owners[change.index]].append(row | own | {"before": before, "after": after})
-    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,14 +49,13 @@ class ApplyOptions:
     """The options of ``apply``."""
 
     min_confidence: float = 0.0
-    keep: Sequence[str] = ()
+    keep: Iterable[str] = ()
     add_only: bool = False
     per_document: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "keep", [self.keep] if isinstance(self.keep, str) else [*self.keep]
-        )
+        keep = [self.keep] if isinstance(self.keep, str) else [*self.keep]
+        object.__setattr__(self, "keep", keep)
         if not 0 <= self.min_confidence <= 1:
             cause = f"a confidence of {self.min_confidence} is out of range"
             raise InputError(cause, "Give a number from 0 to 1")
@@ -167,7 +73,7 @@ class Observations:
     """The entities that went because their type is none of the gold's."""
     unseen: Counter[str] = field(default_factory=Counter)
 
-    def __add__(self, other: Observations) -> Observations:
+    def __add__(self, other: "Observations") -> "Observations":
         before = self.unmatched
         return Observations(
             self.held_back + other.held_back,
@@ -181,7 +87,7 @@ class Observations:
 class RepairedPart(NamedTuple):
     sentences: int
     changes: tuple[Change, ...]
-    findings: Observations
+    observations: Observations
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,30 +106,18 @@ class Repaired:
         return f"Repaired({counted(len(self.changes), 'change')}, notes={self.notes!r})"
 
     def _repr_html_(self) -> str:
-        return repaired_html(self)
+        shown = [change.to_dict() for change in self.changes[:_MOST_SHOWN]]
+        keys = ("sentence", "context", "before", "after", "confidence")
+        rows = [(*(str(each[key]) for key in keys), "; ".join(each["evidence"])) for each in shown]
+        part = f"The first {len(shown)} of " if len(shown) < len(self.changes) else ""
+        lines = [f"{part}{counted(len(self.changes), 'change')}.", *self.notes]
+        table = html_table([(*keys, "evidence"), *rows], (1, 2, 3, 5)) if rows else ""
+        return html_paragraphs(lines) + table
 
 
 @dataclass(frozen=True, slots=True)
-class Repairer:
-    language: Language
-    types: tuple[str, ...]
-    """Every type in the text that it was fitted on."""
-    scheme: Scheme | None
-    """How the tagger writes its tags, for new files whose own tags leave that open."""
-    per_document: bool
-    profile: Profile
-    cascade: Cascade
-    tagger: Tagger | None = None
-    """The tagger that was trained along with it, or that it questions, if any."""
-    auxiliaries: Auxiliaries = field(default_factory=Auxiliaries)
-    named: TaggerReference | None = None
-    """How to open that tagger again, if it is not stored with the repairer."""
-    rules: Rules = field(default_factory=dict)
-    """The user's map, which new output goes through first."""
-    by_character: bool = False
-    """Whether it was fitted on Chinese that is cut into characters."""
-    cover: RecallModel | None = None
-    """With a recall target, what tells the further words to put in entities."""
+class Repairer(RepairerState):
+    """Repairs the output of the tagger that it was fitted on."""
 
     def __post_init__(self) -> None:
         if self.tagger and (reader := self.tagger.text_tagger) and not reader.types:
@@ -257,7 +151,7 @@ class Repairer:
         strings = [texts] if isinstance(texts, str) else list_texts(texts)
         rows = [entities] if is_one else list_column(entities, "entities")
         with naming_arguments():
-            given, documents = read_strings(strings, rows, self.answer_types, is_one=is_one)
+            given, documents = _read_strings(strings, rows, self.answer_types, is_one=is_one)
             warn_of_unreadable(strings, given, 3)
             result = self.apply(
                 documents,
@@ -267,7 +161,7 @@ class Repairer:
                 per_document=per_document,
             )
         found, notes = [], tuple(map(reword_flags, result.notes))
-        changes = describe_changes(documents, result.changes)
+        changes = _describe_changes(documents, result.changes)
         for old, document, own in zip(given, result.documents, changes, strict=True):
             found.append(new := entities_in(document.sentences))
             lost = [
@@ -278,8 +172,6 @@ class Repairer:
 
     def save(self, folder: StrPath) -> None:
         """Store it in a new or empty folder, or over another repairer."""
-        from nermend.repair.storage import save
-
         with naming_arguments():
             save(self, folder)
 
@@ -293,67 +185,67 @@ class Repairer:
         per_document: bool = False,
         progress: Progress = silent,
     ) -> Repaired:
-        """Repair a tagger's output. ``keep`` lists types and names that must not change, and with
+        """Repair a tagger's output. ``keep`` lists types and entities that must not change, and with
         ``add_only`` every word that the tagger marked stays inside some entity.
 
         ``others`` are the outputs of the further taggers that it was fitted on, in the same order.
         """
-        choices = ApplyOptions(
-            min_confidence, keep if isinstance(keep, str) else [*keep], add_only, per_document
+        options = ApplyOptions(min_confidence, keep, add_only, per_document)
+        _, changes, observations = self.repair_windows(
+            pool_outputs(predicted, others), options, progress
         )
-        _, changes, findings = self.mend(pooled_output(predicted, others), choices, progress)
-        counts = findings.held_back, dict(findings.removed.most_common())
+        counts = observations.held_back, dict(observations.removed.most_common())
         documents = apply_changes(predicted, changes)
-        return Repaired(documents, changes, *counts, *self.judged(findings))
+        return Repaired(documents, changes, *counts, *self.assess(observations))
 
-    def mend(
-        self, predicted: Sequence[Document], choices: ApplyOptions, progress: Progress
+    def repair_windows(
+        self, predicted: Sequence[Document], options: ApplyOptions, progress: Progress
     ) -> RepairedPart:
         """The changes to an output, or to some whole windows of it."""
-        alone, sentences = choices.per_document or self.per_document, list(sentences_of(predicted))
+        alone, sentences = options.per_document or self.per_document, list(sentences_of(predicted))
         prepared = self.auxiliaries.attach(
             self._with_lists(predicted, progress), self.tagger, alone, progress
         )
         found, shares, unseen, types = self._weigh(
-            split_into_characters(prepared) if self.by_character else prepared, alone, progress
+            _split_into_characters(prepared) if self.by_character else prepared, alone, progress
         )
         if self.by_character:
-            found = list(map_to_tokens(found, predicted))
-        kept = KeepList(choices.keep, {*self.types, *self.rules, *types})
+            found = list(_map_to_tokens(found, predicted))
+        kept = KeepList(options.keep, {*self.types, *self.rules, *types})
 
         def permits(change: Change) -> bool:
-            is_sure = change.stage == TYPES_STAGE or change.confidence >= choices.min_confidence
-            is_barred = (choices.add_only and change.uncovered) or kept.forbids(change, self.rename)
+            is_sure = change.stage == TYPES_STAGE or change.confidence >= options.min_confidence
+            is_barred = (options.add_only and change.uncovered) or kept.forbids(change, self.rename)
             return is_sure and not is_barred
 
         changes, held_back = select_changes(found, permits)
         gone = (span.label for change in changes for span in change.uncovered if change.removed)
         removed = Counter(label for label in gone if not self.rename(label))
-        findings = Observations(
+        observations = Observations(
             held_back, profile_of(shares), kept.unmatched(sentences), removed, unseen
         )
-        return RepairedPart(len(sentences), tuple(changes), findings)
+        return RepairedPart(len(sentences), tuple(changes), observations)
 
     def rename(self, label: str) -> str | None:
         """The gold's type for one of the tagger's, or None if it has none."""
         mapped = self.rules.get(label, label)
         return self.cascade.resources.types[TAGGER].get(mapped, mapped) if mapped else None
 
-    def judged(self, findings: Observations) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def assess(self, observations: Observations) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """How the whole output has drifted, and the notes on it."""
         types = f" ({', '.join(self.types)})" if self.types else ""
         notes = [
             f"--keep {quoted(value)} is neither a type{types} nor in the text."
-            for value in findings.unmatched or ()
+            for value in observations.unmatched or ()
         ]
-        if findings.unseen:
-            counts = [f"{count:,} {label}" for label, count in findings.unseen.most_common()]
+        if observations.unseen:
+            counts = [f"{count:,} {label}" for label, count in observations.unseen.most_common()]
             notes.append(
                 f"The repairer never saw these types, and left them alone: {listed(counts)}."
             )
         if not self.cascade.stages:
             notes.append("This repairer found no gain when it was fitted, so it changes nothing.")
-        if drift := tuple(describe_drift(self.profile, findings.profile)):
+        if drift := tuple(describe_drift(self.profile, observations.profile)):
             notes.append(
                 "This output no longer looks like what the repairer was fitted on: "
                 f"{'; '.join(drift)}. The measured gain may not hold. Check the changes, or fit "
@@ -418,11 +310,92 @@ def built_in() -> Repairer:
     return Repairer(Language.OTHER, (), None, False, {}, unlabelled_cascade())
 
 
-def repaired_html(repaired: Repaired) -> str:
-    shown = [change.to_dict() for change in repaired.changes[:_MOST_SHOWN]]
-    keys = ("sentence", "context", "before", "after", "confidence")
-    rows = [(*(str(each[key]) for key in keys), "; ".join(each["evidence"])) for each in shown]
-    part = f"The first {len(shown)} of " if len(shown) < len(repaired.changes) else ""
-    lines = [f"{part}{counted(len(repaired.changes), 'change')}.", *repaired.notes]
-    table = html_table([(*keys, "evidence"), *rows], (1, 2, 3, 5)) if rows else ""
-    return html_paragraphs(lines) + table
+def save(repairer: Repairer, folder: StrPath) -> None:
+    """Store a repairer in a new or empty folder, or over another repairer."""
+    if repairer is built_in():
+        raise InputError("the built-in repairer is not for storing", "Use it as it is")
+    write_repairer(repairer, folder)
+
+
+def load(folder: StrPath, *, exact: bool = False) -> Repairer:
+    """``exact`` keeps its tagger, if that is a transformer, in full precision."""
+    return read_repairer(Repairer, folder, exact=exact)
+
+
+def _read_strings(
+    texts: Sequence[str], rows: Sequence[Any], types: Collection[str], *, is_one: bool
+) -> tuple[list[Entities], list[Document]]:
+    """Each text's entities, and the text as a document that has them."""
+    read = partial(read_prediction, types=types)
+    given = [read(texts[0], rows[0])] if is_one else read_column(texts, rows, "entities", read)
+    pairs = zip(texts, given, strict=True)
+    return given, [Document(tuple(with_entities(tokenize(t, each), each))) for t, each in pairs]
+
+
+def _describe_changes(
+    documents: Sequence[Document], changes: Iterable[Change]
+) -> list[list[dict[str, Any]]]:
+    """Those of each document."""
+    owners = [number for number, each in enumerate(documents) for _ in each.sentences]
+    sentences = list(sentences_of(documents))
+    found: list[list[dict[str, Any]]] = [[] for _ in documents]
+    for change in changes:
+        sentence = replace(sentences[change.index], nested=())
+        text, offsets = locate(sentence)
+        start, end = offsets[change.start][0], offsets[change.end - 1][1]
+        before, after = (
+            [each.to_dict() for each in entities_in([sentence.with_names(spans)])]
+            for spans in (change.removed, change.added)
+        )
+        row = {k: v for k, v in change.to_dict().items() if k not in ("line", "sentence")}
+        own = {"start": start, "end": end, "text": text[start:end]}
+        found[owners[change.index]].append(row | own | {"before": before, "after": after})
+    return found
+
+
+def _split_into_characters(documents: Sequence[Document]) -> tuple[Document, ...]:
+    """Chinese words, for a repairer that was fitted on characters."""
+    return regroup(map(_split_sentence, sentences_of(documents)), documents)
+
+
+def _map_to_tokens(changes: Iterable[Change], documents: Sequence[Document]) -> Iterator[Change]:
+    """The changes to the split documents that cut no token, as changes to the tokens."""
+    sentences, last = list(sentences_of(documents)), -1
+    for change in changes:
+        sentence = sentences[change.index]
+        if last != change.index:
+            last = change.index
+            tokens = {at: token for token, at in enumerate(_token_starts(sentence))}
+        if all(span.start in tokens and span.end in tokens for span in change.added):
+            removed, added = _move_spans(change.removed, tokens), _move_spans(change.added, tokens)
+            yield replace(change, sentence=sentence, removed=removed, added=added)
+
+
+def _token_starts(sentence: Sentence) -> list[int]:
+    return [0, *accumulate(len(token) or 1 for token in sentence.tokens)]
+
+
+def _split_sentence(sentence: Sentence) -> Sentence:
+    starts = _token_starts(sentence)
+    if starts[-1] == len(sentence.tokens):
+        return sentence
+
+    def move_list(candidates: Iterable[Candidate]) -> tuple[Candidate, ...]:
+        return tuple(Candidate(_move_spans(spans, starts), score) for spans, score in candidates)
+
+    opinions = (
+        AuxiliaryTags(s, starts[a], starts[b], move_list(c)) for s, a, b, c in sentence.opinions
+    )
+    return replace(
+        sentence,
+        tokens=tuple(character for token in sentence.tokens for character in token or [""]),
+        spans=_move_spans(sentence.spans, starts),
+        nested=_move_spans(sentence.nested, starts),
+        candidates=move_list(sentence.candidates),
+        opinions=tuple(opinions),
+        line=sentence.line if sentence.on_one_line else None,  # a row is no longer a token
+    )
+
+
+def _move_spans(spans: Iterable[Span], to: Sequence[int] | dict[int, int]) -> tuple[Span, ...]:
+    return tuple(replace(span, start=to[span.start], end=to[span.end]) for span in spans)

@@ -1,4 +1,8 @@
-"""Training a cascade on some folds: its resources, its sources and then its stages."""
+"""Training a cascade on some folds: its resources, its sources, and its stages around the prior.
+
+Each fold is described by sources that were fitted without it, and passed on to the next stage as
+rankers that were fitted without it saw it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,8 +38,9 @@ from nermend.repair.cascade import (
 from nermend.repair.context import CandidateTable, Context, Resources
 from nermend.repair.drift import backoff_for, caution_for
 from nermend.repair.evidence import SOURCES
+from nermend.repair.evidence.auxiliary import MEMBER
 from nermend.repair.evidence.base import Evidence
-from nermend.repair.evidence.gazetteers import LIST, MEMBER
+from nermend.repair.evidence.gazetteers import LIST
 from nermend.repair.evidence.nbest import NEAR, nbest_entities
 from nermend.repair.evidence.type_map import count_overlaps, learn_type_map
 from nermend.repair.folds import Fold, TrainingFolds, sentence_keys
@@ -45,7 +50,7 @@ _AMPLE_TOKENS, _AMPLE_TIMES = 100_000, 3
 """Training text so long, and so many times the gold's length, stands in for every set of folds."""
 _ENTITIES, _FLOORS = (500, 5000), (0.04, 0.015)
 """A span model with little to learn from rules out little. The sequence model then proposes."""
-FittedSources = tuple[Resources, tuple[Evidence, ...]]
+_FittedSources = tuple[Resources, tuple[Evidence, ...]]
 
 _VARIANCES = np.array([0.06, 0.06, 0.35, 0.06, 0.025])
 """How far a weight may move, for each kind of feature, and last for one that the prior has."""
@@ -87,21 +92,19 @@ class ResourceLearner:
         said = {x.source for _, guess in training.pairs() for x in guess.opinions}
         self._others = sorted(source for source in said if source.startswith((MEMBER, LIST)))
         self._shared: dict[frozenset[Fold], Resources] = {}
-        self._fitted: dict[frozenset[Fold], FittedSources] = {}
+        self._fitted: dict[frozenset[Fold], _FittedSources] = {}
         if self._is_ample:
             self._shared[frozenset(folds)] = self._resources(training.without(*folds))
 
-    def fit(self, training: TrainingFolds) -> FittedSources:
+    def fit(self, training: TrainingFolds) -> _FittedSources:
         resources, sources = self._fit(training)
         return resources, (*sources, *self.given)
 
-    def _fit(self, training: TrainingFolds) -> FittedSources:
+    def _fit(self, training: TrainingFolds) -> _FittedSources:
         if training.held_out not in self._fitted:
-            shared = (
-                training.without(*training.every)
-                if training.held_out and self._is_ample
-                else training
-            )
+            shared = training
+            if training.held_out and self._is_ample:
+                shared = training.without(*training.every)
             if shared.held_out not in self._shared:
                 self._shared[shared.held_out] = self._resources(shared)
             overlaps = count_overlaps(training.pairs(), self._others)
@@ -120,31 +123,25 @@ class ResourceLearner:
             each for fold in training.every if fold in training.held_out for each in fold.documents
         ]
         extractors = next((each.extractors for each in self._shared.values()), None)
-        # Ample training text teaches the extractors all that they can learn from names alone.
+        # Ample training text teaches the extractors all that they can learn from entities alone.
         if not (extractors and self._is_ample and not any(annotations)):
             documents = drop_held_out(self._documents, held_out)
             extractors = train_extractors(
                 documents, language, annotations.without(held_out), seed=seed
             )
-        return Resources(
-            self._labels,
-            {},
-            text.lists,
-            build_lexicon(text, self._gold, len(self._labels), included),
-            self._spans.fit(included),
-            extractors,
-            float(
-                np.interp(included[text.sentence_of[self._gold.starts]].sum(), _ENTITIES, _FLOORS)
-            ),
-        )
+        lexicon = build_lexicon(text, self._gold, len(self._labels), included)
+        model = self._spans.fit(included)
+        entities = included[text.sentence_of[self._gold.starts]].sum()
+        floor = float(np.interp(entities, _ENTITIES, _FLOORS))
+        return Resources(self._labels, {}, text.lists, lexicon, model, extractors, floor)
 
 
 def _tagger_extents(folds: Sequence[Fold]) -> tuple[Ints, Ints]:
     """What the tagger took, or nearly took, for entities, in the folds laid end to end."""
     found, first = [], 0
     for fold in folds:
-        entities, _, standings, _ = fold.output.cached(nbest_entities)
-        for each in (fold.output.entities, entities.take(standings[1] > -NEAR)):
+        entities, _, stats, _ = fold.output.cached(nbest_entities)
+        for each in (fold.output.entities, entities.take(stats[1] > -NEAR)):
             found.append(np.array(each[:2]) + first)
         first += fold.output.text.size - MARGIN
     starts, ends = np.concatenate(found, axis=1)
@@ -173,13 +170,9 @@ class FoldExample:
 
     def unmatched(self) -> tuple[Mask, Mask]:
         """Which open candidates are the tagger's and meet no right one, and which meet the gold."""
-        table, rows = self.table, self.table.opened
-        right = self.fold.gold._replace(
-            starts=table.starts[self.right], ends=table.ends[self.right]
-        )
-        return rows.own & ~right.meet(rows.starts, rows.ends), self.fold.gold.meet(
-            rows.starts, rows.ends
-        )
+        rows, gold = self.table.opened, self.fold.gold
+        right = self.table.entities.take(self.right)
+        return rows.own & ~right.meet(rows.starts, rows.ends), gold.meet(rows.starts, rows.ends)
 
     def advance(self, matrix: Matrix, scores: Floats) -> None:
         table = rescore(self.table, scores, SETTLES_AT)
@@ -239,10 +232,8 @@ class RankingProblem:
     def loss(self, scores: Floats) -> float:
         if not len(scores):
             return 0.0
-        return float(
-            SpanLattice(self.starts, self.ends).marginals(scores)[1].sum()
-            - scores[self.right].sum()
-        )
+        totals = SpanLattice(self.starts, self.ends).marginals(scores)[1]
+        return float(totals.sum() - scores[self.right].sum())
 
 
 def build_example(fold: Fold, learner: ResourceLearner, training: TrainingFolds) -> FoldExample:
@@ -318,7 +309,7 @@ class _Trainer:
 
     def add(self, stage: str, controls: list[Cascade] | None) -> None:
         """A later stage is left out unless it gains, or there are ``controls``."""
-        matrices, problem = self._described(stage, blank=False)
+        matrices, problem = self._describe(stage, blank=False)
         head, is_first = self._head(stage, problem), not self._heads
         scores = head.held_out()
         if is_first:
@@ -328,24 +319,24 @@ class _Trainer:
         if controls is not None:
             # Its own prior would bring its evidence back when it is applied.
             earlier = "structure" if REWEIGHS[stage] and not is_first else ""
-            blank = self._head(earlier, self._described(stage, blank=True)[1])
-            controls.append(self._extended(stage, blank.weights()))
+            blank = self._head(earlier, self._describe(stage, blank=True)[1])
+            controls.append(self._extend(stage, blank.weights()))
         parts = np.split(scores, np.cumsum([each.values.shape[0] for each in matrices])[:-1])
         for example, matrix, own in zip(self._examples, matrices, parts, strict=True):
             example.advance(matrix, own)
         if is_first:
-            mended = (self._f1(_MARGINS[0]) - self._before.f1) / max(1e-9, 1 - self._before.f1)
-            self.cascade = replace(self.cascade, backoff=backoff_for(mended, self.cascade.known))
-            self._caution = caution_for(self._before, mended)
+            repaired = (self._f1(_MARGINS[0]) - self._before.f1) / max(1e-9, 1 - self._before.f1)
+            self.cascade = replace(self.cascade, backoff=backoff_for(repaired, self.cascade.known))
+            self._caution = caution_for(self._before, repaired)
         weights = head.weights(self._caution)
-        self.cascade = self._extended(stage, weights)
+        self.cascade = self._extend(stage, weights)
         self._heads.append(weights)
 
-    def finished(self) -> Cascade:
+    def finish(self) -> Cascade:
         margin = next((x for x in _MARGINS if self._f1(x) > self._before.f1), _MARGINS[-1])
         return replace(self.cascade, bar=bar_for(self._f1(margin)), margin=margin)
 
-    def _described(self, stage: str, *, blank: bool) -> tuple[list[Matrix], RankingProblem]:
+    def _describe(self, stage: str, *, blank: bool) -> tuple[list[Matrix], RankingProblem]:
         """Each fold's features so far, and what this stage is fitted to."""
         examples, afresh = self._examples, REWEIGHS[stage]
         own = [
@@ -381,7 +372,7 @@ class _Trainer:
         )
         return sum(counts, Counts()).f1
 
-    def _extended(self, stage: str, last: Weights) -> Cascade:
+    def _extend(self, stage: str, last: Weights) -> Cascade:
         parts = ((each.keys, 2 * at, each.values) for at, each in enumerate([*self._heads, last]))
         stages = *self.cascade.stages, Stage(stage)
         return replace(self.cascade, stages=stages, weights=Weights.of(parts, 2 + 2 * len(stages)))
@@ -399,4 +390,4 @@ def train_cascade(
     for stage in REWEIGHS:
         trainer.add(stage, controls)
         advance()
-    return trainer.finished()
+    return trainer.finish()

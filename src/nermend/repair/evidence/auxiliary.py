@@ -1,8 +1,11 @@
-"""Auxiliary predictions: an ensemble of taggers, probes, gazetteers and background text."""
+"""Auxiliary predictions: an ensemble of taggers, probes, gazetteers and background text.
+
+Each reaches repair as ``AuxiliaryTags`` on a stretch of a sentence, and repair learns its worth.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, tee
 
 import numpy as np
@@ -19,12 +22,14 @@ from nermend.learning.arrays import Floats, Mask
 from nermend.learning.features import FeatureKind, Features
 from nermend.repair.context import CandidateSpan, CandidateTable, Context, escape_label
 from nermend.repair.evidence.base import ANY, Edit, Evidence, Proposals
-from nermend.repair.evidence.gazetteers import BACKGROUND, LIST, MEMBER, Gazetteer, add_matches
+from nermend.repair.evidence.gazetteers import BACKGROUND, LIST, Gazetteer, add_matches
 from nermend.repair.evidence.nbest import NEAR, NBestStats
 from nermend.repair.evidence.probes import ALONE, CASE, CONTEXT, ELSEWHERE, NEIGHBOURS, add_probes
 from nermend.repair.folds import TrainingFolds
 from nermend.taggers import Tagger
 
+MEMBER = "tagger "
+"""With its number, the source that is one of the ensemble. Stored repairers hold it by name."""
 _SAME = "same"
 _ASKED = {
     CASE: "in normal case",
@@ -38,21 +43,51 @@ _VOTE, _OWN = 3.0, 2.0
 """The log-odds of a unanimous vote, which stand in place of those for the first tagger's choice."""
 
 
+@dataclass(frozen=True, slots=True)
+class Auxiliaries:
+    members: int = 1
+    """How many taggers are pooled."""
+    lists: tuple[Gazetteer, ...] = ()
+    probes: bool = False
+
+    def require(self, members: int) -> None:
+        if members != self.members:
+            raise InputError(
+                f"the repairer was fitted on {counted(self.members, 'prediction')}, and there "
+                f"{'is' if members == 1 else 'are'} {members}",
+                "Give it the output of the same taggers, in the same order",
+            )
+
+    def attach(
+        self,
+        documents: Sequence[Document],
+        tagger: Tagger | None,
+        per_document: bool,
+        progress: Progress,
+    ) -> Sequence[Document]:
+        """Pooled output, with every other auxiliary prediction too."""
+        if first := next(sentences_of(documents), None):
+            self.require(1 + len(member_opinions(first)))
+        if self.probes and tagger:
+            documents = add_probes(documents, tagger, per_document=per_document, progress=progress)
+        return add_matches(documents, self.lists)
+
+
 class _Prediction:
-    """An opinion in the gold's types."""
+    """An auxiliary prediction in the gold's types."""
 
     def __init__(self, opinion: AuxiliaryTags, context: Context) -> None:
         self.source, self.start, self.end, given = opinion
 
-        def mapped(spans: Iterable[Span]) -> Iterator[Span]:
+        def map_types(spans: Iterable[Span]) -> Iterator[Span]:
             for span in spans:
                 number = context.number(span.label, self.source)
                 label = context.labels[number] if number >= 0 else span.label
                 yield span if label == span.label else Span(span.start, span.end, label)
 
-        candidates = [Candidate(tuple(mapped(spans)), score) for spans, score in given]
+        candidates = [Candidate(tuple(map_types(spans)), score) for spans, score in given]
         self.spans = candidates[0].spans
-        self.listing = NBestStats(candidates) if len(candidates) > 1 else None
+        self.nbest = NBestStats(candidates) if len(candidates) > 1 else None
         self._cover: list[Span | None] = [None] * (self.end - self.start)
         for span in self.spans:
             for at in range(max(span.start, self.start), min(span.end, self.end)):
@@ -88,11 +123,10 @@ def _predictions_on(context: Context, start: int, end: int) -> Iterable[_Predict
 
 def _with_predictions(
     table: CandidateTable,
-) -> Iterator[tuple[CandidateSpan, Iterable[_Prediction]]]:
-    for mention, start, end in zip(
-        table.mentions, table.starts.tolist(), table.ends.tolist(), strict=True
-    ):
-        yield mention, _predictions_on(table.context, start, end)
+) -> Iterator[tuple[CandidateSpan, bool, Iterable[_Prediction]]]:
+    """Each candidate, whether it is the tagger's own, and the predictions on its words."""
+    found = map(partial(_predictions_on, table.context), table.starts.tolist(), table.ends.tolist())
+    return zip(table.mentions, table.own.tolist(), found, strict=True)
 
 
 class AuxiliaryEvidence(Evidence):
@@ -117,7 +151,7 @@ class AuxiliaryEvidence(Evidence):
         numbers = {label: number for number, label in enumerate(context.labels)}
         for first, length in zip(text.starts.tolist(), text.lengths.tolist(), strict=True):
             for each in _predictions_on(context, first, first + length):
-                listed = each.listing.names.items() if each.listing else ()
+                listed = each.nbest.entities.items() if each.nbest else ()
                 leads = {name: min(0.0, x.lead) for name, x in listed if x.lead > -NEAR}
                 leads |= {(span.start, span.end, span.label): 0.0 for span in each.spans}
                 rows += [
@@ -132,10 +166,8 @@ class AuxiliaryEvidence(Evidence):
     def offset(self, table: CandidateTable) -> Floats:
         """Pooled taggers start from their vote, so that their order matters little."""
         offsets = np.zeros(len(table))
-        for (mention, heard), is_own in zip(
-            _with_predictions(table), table.own.tolist(), strict=True
-        ):
-            if votes := [x.on(mention)[0] == _SAME for x in heard if x.source.startswith(MEMBER)]:
+        for mention, is_own, others in _with_predictions(table):
+            if votes := [x.on(mention)[0] == _SAME for x in others if x.source.startswith(MEMBER)]:
                 share = (is_own + sum(votes)) / (1 + len(votes))
                 offsets[mention.row] = _VOTE * (2 * share - 1) - _OWN * (2 * is_own - 1)
         return offsets
@@ -143,11 +175,9 @@ class AuxiliaryEvidence(Evidence):
     def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         found: list[tuple[int, str, float]] = []
         votes, members, names = np.zeros(len(rows), np.intp), set(), cache(_name_features)
-        for (mention, heard), is_own in zip(
-            _with_predictions(rows), rows.own.tolist(), strict=True
-        ):
+        for mention, is_own, others in _with_predictions(rows):
             row, _, _, start, end, label = mention
-            for each in heard:
+            for each in others:
                 stance, theirs = each.on(mention)
                 fits = (each.start, each.end) == (start, end)
                 found += [
@@ -156,12 +186,10 @@ class AuxiliaryEvidence(Evidence):
                 if each.source.startswith(MEMBER):
                     members.add(each.source)
                     votes[row] += stance == _SAME
-                if listing := each.listing:
-                    standing = listing.names.get((start, end, label), listing.absent)
-                    found.append(
-                        (row, f"said {each.source} lead", min(8, max(-8, standing.lead)) / 4)
-                    )
-                    found.append((row, f"said {each.source} chance", 2 * standing.flat_chance))
+                if nbest := each.nbest:
+                    stats = nbest.entities.get((start, end, label), nbest.absent)
+                    found.append((row, f"said {each.source} lead", min(8, max(-8, stats.lead)) / 4))
+                    found.append((row, f"said {each.source} chance", 2 * stats.flat_chance))
         features.add_named(found, FeatureKind.OPINION)
         if members:
             counted = np.minimum(votes, _MOST_COUNTED)
@@ -171,20 +199,19 @@ class AuxiliaryEvidence(Evidence):
             )
 
     def explain(self, edit: Edit) -> Iterator[str]:
-        stretch, context = (*edit.removed, *edit.added), edit.table.context
-        start, end = min(each.start for each in stretch), max(each.end for each in stretch)
-        first = context.text.starts[stretch[0].number]
-        heard = list(_predictions_on(context, first + start, first + end))
+        (_, number, _, start, end, _), context = edit.extent, edit.table.context
+        first = context.text.starts[number]
+        others = list(_predictions_on(context, first + start, first + end))
         wanted = tuple(Span(each.start, each.end, each.label) for each in edit.added)
-        agreeing = list(dict.fromkeys(x.source for x in heard if x.over(start, end) == wanted))
+        agreeing = list(dict.fromkeys(x.source for x in others if x.over(start, end) == wanted))
         if numbers := [s.removeprefix(MEMBER) for s in agreeing if s.startswith(MEMBER)]:
-            total = 1 + sum(each.source.startswith(MEMBER) for each in heard)
+            total = 1 + sum(each.source.startswith(MEMBER) for each in others)
             which = f"prediction{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
             yield f"{len(numbers)} of the {total} taggers read it so ({which})"
         if asked := [how for source, how in _ASKED.items() if source in agreeing]:
             yield f"the tagger reads it so when asked again {', and '.join(asked)}"
         for new in edit.added:
-            for each in heard:
+            for each in others:
                 stance, label = each.on(new)
                 if each.source == BACKGROUND and stance == _SAME:
                     yield f"{new.quote} is tagged {label} in the background text"
@@ -247,38 +274,8 @@ def member_opinions(sentence: Sentence) -> list[AuxiliaryTags]:
 
 
 def _current_nbest(sentence: Sentence) -> tuple[Candidate, ...]:
-    """Its list, unless its names were changed after the list was made."""
+    """Its list, unless its entities were changed after the list was made."""
     listed = sentence.candidates
     return (
         listed if listed and listed[0].spans == sentence.spans else (Candidate(sentence.spans, 0),)
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Auxiliaries:
-    members: int = 1
-    """How many taggers are pooled."""
-    lists: tuple[Gazetteer, ...] = ()
-    probes: bool = False
-
-    def require(self, members: int) -> None:
-        if members != self.members:
-            raise InputError(
-                f"the repairer was fitted on {counted(self.members, 'prediction')}, and there "
-                f"{'is' if members == 1 else 'are'} {members}",
-                "Give it the output of the same taggers, in the same order",
-            )
-
-    def attach(
-        self,
-        documents: Sequence[Document],
-        tagger: Tagger | None,
-        per_document: bool,
-        progress: Progress,
-    ) -> Sequence[Document]:
-        """Pooled output, with every other opinion too."""
-        if first := next(sentences_of(documents), None):
-            self.require(1 + len(member_opinions(first)))
-        if self.probes and tagger:
-            documents = add_probes(documents, tagger, per_document=per_document, progress=progress)
-        return add_matches(documents, self.lists)

@@ -18,7 +18,7 @@ from nermend.repair.folds import TrainingFolds
 
 ANY = -1
 CEILING = 8.0
-"""Log-odds are clipped here, so that one overconfident opinion cannot outvote the rest."""
+"""Log-odds are clipped here, so that one overconfident source cannot outvote the rest."""
 
 _PROPOSED = 0.01
 
@@ -44,6 +44,13 @@ class Edit(NamedTuple):
     """The candidates of the repaired output."""
     removed: Sequence[CandidateSpan]
     added: Sequence[CandidateSpan]
+
+    @property
+    def extent(self) -> CandidateSpan:
+        """The whole stretch that it touches, with no type."""
+        every = *self.removed, *self.added
+        start, end = min(each.start for each in every), max(each.end for each in every)
+        return every[0]._replace(start=start, end=end, label="")
 
     @property
     def reshaped(self) -> list[CandidateSpan]:
@@ -108,13 +115,9 @@ class Evidence:
         return iter(())
 
 
-def format_majority(counts: Sequence[int], label: int) -> str | None:
-    """Such as ``12 of 13``, if more than half of the counts are this label's."""
-    part, whole = counts[label] if label < len(counts) else 0, sum(counts)
-    return f"{part:,} of {whole:,}" if 2 * part > whole else None
-
-
 class TokenLevelEvidence(Evidence):
+    """A source that reads every word, and so finds entities that nothing else proposed."""
+
     is_model = True
     prefix: ClassVar[str]
     """Of its features' names."""
@@ -155,9 +158,7 @@ class TokenLevelEvidence(Evidence):
     def explain(self, edit: Edit) -> Iterator[str]:
         table, mentions = edit.table, (*edit.added, *edit.removed)
         entities = table.entities.take(np.array([x.row for x in mentions]))
-        chances = zip(self._chances(table.context, entities)[0], mentions, strict=True)
-        opinions = (f"{chance:.0%} for [{each.text}]{each.label}" for chance, each in chances)
-        yield f"{self.manner}: {', '.join(opinions)}"
+        yield format_chances(self.manner, mentions, self._chances(table.context, entities)[0])
 
     def inside(self, context: Context) -> Floats:
         return np.asarray(context.cached(self.read).marginals[1])
@@ -168,3 +169,14 @@ class TokenLevelEvidence(Evidence):
         spans, rows = found.spans(starts, ends), np.arange(len(starts))
         inside = found.mean_inside(starts, ends)[rows, labels]
         return np.array([spans[rows, labels], spans.sum(axis=1), inside]).clip(1e-9, 1 - 1e-9)
+
+
+def format_majority(counts: Sequence[int], label: int) -> str | None:
+    """Such as ``12 of 13``, if more than half of the counts are this label's."""
+    part, whole = counts[label] if label < len(counts) else 0, sum(counts)
+    return f"{part:,} of {whole:,}" if 2 * part > whole else None
+
+
+def format_chances(manner: str, mentions: Iterable[CandidateSpan], chances: Iterable[float]) -> str:
+    pairs = zip(chances, mentions, strict=True)
+    return f"{manner}: " + ", ".join(f"{chance:.0%} for [{x.text}]{x.label}" for chance, x in pairs)

@@ -36,19 +36,16 @@ class ConsistencyEvidence(Evidence):
         text, own = context.text, context.own
         words, owners = np.concatenate([own.starts, own.ends - 1]), np.arange(2 * len(own.starts))
         kept = (text.flags[words] & SINGLE) == 0
-        starts, ends = (
-            np.concatenate([own.starts, words[kept]]),
-            np.concatenate([own.ends, words[kept] + 1]),
-        )
+        starts = np.concatenate([own.starts, words[kept]])
+        ends = np.concatenate([own.ends, words[kept] + 1])
         labels = np.concatenate([own.labels, own.labels[owners[kept] % max(1, len(own.labels))]])
         keys = scoped(text.strings(starts, ends), text.window_of[text.sentence_of[starts]])
         index = KeyIndex.of(keys)
         given = np.zeros((len(index) + 1, len(context.labels)), bool)
         given[index.find(keys), labels] = True
         starts, ends, keys = PhraseIndex.of(text, starts, ends).find(text)
-        at, labels = given[
-            index.find(scoped(keys, text.window_of[text.sentence_of[starts]]))
-        ].nonzero()
+        keys = scoped(keys, text.window_of[text.sentence_of[starts]])
+        at, labels = given[index.find(keys)].nonzero()
         yield Proposals(starts[at], ends[at], labels)
 
     def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
@@ -76,10 +73,8 @@ class ConsistencyEvidence(Evidence):
 
         # What the tagger and the context say of an occurrence is found among the candidates.
         used = np.flatnonzero(table.ends - table.starts <= MAX_PHRASE_TOKENS)
-        given, types = (
-            keys(table.strings[used], table.starts[used]),
-            context.keys[table.labels[used]],
-        )
+        given = keys(table.strings[used], table.starts[used])
+        types = context.keys[table.labels[used]]
         said = table.own[used], (table.odds[used] > 0) * np.exp(table.chances[used, _CONTEXT])
         asked = np.array([wanted, wanted + context.keys[rows.labels]])
         typed = sums_by_key(np.array([given, given + types]), said, asked).reshape(4, 4, -1)

@@ -5,7 +5,7 @@ Every count leaves out its own conflict set, so that no candidate votes for itse
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -13,8 +13,7 @@ import numpy as np
 
 from nermend.core.display import stretch
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
-from nermend.extraction import coreference
+from nermend.core.phrases import Memo, fold_case
 from nermend.extraction.coreference import Links, NominalLink, Rule, name_links
 from nermend.extraction.name_parser import NameParser
 from nermend.languages.roles import role_of
@@ -97,15 +96,16 @@ class CoreferenceEvidence(Evidence):
                     yield f"{new.quote} {how} “{noun}”{where}, a noun of the kind {link.role}"
 
 
-def _linker(context: Context) -> Callable[[Tokens], Links]:
+def _parser_of(context: Context) -> NameParser | None:
     extractors = context.resources.extractors
-    return extractors.resolver.name_links if extractors else coreference.rule_links
+    return extractors.parser if extractors else None
 
 
-def _pack_links(links: Links) -> bytes:
+@lru_cache(maxsize=2**16)
+def _pack_links(words: Tokens, parser: NameParser | None) -> bytes:
     """For each link, the keys by which it is offered and sought, and its rule and length."""
     numbers: list[int] = []
-    for (offered, key), (sought, _) in zip(*links, strict=True):
+    for (offered, key), (sought, _) in zip(*name_links(words, parser), strict=True):
         text = BASE * hash_text(" ".join(key))
         keys = ((hash_word(rule) + text) % 2**64 for rule in (offered, sought))
         numbers += *keys, 2 * _RULES.index(sought) + (sought != Rule.SAME and len(key) > 1)
@@ -115,11 +115,8 @@ def _pack_links(links: Links) -> bytes:
 def _link_columns(table: CandidateTable, rows: Ints) -> tuple[Ints, Keys]:
     """Whose each link of some candidates is, and (3, links) as ``_packed`` has them."""
     text, starts, ends = table.context.text, table.starts[rows], table.ends[rows]
-    _, firsts, strings = np.unique(text.spellings(starts, ends), True, True)
-    extractors = table.context.resources.extractors
-    parser, tokens = extractors.parser if extractors else None, text.tokens
-    extents = zip(starts[firsts].tolist(), ends[firsts].tolist(), strict=True)
-    packed = [_packed_links(parser, tuple(tokens[start:end])) for start, end in extents]
+    (spellings, strings), parser = text.distinct_words(starts, ends), _parser_of(table.context)
+    packed = [_pack_links(words, parser) for words in spellings]
     sizes = np.array(list(map(len, packed)), np.intp) // 24
     owners, steps = ranges(sizes[strings])
     found = np.frombuffer(b"".join(packed), np.uint64).reshape(-1, 3)
@@ -137,11 +134,6 @@ def _link_columns(table: CandidateTable, rows: Ints) -> tuple[Ints, Keys]:
     return np.concatenate([rows[owners], rows, rows]), np.concatenate(
         [found.T, more.reshape(3, -1)], axis=1
     )
-
-
-@lru_cache(maxsize=2**16)
-def _packed_links(parser: NameParser | None, words: Tokens) -> bytes:
-    return _pack_links(name_links(parser, words) if parser else coreference.rule_links(words))
 
 
 def _describe_votes(rows: CandidateTable, table: CandidateTable, features: Features) -> Floats:
@@ -171,10 +163,8 @@ def _describe_votes(rows: CandidateTable, table: CandidateTable, features: Featu
     amounts = beliefs, beliefs * ~table.open[owners[at]]
     asked = keys(sought, np.flatnonzero(asks)[None], np.arange(5)[:, None])
     sums, sure = sums_by_key(keys(offered, at, scope), amounts, asked)
-    askers, (rules, long) = (
-        table.open.cumsum()[owners[asks]] - 1,
-        np.divmod(kinds[asks].astype(np.intp), 2),
-    )
+    askers = table.open.cumsum()[owners[asks]] - 1
+    rules, long = np.divmod(kinds[asks].astype(np.intp), 2)
     same, total = np.maximum(0.0, sums[:, 1:] - sums[:, [0, 0, 2, 2]])
     reaches, at = np.nonzero(_COUNTED[:, rules] & (total >= _FAINT))
     agreeing, every, rule = same[reaches, at], total[reaches, at], rules[at]
@@ -188,13 +178,8 @@ def _describe_votes(rows: CandidateTable, table: CandidateTable, features: Featu
         "for": np.log1p(agreeing) * (rule < _SLOT),
         "against": np.log1p(other) * (rule < _SLOT),
     }
-    features.add(
-        "{reach} {rule} {phrase} count {name}",
-        counts,
-        rows=askers[at],
-        kind=FeatureKind.DELEXICALISED,
-        **fields,
-    )
+    names = "{reach} {rule} {phrase} count {name}"
+    features.add(names, counts, rows=askers[at], kind=FeatureKind.DELEXICALISED, **fields)
 
     def by_row(amounts: Floats) -> Floats:
         return np.maximum(0.0, np.bincount(askers, amounts, len(rows)))
@@ -204,7 +189,7 @@ def _describe_votes(rows: CandidateTable, table: CandidateTable, features: Featu
     head = np.minimum(1.0, by_row(mentions * _HAS_HEAD[rules]))
     features.add("{name}", {"settled": np.log1p(by_row(settled)), "Head": head})
     extractors = context.resources.extractors
-    chances = [extractors.resolver.name_chance(rule) if extractors else 0.0 for rule in Rule]
+    chances = [extractors.resolver.names.averages[rule] if extractors else 0.0 for rule in Rule]
     return by_row(mentions * np.array([*chances, 0.0, 0.0])[rules])
 
 
@@ -240,13 +225,12 @@ def _describe_nominals(rows: CandidateTable, features: Features) -> dict[str, Fl
 
 def cite_other_mentions(edit: Edit, new: CandidateSpan) -> Iterator[str]:
     """Only "proposed": the user's options may hold the other change back."""
-    context, find = edit.table.context, _linker(edit.table.context)
+    context = edit.table.context
+    find = context.cached(_link_cache).__getitem__
     if not (index := context.cached(_empty_index)):
         for each in map(edit.table.mentions.__getitem__, np.flatnonzero(edit.chosen).tolist()):
-            (document, _, window), is_own = (
-                context.output.scopes[:, each.number],
-                edit.table.own[each.row],
-            )
+            document, _, window = context.output.scopes[:, each.number]
+            is_own = edit.table.own[each.row]
             for link in find(each.words).offered:
                 index["near", is_own, document, link, each.label].append(each)
             index["far", is_own, window, (Rule.SAME, fold_case(each.words)), each.label].append(
@@ -275,6 +259,10 @@ def cite_other_mentions(edit: Edit, new: CandidateSpan) -> Iterator[str]:
                 yield f"{new.quote} is {said}{format_lines(numbers)}"
             elif others and rule in _FORMS and len("".join(key)) > 1:
                 yield f"{_FORMS[Rule(rule)]} {others[0].quote} is {said}{format_lines(numbers[:1])}"
+
+
+def _link_cache(context: Context) -> Memo[Tokens, Links]:
+    return Memo(partial(name_links, parser=_parser_of(context)))
 
 
 def _empty_index(context: Context) -> dict[tuple[object, ...], list[CandidateSpan]]:

@@ -46,11 +46,11 @@ class EncoderEvidence(TokenLevelEvidence):
 
     @classmethod
     def suits(cls, training: TrainingFolds) -> bool:
-        """Only ``tuned`` makes one."""
+        """Only ``tune`` makes one."""
         return False
 
     @classmethod
-    def tuned(
+    def tune(
         cls,
         source: StrPath,
         training: TrainingFolds,

@@ -51,7 +51,7 @@ class ErrorPatternEvidence(Evidence):
             low, high = own.overlapped(starts[fits], ends[fits])
             for piece in (low, high - 1):
                 yield Proposals(starts[fits], ends[fits], own.labels[piece])
-        # A neighbour that looks like more of the name leaves any boundary in doubt.
+        # A neighbour that looks like more of the entity leaves any boundary in doubt.
         beside = text.flags[own.starts - 1] | text.flags[own.ends]
         if (
             unsure := unsure | ((beside & (CAPITAL | UNSPACED)) > 0)

@@ -11,9 +11,8 @@ from nermend.core.documents import AuxiliaryTags, Tokens, regroup
 from nermend.core.errors import quoted
 from nermend.core.phrases import MAX_PHRASE_TOKENS, PhraseMatcher, fold_case, squeeze
 
-# Stored repairers hold these by name.
-MEMBER, LIST = "tagger ", "list "
-BACKGROUND = "background"
+LIST, BACKGROUND = "list ", "background"
+"""Stored repairers hold these sources by name."""
 
 _MOSTLY = 0.6
 _MOST_NOTED = 6

@@ -1,6 +1,6 @@
 """What the word lists and the name parser say: most of Ji and Grishman's Table 3."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,7 @@ from nermend.languages import entry_key
 from nermend.languages.roles import Role, role_of
 from nermend.learning.arrays import Mask, distinct, number_values, ranges
 from nermend.learning.features import FeatureKind, Features, hash_words
-from nermend.repair.context import CandidateSpan, CandidateTable, Context, escape_label
+from nermend.repair.context import CandidateTable, Context, escape_label
 from nermend.repair.evidence.base import Edit, Evidence
 
 _PERSON_WORDS = hash_words(
@@ -47,7 +47,8 @@ class NameStructureEvidence(Evidence):
             return
         parser = extractors.parser
         for old in () if edit.added else edit.removed:
-            if _in_idiom(old, parser.idioms(fold_case(old.sentence.tokens))):
+            idioms = parser.idioms(fold_case(old.sentence.tokens))
+            if any(start < old.end and old.start < end for start, end in idioms):
                 yield f"{old.quote} overlaps a listed idiom"
             if kind := parser.other_kind(old.sentence.tokens, old.start, old.end):
                 yield f"{old.quote} looks like part of a name of another kind ({kind})"
@@ -64,9 +65,8 @@ class NameStructureEvidence(Evidence):
 def _describe_parses(rows: CandidateTable, parser: NameParser, features: Features) -> None:
     """Each string is parsed once, and the rules of each form are spelt once for each type."""
     text, labels = rows.context.text, rows.context.labels
-    _, firsts, strings = np.unique(text.spellings(rows.starts, rows.ends), True, True)
-    extents = zip(rows.starts[firsts].tolist(), rows.ends[firsts].tolist(), strict=True)
-    parses = [parser.parse(tuple(text.tokens[start:end])) for start, end in extents]
+    spellings, strings = text.distinct_words(rows.starts, rows.ends)
+    parses = list(map(parser.parse, spellings))
     codes, forms = number_values(each[1:] for each in parses)
     typed, at = np.unique(codes[strings] * len(labels) + rows.labels, return_inverse=True)
     rules = [_form_rules(forms[x // len(labels)], labels[x % len(labels)]) for x in typed.tolist()]
@@ -127,11 +127,8 @@ def _describe_conflicts(rows: CandidateTable, flags: Mask, features: Features) -
     )
     is_part, holds_one, runs_on = (np.bincount(one, each, len(rows)) > 0 for each in relations)
     closes, opens = rows.context.cached(_person_words)
-    before, after, (overfull, has_title, is_bare) = (
-        closes[rows.starts - 1],
-        opens[rows.ends],
-        flags.T,
-    )
+    before, after = closes[rows.starts - 1], opens[rows.ends]
+    overfull, has_title, is_bare = flags.T
     rules = {
         "SegmentPER": is_place & is_part,
         "PERContext": is_contested * (before.astype(np.intp) + after),
@@ -147,10 +144,6 @@ def _person_words(context: Context) -> tuple[Mask, Mask]:
         (each[:, :, None] == _PERSON_WORDS).any(axis=(1, 2)) for each in context.text.classes
     )
     return closes, opens
-
-
-def _in_idiom(mention: CandidateSpan, idioms: Sequence[tuple[int, int]]) -> bool:
-    return bool(idioms) and any(a < mention.end and mention.start < b for a, b in idioms)
 
 
 @lru_cache(maxsize=2**14)

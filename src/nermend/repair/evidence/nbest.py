@@ -12,11 +12,11 @@ from nermend.core import Candidate
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.token_table import EntityColumns
 from nermend.learning.arrays import Floats, Ints, Keys, Mask, number_values
-from nermend.learning.features import Features, KeyIndex, hash_words, scoped, sums_by_key
-from nermend.repair.context import CandidateTable, Context, TaggerOutput, escape_label
+from nermend.learning.features import Features, KeyIndex, scoped, sums_by_key
+from nermend.repair.context import CandidateTable, Context, TaggerOutput
 from nermend.repair.evidence.base import Edit, Evidence, Proposals
 
-FAR = 12.0
+_FAR = 12.0
 """A candidate this far behind the first is as good as absent."""
 NEAR = 10.0
 _SURE, _DOUBTED = 7.0, 4.0
@@ -26,12 +26,12 @@ _BANDS = np.array([0, 1, 2, 4, 8])
 _TEMPERATURE = 3.0
 """Taggers are too sure of themselves, so their chances are also read flattened by this much."""
 
-SpanKey = tuple[int, int, str]
+_SpanKey = tuple[int, int, str]
 
 
 class EntityStats(NamedTuple):
     rank: int
-    """Of the first candidate that has the name, from 0; -1 if none does."""
+    """Of the first candidate that has the entity, from 0; -1 if none does."""
     lead: float
     """How far the best candidate with it is above the best without it."""
     share: float
@@ -46,26 +46,26 @@ class NBestStats:
     def __init__(self, candidates: Sequence[Candidate]) -> None:
         self.size = len(candidates)
         gaps: list[float] = []
-        ranks: dict[SpanKey, list[int]] = defaultdict(list)
+        ranks: dict[_SpanKey, list[int]] = defaultdict(list)
         for rank, (spans, score) in enumerate(candidates):
-            if candidates[0].score - score >= FAR:
+            if candidates[0].score - score >= _FAR:
                 break
             gaps.append(candidates[0].score - score)
             for span in spans:
                 ranks[span.start, span.end, span.label].append(rank)
         sharp, flat = _softmax(gaps, 1.0), _softmax(gaps, _TEMPERATURE)
         count = len(gaps)
-        gaps.append(gaps[-1] if count == self.size > 1 else FAR)  # whatever is not listed
+        gaps.append(gaps[-1] if count == self.size > 1 else _FAR)  # whatever is not listed
         self.margin = gaps[1]
         self.absent = EntityStats(-1, -gaps[-1], 0.0, 0.0, 0.0)
-        self.names: dict[SpanKey, EntityStats] = {}
+        self.entities: dict[_SpanKey, EntityStats] = {}
         for name, held in ranks.items():
             if held[0]:
                 lead = -gaps[held[0]]
             else:
                 lead = gaps[next((at for at, rank in enumerate(held) if at != rank), len(held))]
             chances = sum([sharp[rank] for rank in held]), sum([flat[rank] for rank in held])
-            self.names[name] = EntityStats(held[0], lead, len(held) / count, *chances)
+            self.entities[name] = EntityStats(held[0], lead, len(held) / count, *chances)
 
 
 class NBestEntities(NamedTuple):
@@ -74,7 +74,7 @@ class NBestEntities(NamedTuple):
     entities: EntityColumns
     types: list[str]
     """What their labels count in."""
-    standings: Floats
+    stats: Floats
     """(the fields of a ``EntityStats``, entities)."""
     sentences: Floats
     """(2, sentences): the margin, and the lead of an entity that is absent; NaN with no list."""
@@ -85,13 +85,11 @@ def nbest_entities(output: TaggerOutput) -> NBestEntities:
     sentences = np.full((2, len(text.sentences)), np.nan)
     for number, sentence in enumerate(text.sentences if output.list_size else ()):
         if sentence.candidates:
-            listing, first = (
-                NBestStats(sentence.candidates[: output.list_size]),
-                text.starts[number],
-            )
-            sentences[:, number] = listing.margin, listing.absent.lead
-            for (start, end, label), standing in listing.names.items():
-                rows.append((first + start, first + end, *standing))
+            nbest = NBestStats(sentence.candidates[: output.list_size])
+            first = text.starts[number]
+            sentences[:, number] = nbest.margin, nbest.absent.lead
+            for (start, end, label), entry in nbest.entities.items():
+                rows.append((first + start, first + end, *entry))
                 labels.append(label)
     columns, (numbers, types) = np.array(rows).reshape(-1, 7).T, number_values(labels)
     starts, ends = columns[:2].astype(np.intp)
@@ -118,10 +116,10 @@ class NBestEvidence(Evidence):
 
     def propose(self, context: Context, unsure: Mask) -> Iterator[Proposals]:
         if context.output.list_size:
-            (starts, ends, labels), types, standings, _ = context.output.cached(nbest_entities)
-            near = (standings[1] > -NEAR) & (ends - starts <= MAX_PHRASE_TOKENS)
+            (starts, ends, labels), types, stats, _ = context.output.cached(nbest_entities)
+            near = (stats[1] > -NEAR) & (ends - starts <= MAX_PHRASE_TOKENS)
             labels = np.maximum(-1, context.numbered(types))[labels]
-            yield Proposals(starts[near], ends[near], labels[near], standings[1, near])
+            yield Proposals(starts[near], ends[near], labels[near], stats[1, near])
 
     def describe(self, rows: CandidateTable, table: CandidateTable, features: Features) -> None:
         output = rows.context.output
@@ -136,9 +134,7 @@ class NBestEvidence(Evidence):
             features.add("{name} {how}|{name} {side}|{name} {side} {label}*0.5", amounts, rows=at)
 
     def explain(self, edit: Edit) -> Iterator[str]:
-        stretch = *edit.removed, *edit.added
-        start, end = min(each.start for each in stretch), max(each.end for each in stretch)
-        context, sentence = edit.table.context, stretch[0].sentence
+        (_, _, sentence, start, end, _), context = edit.extent, edit.table.context
         wanted = [(x.start, x.end, context.labels.index(x.label)) for x in edit.added]
         candidates = sentence.candidates[: context.output.list_size]
         for rank, (spans, score) in enumerate(candidates, start=1):
@@ -160,18 +156,18 @@ def _keys(context: Context, starts: Ints, ends: Ints, labels: Ints) -> Keys:
 
 def _by_label(context: Context) -> tuple[KeyIndex, Floats]:
     """Of several types that stand for one label, the one with the best lead counts."""
-    (starts, ends, labels), types, standings, _ = context.output.cached(nbest_entities)
+    (starts, ends, labels), types, stats, _ = context.output.cached(nbest_entities)
     keys = _keys(context, starts, ends, np.maximum(-1, context.numbered(types))[labels])
-    order = np.argsort(-standings[1], kind="stable")
+    order = np.argsort(-stats[1], kind="stable")
     keys, firsts = np.unique(keys[order], return_index=True)
     return KeyIndex(keys), np.concatenate(
-        [standings[:, order[firsts]], [[-1], [0], [0], [0], [0]]], axis=1
+        [stats[:, order[firsts]], [[-1], [0], [0], [0], [0]]], axis=1
     )
 
 
 def _look_up_stats(context: Context, entities: EntityColumns) -> Floats:
-    index, standings = context.cached(_by_label)
-    found = standings[:, index.find(_keys(context, *entities))]
+    index, stats = context.cached(_by_label)
+    found = stats[:, index.find(_keys(context, *entities))]
     absent = context.output.cached(nbest_entities).sentences[
         1, context.text.sentence_of[entities.starts]
     ]
@@ -206,16 +202,16 @@ def _describe_lists(rows: CandidateTable, features: Features) -> None:
 
     # And the tagger's own types there tell which of the gold's it is.
     if context.resources.span_model:
-        names_of = hash_words(escape_label(context.output.mapped(each)) for each in found.types)
+        type_keys = context.output.type_keys(found.types)
         size, (first, last, types) = context.text.size, found.entities
         index = KeyIndex.of(scoped(plain, places[0]))
-        table = np.zeros((len(index) + 1, len(names_of)))
+        table = np.zeros((len(index) + 1, len(type_keys)))
         extents = index.find(scoped(np.full(len(first), context.keys[-1]), first * size + last))
-        table[extents, types] = found.standings[4]
+        table[extents, types] = found.stats[4]
         table = table[index.find(keys[0])]
         which, types = table.nonzero()
         features.add(
-            "listed as {type} {label}", table[which, types], rows=at[which], type=names_of[types]
+            "listed as {type} {label}", table[which, types], rows=at[which], type=type_keys[types]
         )
 
 

@@ -17,15 +17,16 @@ from nermend.taggers.base import Prediction, Tagger
 from nermend.taggers.perturbations import mask_token, tag_altered
 
 ALONE, CONTEXT, NEIGHBOURS, CASE, ELSEWHERE = "alone", "context", "neighbours", "case", "elsewhere"
+"""The perturbations. Stored repairers hold these sources by name."""
 
 _TITLE_WORDS = 5
 """A shorter line of capitalised words, or one with figures, is a row of names and not a title."""
 
-Extent = tuple[int, int]
+_Extent = tuple[int, int]
 _SURE = 7.0
-"""A name that leads or trails by this much is not in doubt."""
+"""An entity that leads or trails by this much is not in doubt."""
 _DISPUTED, _UNSCORED = 1.0, 4.0
-"""The leads of a tagger without scores, for a name that has two types in its document, or one."""
+"""The leads of a tagger without scores, for a string with two types in its document, or one."""
 _ENTITIES_ASKED, _MENTIONS_SHOWN = 2, 2
 _BEFORE, _AFTER, _AROUND, _LONGEST = 24, 12, 10, 60
 
@@ -36,21 +37,99 @@ _FRAME = 2
 _CANDIDATES = 30
 
 
+class _ProbePart(NamedTuple):
+    """A stretch of a sentence, and where it starts in a probe."""
+
+    sentence: int
+    start: int
+    end: int
+    place: int
+
+    @property
+    def stop(self) -> int:
+        return self.place + self.end - self.start
+
+
+class Probe(NamedTuple):
+    source: str
+    tokens: Tokens
+    parts: tuple[_ProbePart, ...]
+    """What the answer speaks of."""
+
+
+class _Mention(NamedTuple):
+    lead: float
+    sentence: int
+    span: Span
+
+
+def add_probes(
+    documents: Sequence[Document], tagger: Tagger, *, per_document: bool, progress: Progress
+) -> Sequence[Document]:
+    """The tagger's output, with its answers to the probes as auxiliary predictions."""
+    groups = (
+        ([d] for d in documents)
+        if per_document
+        else (documents[w] for w in window_slices(documents))
+    )
+    sentences, asked, first = list(sentences_of(documents)), list[Probe](), 0
+    for group in groups:
+        asked += _choose_probes(group, first, tagger.hidden)
+        first += sum(len(document.sentences) for document in group)
+    lines = {probe.tokens: sentences[probe.parts[0].sentence].line for probe in asked}
+    step = "Asking again about doubtful names"
+    answers = dict(tag_altered(tagger, lines, _CANDIDATES, step, progress))
+    tags = [list(sentence.opinions) for sentence in sentences]
+    for source, tokens, parts in asked:
+        for part in parts:
+            tags[part.sentence].append(_to_opinion(source, part, answers[tokens]))
+    probed = (replace(s, opinions=tuple(each)) for s, each in zip(sentences, tags, strict=True))
+    return regroup(probed, documents)
+
+
+def _choose_probes(documents: Sequence[Document], first: int, hidden: str) -> Iterator[Probe]:
+    """The probes that the budget allows."""
+    truecaser, wanted = Truecaser(documents), list[tuple[float, Probe]]()
+    for document in documents:
+        wanted += _Perturber(document, first, truecaser).probes(hidden)
+        first += len(document.sentences)
+    left = max(_LEAST, _BUDGET * sum(map(token_count, documents)))
+    for _, probe in sorted(wanted, key=itemgetter(0)):
+        if (left := left - len(probe.tokens) - _FRAME) < 0:
+            return
+        yield probe
+
+
+def _to_opinion(source: str, part: _ProbePart, answer: Prediction) -> AuxiliaryTags:
+    shift = part.start - part.place
+
+    def place_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
+        ends = ((s.start + shift, s.end + shift, s.label) for s in spans)
+        cut = ((max(start, part.start), min(end, part.end), label) for start, end, label in ends)
+        return tuple(Span(*each) for each in cut if each[0] < each[1])
+
+    candidates = answer.candidates or (Candidate(answer.spans, 0.0),)
+    listed = tuple(Candidate(place_spans(spans), score) for spans, score in candidates)
+    return AuxiliaryTags(source, part.start, part.end, listed)
+
+
 class Truecaser:
+    """Puts headlines in normal case, spelt as the rest of the text spells their words."""
+
     def __init__(self, documents: Sequence[Document]) -> None:
         sentences = [s for s in sentences_of(documents) if not _is_title(s.tokens)]
         prose = [s.tokens[1:] for s in sentences if any(map(str.islower, s.tokens))]
         self._words = _commonest((word,) for tokens in prose for word in tokens)
         inside = (pair for s in sentences for span in s.spans for pair in pairwise(s.words(span)))
-        in_names = [pair for pair in inside if not any(map(_is_shouted, pair))]
-        wanted = set(map(fold_case, in_names))
+        in_entities = [pair for pair in inside if not any(map(_is_shouted, pair))]
+        wanted = set(map(fold_case, in_entities))
         plain = (
             pair for tokens in prose for pair in pairwise(tokens) if all(map(str.islower, pair))
         )
-        self._pairs = _commonest(chain(in_names, filter(wanted.__contains__, plain)))
+        self._pairs = _commonest(chain(in_entities, filter(wanted.__contains__, plain)))
 
-    def recased(self, sentence: Sentence) -> Tokens:
-        """A word that the text never spells, or that is part of a longer name, keeps a capital."""
+    def truecase(self, sentence: Sentence) -> Tokens:
+        """A word that the text never spells, or that is part of a longer entity, keeps a capital."""
         tokens = sentence.tokens
         if not is_headline(tokens):
             return tokens
@@ -83,38 +162,12 @@ def _is_title(tokens: Tokens) -> bool:
     return not has_figures and sum(map(str.istitle, tokens)) >= _TITLE_WORDS
 
 
-class ProbePart(NamedTuple):
-    """A stretch of a sentence, and where it starts in a probe."""
+class _Perturber:
+    """Makes the probes of one document. ``first`` numbers its first sentence."""
 
-    sentence: int
-    start: int
-    end: int
-    place: int
-
-    @property
-    def stop(self) -> int:
-        return self.place + self.end - self.start
-
-
-class Probe(NamedTuple):
-    source: str
-    tokens: Tokens
-    parts: tuple[ProbePart, ...]
-    """What the answer speaks of."""
-
-
-class _Mention(NamedTuple):
-    lead: float
-    sentence: int
-    span: Span
-
-
-class Perturber:
-    """One document, with the tagger's belief in each name. ``first`` numbers its first sentence."""
-
-    def __init__(self, document: Document, first: int, speller: Truecaser) -> None:
+    def __init__(self, document: Document, first: int, truecaser: Truecaser) -> None:
         self.sentences, self._first = document.sentences, first
-        self._recased = list(map(speller.recased, self.sentences))
+        self._truecased = list(map(truecaser.truecase, self.sentences))
         types: dict[Tokens, set[str]] = defaultdict(set)
         for each in self.sentences:
             for span in each.spans:
@@ -134,7 +187,7 @@ class Perturber:
     def probes(self, hidden: str) -> Iterator[tuple[float, Probe]]:
         """Each with the least lead that it asks about."""
         doubtful = []
-        for at, tokens in enumerate(self._recased):
+        for at, tokens in enumerate(self._truecased):
             if tokens != self.sentences[at].tokens:
                 yield 0.0, Probe(CASE, tokens, (self._part(at, 0, len(tokens), 0),))
             leads = {span: abs(lead) for span, lead in self._leads[at].items() if abs(lead) < _SURE}
@@ -144,13 +197,15 @@ class Perturber:
                 low = max(0, min(spans[0].start - _LONGEST // 2, len(tokens) - _LONGEST))
                 stretch = at, low, min(len(tokens), low + _LONGEST)
                 doubtful.append((doubt := leads[spans[0]], stretch))
-                yield from ((doubt, each) for each in self._of_names(extents, *stretch, hidden))
+                yield from (
+                    (doubt, each) for each in self._entity_probes(extents, *stretch, hidden)
+                )
         yield from self._passages(doubtful)
 
-    def _of_names(
-        self, extents: Sequence[Extent], at: int, low: int, high: int, hidden: str
+    def _entity_probes(
+        self, extents: Sequence[_Extent], at: int, low: int, high: int, hidden: str
     ) -> Iterator[Probe]:
-        tokens = self._recased[at]
+        tokens = self._truecased[at]
         if clear := self._elsewhere(at, extents):
             part = self._part(at, low, high, len(clear))
             yield Probe(ELSEWHERE, (*clear, *tokens[low:high]), (part,))
@@ -161,7 +216,7 @@ class Perturber:
             masked = *tokens[first:start], *blanks, *tokens[end : end + _AROUND]
             yield Probe(CONTEXT, masked, (self._part(at, start, end, start - first),))
 
-    def _elsewhere(self, at: int, extents: Sequence[Extent]) -> Tokens:
+    def _elsewhere(self, at: int, extents: Sequence[_Extent]) -> Tokens:
         """The words around the mentions that the tagger is surest of, in other sentences."""
         shown: dict[int, Span] = {}
         for start, end in extents:
@@ -180,9 +235,9 @@ class Perturber:
         self, doubtful: Sequence[tuple[float, tuple[int, int, int]]]
     ) -> Iterator[tuple[float, Probe]]:
         """Doubtful sentences that are close together share a probe."""
-        words = tuple(chain.from_iterable(self._recased))
-        firsts = list(accumulate(map(len, self._recased), initial=0))
-        runs: list[list[tuple[float, ProbePart]]] = []
+        words = tuple(chain.from_iterable(self._truecased))
+        firsts = list(accumulate(map(len, self._truecased), initial=0))
+        runs: list[list[tuple[float, _ProbePart]]] = []
         for doubt, (at, low, high) in doubtful:
             part = self._part(at, low, high, firsts[at] + low)
             if not runs or part.stop - runs[-1][0][1].place > _LONGEST:
@@ -193,67 +248,18 @@ class Perturber:
             start = max(0, parts[0].place - _BEFORE)
             tokens = words[start : parts[-1].stop + _AFTER]
             if len(tokens) > parts[0].end - parts[0].start:
-                placed = tuple(part._replace(place=part.place - start) for part in parts)
-                yield min(doubts), Probe(NEIGHBOURS, tokens, placed)
+                moved = tuple(part._replace(place=part.place - start) for part in parts)
+                yield min(doubts), Probe(NEIGHBOURS, tokens, moved)
 
-    def _part(self, at: int, start: int, end: int, place: int) -> ProbePart:
-        return ProbePart(self._first + at, start, end, place)
+    def _part(self, at: int, start: int, end: int, place: int) -> _ProbePart:
+        return _ProbePart(self._first + at, start, end, place)
 
 
 def _entity_margins(sentence: Sentence, types: dict[Tokens, set[str]]) -> dict[Span, float]:
     if len(sentence.candidates) > 1:
         return {
-            Span(*name): each.lead for name, each in NBestStats(sentence.candidates).names.items()
+            Span(*name): each.lead
+            for name, each in NBestStats(sentence.candidates).entities.items()
         }
     disputed = (len(types[fold_case(sentence.words(span))]) > 1 for span in sentence.spans)
     return {s: _DISPUTED if d else _UNSCORED for s, d in zip(sentence.spans, disputed, strict=True)}
-
-
-def add_probes(
-    documents: Sequence[Document], tagger: Tagger, *, per_document: bool, progress: Progress
-) -> Sequence[Document]:
-    """The tagger's output, with its answers to the probes as second opinions."""
-    groups = (
-        ([d] for d in documents)
-        if per_document
-        else (documents[w] for w in window_slices(documents))
-    )
-    sentences, asked, first = list(sentences_of(documents)), list[Probe](), 0
-    for group in groups:
-        asked += _choose_probes(group, first, tagger.hidden)
-        first += sum(len(document.sentences) for document in group)
-    lines = {probe.tokens: sentences[probe.parts[0].sentence].line for probe in asked}
-    step = "Asking again about doubtful names"
-    answers = dict(tag_altered(tagger, lines, _CANDIDATES, step, progress))
-    heard = [list(sentence.opinions) for sentence in sentences]
-    for source, tokens, parts in asked:
-        for part in parts:
-            heard[part.sentence].append(_to_opinion(source, part, answers[tokens]))
-    probed = (replace(s, opinions=tuple(each)) for s, each in zip(sentences, heard, strict=True))
-    return regroup(probed, documents)
-
-
-def _choose_probes(documents: Sequence[Document], first: int, hidden: str) -> Iterator[Probe]:
-    """The probes that the budget allows."""
-    speller, wanted = Truecaser(documents), list[tuple[float, Probe]]()
-    for document in documents:
-        wanted += Perturber(document, first, speller).probes(hidden)
-        first += len(document.sentences)
-    left = max(_LEAST, _BUDGET * sum(map(token_count, documents)))
-    for _, probe in sorted(wanted, key=itemgetter(0)):
-        if (left := left - len(probe.tokens) - _FRAME) < 0:
-            return
-        yield probe
-
-
-def _to_opinion(source: str, part: ProbePart, answer: Prediction) -> AuxiliaryTags:
-    shift = part.start - part.place
-
-    def placed(spans: Iterable[Span]) -> tuple[Span, ...]:
-        ends = ((s.start + shift, s.end + shift, s.label) for s in spans)
-        cut = ((max(start, part.start), min(end, part.end), label) for start, end, label in ends)
-        return tuple(Span(*each) for each in cut if each[0] < each[1])
-
-    candidates = answer.candidates or (Candidate(answer.spans, 0.0),)
-    listed = tuple(Candidate(placed(spans), score) for spans, score in candidates)
-    return AuxiliaryTags(source, part.start, part.end, listed)

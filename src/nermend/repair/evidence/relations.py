@@ -41,7 +41,7 @@ class RelationEvidence(Evidence):
             found += constraint_features("RelationConstraint", "fills", each, filled, chance, lift)
             is_alike = filled.partner is not None and filled.partner.kind == each.label
             found.append((each.row, f"like its partner {filled.slot.frame} {is_alike}", 1.0))
-            # The paper's InRelation: of rivals with different types, only the one that fits counts.
+            # The paper's InRelation: of candidates with different types, only the one that fits counts.
             if filled.slot.definite and chance > 0.5:
                 found.append((each.row, "InRelation", 1.0))
                 found.append((each.row, "InRelation x Probability", beliefs[each.row]))
@@ -78,14 +78,8 @@ def _slot_finder(
     @cache
     def read(number: int) -> tuple[Tokens, list[Partner]]:
         low, high = table.sentences.searchsorted([number, number + 1])
-        first, rows = (
-            int(context.text.starts[number]),
-            low + np.flatnonzero(table.beliefs[low:high] > 0.5),
-        )
-        columns = (each[rows].tolist() for each in (table.starts, table.ends, table.labels))
-        spans = [
-            Span(a - first, b - first, context.labels[x]) for a, b, x in zip(*columns, strict=True)
-        ]
+        likely = table.entities.take(low + np.flatnonzero(table.beliefs[low:high] > 0.5))
+        spans = [Span(a, b, context.labels[x]) for _, a, b, x in likely.in_sentences(context.text)]
         lower = fold_case(context.text.sentences[number].tokens)
         return lower, partners_of(spans, context.cached(sentence_nominals)[number])
 
@@ -116,12 +110,8 @@ def type_chance(extractors: Extractors, filled: FilledSlot, label: str) -> tuple
 def constraint_features(
     title: str, fills: str, mention: CandidateSpan, filled: FilledSlot, chance: float, lift: float
 ) -> list[tuple[int, str, float]]:
-    row, definite, slot, lift = (
-        mention.row,
-        filled.slot.definite,
-        general_key(filled.slot),
-        max(lift, -4) / 2,
-    )
+    row, definite, slot = mention.row, filled.slot.definite, general_key(filled.slot)
+    lift = max(lift, -4) / 2
     return [
         (row, title, chance),
         (row, f"{title} {definite}", chance),

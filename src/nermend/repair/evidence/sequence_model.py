@@ -86,12 +86,8 @@ def _features(output: TaggerOutput) -> Features:
     starts, ends, labels = entities = output.entities.take(kept)
     cover = entities.cover(text.size)
     inside, places = np.flatnonzero(cover >= 0), np.full(text.size, 4)
-    places[inside], places[ends - 1], places[starts], places[starts[ends - starts == 1]] = (
-        1,
-        2,
-        0,
-        3,
-    )
+    places[inside], places[ends - 1], places[starts] = 1, 2, 0
+    places[starts[ends - starts == 1]] = 3
     types = hash_words([*names, ""])[entities.label_of(cover)]
     fields |= zip(("t1", "type", "t3"), types[around[1:4]], strict=True)
     fields |= zip(("p1", "place", "p3"), _PLACES[places][around[1:4]], strict=True)
@@ -131,18 +127,11 @@ def _features(output: TaggerOutput) -> Features:
 
 
 def _add_lists(output: TaggerOutput, features: Features) -> None:
-    (starts, ends, labels), types, standings, _ = output.cached(nbest_entities)
-    keys, chances = (
-        hash_words(escape_label(output.mapped(each)) for each in types)[labels],
-        standings[4],
-    )
+    (starts, ends, labels), types, stats, _ = output.cached(nbest_entities)
+    keys, chances = output.type_keys(types)[labels], stats[4]
     owners, steps = ranges(ends - starts)
-    features.add(
-        "listed|listed {other}",
-        1.5 * chances[owners],
-        rows=starts[owners] + steps,
-        other=keys[owners],
-    )
+    rows = starts[owners] + steps
+    features.add("listed|listed {other}", 1.5 * chances[owners], rows=rows, other=keys[owners])
     features.add("listed first", 1.5 * chances, rows=starts)
     features.add("listed last", 1.5 * chances, rows=ends - 1)
 

@@ -1,4 +1,4 @@
-"""The span model's opinions, each free to count for more or less in some situations."""
+"""The span model's scores, each free to count for more or less in some situations."""
 
 from collections.abc import Iterator
 from math import exp
@@ -8,7 +8,7 @@ from scipy.special import expit, log_expit
 
 from nermend.learning.features import FeatureKind, Features
 from nermend.repair.context import CandidateTable
-from nermend.repair.evidence.base import CEILING, Edit, Evidence
+from nermend.repair.evidence.base import CEILING, Edit, Evidence, format_chances
 
 
 class SpanModelEvidence(Evidence):
@@ -27,10 +27,6 @@ class SpanModelEvidence(Evidence):
         features.add(names, opinions, kind=FeatureKind.LEARNT)
 
     def explain(self, edit: Edit) -> Iterator[str]:
-        table = edit.table
-        opinions = (
-            f"{expit(table.odds[each.row]) * exp(table.chances[each.row, 0]):.0%} for "
-            f"[{each.text}]{each.label}"
-            for each in (*edit.added, *edit.removed)
-        )
-        yield f"judged by spelling and neighbouring words alone: {', '.join(opinions)}"
+        table, mentions = edit.table, (*edit.added, *edit.removed)
+        chances = (expit(table.odds[x.row]) * exp(table.chances[x.row, 0]) for x in mentions)
+        yield format_chances("judged by spelling and neighbouring words alone", mentions, chances)

@@ -12,8 +12,8 @@ from nermend.core import Sentence
 from nermend.inputs.checks import Overlaps
 from nermend.languages.roles import Role, role_of
 from nermend.learning.arrays import Floats, Mask
-from nermend.learning.features import Features, hash_words
-from nermend.repair.context import OTHER, TAGGER, CandidateTable, Context, Resources, escape_label
+from nermend.learning.features import Features
+from nermend.repair.context import OTHER, TAGGER, CandidateTable, Context, Resources
 from nermend.repair.evidence.base import Edit, Evidence, Proposals
 from nermend.repair.folds import TrainingFolds
 
@@ -28,37 +28,6 @@ _MAPPED, _ANY_OTHER = 0.7, 0.15
 _PROPOSED = 0.05
 
 
-def count_overlaps(
-    pairs: Iterable[tuple[Sentence, Sentence]], sources: Collection[str] = ()
-) -> dict[str, dict[str, Overlaps]]:
-    """For each type of the tagger, and of each of these auxiliary sources."""
-    found = {source: defaultdict[str, Overlaps](Overlaps) for source in (TAGGER, *sources)}
-    for truth, guess in pairs:
-        said = ((each.source, each.candidates[0].spans) for each in guess.opinions)
-        for source, spans in ((TAGGER, guess.spans), *said):
-            for span in spans if source in found else ():
-                found[source][span.label].add(span, truth.spans)
-    return {source: dict(sorted(types.items())) for source, types in found.items()}
-
-
-def learn_type_map(types: Mapping[str, Overlaps], labels: Collection[str]) -> dict[str, str | None]:
-    """The gold's commonest type for each, or None."""
-    return {old: _best_gold_type(old, overlaps, labels) for old, overlaps in types.items()}
-
-
-def _best_gold_type(old: str, overlaps: Overlaps, labels: Collection[str]) -> str | None:
-    votes = overlaps.partial + overlaps.exact
-    alike = [label for label in labels if label.casefold() == old.casefold()]
-    if old in labels:
-        votes[old] += 2 * _NAMESAKE
-    elif alike:
-        votes[alike[0]] += _NAMESAKE
-    elif overlaps.partial.total() < min(overlaps.total, _LEAST_SHARE * overlaps.total + 1):
-        return None
-    role = role_of(old)
-    return max(sorted(votes), key=lambda x: votes[x] + 1.5 * (role_of(x) is role is not Role.OTHER))
-
-
 @dataclass(frozen=True, eq=False)
 class TypeMapEvidence(Evidence):
     name = "types"
@@ -71,7 +40,7 @@ class TypeMapEvidence(Evidence):
 
     @classmethod
     def fit(cls, training: TrainingFolds, resources: Resources) -> Self:
-        found = count_overlaps(training.pairs())[TAGGER].items()
+        found = tagger_overlaps(training).items()
         exact, partial = (
             {old: dict(getattr(each, way)) for old, each in found} for way in ("exact", "partial")
         )
@@ -95,15 +64,10 @@ class TypeMapEvidence(Evidence):
         exact, partial = context.cached(self._chances)[:, types, rows.labels[at]]
         amounts = {"type odds": logit(exact) / 2, "type share": np.log(partial) / 2}
         features.add("{name} {extent}|{name} {side} {same}", amounts, rows=at, same=same)
-        keys = hash_words(escape_label(output.mapped(label)) for label in output.types)
+        keys = output.type_keys(output.types)
         names = "from {type} {same} {label}|from {type} {how}|other type {other} {same}"
-        features.add(
-            names,
-            rows=at,
-            type=keys[types],
-            same=same,
-            other=context.numbers[high[at] - 1] == OTHER,
-        )
+        is_other = context.numbers[high[at] - 1] == OTHER
+        features.add(names, rows=at, type=keys[types], same=same, other=is_other)
 
     def explain(self, edit: Edit) -> Iterator[str]:
         output = edit.table.context.output
@@ -129,3 +93,38 @@ class TypeMapEvidence(Evidence):
         return np.asarray(
             (np.reshape(counts, (2, *usual.shape)) + _CAUTION * usual) / (totals + _CAUTION)
         )
+
+
+def count_overlaps(
+    pairs: Iterable[tuple[Sentence, Sentence]], sources: Collection[str] = ()
+) -> dict[str, dict[str, Overlaps]]:
+    """For each type of the tagger, and of each of these auxiliary sources."""
+    found = {source: defaultdict[str, Overlaps](Overlaps) for source in (TAGGER, *sources)}
+    for truth, guess in pairs:
+        said = ((each.source, each.candidates[0].spans) for each in guess.opinions)
+        for source, spans in ((TAGGER, guess.spans), *said):
+            for span in spans if source in found else ():
+                found[source][span.label].add(span, truth.spans)
+    return {source: dict(sorted(types.items())) for source, types in found.items()}
+
+
+def tagger_overlaps(training: TrainingFolds) -> dict[str, Overlaps]:
+    return count_overlaps(training.pairs())[TAGGER]
+
+
+def learn_type_map(types: Mapping[str, Overlaps], labels: Collection[str]) -> dict[str, str | None]:
+    """The gold's commonest type for each, or None."""
+    return {old: _best_gold_type(old, overlaps, labels) for old, overlaps in types.items()}
+
+
+def _best_gold_type(old: str, overlaps: Overlaps, labels: Collection[str]) -> str | None:
+    votes = overlaps.partial + overlaps.exact
+    alike = [label for label in labels if label.casefold() == old.casefold()]
+    if old in labels:
+        votes[old] += 2 * _NAMESAKE
+    elif alike:
+        votes[alike[0]] += _NAMESAKE
+    elif overlaps.partial.total() < min(overlaps.total, _LEAST_SHARE * overlaps.total + 1):
+        return None
+    role = role_of(old)
+    return max(sorted(votes), key=lambda x: votes[x] + 1.5 * (role_of(x) is role is not Role.OTHER))
