@@ -194,9 +194,9 @@ class _GoldRecord:
             ]
             same = {n for n in there if n[:2] == was[:2] and types.shown(n.label) == was.label}
             if not same:
-                now = listed(list(map(self._format, there))) or "no entity"
+                now, old = listed(list(map(self._format, there))) or "no entity", self._format(was)
                 raise decision.error(
-                    f"this was decided on other labels: the gold has {now}, not {self._format(was)}",
+                    f"this was decided on other labels: the gold has {now}, not {old}",
                     "Give the gold as it was audited, with the same --tag-column and --map",
                 )
             found |= same

@@ -53,7 +53,7 @@ class Change:
     removed: tuple[Span, ...]
     added: tuple[Span, ...]
     confidence: float
-    """The probability that the added entities are right or, with none, that the removed is wrong."""
+    """The probability that what it adds is right or, if it adds nothing, that the old is wrong."""
     stage: str
     explain: Callable[[], tuple[str, ...]] = field(compare=False, repr=False)
 

@@ -185,7 +185,7 @@ class Repairer(RepairerState):
         per_document: bool = False,
         progress: Progress = silent,
     ) -> Repaired:
-        """Repair a tagger's output. ``keep`` lists types and entities that must not change, and with
+        """Repair a tagger's output. ``keep`` lists types and strings that must not change, and with
         ``add_only`` every word that the tagger marked stays inside some entity.
 
         ``others`` are the outputs of the further taggers that it was fitted on, in the same order.

@@ -129,7 +129,7 @@ class Truecaser:
         self._pairs = _commonest(chain(in_entities, filter(wanted.__contains__, plain)))
 
     def truecase(self, sentence: Sentence) -> Tokens:
-        """A word that the text never spells, or that is part of a longer entity, keeps a capital."""
+        """A word that the text never spells, or that is in a longer entity, keeps a capital."""
         tokens = sentence.tokens
         if not is_headline(tokens):
             return tokens

@@ -41,7 +41,7 @@ class RelationEvidence(Evidence):
             found += constraint_features("RelationConstraint", "fills", each, filled, chance, lift)
             is_alike = filled.partner is not None and filled.partner.kind == each.label
             found.append((each.row, f"like its partner {filled.slot.frame} {is_alike}", 1.0))
-            # The paper's InRelation: of candidates with different types, only the one that fits counts.
+            # The paper's InRelation: of several types for one stretch, only one that fits counts.
             if filled.slot.definite and chance > 0.5:
                 found.append((each.row, "InRelation", 1.0))
                 found.append((each.row, "InRelation x Probability", beliefs[each.row]))
