@@ -87,7 +87,7 @@ def stretch(source: SentenceOrTokens, start: int, end: int) -> str:
 
 
 def text_of(source: SentenceOrTokens, start: int, end: int) -> str:
-    """The words of a name, without the middle of one that is absurdly long."""
+    """The words of an entity, without the middle of one that is absurdly long."""
     if end - start <= MAX_PHRASE_TOKENS:
         return stretch(source, start, end)
     ends = stretch(source, start, start + CONTEXT), stretch(source, end - CONTEXT, end)
@@ -100,7 +100,7 @@ def printable(text: str) -> str:
 
 
 def describe(source: SentenceOrTokens, spans: Iterable[Span]) -> str:
-    """Names with their types, such as ``[Port Ellery]LOC``."""
+    """Entities with their types, such as ``[Port Ellery]LOC``."""
     parts = [f"[{text_of(source, span.start, span.end)}]{span.label}" for span in spans]
     return " ".join(parts) or "no name"
 

@@ -65,7 +65,7 @@ def check_scores(scores: Sequence[float]) -> None:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Span:
-    """A name that covers ``tokens[start:end]``."""
+    """An entity that covers ``tokens[start:end]``."""
 
     start: int
     end: int
@@ -112,13 +112,13 @@ class AuxiliaryTags(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """Tokens and their names, which are in order and do not overlap.
+    """Tokens and their entities, which are in order and do not overlap.
 
     ``tokens`` are composed (NFC), so that every look-up and tagger meets one spelling of a word.
     Whatever is written for the user takes ``verbatim``, which has the characters that were given.
 
     ``line`` is the line of the first token in the file that it came from. ``candidates`` is the
-    tagger's N-best list, best first; repair changes the names and leaves the list as it was.
+    tagger's N-best list, best first; repair changes the entities and leaves the list as it was.
     """
 
     tokens: Tokens
@@ -128,7 +128,7 @@ class Sentence:
     on_one_line: bool = field(default=False, compare=False)
     """Whether its file has a line for each sentence, and not for each token."""
     nested: tuple[Span, ...] = ()
-    """Further names, in order, each inside or across one of ``spans``."""
+    """Further entities, in order, each inside or across one of ``spans``."""
     opinions: tuple[AuxiliaryTags, ...] = field(default=(), compare=False, repr=False)
     """Evidence for repair. No file holds it."""
     unlabelled: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
@@ -173,11 +173,11 @@ class Sentence:
 
     @property
     def names(self) -> tuple[Span, ...]:
-        """Every name, nested ones included, in order."""
+        """Every entity, nested ones included, in order."""
         return tuple(sorted({*self.spans, *self.nested})) if self.nested else self.spans
 
     def with_names(self, names: Iterable[Span]) -> "Sentence":
-        """The sentence with these names, which may come in any order, nest and overlap."""
+        """The sentence with these entities, which may come in any order, nest and overlap."""
         spans, nested = split_nested(names)
         return replace(self, spans=spans, nested=nested)
 
@@ -206,7 +206,7 @@ class Sentence:
         return self.line if self.line is None or self.on_one_line else self.line + position
 
     def cover(self) -> list[Span | None]:
-        """The name that each token is part of."""
+        """The entity that each token is part of."""
         cover: list[Span | None] = [None] * len(self.tokens)
         for span in self.spans:
             cover[span.start : span.end] = [span] * (span.end - span.start)
@@ -232,9 +232,9 @@ def build_sentences(tokens: Sequence[Tokens], **columns: Iterable[Any]) -> list[
 
 
 def split_nested(names: Iterable[Span]) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
-    """Part names into an outer layer, in which the first and then the longest wins, and others.
+    """Part entities into an outer layer, in which the first and then the longest wins, and others.
 
-    A name that is given twice keeps its highest score.
+    An entity that is given twice keeps its highest score.
     """
     given, reached = list(names), 0
     for span in given:
@@ -336,7 +336,7 @@ def pair_sentences(
 
 
 def overlapping(cover: Sequence[Span | None], start: int, end: int) -> tuple[Span, ...]:
-    """The names of a ``Sentence.cover`` that have a token in this stretch."""
+    """The entities of a ``Sentence.cover`` that have a token in this stretch."""
     found: list[Span] = []
     for span in cover[start:end]:
         if span and not (found and found[-1] is span):
@@ -359,7 +359,7 @@ def group_overlaps(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator
 
 
 def shift_spans(first: int, spans: Iterable[Span]) -> tuple[Span, ...]:
-    """The same names, in a stretch that starts at the token ``first``."""
+    """The same entities, in a stretch that starts at the token ``first``."""
     return tuple(span.shifted(-first) for span in spans)
 
 

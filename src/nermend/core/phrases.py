@@ -16,7 +16,7 @@ SEEN, OTHER_TYPE, UNSEEN = SEEN_GROUPS = "seen", "seen_other_type", "unseen"
 
 
 def squeeze(text: str) -> str:
-    """Text without case or spaces, so that a name matches however it was tokenised."""
+    """Text without case or spaces, so that an entity matches however it was tokenised."""
     return "".join(compose(text).casefold().split())
 
 
@@ -68,9 +68,9 @@ def count_labels(sentences: Iterable[Sentence]) -> Counter[tuple[Tokens, str | N
 
 class SeenEntities:
     def __init__(self, train: Iterable[Document], *, by_token: bool = False) -> None:
-        """With ``by_token``, each word of a name counts as a name.
+        """With ``by_token``, each word of an entity counts as an entity.
 
-        A name is the same however it was cut into tokens.
+        An entity is the same however it was cut into tokens.
         """
         self._labels: dict[str, set[str]] = defaultdict(set)
         self._by_token = by_token

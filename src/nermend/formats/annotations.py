@@ -14,12 +14,12 @@ from nermend.core.annotations import AnnotatedDocument, Form
 from nermend.core.errors import locate_errors, quoted
 from nermend.formats.apf import read_apf
 from nermend.formats.brat import read_brat
-from nermend.formats.files import read_text
+from nermend.formats.files import read_text, refuse_unreadable
 from nermend.formats.json.syntax import Object, stream_values
 from nermend.formats.offsets import Mark, is_quote
 from nermend.formats.standoff import (
-    APF_ENDINGS,
-    BRAT_ENDINGS,
+    APF_ENDING,
+    BRAT_ENDING,
     JSON_ENDINGS,
     Omission,
     RawAnnotation,
@@ -142,22 +142,26 @@ def read_tokenised(
     """``chains`` come from a WikiEvents coreference file, by document."""
     dropped, total = list[Omission](), 0
     for _, group in groupby(records, key=lambda pair: _document(pair[0])):
-        draft, sentences, base = RawAnnotation(path, omissions=omissions), list[Sequence[str]](), 0
+        annotation, sentences, base = (
+            RawAnnotation(path, omissions=omissions),
+            list[Sequence[str]](),
+            0,
+        )
         misfits: dict[Hashable, str] = {}
         for record, line in group:
             if "entity_mentions" in record:
                 with _style("OneIE or WikiEvents", path, line):
                     item = convert(record, Oneie, strict=False)
                     if not sentences:
-                        draft.chains += [(ids, line) for ids in chains.get(item.doc_id, ())]
-                    sentences += _oneie(draft, item, line, base, misfits)
+                        annotation.chains += [(ids, line) for ids in chains.get(item.doc_id, ())]
+                    sentences += _oneie(annotation, item, line, base, misfits)
                     base += len(item.tokens)
             elif "sentences" in record:
                 with _style("DyGIE++", path, line):
-                    sentences += _dygie(draft, convert(record, Dygie, strict=False), line)
+                    sentences += _dygie(annotation, convert(record, Dygie, strict=False), line)
             elif "tokens" in record and "entities" in record:
                 with _style("SpERT", path, line):
-                    sentences += _spert(draft, convert(record, Spert, strict=False), line)
+                    sentences += _spert(annotation, convert(record, Spert, strict=False), line)
             elif "clusters" in record:
                 remedy = "Give the documents' file, and keep this one in a folder coref beside it"
                 raise InputError("these clusters come without their text", remedy, path, line)
@@ -169,9 +173,9 @@ def read_tokenised(
                     path,
                     line,
                 )
-        total += len(draft.marks)
-        dropped += draft.drop(misfits)
-        yield draft.finish(sentences)
+        total += len(annotation.marks)
+        dropped += annotation.drop(misfits)
+        yield annotation.finish(sentences)
     check_few(dropped, total)
 
 
@@ -207,24 +211,24 @@ def _within(start: int, end: int, tokens: range) -> None:
         )
 
 
-def _spert(draft: RawAnnotation, item: Spert, line: int) -> list[list[str]]:
+def _spert(annotation: RawAnnotation, item: Spert, line: int) -> list[list[str]]:
     for at, each in enumerate(item.entities):
         _within(each.start, each.end, range(len(item.tokens)))
         mark = Mark(each.start, each.end, each.type, form_of(each.type), line=line)
-        draft.add(f"entity {at}", mark)
-    draft.relations += [
+        annotation.add(f"entity {at}", mark)
+    annotation.relations += [
         (each.type, f"entity {each.head}", f"entity {each.tail}", line) for each in item.relations
     ]
     return [item.tokens]
 
 
 def _oneie(
-    draft: RawAnnotation, item: Oneie, line: int, base: int, misfits: dict[Hashable, str]
+    annotation: RawAnnotation, item: Oneie, line: int, base: int, misfits: dict[Hashable, str]
 ) -> list[list[str]]:
     def add(key: Hashable, at: OneieExtent, label: str = "", form: Form = Form.UNKNOWN) -> None:
         _within(at.start, at.end, range(len(item.tokens)))
         mark = Mark(base + at.start, base + at.end, label, form, line=line, is_trigger=not label)
-        draft.add(key, mark)
+        annotation.add(key, mark)
         if at.text and not is_quote(at.text, found := " ".join(item.tokens[at.start : at.end])):
             misfits[key] = f"the text at token {at.start} is {quoted(found)}, not {quoted(at.text)}"
 
@@ -240,19 +244,21 @@ def _oneie(
             label = (
                 subtype if subtype.startswith((f"{label}:", f"{label}.")) else f"{label}.{subtype}"
             )
-        draft.relations.append((label.replace(":", "."), first.entity_id, second.entity_id, line))
+        annotation.relations.append(
+            (label.replace(":", "."), first.entity_id, second.entity_id, line)
+        )
     for event in item.event_mentions:
-        add(trigger := ("trigger", len(draft.events)), event.trigger)
+        add(trigger := ("trigger", len(annotation.events)), event.trigger)
         arguments = [(each.role, each.entity_id) for each in event.arguments]
-        draft.events.append((event.event_type.replace(":", "."), trigger, arguments, line))
-    draft.chains += [(ids, line) for ids in item.clusters]
+        annotation.events.append((event.event_type.replace(":", "."), trigger, arguments, line))
+    annotation.chains += [(ids, line) for ids in item.clusters]
     edges = [0, *accumulate(len(tokens) for tokens, _ in item.sentences)]
     if item.sentences and edges[-1] != len(item.tokens):
         raise ValidationError(f"it has {len(item.tokens)} tokens, and {edges[-1]} in its sentences")
     return [item.tokens[start:end] for start, end in pairwise(edges)] or [item.tokens]
 
 
-def _dygie(draft: RawAnnotation, item: Dygie, line: int) -> list[list[str]]:
+def _dygie(annotation: RawAnnotation, item: Dygie, line: int) -> list[list[str]]:
     edges = [0, *accumulate(map(len, item.sentences))]
     for name, count in [
         (name, len(getattr(item, name))) for name in ("ner", "relations", "events")
@@ -264,8 +270,8 @@ def _dygie(draft: RawAnnotation, item: Dygie, line: int) -> list[list[str]]:
     def mention(start: int, last: int, label: str = "") -> Hashable:
         _within(start, last + 1, range(edges[-1]))
         key = known.setdefault((start, last), (start, last, label))
-        if label or key not in draft.marks:
-            draft.marks[start, last, label] = Mark(start, last + 1, label, form_of(label))
+        if label or key not in annotation.marks:
+            annotation.marks[start, last, label] = Mark(start, last + 1, label, form_of(label))
         return key
 
     for sentence, spans in zip(pairwise(edges), item.ner, strict=False):
@@ -277,16 +283,16 @@ def _dygie(draft: RawAnnotation, item: Dygie, line: int) -> list[list[str]]:
             if each.other_start not in range(*sentence):
                 _within(each.start, each.start + 1, range(*sentence))
             pair = mention(each.start, each.last), mention(each.other_start, each.other_last)
-            draft.relations.append((each.label, *pair, line))
+            annotation.relations.append((each.label, *pair, line))
     for sentence, events in zip(pairwise(edges), item.events, strict=False):
         for trigger, *rest in events:
             whole = [trigger[0], *trigger] if len(trigger) == 2 else trigger
             (start, last, kind), *filled = convert([whole, *rest], _Parts, strict=False)
             _within(start, last + 1, range(*sentence))
-            draft.marks[start, last] = Mark(start, last + 1, is_trigger=True)
+            annotation.marks[start, last] = Mark(start, last + 1, is_trigger=True)
             arguments = [(role, mention(first, final)) for first, final, role in filled]
-            draft.events.append((kind.replace(":", "."), (start, last), arguments, line))
-    draft.chains += [([mention(*span) for span in cluster], line) for cluster in item.clusters]
+            annotation.events.append((kind.replace(":", "."), (start, last), arguments, line))
+    annotation.chains += [([mention(*span) for span in cluster], line) for cluster in item.clusters]
     return item.sentences
 
 
@@ -316,11 +322,8 @@ def read_annotations(
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"cannot read this ({error.strerror})", "Check the path", error.filename)
-
     seen = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=refuse_unreadable, followlinks=True):
         real = os.path.realpath(parent)
         folders[:] = [] if real in seen else sorted(n for n in folders if not n.startswith("."))
         if real not in seen:
@@ -335,8 +338,8 @@ def _read(
     if not ending and os.path.exists(path):  # noqa: PTH110
         raise InputError("this is not named like an annotation file", _GIVE, path)
     text = read_text(path, encoding)
-    if ending in (APF_ENDINGS, BRAT_ENDINGS):
-        reader, suffix = (read_apf, ".sgm") if ending == APF_ENDINGS else (read_brat, ".txt")
+    if ending in (APF_ENDING, BRAT_ENDING):
+        reader, suffix = (read_apf, ".sgm") if ending == APF_ENDING else (read_brat, ".txt")
         yield reader(path, text, read_text(text_file_of(path, suffix), encoding), omissions)
         return
     found = _records(path, text)

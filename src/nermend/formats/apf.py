@@ -66,7 +66,7 @@ def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> An
 
 
 def parse_apf(path: Path, xml: str, omissions: list[Omission]) -> RawAnnotation:
-    draft = RawAnnotation(path, omissions=omissions)
+    annotation = RawAnnotation(path, omissions=omissions)
     with locate_errors(path):
         root = _parse_xml(xml)
         if root.tag != "source_file" or root.find("document") is None:
@@ -74,14 +74,14 @@ def parse_apf(path: Path, xml: str, omissions: list[Omission]) -> RawAnnotation:
             raise InputError(cause, "Give an ACE .apf.xml file", line=_line(root))
         for item in root.iterfind("document/*"):
             if item.tag in _MENTIONS:
-                _add_mentions(draft, item)
+                _add_mentions(annotation, item)
             elif item.tag == "relation":
-                _add_relations(draft, item)
+                _add_relations(annotation, item)
             elif item.tag == "event":
-                _add_events(draft, item)
+                _add_events(annotation, item)
             else:
                 omissions.append(Omission(f"APF has no {item.tag} element", path, _line(item)))
-    return draft
+    return annotation
 
 
 def _parse_xml(xml: str) -> Element:
@@ -108,7 +108,7 @@ def _parse_xml(xml: str) -> Element:
     return builder.close()
 
 
-def _add_mentions(draft: RawAnnotation, item: Element) -> None:
+def _add_mentions(annotation: RawAnnotation, item: Element) -> None:
     label = "TIME" if item.tag == "timex2" else _attribute(item, "TYPE")
     mentions = item.findall(_MENTIONS[item.tag])
     for mention in mentions:
@@ -118,12 +118,12 @@ def _add_mentions(draft: RawAnnotation, item: Element) -> None:
             first, last, words = _stretch(mention, "head")
             head = first, last
         form = form_named(mention.get("TYPE", "")) if item.tag == "entity" else Form.UNKNOWN
-        draft.add(key, Mark(start, end, label, form, head, _line(mention), quote, words))
+        annotation.add(key, Mark(start, end, label, form, head, _line(mention), quote, words))
     if item.tag == "entity":
-        draft.chains.append(([_attribute(mention, "ID") for mention in mentions], _line(item)))
+        annotation.chains.append(([_attribute(mention, "ID") for mention in mentions], _line(item)))
 
 
-def _add_relations(draft: RawAnnotation, item: Element) -> None:
+def _add_relations(annotation: RawAnnotation, item: Element) -> None:
     for mention in [*item.findall("relation_mention"), *item.findall("relation_mentions/*")]:
         arguments = sorted(
             (place, _target(child))
@@ -135,19 +135,21 @@ def _add_relations(draft: RawAnnotation, item: Element) -> None:
         if [place for place, _ in arguments] != ["1", "2"]:
             cause = "this relation does not have one first and one second argument"
             raise InputError(cause, _MEND, line=_line(mention))
-        draft.relations.append((_subtyped(item), arguments[0][1], arguments[1][1], _line(mention)))
+        annotation.relations.append(
+            (_subtyped(item), arguments[0][1], arguments[1][1], _line(mention))
+        )
 
 
-def _add_events(draft: RawAnnotation, item: Element) -> None:
+def _add_events(annotation: RawAnnotation, item: Element) -> None:
     for mention in item.iterfind("event_mention"):
         start, end, quote = _stretch(mention, "anchor")
-        draft.add(mention, Mark(start, end, line=_line(mention), quote=quote, is_trigger=True))
+        annotation.add(mention, Mark(start, end, line=_line(mention), quote=quote, is_trigger=True))
         arguments = [
             (_attribute(child, "ROLE"), _target(child))
             for child in mention
             if child.tag in _EVENT_ARGUMENTS
         ]
-        draft.events.append((_subtyped(item), mention, arguments, _line(mention)))
+        annotation.events.append((_subtyped(item), mention, arguments, _line(mention)))
 
 
 def _stretch(parent: Element, name: str) -> tuple[int, int, str]:
@@ -191,12 +193,12 @@ class _Raw(NamedTuple):
 
 def _read(source: Source) -> Iterator[Record]:
     xml = source.text()
-    draft = parse_apf(source.path, xml, [])
+    annotation = parse_apf(source.path, xml, [])
     text = source.beside(text_file_of(source.path, ".sgm")).text(source.encoding)
-    named = {key: mark for key, mark in draft.marks.items() if mark.form is Form.NAME}
+    named = {key: mark for key, mark in annotation.marks.items() if mark.form is Form.NAME}
     marks = {key: _head(mark) for key, mark in named.items() if source.wants_names}
-    other = links_in(draft)
-    other += ("mentions that are not names",) * (len(named) < len(draft.marks))
+    other = links_in(annotation)
+    other += ("mentions that are not names",) * (len(named) < len(annotation.marks))
     other += ("the extents of names",) * any(m[:2] != _head(m)[:2] for m in named.values())
     names = place_entities(source, marks, text, is_sgml=True)
     yield replace(names.record, other=other, raw=_Raw(xml, text, named, names))

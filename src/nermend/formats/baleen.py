@@ -1,4 +1,4 @@
-"""Baleen's exports, such as re3d: ``documents.json``, with its names in ``entities.json``."""
+"""Baleen's exports, such as re3d: ``documents.json``, with its entities in ``entities.json``."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator

@@ -105,8 +105,7 @@ def _place(annotation: _Annotation, part: _Part, finder: QuoteFinder, line: int)
     covered = " ".join(text[a:b] for a, b in pieces)
     if end <= len(text) and (not quote or is_quote(quote, covered) or quote == text[start:end]):
         return start, end
-    is_sized = quote and len(quote) <= end - start <= len(quote.encode())
-    if quote and is_sized and (place := finder.find(start, quote)):  # the standard counts bytes
+    if place := finder.find_within(start, end, quote or ""):  # the standard counts bytes
         return place
     where = f"the text from offset {base + start} to {base + end}"
     fault = f"is {quoted(covered)}, not {quoted(quote)}" if quote else "is outside its passage"
@@ -218,9 +217,7 @@ def _article_record(article: _Article) -> Record:
         # The NCBI disease corpus has spaces in its quotes where its text has quotation marks.
         if is_quote(mark.quote.replace('"', " "), covered.replace('"', " ")):
             names.append(CharSpan(*mark[:3]))
-        elif len(mark.quote.encode()) >= mark.end - mark.start >= len(mark.quote) and (
-            place := finder.find(mark.start, mark.quote)
-        ):
+        elif place := finder.find_within(mark.start, mark.end, mark.quote):
             names.append(CharSpan(*place, mark.label))
         else:
             where = f"the text from offset {mark.start} to {mark.end}"

@@ -43,7 +43,7 @@ _EXAMPLES = {
 }
 
 _ASIDES = "AMN#"
-"""Attributes, normalisations and notes, which go when their name goes."""
+"""Attributes, normalisations and notes, which go when their entity goes."""
 _ON_ONE_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
@@ -55,14 +55,14 @@ class Entry(NamedTuple):
 
 
 def read_brat(path: Path, standoff: str, text: str, omissions: list[Omission]) -> AnnotatedDocument:
-    draft, pieces = parse_brat(path, standoff, omissions)
-    return place_annotation(draft, text, pieces=pieces)
+    annotation, pieces = parse_brat(path, standoff, omissions)
+    return place_annotation(annotation, text, pieces=pieces)
 
 
 def parse_brat(
     path: Path, standoff: str, omissions: list[Omission]
 ) -> tuple[RawAnnotation, Pieces]:
-    draft = RawAnnotation(path, omissions=omissions)
+    annotation = RawAnnotation(path, omissions=omissions)
     pieces: dict[Hashable, Sequence[Offsets]] = {}
     events: dict[str, tuple[list[tuple[str, str]], int]] = {}
     links: list[tuple[str | None, list[str], int]] = []
@@ -74,7 +74,7 @@ def parse_brat(
                 raise _unreadable(path, key, body, line)
             start, end = min(start for start, _ in stretches), max(end for _, end in stretches)
             label, quote = bound[1], (bound[3] or "").strip()
-            draft.add(key, Mark(start, end, label, form_of(label), None, line, quote))
+            annotation.add(key, Mark(start, end, label, form_of(label), None, line, quote))
         elif key[0] == "R" and len(words) == 3 and (pairs := _pairs(words[1:])):
             if [role.casefold() for role, _ in pairs] == ["arg2", "arg1"]:
                 pairs.reverse()
@@ -91,19 +91,19 @@ def parse_brat(
 
     triggers = {key: pairs[0][1] for key, (pairs, _) in events.items()}
     for ((kind, trigger), *arguments), line in events.values():
-        if trigger in draft.marks:
-            draft.marks[trigger] = draft.marks[trigger]._replace(is_trigger=True)
+        if trigger in annotation.marks:
+            annotation.marks[trigger] = annotation.marks[trigger]._replace(is_trigger=True)
         roles = {role for role, _ in arguments}
         filled = [(_role(role, roles), triggers.get(key, key)) for role, key in arguments]
-        draft.events.append((kind.replace(":", "."), trigger, filled, line))
+        annotation.events.append((kind.replace(":", "."), trigger, filled, line))
     for label, keys, line in links:
         if any(key in events for key in keys):
             omissions.append(Omission("this links an event, not two mentions", path, line))
         elif label is None:
-            draft.chains.append((keys, line))
+            annotation.chains.append((keys, line))
         else:
-            draft.relations.append((label, keys[0], keys[1], line))
-    return draft, pieces
+            annotation.relations.append((label, keys[0], keys[1], line))
+    return annotation, pieces
 
 
 def parse_entries(path: Path, standoff: str) -> Iterator[Entry]:
@@ -162,8 +162,8 @@ class _Raw(NamedTuple):
 def _read(source: Source) -> Iterator[Record]:
     standoff = source.text()
     text = source.beside(text_file_of(source.path, ".txt")).text(source.encoding)
-    draft, pieces = parse_brat(source.path, standoff, [])
-    marks = {k: m for k, m in draft.marks.items() if source.wants_names and not m.is_trigger}
+    annotation, pieces = parse_brat(source.path, standoff, [])
+    marks = {k: m for k, m in annotation.marks.items() if source.wants_names and not m.is_trigger}
     names = place_entities(source, marks, text, pieces=pieces)
     listed = list(parse_entries(source.path, standoff))
     gaps = (
@@ -171,7 +171,7 @@ def _read(source: Source) -> Iterator[Record]:
         for key in marks
         for (_, end), (start, _) in pairwise(sorted(pieces[key]))
     )
-    other = links_in(draft)
+    other = links_in(annotation)
     other += ("attributes and notes",) * any(entry.key[0] in _ASIDES for entry in listed)
     other += ("the gaps in discontinuous names",) * any(map(str.strip, gaps))
     yield replace(names.record, other=other, raw=_Raw(standoff, text, listed, names))
@@ -231,7 +231,7 @@ def _type(record: Record, name: CharSpan) -> str:
 
 
 def _extent(text: str, name: CharSpan, base: int, counting: CountedText | None = None) -> str:
-    """A name that runs over lines has a piece on each."""
+    """An entity that runs over lines has a piece on each."""
     pieces = list(_ON_ONE_LINE.finditer(text, name.start, name.end))
     offsets = (counting.counted(*each.span()) if counting else each.span() for each in pieces)
     stretches = ";".join(f"{base + start} {base + end}" for start, end in offsets)

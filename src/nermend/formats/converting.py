@@ -28,7 +28,7 @@ _SCHEMES = {
 
 class Converted(NamedTuple):
     sizes: dict[str, int]
-    """The sentences, tokens and names that were read."""
+    """The sentences, tokens and entities that were read."""
     notes: tuple[str, ...]
 
 

@@ -18,7 +18,7 @@ from nermend.core.errors import listed, locate_errors, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.workers import HERE, Pool
 from nermend.formats.answer_log import AnswerLog
-from nermend.formats.files import File
+from nermend.formats.files import File, refuse_unreadable
 from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.records import Record, Skipped
 from nermend.formats.registry import ENTRIES, Registration, import_home, reader_of
@@ -45,7 +45,7 @@ _MOST_NOTES = 5
 
 
 class TypeMap:
-    """Names keep their boundaries, so two that touch stay two when their types merge."""
+    """Entities keep their boundaries, so two that touch stay two when their types merge."""
 
     def __init__(self, types: Mapping[str, str | None] | None) -> None:
         self._types = {old: None if new in _IGNORED else new for old, new in (types or {}).items()}
@@ -115,7 +115,7 @@ def list_folder(folder: Path, *, has_prose: bool = False) -> Listing:
     found, passed, met = list[Path](), list[Path](), set[str]()
     pending = deque([folder])
     while pending:
-        for parent, folders, names in os.walk(pending.popleft(), onerror=_refuse):
+        for parent, folders, names in os.walk(pending.popleft(), onerror=refuse_unreadable):
             if (real := os.path.realpath(parent)) in met:
                 passed.append(Path(parent))
                 folders.clear()
@@ -156,15 +156,11 @@ def _order(path: Path) -> tuple[list[str], Path]:
     return [re.sub("[0-9]+", lambda number: number[0].zfill(20), part) for part in parts], path
 
 
-def _refuse(error: OSError) -> None:
-    raise InputError(f"cannot read this ({error.strerror})", "Check the path", error.filename)
-
-
 class Corpus:
     """It can be read again and again.
 
     ``scheme`` is that of its tags; without it, ``usual`` wins where they fit several. ``strict``
-    leaves out ill-formed names. ``words`` gives the tokens of a file that holds only tags.
+    leaves out ill-formed entities. ``words`` gives the tokens of a file that holds only tags.
     ``keeps_repeats`` is for writing it back: a task that comes again then has its sentences too.
     ``gold_types`` gives the types that a language model's answers should have.
     """
@@ -277,7 +273,7 @@ class Corpus:
         return None if has_numbers else self.reading.get("labels")
 
     def ill_formed(self) -> tuple[int, Path, int]:
-        """How many names break the scheme, and the file and line of the first."""
+        """How many entities break the scheme, and the file and line of the first."""
         scheme = self.scheme()
         found = [(path, tags.forms.ill_formed(scheme)) for path, tags in self._readers().items()]
         path, first = next(((path, each) for path, each in found if each.names), found[0])

@@ -46,7 +46,7 @@ class _Raw(NamedTuple):
     store: DocBin
     doc: Doc
     group: str | None
-    """The span group that has the names, or None for ``doc.ents``."""
+    """The span group that has the entities, or None for ``doc.ents``."""
     words: Sequence[int]
 
 
@@ -243,7 +243,7 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[bytes]:
 
 
 def _set_names(record: Record, raw: _Raw, *, with_ents: bool, keeps_gaps: bool = True) -> None:
-    """A name that stays keeps its ids, and a token that was not annotated stays so."""
+    """An entity that stays keeps its ids, and a token that was not annotated stays so."""
     from spacy.tokens import Span as Entity
 
     doc, words = raw.doc, raw.words

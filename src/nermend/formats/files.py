@@ -13,7 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, NoReturn
 
 from nermend.core import InputError
 from nermend.core.outputs import StrPath, writing
@@ -156,8 +156,7 @@ class File:
                 self.path,
             ) from error
         except OSError as error:
-            cause = f"cannot read this ({error.strerror})"
-            raise InputError(cause, "Check the path", self.path) from error
+            refuse_unreadable(error, self.path)
 
 
 class _Copy:
@@ -185,6 +184,11 @@ class _Copy:
 def _discard(file: IO[bytes]) -> None:
     with suppress(OSError):  # closing tries again to write what a full disk refused
         file.close()
+
+
+def refuse_unreadable(error: OSError, path: Path | None = None) -> NoReturn:
+    cause = f"cannot read this ({error.strerror})"
+    raise InputError(cause, "Check the path", path or error.filename) from error
 
 
 def read_text(path: Path, encoding: str) -> str:

@@ -1,4 +1,4 @@
-"""N-best files: JSON Lines, a sentence to a line, with its text, names and candidates."""
+"""N-best files: JSON Lines, a sentence to a line, with its text, entities and candidates."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -254,7 +254,7 @@ def _checked(names: list[tuple[int, int, str]], length: int) -> tuple[Span, ...]
     return tuple(starmap(_span, names))
 
 
-@lru_cache(maxsize=2**16)  # candidates share most of their names
+@lru_cache(maxsize=2**16)  # candidates share most of their entities
 def _span(start: int, end: int, label: str) -> Span:
     if not is_label(label):
         raise ValueError(f"{quoted(label)} cannot be a type")

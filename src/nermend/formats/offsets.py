@@ -10,7 +10,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import regex
-from rich.cells import cell_len
 
 from nermend.core import InputError, Sentence, Span
 from nermend.core.annotations import Form
@@ -20,14 +19,12 @@ from nermend.formats.files import BOM, LINE
 from nermend.formats.plain_text import split_sentences
 from nermend.formats.records import CharSpan, Record, TokenisedText, own_text
 from nermend.formats.tags import is_label
-from nermend.languages.tokeniser import TOKEN, Offsets, cut_line
+from nermend.languages.tokeniser import TOKEN, Offsets, cut_line, find_wrapped_ends
 
 _UNSEEN = regex.compile(r"[\s\p{Cf}\p{Cc}]+")
 _PUNCTUATION = regex.compile(r"\p{P}")
 
 CHECK_OFFSETS = "Check the offsets, and that the text is the one that was annotated"
-_STOP = re.compile(r"[.!?…。！？][\"')”’」』）]*$")
-_WIDTHS = range(30, 133)
 Lines = Callable[[int], int]
 """The line of the file on which a character of the text stands."""
 
@@ -66,7 +63,7 @@ def _outline(text: str) -> str:
 class TextRecord(NamedTuple):
     record: Record
     stretches: list[CharSpan]
-    """Each name that was given, in their order, without any white space at its edges."""
+    """Each entity that was given, in their order, without any white space at its edges."""
 
 
 class SpacedToken(NamedTuple):
@@ -85,7 +82,7 @@ def text_record(
     has_tokens: bool = False,
     scores: Sequence[float | None] = (),
 ) -> TextRecord:
-    """Tokens are cut where a name starts or ends. ``sentences`` has the tokens before that."""
+    """Tokens are cut where an entity starts or ends. ``sentences`` has the tokens before that."""
     cuts = {edge for name in names for edge in name[:2]}
     groups: Sequence[Sequence[Offsets]] = tokenise(text) if sentences is None else list(sentences)
     if not cuts.issubset(chain.from_iterable(chain.from_iterable(groups))):
@@ -115,7 +112,7 @@ def in_sentences(
     lines: Lines,
     passage: TokenisedText | None,
 ) -> tuple[Sentence, ...]:
-    """Sentences of these lengths, except that those which share a name become one."""
+    """Sentences of these lengths, except that those which share an entity become one."""
     names = sorted(names, key=attrgetter("start"))
     edges = sentence_edges(lengths, ((name.start, name.end) for name in names))
     firsts = list(map(partial(bisect_left, [name.start for name in names]), edges))
@@ -130,7 +127,7 @@ def in_sentences(
 
 
 def sentence_edges(lengths: Iterable[int], names: Iterable[tuple[int, int]]) -> list[int]:
-    """The edges of the sentences, less any that is inside a name."""
+    """The edges of the sentences, less any that is inside an entity."""
     edges = [0, *accumulate(lengths)]
     if len(edges) == 2 and edges[1]:
         return edges
@@ -147,7 +144,7 @@ def tokenise(text: str) -> list[list[Offsets]]:
     if "\n" not in text and "\r" not in text:
         return list(map(list, cut_line(text)))
     sentences: list[list[Offsets]] = []
-    wraps = _wrapped_ends(text)
+    wraps = find_wrapped_ends(text)
     for _, (_, _, offsets) in split_sentences(LINE.findall(text)):
         if not sentences or sentences[-1][-1][1] not in wraps:
             sentences.append([])
@@ -176,7 +173,7 @@ def check_type(label: str, line: int | None) -> str:
 
 
 def on_its_own(record: Record) -> tuple[TokenisedText, list[CharSpan]]:
-    """A record's text and names for a file without tokens, counting from the text's start."""
+    """A record's text and entities for a file without tokens, counting from the text's start."""
     text, start, offsets = record.text
     names = [CharSpan(a - start, b - start, label) for a, b, label in record.stretches]
     if any(not TOKEN.search(text, a, b) for a, b, _ in names):
@@ -214,25 +211,6 @@ def _fault(size: int, start: int, end: int, *, is_blank: bool) -> str:
     return "is empty" if start >= end else "is only white space" * is_blank
 
 
-def _wrapped_ends(text: str) -> set[int]:
-    """The ends of full lines that stop in mid-sentence, if the whole text is wrapped.
-
-    ``passages`` judges a paragraph at a time, and needs blank lines between paragraphs.
-    """
-    if len(lines := text.split("\n")) == 1:
-        return set()
-    widths = [cell_len(line.rstrip()) for line in lines]
-    widest = max(widths)
-    starts = [0, *accumulate(len(line) + 1 for line in lines)]
-    stops = [_STOP.search(line.rstrip()[-4:]) for line in lines]
-    ends = {
-        starts[at] + len(lines[at].rstrip())
-        for at, (width, following) in enumerate(pairwise(widths))
-        if following and width > 0.85 * widest and not stops[at]
-    }
-    return ends if any(stops) and widest in _WIDTHS and len(ends) >= 3 else set()
-
-
 class _Convention(NamedTuple):
     """How many characters the annotation tool saw in things that tools disagree on."""
 
@@ -247,11 +225,11 @@ class _Convention(NamedTuple):
 class CountedText:
     """A text without its markup or byte-order mark, and the way to it from a file's offsets."""
 
-    def __init__(self, raw: str, is_sgml: bool, counting: _Convention) -> None:
+    def __init__(self, raw: str, is_sgml: bool, convention: _Convention) -> None:
         parts, last = [], 0
         self._counted, self._shown = [0], [0]
         for match in (_SGML if is_sgml else _PLAIN).finditer(raw):
-            shown, width = _reading(match[0], counting)
+            shown, width = _reading(match[0], convention)
             parts += [raw[last : match.start()], shown]
             self._counted.append(self._counted[-1] + match.start() - last + width)
             self._shown.append(self._shown[-1] + match.start() - last + len(shown))
@@ -272,8 +250,8 @@ def fit_offsets(
 ) -> tuple[CountedText, dict[Hashable, str]]:
     """The way of counting that most quotes fit, and what is wrong with each other mark."""
     tries = []
-    for counting in _conventions(raw):
-        text = CountedText(raw, is_sgml, counting)
+    for convention in _conventions(raw):
+        text = CountedText(raw, is_sgml, convention)
         misfits = {
             key: cause
             for key, mark in marks.items()
@@ -292,6 +270,11 @@ class QuoteFinder:
     def __init__(self, text: str) -> None:
         self._text = text
         self._starts: dict[str, list[int]] = {}
+
+    def find_within(self, start: int, end: int, quote: str) -> Offsets | None:
+        """As ``find``, if some way of counting also makes the quote this long."""
+        is_sized = quote and len(quote) <= end - start <= len(quote.encode())
+        return self.find(start, quote) if is_sized else None
 
     def find(self, offset: int, quote: str) -> Offsets | None:
         """Where the quote is, in code points, if some way of counting puts it at this offset."""
@@ -348,15 +331,15 @@ def _conventions(raw: str) -> Iterator[_Convention]:
     return map(_Convention._make, product(marks, astrals, newlines))
 
 
-def _reading(special: str, counting: _Convention) -> tuple[str, int]:
+def _reading(special: str, convention: _Convention) -> tuple[str, int]:
     """What stands for it in the text, and how many characters it counts for."""
     if special[0] in "\r\n":
-        return special, counting.newline or len(special)
+        return special, convention.newline or len(special)
     if special[0] == "<":
         return " ", 0
     if special[0] == "&":
         return unescape(special), len(special)
-    return ("", counting.mark) if special == BOM else (special, counting.astral)
+    return ("", convention.mark) if special == BOM else (special, convention.astral)
 
 
 def _misfit(quote: str, pieces: Sequence[Offsets], text: CountedText) -> str:

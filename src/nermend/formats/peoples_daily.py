@@ -18,7 +18,7 @@ _PARTS = {label: part for part, label in _TYPES.items()}
 _ID = re.compile(r"\s*(([0-9]{8}-[0-9]{2}-[0-9]{3})-[0-9]{3})/m(?!\S)")
 _ITEM = re.compile(r"\S+")
 _WORD = re.compile(r"(\[?)(\S+?)/([A-Z]?[a-z][A-Za-z0-9]*+)(?:\]/?([A-Za-z]++))?")
-"""No part of speech is all capitals, so that ``Ada/PERSON`` is not read as having no name."""
+"""No part of speech is all capitals, so that ``Ada/PERSON`` is not read as having no entity."""
 
 
 class _Line(NamedTuple):
@@ -128,7 +128,7 @@ def _with_names(raw: str, record: Record) -> str:
 def _marked(
     raw: str, line: _Line, gone: set[Span], new: Sequence[Span], grouped: Sequence[Span]
 ) -> str:
-    """``grouped`` are those of the new names that need brackets."""
+    """``grouped`` are those of the new entities that need brackets."""
     changed, bracketed = _covered(chain(gone, new)), _covered(grouped)
     parts = list(line.parts)
     for at in changed - bracketed:

@@ -82,11 +82,11 @@ def locate_tokens(
 
 
 class Content(StrEnum):
-    """What a file may hold besides its words and one layer of names."""
+    """What a file may hold besides its words and one layer of entities."""
 
     NESTED = "nested"
     ADJACENT = "adjacent"
-    """The boundary between two names of one type that touch."""
+    """The boundary between two entities of one type that touch."""
     CANDIDATES = "candidates"
     SCORES = "scores"
     COLUMNS = "columns"
@@ -96,7 +96,7 @@ class Content(StrEnum):
 
 
 class CharSpan(NamedTuple):
-    """A name by its characters."""
+    """An entity by its characters."""
 
     start: int
     end: int
@@ -147,7 +147,7 @@ class Record:
     raw: Any = None
     """Whatever its own format needs to write it back as it was."""
     is_edited: bool = False
-    """Whether its names must be written anew, because ``raw`` no longer spells them."""
+    """Whether its entities must be written anew, because ``raw`` no longer spells them."""
     tags: Sequence[str] | None = None
     """Its tags as the file spells them, for conlleval's accuracy."""
     path: Path | None = None
@@ -157,7 +157,7 @@ class Record:
     has_scores: bool = False
     """Whether its file gives entities scores, though this record may have none."""
     answer: Answer | None = None
-    """Given if its names are those of a language model's answer."""
+    """Given if its entities are those of a language model's answer."""
 
     @property
     def is_blank(self) -> bool:
@@ -179,7 +179,7 @@ class Record:
 
     @property
     def names(self) -> list[Span]:
-        """Every name, as positions in ``tokens``."""
+        """Every entity, as positions in ``tokens``."""
         if len(self.sentences) == 1:
             return list(self.sentences[0].names)
         return [span.shifted(first) for first, each in self._placed() for span in each.names]
@@ -191,7 +191,7 @@ class Record:
 
     @property
     def stretches(self) -> list[CharSpan]:
-        """Every name, with offsets that count as those of ``text`` do."""
+        """Every entity, with offsets that count as those of ``text`` do."""
         offsets = self.text.offsets
         return [CharSpan(offsets[s.start][0], offsets[s.end - 1][1], s.label) for s in self.names]
 
@@ -236,12 +236,12 @@ class Record:
 
 class Revision(NamedTuple):
     heirs: list[CharSpan | None]
-    """For each old name: itself, the name that it was changed into, or None if it is gone."""
+    """For each old entity: itself, the entity that it was changed into, or None if it is gone."""
     added: list[CharSpan]
 
 
 def match_revisions(old: Sequence[CharSpan], new: Iterable[CharSpan]) -> Revision:
-    """A changed name's heir has the same extent or, failing that, overlaps it."""
+    """A changed entity's heir has the same extent or, failing that, overlaps it."""
     now = set(new)
     heirs = {name: name for name in old if name in now}
     spare: dict[tuple[int, int], list[CharSpan]] = {}

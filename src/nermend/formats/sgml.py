@@ -23,14 +23,14 @@ _ELEMENT = re.compile(r"<(/?)([\w.-]*)")
 _UNFINISHED = re.compile(r"<[A-Za-z/!?][^<>]*+\Z")
 _NAME = re.compile(r"(?:([BE])_)?((?:ENA|TI|NU)MEX)")
 _TYPE = re.compile(r"""(?i)\sTYPE\s*+=\s*+(?:"([^"|]*+)|'([^'|]*+)|([^\s"'|>]++))""")
-"""MUC keys may allow two types, as in ``LOCATION|ORGANIZATION``; the first is the name's."""
+"""MUC keys may allow two types, as in ``LOCATION|ORGANIZATION``; the first is the entity's."""
 _LONGEST_TAG = 2000
 
 _NOT_TEXT = frozenset(
     {"DOCNO", "DOCID", "DOCTYPE", "DATE_TIME", "STORYID", "AN", "SO", "CO", "IN", "GV"}
     | {"ANNOTATION"}
 )
-"""Identifiers, codes and editors' notes, in which the evaluations marked no names."""
+"""Identifiers, codes and editors' notes, in which the evaluations marked no entities."""
 _ATTRIBUTE = re.compile(r"""\s([A-Za-z_]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+')?""")
 
 _KINDS = dict.fromkeys(("DATE", "TIME", "DURATION"), "TIMEX") | dict.fromkeys(
@@ -63,7 +63,7 @@ class _Open(NamedTuple):
 
 @dataclass(slots=True)
 class Paragraph:
-    """The text up to the next tag that is not a name's, or the next paragraph break."""
+    """The text up to the next tag that is not an entity's, or the next paragraph break."""
 
     line: int
     element: str
@@ -71,7 +71,7 @@ class Paragraph:
     raw: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
     markup: list[str] = field(default_factory=list)
-    """Its part of the file, without the tags of names."""
+    """Its part of the file, without the tags of entities."""
     places: list[tuple[int, int]] = field(default_factory=lambda: [(0, 0)])
     """Where each part of ``text`` starts, in that and in ``markup``, and where the last ends."""
     names: list[_MarkedEntity] = field(default_factory=list)
@@ -231,7 +231,7 @@ _Pair = tuple[_SgmlTag, _SgmlTag]
 
 
 class Dialect(NamedTuple):
-    """How the tags of a name are spelt."""
+    """How the tags of an entity are spelt."""
 
     opening: str
     closing: str

@@ -64,7 +64,7 @@ class FileRole(Enum):
     ANY = auto()
     """Its gold or, if it has none, its prediction."""
     TOKENS = auto()
-    """Its names are ignored, and it need have none."""
+    """Its entities are ignored, and it need have none."""
     TEXT = auto()
     """As for tokens, but it may also be plain text."""
 
@@ -178,7 +178,7 @@ class Target:
     has_documents: bool
     """Whether the first thousands of records mark any."""
     is_prediction: bool = False
-    """Whether the names are a tagger's."""
+    """Whether the entities are a tagger's."""
     keeps_records: bool = False
     """Whether the output must have a record for each of the input's, to be joined to it."""
     is_sparing: bool = False
@@ -196,11 +196,11 @@ class Format:
     write: Writer | None = None
     """Writes a new file, from records of any format."""
     edit: Writer | None = None
-    """Writes its own records back as they were, but for the names of those that are edited."""
+    """Writes its own records back as they were, but for the entities of those that are edited."""
     holds: frozenset[Content] = frozenset()
     """What ``write`` keeps. It is never given anything else."""
     has_tags: bool = False
-    """Whether ``write`` spells names as tags, so that the scheme matters."""
+    """Whether ``write`` spells entities as tags, so that the scheme matters."""
     has_layers: bool = False
     """Whether ``read`` chooses among layers. Otherwise a file holds just one."""
     encoding: str | None = None

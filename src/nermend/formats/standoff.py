@@ -40,11 +40,8 @@ _FORMS = {
     for spelling in spellings.split()
 }
 
-APF_ENDINGS, BRAT_ENDINGS, JSON_ENDINGS = (
-    ".apf.xml",
-    ".ann",
-    (".jsonl", ".json", ".jsonlines", ".ndjson"),
-)
+APF_ENDING, BRAT_ENDING = ".apf.xml", ".ann"
+JSON_ENDINGS = ".jsonl", ".json", ".jsonlines", ".ndjson"
 
 
 class Omission(NamedTuple):
@@ -174,20 +171,20 @@ class StandoffEntities(NamedTuple):
     record: Record
     text: CountedText
     stretches: dict[Hashable, CharSpan]
-    """The name that each mark became."""
+    """The entity that each mark became."""
 
 
 def place_annotation(
-    draft: RawAnnotation, raw: str, *, is_sgml: bool = False, pieces: Pieces | None = None
+    annotation: RawAnnotation, raw: str, *, is_sgml: bool = False, pieces: Pieces | None = None
 ) -> AnnotatedDocument:
-    """Finish a draft whose marks count characters of ``raw``."""
-    text, misfits = fit_offsets(raw, draft.marks, is_sgml=is_sgml, pieces=pieces)
-    total = len(draft.marks)
-    check_few(draft.drop(misfits), total)
+    """Finish an annotation whose marks count characters of ``raw``."""
+    text, misfits = fit_offsets(raw, annotation.marks, is_sgml=is_sgml, pieces=pieces)
+    total = len(annotation.marks)
+    check_few(annotation.drop(misfits), total)
 
     cuts = {
         cut
-        for mark in draft.marks.values()
+        for mark in annotation.marks.values()
         for cut in (*text.place(*mark[:2]), *(text.place(*mark.head) if mark.head else ()))
     }
     sentences = cut_at(cuts, tokenise(text.text))
@@ -197,11 +194,11 @@ def place_annotation(
         start, end = text.place(start, end)
         return bisect_left(starts, start), bisect_left(starts, end)
 
-    for key, mark in draft.marks.items():
+    for key, mark in annotation.marks.items():
         start, end = tokens(mark.start, mark.end)
         head = mark.head and tokens(*mark.head)
-        draft.marks[key] = mark._replace(start=start, end=end, head=head)
-    return draft.finish([text.text[a:b] for a, b in sentence] for sentence in sentences)
+        annotation.marks[key] = mark._replace(start=start, end=end, head=head)
+    return annotation.finish([text.text[a:b] for a, b in sentence] for sentence in sentences)
 
 
 def place_entities(
@@ -213,7 +210,7 @@ def place_entities(
     pieces: Pieces | None = None,
     path: Path | None = None,
 ) -> StandoffEntities:
-    """Read marks as names. Where a rare one differs from its quote, its offsets are trusted.
+    """Read marks as entities. Where a rare one differs from its quote, its offsets are trusted.
 
     ``path`` is the file of the marks, if that is not the source.
     """
@@ -255,10 +252,7 @@ def stem_of(path: Path) -> str:
 
 def ending_of(name: str) -> str:
     name = name.lower().removesuffix(".gz")
-    return next(
-        (ending for ending in (APF_ENDINGS, BRAT_ENDINGS, *JSON_ENDINGS) if name.endswith(ending)),
-        "",
-    )
+    return next(filter(name.endswith, (APF_ENDING, BRAT_ENDING, *JSON_ENDINGS)), "")
 
 
 def find_beside(folder: Path, stem: str, *suffixes: str) -> Path | None:
@@ -275,14 +269,14 @@ def text_path(target: Target, ending: str, text_ending: str) -> Path:
 
 
 def lines_and_entities(records: Iterable[Record]) -> Iterator[tuple[Record, str, list[CharSpan]]]:
-    """Each record's text, ending a line, and its names, which count from the start of that."""
+    """Each record's text, ending a line, and its entities, which count from the start of that."""
     for record in records:
         if record.sentences:
             (text, _, _), names = on_its_own(record)
             yield record, text + "\n" * (not text.endswith("\n")), names
 
 
-def links_in(draft: RawAnnotation) -> tuple[str, ...]:
-    chains = [keys for keys, _ in draft.chains if len(keys) > 1]
-    parts = {"relations": draft.relations, "events": draft.events, "coreference": chains}
+def links_in(annotation: RawAnnotation) -> tuple[str, ...]:
+    chains = [keys for keys, _ in annotation.chains if len(keys) > 1]
+    parts = {"relations": annotation.relations, "events": annotation.events, "coreference": chains}
     return tuple(name for name, found in parts.items() if found)

@@ -13,7 +13,7 @@ from nermend.core.documents import split_nested
 from nermend.core.errors import quoted
 
 UNTYPED = "ENTITY"
-"""The type of a name whose tags are plain ``B`` and ``I``."""
+"""The type of an entity whose tags are plain ``B`` and ``I``."""
 _PREFIXED = re.compile(r"([BIESLUM])(?:-(\S(?:.*\S)?))?")
 # A type with no prefix. B_PER and PER_B are prefixed tags misspelt, and must not pass as types.
 _BARE = re.compile(r"(?![BIESLUM]_)[^\W\d]\w+(?<!_[BIESLUM])")
@@ -25,7 +25,7 @@ TAG_ROW = re.compile(rf"(?:O|[BIESLUM]-.+),? {_TAG_NEXT}")
 OPENERS, CLOSERS = frozenset("BSU"), frozenset("ESLU")
 
 MAX_DEPTH = 100
-"""How many names may cover one token."""
+"""How many entities may cover one token."""
 
 
 class Scheme(StrEnum):
@@ -37,7 +37,7 @@ class Scheme(StrEnum):
     BMES = "bmes"
 
 
-# The prefixes of a lone token, and of the first, inner and last tokens of a longer name.
+# The prefixes of a lone token, and of the first, inner and last tokens of a longer entity.
 _PREFIXES = {
     Scheme.IO: "IIII",
     Scheme.IOB1: "IIII",
@@ -57,19 +57,19 @@ OUTSIDE = Tag("O", "")
 
 
 class Form(NamedTuple):
-    """All that tells which schemes a name's tags fit."""
+    """All that tells which schemes an entity's tags fit."""
 
     prefixes: str
     touches_twin: bool
 
 
 class Chunk(NamedTuple):
-    """A name as conlleval reads it, with the prefixes that spelt it."""
+    """An entity as conlleval reads it, with the prefixes that spelt it."""
 
     span: Span
     prefixes: str
     touches_twin: bool
-    """Whether a name of the same type ends where this one starts."""
+    """Whether an entity of the same type ends where this one starts."""
 
     @property
     def form(self) -> Form:
@@ -102,12 +102,12 @@ def is_bare_type(text: str) -> bool:
 
 
 def continues(last: Tag, tag: Tag) -> bool:
-    """Whether conlleval reads two neighbouring tags as parts of one name."""
+    """Whether conlleval reads two neighbouring tags as parts of one entity."""
     return last.label == tag.label != "" and not (tag.prefix in OPENERS or last.prefix in CLOSERS)
 
 
 def find_chunks(tags: Sequence[Tag]) -> list[Chunk]:
-    """Read tags as conlleval does: any tag that cannot continue a name opens one."""
+    """Read tags as conlleval does: any tag that cannot continue an entity opens one."""
     found: list[Chunk] = []
     prefixes: list[str] = []
     start, label, twin = 0, "", False
@@ -150,9 +150,9 @@ def is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
 
 
 def infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
-    """The scheme of a column, from how many of its names have each form.
+    """The scheme of a column, from how many of its entities have each form.
 
-    A few names may fit several schemes, and then the ``usual`` one wins.
+    A few entities may fit several schemes, and then the ``usual`` one wins.
     """
     evident = _evident_scheme(found)
     return _best_fit((usual, evident), found) if usual else evident
@@ -195,7 +195,7 @@ class IllFormed(NamedTuple):
 
 @dataclass(slots=True)
 class Forms:
-    """How many names have each form, and the line of the first."""
+    """How many entities have each form, and the line of the first."""
 
     counts: Counter[Form] = field(default_factory=Counter)
     lines: dict[Form, int] = field(default_factory=dict)
@@ -308,7 +308,7 @@ class TagReader:
     """Reads the tags of one file, a sentence at a time, and remembers how they were written."""
 
     def __init__(self, labels: Sequence[str] | None = None, only: Scheme | None = None) -> None:
-        """Names that are ill-formed in the scheme ``only`` are left out."""
+        """Entities that are ill-formed in the scheme ``only`` are left out."""
         self._labels, self._only = None if labels is None else tuple(labels), only
         self.reset()
 

@@ -91,7 +91,7 @@ def _drop_from_sentence(sentence: Sentence, dropped: Collection[Content]) -> Sen
 
 
 def has_twins(sentence: Sentence) -> bool:
-    """Whether two names of one type touch, so that IO tags would join them."""
+    """Whether two entities of one type touch, so that IO tags would join them."""
     return any(a.end == b.start and a.label == b.label for a, b in pairwise(sentence.spans))
 
 
@@ -209,7 +209,7 @@ class Output:
     """What is kept if the format holds it, and otherwise not missed."""
     may_edit: bool = True
     is_sparing: bool = False
-    """Whether it must be the corpus itself, but for the names that are changed."""
+    """Whether it must be the corpus itself, but for the entities that are changed."""
     notes: list[str] = field(default_factory=list)
     """What a person should know about what was written."""
 

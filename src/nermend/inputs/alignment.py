@@ -114,8 +114,8 @@ def _edges(sentences: Iterable[Sentence]) -> list[int]:
     return list(accumulate(sizes, initial=0))
 
 
-def _text(placed: FileSentence) -> str:
-    return visible_characters("".join(placed.sentence.tokens))
+def _text(located: FileSentence) -> str:
+    return visible_characters("".join(located.sentence.tokens))
 
 
 def _may_match(one: FileSentence, other: FileSentence) -> bool:
@@ -137,33 +137,33 @@ class SentencePair(NamedTuple):
 class _Token(NamedTuple):
     """A token."""
 
-    placed: FileSentence
+    located: FileSentence
     position: int
 
     @classmethod
-    def at(cls, placed: FileSentence, character: int) -> "_Token":
-        ends = list(accumulate(len(visible_characters(token)) for token in placed.sentence.tokens))
-        return cls(placed, bisect_right(ends, character))
+    def at(cls, located: FileSentence, character: int) -> "_Token":
+        ends = list(accumulate(len(visible_characters(token)) for token in located.sentence.tokens))
+        return cls(located, bisect_right(ends, character))
 
     @classmethod
-    def last(cls, placed: FileSentence) -> "_Token":
-        return cls(placed, len(placed.sentence.tokens) - 1)
+    def last(cls, located: FileSentence) -> "_Token":
+        return cls(located, len(located.sentence.tokens) - 1)
 
     @property
     def token(self) -> str:
-        return quoted(self.placed.sentence.tokens[self.position])
+        return quoted(self.located.sentence.tokens[self.position])
 
     @property
     def place(self) -> str:
-        return f"{self.placed.path}:{self.placed.sentence.line_of(self.position)}"
+        return f"{self.located.path}:{self.located.sentence.line_of(self.position)}"
 
     @property
     def shown(self) -> str:
-        return quoted_excerpt(self.placed.sentence.tokens, self.position)
+        return quoted_excerpt(self.located.sentence.tokens, self.position)
 
     def error(self, cause: str, remedy: str = _SAME_TEXT) -> InputError:
-        line = self.placed.sentence.line_of(self.position)
-        return InputError(cause, remedy, self.placed.path, line)
+        line = self.located.sentence.line_of(self.position)
+        return InputError(cause, remedy, self.located.path, line)
 
 
 def align_sentences(
@@ -231,18 +231,18 @@ def _same_text(
 
     turns = iter((0, 1))
     while (side := next(turns, 1 - leader if done < len(ahead) else None)) is not None:
-        if (placed := next(sides[side], None)) is None:
+        if (located := next(sides[side], None)) is None:
             if done < len(ahead):
                 ended = taken[side][-1] if taken[side] else before and before[side]
                 raise _ended(side, ended, _Token.at(taken[leader][-1], done))
             continue
-        taken[side].append(placed)
-        text = visible_characters("".join(placed.sentence.tokens))
+        taken[side].append(located)
+        text = visible_characters("".join(located.sentence.tokens))
         shared = ahead[done : done + len(text)]
         if not text.startswith(shared):
             same = next(at for at, each in enumerate(shared) if each != text[at])
-            spots = _Token.at(placed, same), _Token.at(taken[leader][-1], done + same)
-            raise _differs(*(spots if side else spots[::-1]))
+            tokens_at = _Token.at(located, same), _Token.at(taken[leader][-1], done + same)
+            raise _differs(*(tokens_at if side else tokens_at[::-1]))
         done += len(shared)
         if len(text) > len(shared):
             ahead, done, leader = text, len(shared), side
@@ -250,7 +250,7 @@ def _same_text(
 
 
 def _differs(got: _Token, want: _Token) -> InputError:
-    is_alike = len(got.placed.sentence.tokens) == len(want.placed.sentence.tokens)
+    is_alike = len(got.located.sentence.tokens) == len(want.located.sentence.tokens)
     by_place = "If the tagger only rewrote words, pair them by place with --align position"
     cause = f"the token is {got.token}, but {want.place} has {want.token}, in {want.shown}"
     return got.error(cause, by_place if is_alike and got.position == want.position else _SAME_TEXT)

@@ -209,9 +209,9 @@ class Pair:
     scheme: Scheme
     """The prediction's."""
     ill_formed: dict[str, int]
-    """How many names broke their tag scheme, under "gold" and "predicted"."""
+    """How many entities broke their tag scheme, under "gold" and "predicted"."""
     strict: bool
-    """Whether those names were left out."""
+    """Whether those entities were left out."""
     notes: tuple[str, ...]
     """What a person should know about how the files were read."""
     answers: AnswerLog = field(default_factory=AnswerLog, compare=False, repr=False)

@@ -33,7 +33,7 @@ class _Entity(NamedTuple):
 
 
 class _Side:
-    """Sentences and names, placed by their characters."""
+    """Sentences and entities, placed by their characters."""
 
     def __init__(self, sentences: Sequence[FileSentence]) -> None:
         self.sentences = sentences
@@ -72,7 +72,7 @@ class _Side:
 
 
 class _Grid:
-    """One side's tokens, cut wherever a name of the other starts or ends inside one."""
+    """One side's tokens, cut wherever an entity of the other starts or ends inside one."""
 
     def __init__(self, base: _Side, cuts: Sequence[int]) -> None:
         self.tokens: list[str] = []
@@ -85,7 +85,7 @@ class _Grid:
         self.offsets = [0, *accumulate(len(visible_characters(token)) for token in self.tokens)]
 
     def span(self, name: _Entity) -> Span | None:
-        """White space at a name's edges is no part of it, unless it has nothing else."""
+        """White space at an entity's edges is no part of it, unless it has nothing else."""
         start, end = bisect_right(self.offsets, name.start) - 1, bisect_left(self.offsets, name.end)
         if (self.offsets[start], self.offsets[end]) != name[:2] or start == end:
             return None
@@ -95,7 +95,7 @@ class _Grid:
 def retokenise(
     base: Sequence[FileSentence], other: Sequence[FileSentence]
 ) -> Iterator[tuple[FileSentence, FileSentence]]:
-    """Both on the tokens and sentences of ``base``, except where those would cut a name."""
+    """Both on the tokens and sentences of ``base``, except where those would cut an entity."""
     sides = _Side(base), _Side(other)
     grid = _Grid(sides[0], sorted({cut for name in sides[1].names for cut in name[:2]}))
     names = [sorted(_spans(side, grid)) for side in sides]
@@ -111,7 +111,7 @@ def retokenise(
 
 
 def on_tokens_of(base: FileSentence, other: FileSentence) -> Sentence:
-    """``other`` without the names that would cut a token of ``base``."""
+    """``other`` without the entities that would cut a token of ``base``."""
     ours, theirs = _Side([base]), _Side([other])
     if ours.offsets[-1] != theirs.offsets[-1]:
         cause = f"a name here crosses a sentence break of {base.path}"

@@ -15,7 +15,7 @@ def shape(word: str) -> str:
 
 
 def sentence_case(tokens: Sequence[str]) -> str:
-    """How far a sentence's capitals can be trusted to mark names."""
+    """How far a sentence's capitals can be trusted to mark entities."""
     capitalised = sum(token[:1].isupper() for token in tokens)
     if not capitalised:
         return "none"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 
 import regex
 from rich.cells import cell_len
@@ -48,6 +48,7 @@ _MAY_STOP = re.compile("[.!?…।؟。！？｡]")
 _CLOSERS = frozenset("\"')]”’»」』）】》")
 _COMPANY_FORMS = frozenset({"Inc.", "Ltd.", "Corp.", "Co.", "Jr.", "etc."})
 _OPENING_WORDS = frozenset({"The", "He", "She", "It", "They", "We", "This", "But", "In", "A"})
+_LAST_STOP = re.compile(r"[.!?…。！？][\"')”’」』）]*$")
 _WRAPPING_WIDTHS = range(30, 133)
 _LONGEST_PARAGRAPH = 2000
 """In lines."""
@@ -91,6 +92,25 @@ def _wraps(paragraph: Sequence[str]) -> list[bool]:
     is_prose = (stops[-1] or lasts[-1] in (":", "：")) and not is_by_sentence
     is_wrapped = is_prose and width in _WRAPPING_WIDTHS and 3 * sum(full) >= 2 * len(full)
     return full if is_wrapped else [False] * len(full)
+
+
+def find_wrapped_ends(text: str) -> set[int]:
+    """The ends of full lines that stop in mid-sentence, if the whole text is wrapped.
+
+    ``unwrap_lines`` judges a paragraph at a time, and needs blank lines between paragraphs.
+    """
+    if len(lines := text.split("\n")) == 1:
+        return set()
+    widths = [cell_len(line.rstrip()) for line in lines]
+    widest = max(widths)
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    stops = [_LAST_STOP.search(line.rstrip()[-4:]) for line in lines]
+    ends = {
+        starts[at] + len(lines[at].rstrip())
+        for at, (width, following) in enumerate(pairwise(widths))
+        if following and width > 0.85 * widest and not stops[at]
+    }
+    return ends if any(stops) and widest in _WRAPPING_WIDTHS and len(ends) >= 3 else set()
 
 
 def group_sentences(text: str, found: Sequence[Offsets]) -> Iterator[Sequence[Offsets]]:

@@ -42,7 +42,7 @@ class Steps(NamedTuple):
 
 
 def get_entities(seq: Sequence[str] | Tags, suffix: bool = False) -> list[tuple[str, int, int]]:
-    """The type, first token and last token of each name. Sentences count on, with a gap of one."""
+    """Each entity's type, first token and last token. Sentences count on, with a gap of one."""
     found = lenient_entities([flatten(seq, between=("O",))], suffix)
     ends = (found.ends - 1).tolist()
     return list(zip(found.label_list(), found.starts.tolist(), ends, strict=True))
@@ -90,7 +90,7 @@ def _split_leniently(tag: str, suffix: bool) -> tuple[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class StrictScheme:
-    """Which steps from one tag to the next start a name, go on with it, and end it.
+    """Which steps from one tag to the next start an entity, go on with it, and end it.
 
     A step is the two prefixes, then ``=`` or ``!`` for whether the types are the same.
     """

@@ -59,41 +59,41 @@ def score_files(
 ) -> Scored:
     """What ``score`` makes of ``read_pair``, streamed. ``accuracy`` also compares the tags."""
     check_beta(beta)
-    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    reader = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
     result, tags = None, _TagCount()
     with pool_of(jobs, scheduler) as pool:
-        is_large = sides.gold.is_large or sides.predicted.is_large
+        is_large = reader.gold.is_large or reader.predicted.is_large
         if is_large and not accuracy and match == Matching.STRICT:
             from nermend.scoring.batches import tally_files
 
             with suppress(Irregular, InputError):  # aligning sentences shows what is wrong
-                tally_files(sides, tally := Tally(Level(level), typed), pool)
+                tally_files(reader, tally := Tally(Level(level), typed), pool)
                 result = score_tally(tally)
         if result is None:
-            matches = tags.matches(sides) if accuracy else sides.matches(pool)
+            matches = tags.matches(reader) if accuracy else reader.matches(pool)
             pairs = ((truth.sentence, guess.sentence) for truth, guess in matches)
             result = score_pairs(pairs, level=level, typed=typed, match=match)
-    notes, result = sides.notes(result.by_type or {"": result.overall}), replace(result, beta=beta)
+    notes, result = reader.notes(result.by_type or {"": result.overall}), replace(result, beta=beta)
     return Scored(
         result,
-        sides.ill_formed(),
+        reader.ill_formed(),
         notes,
         tags.total if accuracy else None,
-        sides.layers(),
-        sides.predicted.answers,
+        reader.layers(),
+        reader.predicted.answers,
     )
 
 
 class _TagCount:
     total = Accuracy()
 
-    def matches(self, sides: PairedReader) -> Iterator[SentencePair]:
+    def matches(self, reader: PairedReader) -> Iterator[SentencePair]:
         """Only records keep their tags as the file spells them."""
         gold, predicted = (
             locate_sentences(side.records(), side.path, with_skipped=True)
-            for side in (sides.gold, sides.predicted)
+            for side in (reader.gold, reader.predicted)
         )
-        for match in align_sentences(gold, predicted, sides.align):
+        for match in align_sentences(gold, predicted, reader.align):
             truth, guess = match
             left, right = truth.tags, guess.tags
             if left is None or right is None:
@@ -119,7 +119,7 @@ def read_pair(
 ) -> Pair:
     """Read two files, or one whose last two columns are gold and prediction.
 
-    ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the names whose
+    ``scheme`` is the prediction's, which is otherwise inferred. ``strict`` drops the entities whose
     tags break their file's scheme. Files with no type in common are refused if ``typed``.
     """
     paths = [] if predicted is None else [predicted]

@@ -11,7 +11,7 @@ _SIZES = (1, 2, 3, 5, 10, 20, 30, 50)
 
 
 def best_rank(gold: Sentence, tagged: Sentence) -> int:
-    """Which candidate, from 0, has the fewest missed and false names; the first of equals."""
+    """Which candidate, from 0, has the fewest missed and false entities; the first of equals."""
     return _best(_tallies(gold, tagged))
 
 
@@ -62,7 +62,7 @@ def _lists(tagged: Sentence) -> list[tuple[Span, ...]]:
 
 
 def _tallies(gold: Sentence, tagged: Sentence) -> list[tuple[int, int]]:
-    """How many names each candidate has, and how many of them are right."""
+    """How many entities each candidate has, and how many of them are right."""
     wanted = set(gold.names)
     return [(len(spans), len(wanted.intersection(spans))) for spans in _lists(tagged)]
 

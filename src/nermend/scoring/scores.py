@@ -165,7 +165,7 @@ def score(
     match: Matching | str = Matching.STRICT,
     beta: float | None = None,
 ) -> Score:
-    """Count exact matches of names, or of the tokens or characters inside names.
+    """Count exact matches of entities, or of the tokens or characters inside entities.
 
     An untyped score merges all types first, so it has no figures by type.
     """

@@ -102,7 +102,9 @@ def place_marked(copy: Copy, words: QuoteIndex) -> Iterator[PlacedEntity | Unpla
             place = nearest(places, alignment.expected(first))
         if place:
             yield PlacedEntity(*place, *entity[2:])
-        elif is_long or (quote, entity.label) not in unplaced:  # one copy may respell a name often
+        elif (
+            is_long or (quote, entity.label) not in unplaced
+        ):  # one copy may respell an entity often
             unplaced.add((quote, entity.label))
             yield Unplaced(quote, entity.label)
 

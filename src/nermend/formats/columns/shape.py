@@ -210,7 +210,7 @@ class Shape:
     token: int | None
     """None in a file of tags alone."""
     tags: tuple[int, ...]
-    """Any after the first hold nested names."""
+    """Any after the first hold nested entities."""
     others: dict[str, int]
     """The columns that are carried along, by name."""
     headings: Sequence[str] = ()

@@ -64,14 +64,14 @@ def task_views(task: Object, body: Body, side: str) -> list[LayerView]:
         and len(listed) > (each == side)
         and not has_ids_only(listed)
     )
-    spots = []
+    views = []
     for at, attempt in chosen.items():
         about = {key: value for key, value in task[side][at].items() if key != "result"}
         rest = body.rest | ({side.removesuffix("s"): about} if about else {})
-        spots.append(
+        views.append(
             LayerView(body._replace(rest=rest), {(side, at, "result"): attempt.result}, other)
         )
-    return spots
+    return views
 
 
 def _attempts(task: Object, side: str) -> list[_Attempt]:

@@ -25,7 +25,7 @@ _TRIED = 30
 
 
 def has_trace(value: Any, body: Body, types: Collection[str], depth: int = 0) -> bool:
-    """Whether, somewhere inside, it has entities, tags, one of these types or names of the text."""
+    """Whether, somewhere inside, it has entities, tags, one of these types or words of the text."""
     if depth > _DEPTH:
         return False
     if holds_entities(value := unwrap(value), body):

@@ -1,6 +1,5 @@
 """Tools that wrap their records or nest their entities, put into the plain form."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from functools import lru_cache
@@ -11,7 +10,15 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.files import line_ends
 from nermend.formats.json.entities import referred_to
-from nermend.formats.json.keys import ABSENT, ANSWER, TEXT_KEYS, KeyPath, value_at, with_value
+from nermend.formats.json.keys import (
+    ABSENT,
+    ANSWER,
+    TEXT_KEYS,
+    KeyPath,
+    as_offset,
+    value_at,
+    with_value,
+)
 from nermend.formats.json.syntax import Object, Value, members, to_json
 from nermend.formats.offsets import QuoteFinder
 from nermend.formats.records import CharSpan, Record, match_revisions, still_needed
@@ -180,8 +187,8 @@ def _translate(item: Any, dialect: Dialect, finder: QuoteFinder) -> Iterator[Obj
         label, start, end, quote, score, length = (
             _first(paths, part, item) for paths in dialect[1:7]
         )
-        start, end = _whole(0 if start is None and dialect.omits_zero else start), _whole(end)
-        length = _whole(length)
+        start, end = as_offset(0 if start is None and dialect.omits_zero else start), as_offset(end)
+        length = as_offset(length)
         quote = quote if isinstance(quote, str) and _at(part, "offsets.1.0") is ABSENT else None
         if start is not None and not dialect.end:
             if quote and (place := finder.find(start, quote)):
@@ -216,13 +223,6 @@ def _at(value: Any, path: str) -> Any:
         else:
             return ABSENT
     return value
-
-
-def _whole(value: object) -> int | None:
-    """Google's APIs write long integers as strings, and data frames give them a point."""
-    if isinstance(value, str | float) and re.fullmatch(r"[0-9]{1,12}(\.0)?", str(value)):
-        return int(float(value))
-    return value if type(value) is int else None
 
 
 def _by_words(types: Object) -> list[Object] | None:
@@ -312,7 +312,9 @@ def _as_items(
         if heirs[at] is None:
             raise still_needed(record, before[at])
     (plain,) = _translate(model, dialect, finder)
-    includes_end = plain is not None and plain["end"] != _whole(_first(dialect.end, model, model))
+    includes_end = plain is not None and plain["end"] != as_offset(
+        _first(dialect.end, model, model)
+    )
     keys = {"id", *(path.split(".")[0] for paths in dialect[1:6] for path in paths.split("|"))}
     numbers = count(max((e["id"] for e in old if type(e.get("id")) is int), default=0) + 1)
     items = []

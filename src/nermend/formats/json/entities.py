@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.json.keys import FileState, KeyPath, LayerView, with_items
+from nermend.formats.json.keys import FileState, KeyPath, LayerView, as_offset, with_items
 from nermend.formats.json.scores import has_score, score_of, score_path, with_score
 from nermend.formats.json.syntax import Object, to_json
 from nermend.formats.offsets import Mark
@@ -55,7 +55,7 @@ _LINK = re.compile(r"(?i)(?!.*(label|type|class|categ|recogni)).*(ids?|ur[il])")
 _LEVELS = "/"
 """What joins the levels of a type in one of Label Studio's taxonomies."""
 Describe = Callable[[CharSpan], Object]
-"""A name's values, under ``text`` and the keys of ``_SPELLINGS``."""
+"""An entity's values, under ``text`` and the keys of ``_SPELLINGS``."""
 
 
 class Kept(NamedTuple):
@@ -69,11 +69,11 @@ class Items:
     """One record's entities. ``covered`` gives the part of ``text`` between two offsets."""
 
     def __init__(
-        self, spot: LayerView, seen: FileState, text: str, covered: Callable[[int, int], str]
+        self, view: LayerView, state: FileState, text: str, covered: Callable[[int, int], str]
     ) -> None:
-        self._spot, self._seen, self._text, self._covered = spot, seen, text, covered
-        self._items = items = spot.items
-        found = zip(items, marks_by_item(items, seen.quotes), strict=True)
+        self._view, self._state, self._text, self._covered = view, state, text, covered
+        self._items = items = view.items
+        found = zip(items, marks_by_item(items, state.quotes), strict=True)
         self._marks = [[self._quoted(mark, item) for mark in marks] for item, marks in found]
         self.marks = [mark for marks in self._marks for mark in marks]
 
@@ -85,12 +85,12 @@ class Items:
     @property
     def scores(self) -> list[float | None]:
         """One for each mark."""
-        if not (paths := self._seen.scores):
+        if not (paths := self._state.scores):
             return [None] * len(self.marks)
         return [score_of(self._items[at], paths) for at in self.owners]
 
     def further_keys(self) -> tuple[str, ...]:
-        """Words for what the items hold besides names, their ids and their scores."""
+        """Words for what the items hold besides entities, their ids and their scores."""
         keys, others = set[str](), set[str]()
         for item, marks in zip(self._items, self._marks, strict=True):
             if not marks:
@@ -100,9 +100,9 @@ class Items:
                 known = {
                     "id",
                     *QUOTES,
-                    *(score_path(item, self._seen.scores) or ())[-1:],
-                    *self._seen.quotes,
-                    *keys_by_role(inner, self._seen.quotes).values(),
+                    *(score_path(item, self._state.scores) or ())[-1:],
+                    *self._state.quotes,
+                    *keys_by_role(inner, self._state.quotes).values(),
                 }
                 keys.update(key for key in inner.keys() - known if inner[key] != "")
         return (*sorted(others), *(f"the {key} of each name" for key in sorted(keys)))
@@ -117,7 +117,7 @@ class Items:
         *,
         are_triples: bool = False,
     ) -> list[Kept]:
-        """``old`` has the name of each mark, and ``new`` each name with its score.
+        """``old`` has the entity of each mark, and ``new`` each entity with its score.
 
         The items in ``needed`` must stay.
         """
@@ -125,7 +125,7 @@ class Items:
         fates, kept = zip(old, heirs, strict=True), list[Kept]()
         is_sorted = all(self._marks) and all(a.start <= b.start for a, b in pairwise(old))
         starts: list[int] = []
-        paths = (path for path, items in self._spot.slots.items() for _ in items)
+        paths = (path for path, items in self._view.slots.items() for _ in items)
         for index, (path, item) in enumerate(zip(paths, self._items, strict=True)):
             own = list(islice(fates, len(self._marks[index])))
             left = [heir for _, heir in own if heir]
@@ -136,9 +136,9 @@ class Items:
                 is_moved = left[0][:2] != own[0][0][:2]
                 values = describe(left[0]) if is_moved else {"label": left[0].label}
                 changed = self._with_name(item, values)
-                if not any(is_renamed(name, left[0], self._seen) for name, _ in own):
+                if not any(is_renamed(name, left[0], self._state) for name, _ in own):
                     changed = self._rescored(changed, new[left[0]], is_moved)
-                if left[0].label != own[0][0].label and left[0].label in self._seen.models:
+                if left[0].label != own[0][0].label and left[0].label in self._state.models:
                     path, model = self._model(left[0].label, are_triples)
                     if _is_wrapped(changed) and "from_name" in model:  # each control has its types
                         changed = changed | {"from_name": model["from_name"]}
@@ -153,7 +153,7 @@ class Items:
             item = self._with_name(self._bare(model), describe(name))
             if "id" in item:
                 item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
-            kept.append(Kept(None, path, with_score(item, new[name], self._seen.scores)))
+            kept.append(Kept(None, path, with_score(item, new[name], self._state.scores)))
             starts.append(name.start)
         return (
             [kept[at] for at in sorted(range(len(kept)), key=starts.__getitem__)]
@@ -164,14 +164,14 @@ class Items:
     def written(
         self, data: Any, kept: Sequence[Kept], arranged: Callable[[list[Any]], list[Any]] = list
     ) -> Any:
-        for path in self._spot.slots:
+        for path in self._view.slots:
             data = with_items(data, path, arranged([e.item for e in kept if e.path == path]))
         return data
 
     def _quoted(self, mark: Mark, item: Any) -> Mark:
         """The mark with the quote to hold its offsets to: one that differs, if any does."""
         inner = inner_of(item)
-        if "word" in inner and "entity" in inner and "entity" not in self._seen.quotes:
+        if "word" in inner and "entity" in inner and "entity" not in self._state.quotes:
             return mark  # a piece of a word, as its tokenizer spells it
         for key in self._quote_keys(inner):
             quote, covered = inner[key], self._covered(mark.start, mark.end)
@@ -192,18 +192,18 @@ class Items:
         if not isinstance(inner, dict):
             return []
         keys = [
-            k for k in inner if (k in QUOTES or k in self._seen.quotes) and type(inner[k]) is str
+            k for k in inner if (k in QUOTES or k in self._state.quotes) and type(inner[k]) is str
         ]
-        return [key for key in keys if key != keys_by_role(inner, self._seen.quotes).get("label")]
+        return [key for key in keys if key != keys_by_role(inner, self._state.quotes).get("label")]
 
     def _model(self, label: str, are_triples: bool) -> tuple[KeyPath, Any]:
         """Where a new entity goes, and the item that it is spelt like."""
-        first, models = next(iter(self._spot.slots)), self._seen.models
+        first, models = next(iter(self._view.slots)), self._state.models
         if found := models.get(label) or next(iter(models.values()), None):
-            return found[0] if found[0] in self._spot.slots else first, found[1]
-        if self._spot.key == "result":
+            return found[0] if found[0] in self._view.slots else first, found[1]
+        if self._view.key == "result":
             return first, studio_result(0, 0, "", "")
-        is_triple = are_triples or self._spot.key in ("label", "labels")
+        is_triple = are_triples or self._view.key in ("label", "labels")
         return first, [0, 0, ""] if is_triple else {"start": 0, "end": 0, "label": ""}
 
     def _with_name(self, item: Any, values: Object) -> Any:
@@ -211,7 +211,7 @@ class Items:
         if "text" in values:
             for key in self._quote_keys(inner):
                 inner[key] = values["text"]
-        for role, key in keys_by_role(inner, self._seen.quotes).items():
+        for role, key in keys_by_role(inner, self._state.quotes).items():
             if role in values:
                 value = values[role].split(_LEVELS) if key == "taxonomy" else values[role]
                 inner[key] = [value] if isinstance(inner[key], list) else value
@@ -220,8 +220,8 @@ class Items:
     def _rescored(self, item: Any, score: float | None, is_moved: bool) -> Any:
         """What a tagger put beside its score, such as an explanation, goes with that score. The
         same words keep their links, as to a knowledge base."""
-        own = score_path(item, self._seen.scores)
-        paths = (own,) if own else self._seen.scores
+        own = score_path(item, self._state.scores)
+        paths = (own,) if own else self._state.scores
         if has_score(item):
             bare, is_linked = self._bare(item), isinstance(item, dict) and not is_moved
             item = (
@@ -232,13 +232,13 @@ class Items:
         return with_score(item, score, paths)
 
     def _bare(self, item: Any) -> Any:
-        """Without what is true only of its own name, such as a score."""
+        """Without what is true only of its own entity, such as a score."""
         if isinstance(item, list):
             return item[:3]
         if _is_wrapped(item):
             outer = {k: item[k] for k in item if k in ("id", "from_name", "to_name", "type")}
             return outer | {"value": self._bare(item["value"])}
-        keys = "id", *keys_by_role(item, self._seen.quotes).values(), *self._quote_keys(item)
+        keys = "id", *keys_by_role(item, self._state.quotes).values(), *self._quote_keys(item)
         return {key: item[key] for key in item if key in keys}
 
 
@@ -258,12 +258,16 @@ def marks_by_item(items: Sequence[Any], quotes: Collection[str] = ()) -> list[li
 
 
 def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
-    """Label Studio's items may have several types, or be no name at all."""
+    """Label Studio's items may have several types, or be no entity at all."""
     if _is_no_name(item):
         return []
     inner = inner_of(item)
     found = {role: inner[key] for role, key in keys_by_role(inner, quotes).items()}
-    start, end, label = _whole(found.get("start")), _whole(found.get("end")), found.get("label")
+    start, end, label = (
+        as_offset(found.get("start")),
+        as_offset(found.get("end")),
+        found.get("label"),
+    )
     labels = list(map(_joined, label if label and isinstance(label, list) else [label]))
     if start is None or end is None or not all(isinstance(each, str) for each in labels):
         raise InputError(
@@ -276,9 +280,9 @@ def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
     return [Mark(start, end, each) for each in labels]
 
 
-def is_renamed(old: CharSpan, new: CharSpan, seen: FileState) -> bool:
+def is_renamed(old: CharSpan, new: CharSpan, state: FileState) -> bool:
     """Whether only ``--map`` changed it, so that all that was said of it still holds."""
-    types = seen.source.reading.get("map") or {}
+    types = state.source.reading.get("map") or {}
     return new == (old.start, old.end, types.get(old.label, old.label))
 
 
@@ -291,7 +295,7 @@ def inner_of(item: Any) -> Any:
 
 
 def studio_result(start: int, end: int, text: str, label: str) -> Object:
-    """A name, for the labelling interface that Label Studio offers for named entities."""
+    """An entity, for the labelling interface that Label Studio offers for named entities."""
     value = {"start": start, "end": end, "text": text, "labels": [label]}
     names = {"id": f"{label}-{start}-{end}", "from_name": "label", "to_name": "text"}
     return names | {"type": "labels", "value": value}
@@ -325,14 +329,6 @@ def _references(value: object, key: str = "") -> Iterator[object]:
             yield from _references(inner, key)
     elif key.endswith("_id") or key == "clusters":
         yield value
-
-
-def _whole(offset: object) -> int | None:
-    """Data frames and forms turn 4 into 4.0 and "4"."""
-    if type(offset) is int:
-        return offset
-    found = isinstance(offset, str | float) and re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(offset))
-    return int(found[1]) if found else None
 
 
 def _joined(label: Any) -> Any:

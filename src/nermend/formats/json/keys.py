@@ -14,7 +14,7 @@ from nermend.formats.source import Source, Target
 DOCUMENT_KEYS = ("document", "doc_id", "document_id", "doc_key")
 TAG_KEYS = ("ner_tags", "tags")
 LINK_KEYS = ("relations", "relation_mentions", "event_mentions", "events", "clusters")
-"""What they hold refers to names, and so means nothing in another format."""
+"""What they hold refers to entities, and so means nothing in another format."""
 ANSWER = "answer"
 ABSENT: Any = object()
 
@@ -81,7 +81,7 @@ class LayerView(NamedTuple):
 
 
 Rewrite = Callable[[Any, Record, Target], Any]
-"""From a record's JSON value to one with the names that the record has now."""
+"""From a record's JSON value to one with the entities that the record has now."""
 
 
 class Parsed(NamedTuple):
@@ -103,7 +103,7 @@ class FileState:
     counts_tokens: bool = False
     """Whether the keys of its entities say that their offsets count tokens."""
     cuts: int = 0
-    """How many names start or end inside a word, with no quote to vouch for them."""
+    """How many entities start or end inside a word, with no quote to vouch for them."""
     first_cut: tuple[str, int] | None = None
     _lists: dict[str, bool] = field(default_factory=dict)
 
@@ -162,8 +162,16 @@ def unknown_style(data: object) -> InputError:
 
 
 def would_mislead(key: str, value: object) -> bool:
-    """Whether such a field beside a text would be taken for its tokens or its names."""
+    """Whether such a field beside a text would be taken for its tokens or its entities."""
     return isinstance(value, list) and key in (*_TOKEN_KEYS, "spans", "ents", "entities")
+
+
+def as_offset(value: object) -> int | None:
+    """Data frames, forms and Google's APIs turn 4 into 4.0 and "4"."""
+    if type(value) is int:
+        return value
+    found = isinstance(value, str | float) and re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(value))
+    return int(found[1]) if found else None
 
 
 def value_at(data: Any, path: KeyPath) -> Any:

@@ -127,7 +127,7 @@ class RecordReader:
     def __init__(
         self, source: Source, survey: Survey, column: str | int | None, first_line: int
     ) -> None:
-        self._source, self._survey, self.seen = source, survey, FileState(source)
+        self._source, self._survey, self.state = source, survey, FileState(source)
         self._column, self._repeats = column, Repeats()
         self._omitted = Counter[int]()
         layers = survey.layers(source.reading.get("labels"), source.layer_names)
@@ -135,10 +135,10 @@ class RecordReader:
         self.layer = choose_layer(layers, source, first_line) if source.wants_names else None
         self.holds_tags = bool(self.layer and survey.holds_tags(self.layer))
         if self.layer:
-            self.seen.quotes = survey.quote_keys(self.layer)
-            self.seen.models = survey.models(self.layer)
-            self.seen.scores = survey.scores(self.layer).paths()
-            self.seen.counts_tokens = any(counts_tokens(e) for _, e in self.seen.models.values())
+            self.state.quotes = survey.quote_keys(self.layer)
+            self.state.models = survey.models(self.layer)
+            self.state.scores = survey.scores(self.layer).paths()
+            self.state.counts_tokens = any(counts_tokens(e) for _, e in self.state.models.values())
         may_be_answers = source.role.takes_answers
         may_be_answers = may_be_answers or bool(source.reading.get("tag_column"))
         answers = survey.answers(self.layer) if self.layer and may_be_answers else None
@@ -149,7 +149,7 @@ class RecordReader:
         self._types = set[str]()
         if self.holds_answers:
             self._types = {*source.gold_types(), *(source.reading.get("map") or ())}
-        self.has_scores = have_scores(answers) if answers else bool(self.seen.scores)
+        self.has_scores = have_scores(answers) if answers else bool(self.state.scores)
 
     def read(self, data: Any, line: int) -> tuple[Record, list[Rewrite]]:
         body = _body(data, self._column)
@@ -160,28 +160,28 @@ class RecordReader:
             ]
             if body.rest.get("answer") in VERDICTS:  # it judges the old entities
                 paths, other = [*paths, ("answer",)], [*other, "'answer'"]
-            spot = LayerView(body._replace(rest=drop_keys(body.rest, paths)), {}, tuple(other))
-            return self._parse(data, spot, line).record, []
+            view = LayerView(body._replace(rest=drop_keys(body.rest, paths)), {}, tuple(other))
+            return self._parse(data, view, line).record, []
         if self.holds_answers:
             record, rewrite = self._read_answer(data, body, line)
             return record, [rewrite]
         reason = why_unlabelled(data, body, self.layer, self._survey.is_minimal)
         if not reason and is_task(data) and (side := self.layer.name) in SIDES:
-            spots = task_views(data, body, side)
-            reason = "" if spots else f"without {side}"
+            views = task_views(data, body, side)
+            reason = "" if views else f"without {side}"
         elif not reason:
-            spots = [self._spot(data, body, line)]
+            views = [self._view(data, body, line)]
         if reason:
             skipped = Skipped(body.plain, line, reason)
             return Record((), other=(f"tasks {reason}",), skipped=skipped), []
-        parsed = [self._parse(data, spot, line) for spot in spots]
+        parsed = [self._parse(data, view, line) for view in views]
         record = parsed[0].record
         if self._repeats.is_repeat(body, record, line):
             record = replace(record, skipped=Skipped(body.plain, line, "that came before"))
         return record, [each.rewrite for each in parsed]
 
     def notes(self) -> Iterator[str]:
-        path, seen = self._source.path, self.seen
+        path, state = self._source.path, self.state
         if self.layer:
             yield from self._survey.scores(self.layer).notes(self._source)
         if self.gold_texts:
@@ -189,10 +189,10 @@ class RecordReader:
                 f"{path}: {counted(len(self.gold_texts), 'text')} slightly unlike the gold's, "
                 f"first on line {self._first_altered}: the gold's is used."
             )
-        if seen.first_cut:
+        if state.first_cut:
             yield (
-                f"{path}: {counted(seen.cuts, 'name')} with an edge inside a word, first "
-                f"{quoted(seen.first_cut[0])} on line {seen.first_cut[1]}. If that is not meant, "
+                f"{path}: {counted(state.cuts, 'name')} with an edge inside a word, first "
+                f"{quoted(state.first_cut[0])} on line {state.first_cut[1]}. If that is not meant, "
                 "check that the offsets count this text, and that each end is exclusive."
             )
         for line, count in self._omitted.items():
@@ -232,7 +232,7 @@ class RecordReader:
         cause = f"this record lacks {self.layer.shown}: its other keys are {keys}"
         return InputError(cause, "Give every record that key, or remove those without it")
 
-    def _spot(self, data: Any, body: Body, line: int) -> LayerView:
+    def _view(self, data: Any, body: Body, line: int) -> LayerView:
         assert self.layer
         slots = {}
         for path in self.layer.places:
@@ -269,31 +269,31 @@ class RecordReader:
             raise self._lacks_layer(body)
         self._omitted[next(iter(self._omitted), line)] += 1
 
-    def _parse(self, data: Any, spot: LayerView, line: int) -> Parsed:
-        if spot.body.tokens is None and self.holds_tags and spot.slots:
-            spot = _with_tokens(spot)
-        text, tokens = spot.body[:2]
+    def _parse(self, data: Any, view: LayerView, line: int) -> Parsed:
+        if view.body.tokens is None and self.holds_tags and view.slots:
+            view = _with_tokens(view)
+        text, tokens = view.body[:2]
         if tokens is not None and not any(isinstance(each, dict | list) for each in tokens[:1]):
-            first = next((items[0] for items in spot.slots.values() if items), None)
-            is_tags = self.holds_tags or not spot.slots or spot.key in TAG_KEYS
+            first = next((items[0] for items in view.slots.values() if items), None)
+            is_tags = self.holds_tags or not view.slots or view.key in TAG_KEYS
             if is_tags if first is None else not isinstance(first, dict | list):
-                return read_tagged(spot, self.seen, line)
-        by_token = self.seen.counts_tokens
-        if by_token and tokens is None and spot.items:
+                return read_tagged(view, self.state, line)
+        by_token = self.state.counts_tokens
+        if by_token and tokens is None and view.items:
             cause = "these names count tokens, and the record has only a text"
             raise InputError(cause, 'Add its "tokens", or give each name a "start" and an "end"')
-        if text is None or (tokens and (by_token or spot.key == "entity_mentions")):
-            return read_token_spans(data, spot, self.seen, line)
-        return read_text_spans(spot, self.seen, line)
+        if text is None or (tokens and (by_token or view.key == "entity_mentions")):
+            return read_token_spans(data, view, self.state, line)
+        return read_text_spans(view, self.state, line)
 
 
-def _with_tokens(spot: LayerView) -> LayerView:
+def _with_tokens(view: LayerView) -> LayerView:
     """Tags beside a text are for its words or, in a script without spaces, its characters."""
-    text, size = spot.body.plain, len(next(iter(spot.slots.values())))
+    text, size = view.body.plain, len(next(iter(view.slots.values())))
     words = text.split()
     is_by_character = len(words) != size == len("".join(words)) and not text.isascii()
     tokens = list("".join(words)) if is_by_character else words
-    return spot._replace(body=spot.body._replace(tokens=tokens))
+    return view._replace(body=view.body._replace(tokens=tokens))
 
 
 def _prepared(

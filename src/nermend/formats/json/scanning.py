@@ -93,8 +93,11 @@ def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Re
     last = None
     for part, tags, ids, cuts in pool.map(partial(_Scanner, plan, detail), _pieces(source)):
         markers = [int(b is not None and a != b) for a, b in zip([last, *ids], ids, strict=False)]
-        last, seen = ids[-1] if ids else last, reader.seen
-        seen.cuts, seen.first_cut = seen.cuts + len(cuts), seen.first_cut or next(iter(cuts), None)
+        last, state = ids[-1] if ids else last, reader.state
+        state.cuts, state.first_cut = (
+            state.cuts + len(cuts),
+            state.first_cut or next(iter(cuts), None),
+        )
         if isinstance(part, Batch):
             part.markers = markers
             if tags:
@@ -138,8 +141,8 @@ def _plan(source: Source) -> tuple[RecordReader, _Plan]:
     if line is None or not (survey.is_settled or len(values) < size):
         raise Irregular
     reader, body = RecordReader(source, survey, column, line), find_body(rows[0], column)
-    (path, *more), seen = reader.layer.places if reader.layer else [()], reader.seen
-    is_odd = reader.holds_answers or seen.counts_tokens or not _TASK_KEYS.isdisjoint(rows[0])
+    (path, *more), state = reader.layer.places if reader.layer else [()], reader.state
+    is_odd = reader.holds_answers or state.counts_tokens or not _TASK_KEYS.isdisjoint(rows[0])
     if is_odd or more or len(path) != 1 or reader.holds_tags == (body.tokens is None):
         raise Irregular
     record, quotes = _schema(rows), tuple[str, ...]()
@@ -148,7 +151,7 @@ def _plan(source: Source) -> tuple[RecordReader, _Plan]:
         roles[next(key for key in rows[0] if key not in (*body.rest, *roles))] = "tokens"
     else:
         items = [item for row in rows if type(row[path[0]]) is list for item in row[path[0]]]
-        layer, quotes = _item_schema(items, seen.quotes, seen.scores)
+        layer, quotes = _item_schema(items, state.quotes, state.scores)
     if key := next((key for key in DOCUMENT_KEYS if key in body.rest), None):
         roles.setdefault(key, "document")
     kinds = {"text": str, "tokens": list[str], "document": str | int | None}

@@ -47,19 +47,19 @@ DOCCANO_KEY = "Comments"
 
 
 def are_pieces(items: Sequence[Any]) -> bool:
-    """The items must be names already."""
+    """The items must be entities already."""
     keys = {"entity", "word", "start", "end"}
     return bool(items) and all(isinstance(item, dict) and keys <= item.keys() for item in items)
 
 
 def join_pieces(
-    items: Sequence[Object], text: str, seen: FileState
+    items: Sequence[Object], text: str, state: FileState
 ) -> tuple[list[CharSpan], list[float | None]]:
-    """The names and their scores. As in a pipeline, each is the mean of its pieces'."""
+    """The entities and their scores. As in a pipeline, each is the mean of its pieces'."""
     names, means = [], []
     for group in _groups(items, text):
         names.append(CharSpan(group[0]["start"], group[-1]["end"], _tag(group[0]).label))
-        scores = [score for each in group if (score := score_of(each, seen.scores)) is not None]
+        scores = [score for each in group if (score := score_of(each, state.scores)) is not None]
         means.append(fmean(scores) if len(scores) == len(group) else None)
     return names, means
 
@@ -69,9 +69,9 @@ def revise_pieces(
     text: str,
     old: Sequence[CharSpan],
     new: Mapping[CharSpan, float | None],
-    seen: FileState,
+    state: FileState,
 ) -> list[Object]:
-    """A name whose edges are new is one piece. Each piece of a changed name has its new score."""
+    """An entity with new edges is one piece. Each piece of a changed entity has its new score."""
     groups = {name[:2]: (name, own) for name, own in zip(old, _groups(items, text), strict=True)}
     covered, kept = {at for start, end, _ in new for at in range(start, end)}, set(old)
     pieces = [item for item in items if _tag(item) == OUTSIDE and item["start"] not in covered]
@@ -79,8 +79,8 @@ def revise_pieces(
         start, end, label = name
         alone = {"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}
         was, group = groups.get(name[:2], (None, [alone]))
-        if not (was and (was == name or is_renamed(was, name, seen))):
-            group = [with_score(_unscored(each), new[name], seen.scores) for each in group]
+        if not (was and (was == name or is_renamed(was, name, state))):
+            group = [with_score(_unscored(each), new[name], state.scores) for each in group]
         first, *rest = (_retyped(each, label) for each in group)
         is_twin = last and last.label == label and not text[last.end : start].strip()
         opens = is_twin and not {last, name} <= kept
@@ -109,7 +109,7 @@ def _groups(items: Sequence[Object], text: str) -> list[list[Object]]:
 
 
 def _tag(item: Object) -> Tag:
-    """A pipeline takes a bare type to go on with a name."""
+    """A pipeline takes a bare type to go on with an entity."""
     return parse_tag(str(item["entity"])) or Tag("I", str(item["entity"]))
 
 
@@ -118,16 +118,16 @@ class _Extent(Struct):
     end: int
 
 
-def read_text_spans(spot: LayerView, seen: FileState, line: int) -> Parsed:
-    text, tokens, items = spot.body.text or "", spot.body.tokens or [], spot.items
-    listed = Items(spot, seen, text, lambda start, end: text[start:end])
+def read_text_spans(view: LayerView, state: FileState, line: int) -> Parsed:
+    text, tokens, items = view.body.text or "", view.body.tokens or [], view.items
+    listed = Items(view, state, text, lambda start, end: text[start:end])
     marks, scores = listed.marks, listed.scores
-    counted = _counting(text, marks, spot)
+    counted = _counting(text, marks, view)
     names = [CharSpan(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
     if is_by_piece := are_pieces(items) and len(marks) == len(items):
         items = [i | {"start": m.start, "end": m.end} for i, m in zip(items, marks, strict=True)]
-        names, scores = join_pieces(items, text, seen)
-    rest = dict(spot.body.rest)
+        names, scores = join_pieces(items, text, state)
+    rest = dict(view.body.rest)
     if rest.get(DOCCANO_KEY) == []:
         del rest[DOCCANO_KEY]
     extents, firsts = _extents(text, tokens, rest, names)
@@ -138,8 +138,8 @@ def read_text_spans(spot: LayerView, seen: FileState, line: int) -> Parsed:
     )
     if not extents and not any(mark.quote for mark in marks):
         for name in (each for each in old if cuts_a_word(text, each.start, each.end)):
-            seen.cuts += 1
-            seen.first_cut = seen.first_cut or (text[slice(*name[:2])], line)
+            state.cuts += 1
+            state.first_cut = state.first_cut or (text[slice(*name[:2])], line)
     starts = [start for start, _ in extents or record.text.offsets]
 
     def describe(name: CharSpan) -> Object:
@@ -151,8 +151,8 @@ def read_text_spans(spot: LayerView, seen: FileState, line: int) -> Parsed:
     def rewrite(data: Any, record: Record, _: Target) -> Any:
         new = dict(zip(record.stretches, record.scores, strict=True))
         if is_by_piece:
-            pieces = revise_pieces(items, text, old, new, seen)
-            return with_items(data, next(iter(spot.slots)), pieces)
+            pieces = revise_pieces(items, text, old, new, state)
+            return with_items(data, next(iter(view.slots)), pieces)
         linked = _linked_spans(rest.get("relations"), marks)
         needed = referred_to(items, [items, {key: rest.get(key) for key in LINK_KEYS}])
         needed |= {listed.owners[at] for at in linked.values()}
@@ -160,8 +160,8 @@ def read_text_spans(spot: LayerView, seen: FileState, line: int) -> Parsed:
         heirs = match_revisions(old, new).heirs if linked else []
         for (number, end), at in linked.items():
             if (heir := heirs[at]) and heir != old[at]:
-                path = *spot.body.root, "relations", number
-                is_stale = not is_renamed(old[at], heir, seen)
+                path = *view.body.root, "relations", number
+                is_stale = not is_renamed(old[at], heir, state)
                 relation = _relinked(value_at(data, path), end, describe(heir), is_stale)
                 data = with_value(data, path, relation)
         return data
@@ -171,7 +171,7 @@ def read_text_spans(spot: LayerView, seen: FileState, line: int) -> Parsed:
     if columns and len(record.text.offsets) != len(words):
         columns, other = {}, (*other, "attributes of tokens that a name cuts")
     record.columns, record.fields = columns, fields
-    record.other = other + spot.other + listed.further_keys()
+    record.other = other + view.other + listed.further_keys()
     return Parsed(record, rewrite)
 
 
@@ -197,11 +197,11 @@ def _relinked(relation: Object, end: str, values: Object, is_stale: bool) -> Obj
     return relation | {f"{end}_span": new} | ({end: new[edge]} if edge else {})
 
 
-def _counting(text: str, marks: Sequence[Mark], spot: LayerView) -> CountedText | None:
+def _counting(text: str, marks: Sequence[Mark], view: LayerView) -> CountedText | None:
     """None if the offsets count code points. Tools that run in a browser count otherwise."""
-    is_piped = any(isinstance(item, dict) and "word" in item for item in spot.items)
-    if not (spot.body.tokens or is_piped or any(mark.quote for mark in marks)):
-        is_doccano = DOCCANO_KEY in spot.body.rest and spot.key in ("label", "entities")
+    is_piped = any(isinstance(item, dict) and "word" in item for item in view.items)
+    if not (view.body.tokens or is_piped or any(mark.quote for mark in marks)):
+        is_doccano = DOCCANO_KEY in view.body.rest and view.key in ("label", "entities")
         return by_word_edges(text.replace(BOM, " "), marks, is_doccano=is_doccano)
     if all(mark.quote in ("", text[mark.start : mark.end]) for mark in marks):
         return None

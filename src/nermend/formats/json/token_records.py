@@ -29,43 +29,43 @@ from nermend.formats.source import Target
 _SPERT_ENDS = ("head", "tail")
 
 
-def read_tagged(spot: LayerView, seen: FileState, line: int) -> Parsed:
-    tokens, names = words_of(spot.body.tokens), list[Span]()
-    for tags in spot.slots.values():
+def read_tagged(view: LayerView, state: FileState, line: int) -> Parsed:
+    tokens, names = words_of(view.body.tokens), list[Span]()
+    for tags in view.slots.values():
         _check(tags, len(tokens))
-        names += seen.source.tags.spans(tags, line, step=0)
-    (spans, nested), passage = split_nested(names), passage_beside(spot, tokens)
+        names += state.source.tags.spans(tags, line, step=0)
+    (spans, nested), passage = split_nested(names), passage_beside(view, tokens)
     own = own_text(passage, 0, len(tokens))
     sentence = Sentence(tokens, spans, line, on_one_line=True, nested=nested, **own)
 
     def rewrite(data: Any, record: Record, target: Target) -> Any:
         if target.is_sparing:
-            columns = target.spelling.amended(list(spot.slots.values()), record.names, line)
+            columns = target.spelling.amended(list(view.slots.values()), record.names, line)
         else:
-            columns = target.spelling.columns(record.names, len(tokens), len(spot.slots), line)
-        for path, tags in zip(spot.slots, columns, strict=True):
+            columns = target.spelling.columns(record.names, len(tokens), len(view.slots), line)
+        for path, tags in zip(view.slots, columns, strict=True):
             data = with_items(data, path, tags)
         return data
 
     record = Record((sentence,) if tokens else (), passage=passage)
-    return Parsed(with_rest(record, spot, seen), rewrite)
+    return Parsed(with_rest(record, view, state), rewrite)
 
 
-def passage_beside(spot: LayerView, tokens: tuple[str, ...]) -> TokenisedText | None:
+def passage_beside(view: LayerView, tokens: tuple[str, ...]) -> TokenisedText | None:
     """A record without tokens has an empty text."""
-    return locate_tokens(spot.body.text if tokens else spot.body.text or "", tokens)
+    return locate_tokens(view.body.text if tokens else view.body.text or "", tokens)
 
 
-def with_rest(record: Record, spot: LayerView, seen: FileState) -> Record:
-    """Add what a record of tokens has besides them, its text and its names."""
-    (text, _, rest, text_key, _), passage = spot.body, record.passage
-    if not (rest or spot.other) and (passage or text is None):
+def with_rest(record: Record, view: LayerView, state: FileState) -> Record:
+    """Add what a record of tokens has besides them, its text and its entities."""
+    (text, _, rest, text_key, _), passage = view.body, record.passage
+    if not (rest or view.other) and (passage or text is None):
         return record
     fields, other = split_fields(rest if passage or text is None else {text_key: text} | rest)
     size = sum(len(sentence.tokens) for sentence in record.sentences)
-    columns = seen.columns(fields, size) if size else {}
+    columns = state.columns(fields, size) if size else {}
     record.fields = {key: value for key, value in fields.items() if key not in columns}
-    record.columns, record.other = columns, spot.other + other
+    record.columns, record.other = columns, view.other + other
     return record
 
 
@@ -86,26 +86,26 @@ def _check(tags: list[Any], size: int) -> None:
         raise InputError(f"{quoted(to_json(odd))} is not a tag", "Give tags such as O and B-PER")
 
 
-def read_token_spans(data: Object, spot: LayerView, seen: FileState, line: int) -> Parsed:
-    body = spot.body
+def read_token_spans(data: Object, view: LayerView, state: FileState, line: int) -> Parsed:
+    body = view.body
     is_dygie = body.tokens is data.get("sentences")
     sentences = [words_of(each) for each in (body.tokens or () if is_dygie else [body.tokens])]
     tokens = tuple(chain.from_iterable(sentences))
     if lengths := _wikievents_lengths(body.rest, len(tokens)):
-        spot = spot._replace(body=body._replace(rest=drop_keys(body.rest, [("sentences",)])))
+        view = view._replace(body=body._replace(rest=drop_keys(body.rest, [("sentences",)])))
     lengths = lengths or list(map(len, sentences))
     if is_dygie:
-        spot = spot._replace(slots={path: _joined(rows) for path, rows in spot.slots.items()})
+        view = view._replace(slots={path: _joined(rows) for path, rows in view.slots.items()})
     inclusive = int(is_dygie or "tokenized_text" in data)
-    if not inclusive and any(isinstance(item, list) for item in spot.items):
+    if not inclusive and any(isinstance(item, list) for item in view.items):
         cause = "these names count tokens, and nothing says whether their ends are included"
         raise InputError(cause, 'Write them like {"start": 0, "end": 1, "label": "PER"}')
-    listed = Items(spot, seen, " ".join(tokens), lambda a, b: " ".join(tokens[a : b + inclusive]))
-    old = [_name(mark, inclusive, tokens, seen) for mark in listed.marks]
+    listed = Items(view, state, " ".join(tokens), lambda a, b: " ".join(tokens[a : b + inclusive]))
+    old = [_name(mark, inclusive, tokens, state) for mark in listed.marks]
     spans = (Span(*name, score) for name, score in zip(old, listed.scores, strict=True))
-    passage = passage_beside(spot, tokens)
+    passage = passage_beside(view, tokens)
     found = in_sentences(tokens, lengths, spans, lambda _: line, passage)
-    record = with_rest(Record(found, passage=passage), spot, seen)
+    record = with_rest(Record(found, passage=passage), view, state)
 
     def describe(name: CharSpan) -> Object:
         text = join_tokens(tokens[name.start : name.end])
@@ -114,7 +114,7 @@ def read_token_spans(data: Object, spot: LayerView, seen: FileState, line: int) 
     def rewrite(data: Object, record: Record, _: Target) -> Object:
         names = (CharSpan(name.start, name.end, name.label) for name in record.names)
         new = dict(zip(names, record.scores, strict=True))
-        needed = referred_to(spot.items, {key: data.get(key) for key in LINK_KEYS})
+        needed = referred_to(view.items, {key: data.get(key) for key in LINK_KEYS})
         needed |= {each[end] for each in _spert_relations(data) for end in _SPERT_ENDS}
         kept = listed.revised(record, old, new, describe, needed, are_triples=bool(inclusive))
         changed = listed.written(data, kept, partial(_dealt, lengths=lengths) if is_dygie else list)
@@ -123,14 +123,14 @@ def read_token_spans(data: Object, spot: LayerView, seen: FileState, line: int) 
     return Parsed(replace(record, other=(*record.other, *listed.further_keys())), rewrite)
 
 
-def _name(mark: Mark, inclusive: int, tokens: Sequence[str], seen: FileState) -> CharSpan:
+def _name(mark: Mark, inclusive: int, tokens: Sequence[str], state: FileState) -> CharSpan:
     start, end = mark.start, mark.end + inclusive
     where = f"the name from token {start} to {mark.end}"
     if not 0 <= start < end <= len(tokens):
         cause = f"{where} is empty, or not among the {len(tokens)} tokens"
     elif mark.quote and not (
         is_quote(mark.quote, text := " ".join(tokens[start:end]))
-        or (seen.counts_tokens and _is_widened(mark.quote, tokens[start:end]))
+        or (state.counts_tokens and _is_widened(mark.quote, tokens[start:end]))
     ):
         cause = f"{where} is {quoted(text)}, not {quoted(mark.quote)}"
     else:
@@ -162,7 +162,7 @@ def _joined(rows: list[Any]) -> list[Any]:
 
 
 def _dealt(items: list[Any], lengths: Sequence[int]) -> list[list[Any]]:
-    """DyGIE++ lists the names of each sentence apart."""
+    """DyGIE++ lists the entities of each sentence apart."""
     ends, rows = list(accumulate(lengths)), [list[Any]() for _ in lengths]
     for item in items:
         rows[bisect_right(ends, marks_of(item)[0].start) if marks_of(item) else 0].append(item)

@@ -1,4 +1,4 @@
-"""Writing JSON: new files in each style, and old ones with other names."""
+"""Writing JSON: new files in each style, and old ones with other entities."""
 
 import json
 import re
