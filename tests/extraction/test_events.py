@@ -133,11 +133,12 @@ def test_stored_patterns_are_the_same_even_after_use(language):
 def test_training_does_not_depend_on_the_hash_seed():
     script = """
 import sys, msgspec
-from nermend.demo import marked_sentence
-from nermend.extraction.event_training import train_events
-from nermend.extraction.relation_training import train_relations
+from nermend.demo import parse_marked_sentence
+from nermend.extraction.events import train_events
+from nermend.extraction.relations import train_relations
 from nermend.languages import Language
-text = [marked_sentence(f"[PER {n}] {w} [LOC b]") for w in ("hymns", "maps") for n in "abcdefg"]
+lines = [f"[PER {n}] {w} [LOC b]" for w in ("hymns", "maps") for n in "abcdefg"]
+text = list(map(parse_marked_sentence, lines))
 models = [train(text, Language.ENGLISH) for train in (train_events, train_relations)]
 sys.stdout.buffer.write(msgspec.json.encode(models))
 """
