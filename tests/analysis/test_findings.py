@@ -1,4 +1,4 @@
-"""Spots, findings and calibration, without a page."""
+"""The error table, findings and calibration, without a page."""
 
 import random
 from dataclasses import replace
@@ -9,7 +9,6 @@ import pytest
 from helpers import document, random_pair, random_sentence
 from nermend.analysis import analyze
 from nermend.analysis.calibration import measure_calibration
-from nermend.analysis.error_table import Position
 from nermend.analysis.facets import build_error_table
 from nermend.analysis.findings import choose_findings
 from nermend.analysis.slices import Slicer
@@ -20,16 +19,16 @@ from nermend.core.documents import probabilities
 from nermend.scoring import score
 
 
-def spots(gold, predicted, train=None, rivals=None, extra=()):
+def error_table(gold, predicted, train=None, taggings=None, extra=()):
     analysis, slicer = analyze(gold, predicted, train=train), Slicer(gold, [predicted], train)
-    return build_error_table(gold, predicted, analysis, slicer, rivals or {}, extra)
+    return build_error_table(gold, predicted, analysis, slicer, taggings or {}, extra)
 
 
 def findings(*groups, train=None, extra=()):
     """Each group is a count, a gold line and its tagging. {} is a new word each time."""
     lines = [(g, p, f"{n}-{i}") for n, (count, g, p) in enumerate(groups) for i in range(count)]
     gold, predicted = ([document(*(x[side].format(x[2]) for x in lines))] for side in (0, 1))
-    return choose_findings(spots(gold, predicted, train and [document(*train)], extra=extra))
+    return choose_findings(error_table(gold, predicted, train and [document(*train)], extra=extra))
 
 
 RIGHT = 60, "[PER Ada] saw [ORG Acme]", "[PER Ada] saw [ORG Acme]"
@@ -39,7 +38,7 @@ RIGHT = 60, "[PER Ada] saw [ORG Acme]", "[PER Ada] saw [ORG Acme]"
 def test_a_finding_s_stake_is_what_mending_its_examples_gains(seed):
     rng = random.Random(seed)
     (gold, predicted), (train, _) = random_pair(rng, 40), random_pair(rng, 3)
-    found = spots(gold, predicted, train)
+    found = error_table(gold, predicted, train)
     results = choose_findings(found)
     assert results
     for finding in results:
@@ -55,11 +54,11 @@ def test_a_finding_s_stake_is_what_mending_its_examples_gains(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_spots_count_as_analyze_and_compare_do(seed):
+def test_rows_count_as_analyze_and_compare_do(seed):
     rng = random.Random(seed)
     gold, predicted = random_pair(rng, 30)
     other = [rng.choice([g, random_sentence(rng, len(g.tokens))]) for g in sentences_of(gold)]
-    found = spots(gold, predicted, rivals={"other": dict(enumerate(other))})
+    found = error_table(gold, predicted, taggings={"other": dict(enumerate(other))})
     errors = analyze(gold, predicted).errors
     for kind in ("correct", "wrong_type", "missing", "spurious", "boundary"):
         assert found.count({"class": kind}) == errors.get(kind, errors["boundary_gold"])
@@ -127,7 +126,7 @@ def test_the_step_for_unseen_names_depends_on_what_the_context_gives():
     assert first.headline.startswith("Organisations unseen in training cost")
     assert "lists of them" in first.step
     keys = "probed", "context_suffices"
-    probes = [(Position(index, 0, 1), ("why", key)) for index in range(60, 70) for key in keys]
+    probes = [((index, 0, 1), ("why", key)) for index in range(60, 70) for key in keys]
     first, *_ = findings(*groups, train=train, extra=probes)
     assert "The context alone was enough in 10 of the 10 probed" in first.detail
     assert "trust the context" in first.step

@@ -62,5 +62,5 @@ def test_each_axis_adds_up_to_the_score(seed):
 
 
 def test_titles():
-    assert slice_title(Slice(Axis.NAME_LENGTH, "1")) == "1 token"
+    assert slice_title(Slice(Axis.ENTITY_LENGTH, "1")) == "1 token"
     assert slice_title(Slice(Axis.FREQUENCY, "2-4")) == "2–4 times"

@@ -137,7 +137,7 @@ def test_changes_and_the_oracle():
         ("spurious_dropped", 7),
         ("spurious_added", 9),
     ]
-    assert result.oracle.names == Counts(3, 3, 2)
+    assert result.oracle.entities == Counts(3, 3, 2)
     assert result.oracle.tokens == Counts(4, 4, 3)
     assert result.oracle.only == {"a": 1, "b": 1}
 
@@ -147,7 +147,7 @@ def test_slices_show_a_trade_that_the_total_hides():
     gold, first, second = ([document(line, "[ORG Finch Ltd] shut")] * 12 for line in lines)
     found = difference(gold, first, second, train=[document("[PER Ada]", "[ORG Finch Ltd]")])
     assert (found.f1, found.significant) == (0, False)
-    leads = {(each.axis, each.key): each.f1 for each in found.telling_slices}
+    leads = {(each.axis, each.key): each.f1 for each in found.significant_slices}
     assert (leads["type", "PER"], leads["type", "LOC"]) == (-1, 1)
     assert leads["familiarity", "seen"] == pytest.approx(-1 / 3)
     assert ("type", "ORG") not in leads

@@ -263,7 +263,7 @@ def test_filters_search_and_export(demo, visit):
     ]
     assert f"LOC ({analysis.confusion['ORG', 'LOC']})" in page.inner_text("[name=tagged]")
 
-    repaired = demo.mending.sentences
+    repaired = demo.trial.sentences
     for row, example in zip(exported(page), examples, strict=True):
         tokens, index = example.sentence.tokens, example.index
         after = [
@@ -288,7 +288,7 @@ def test_the_address_keeps_the_view(demo, visit):
     strings = Counter(" ".join(e.sentence.words(e.gold[0])) for e in missing)
     page.locator("[name=class]").select_option("missing")
     page.go_back()
-    status(page, f"{demo.spots.count({'class': 'errors'})} examples")
+    status(page, f"{demo.table.count({'class': 'errors'})} examples")
     page.go_forward()
     page.get_by_label("Group by string").check()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -304,7 +304,7 @@ def test_the_address_keeps_the_view(demo, visit):
     page.go_back()
     status(page, grouped)
     page.get_by_role("link", name="Remove the filter Class: missing").click()
-    status(page, f"{len(demo.spots.all)} examples")
+    status(page, f"{len(demo.table.rows)} examples")
 
 
 def test_a_document_opens_and_closes_by_keyboard(demo, visit):

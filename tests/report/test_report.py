@@ -62,11 +62,11 @@ def test_repair_of_a_long_text_is_measured_on_a_sample(news, tmp_path, monkeypat
     assert report.fit.helps
     assert 400 < report.fit.gain.before.gold <= 430 < report.analysis.score.overall.gold
     tagged = list(sentences_of(report.pair.predicted))
-    assert all(tagged[i].tokens == s.tokens for i, s in report.mending.sentences.items())
-    changed = {i for i, s in report.mending.sentences.items() if s.spans != tagged[i].spans}
-    assert changed == report.mending.changes.keys()
+    assert all(tagged[i].tokens == s.tokens for i, s in report.trial.sentences.items())
+    changed = {i for i, s in report.trial.sentences.items() if s.spans != tagged[i].spans}
+    assert changed == report.trial.changes.keys()
     show_report(report)
-    note = f"a random {len(report.mending.documents)} of its 45 documents"
+    note = f"a random {len(report.trial.documents)} of its 45 documents"
     assert note in capsys.readouterr().out
     assert note in report.page.read_text("utf-8")
     assert report.to_dict()["repair"]["sampled"]

@@ -138,7 +138,9 @@ def test_a_gain_in_five_documents_of_twelve_could_be_luck():
 
 
 def test_scoring_loads_no_numeric_library():
-    code = "import sys, nermend.cli.app; sys.exit('numpy' in sys.modules)"
+    others = "analysis audit comparison demo explain extraction live repair report study taggers"
+    heavy = {"numpy", *(f"nermend.{package}" for package in others.split())}
+    code = f"import sys, nermend.cli.app; sys.exit(len({heavy} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
 from typing import Any, NamedTuple, Unpack
@@ -22,15 +22,9 @@ from nermend.analysis.error_table import (
     Example,
     Impact,
     classify_entities,
+    drop_repeats,
 )
-from nermend.analysis.result import (
-    ERROR_CLASSES,
-    INCONSISTENT,
-    Analysis,
-    ExampleLimits,
-    merge_analyses,
-    trim_examples,
-)
+from nermend.analysis.result import ERROR_CLASSES, INCONSISTENT, Analysis, merge_analyses
 from nermend.core import Document, sentences_of
 from nermend.core.display import Unit
 from nermend.core.documents import batch_up, pair_sentences, token_count
@@ -49,6 +43,20 @@ from nermend.scoring.oracle import nbest_oracle
 from nermend.scoring.scores import score_pairs
 
 _BATCH_TOKENS = 50_000
+_MOST_INCONSISTENT = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class FileAnalysis:
+    analysis: Analysis
+    ill_formed: dict[str, int]
+    notes: tuple[str, ...]
+    layers: dict[str, str]
+    answers: AnswerLog
+
+    def to_dict(self) -> dict[str, Any]:
+        files = {"ill_formed": self.ill_formed, "layers": self.layers, **self.answers.to_dict()}
+        return self.analysis.to_dict() | files
 
 
 def analyze(
@@ -59,45 +67,83 @@ def analyze(
     language: Language | str | None = None,
 ) -> Analysis:
     """Sort a prediction's errors into classes. ``train`` is the tagger's training text."""
-    analyzer = Analyzer(Language(language) if language else language_of(gold), train)
-    return analyzer.analysis(gold, predicted, 0, 0)
+    analyzer = _Analyzer(Language(language) if language else language_of(gold), train)
+    return analyzer.analyze(_Batch(gold, predicted))
 
 
-class Analyzer:
-    """It holds the words and names of any training text."""
+def analyze_files(
+    gold: StrPath,
+    predicted: StrPath | None = None,
+    *,
+    train: StrPath | None = None,
+    language: Language | str | None = None,
+    show: Iterable[str] = ERROR_CLASSES,
+    examples: int | None = 3,
+    align: Align | str = Align.TOKENS,
+    scheme: Scheme | str | None = None,
+    strict: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    **reading: Unpack[Reading],
+) -> FileAnalysis:
+    """What ``analyze`` makes of ``read_pair``, streamed.
+
+    Only the topics in ``show`` keep examples: the first ``examples`` of each or, with None, all.
+    """
+    require_one_standard_input(gold, predicted, train)
+    reader = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
+    with pool_of(jobs, scheduler) as pool:
+        batches = _split_into_batches(reader.documents(pool))
+        first, topics = next(batches), frozenset(show)
+        known = None if train is None else Corpus(train, reading)
+        training = documents_of(sentences_in(known)) if known else None
+        analyzer = _Analyzer(Language(language) if language else language_of(first.gold), training)
+        trim = partial(_trim_examples, topics, examples)
+        results = pool.map(partial(_make_job, analyzer, topics, trim), chain([first], batches))
+        analysis = reduce(lambda a, b: trim(merge_analyses(a, b)), results)
+    maps = [known.types] if known else []
+    notes = reader.notes(analysis.score.by_type, train_types=analyzer.train_types, maps=maps)
+    return FileAnalysis(
+        analysis, reader.ill_formed(), notes, reader.layers(), reader.predicted.answers
+    )
+
+
+class _Batch(NamedTuple):
+    gold: Sequence[Document]
+    predicted: Sequence[Document]
+    first_document: int = 0
+    first_sentence: int = 0
+
+
+class _Analyzer:
+    """It holds the words and entities of any training text."""
 
     def __init__(self, language: Language, train: Iterable[Document] | None) -> None:
         self._language, self._is_trained = language, train is not None
         self._words: set[str] = set()
-        self._names = SeenEntities(())
+        self._entities = SeenEntities(())
         self.train_types: set[str] = set()
         for sentence in sentences_of(train or ()):
             self._words.update(vocabulary_of(sentence.tokens, language))
-            self._names.add(sentence)
+            self._entities.add(sentence)
             self.train_types.update(span.label for span in sentence.names)
 
-    def analysis(
-        self,
-        gold: Sequence[Document],
-        predicted: Sequence[Document],
-        first_document: int,
-        first_sentence: int,
-        shown: Collection[str] | None = None,
-    ) -> Analysis:
+    def analyze(self, batch: _Batch, shown: Collection[str] | None = None) -> Analysis:
         """Only the topics that are ``shown`` are sure to have all their examples."""
+        gold, predicted, first_document, first_sentence = batch
         pairs = pair_sentences(gold, predicted)
         scores = score_pairs(pairs, level=Level.NAME, typed=True)
         agreeing = {f"{label}:{label}": e.correct for label, e in scores.by_type.items()}
         needs_all = shown is None or not {ErrorClass.CORRECT, *agreeing}.isdisjoint(shown)
-        names = [
-            name
+        rows = [
+            row
             for at, (truth, guess) in enumerate(pairs, first_sentence)
             if needs_all or truth.names != guess.names
-            for name in classify_entities(at, truth, guess)
-            if needs_all or name.kind is not ErrorClass.CORRECT
+            for row in classify_entities(at, truth, guess)
+            if needs_all or row.is_error
         ]
-        by_kind = {kind: [name for name in names if name.kind is kind] for kind in ErrorClass}
-        cells = _group_by_confusion(names)
+        by_kind = {kind: [row for row in rows if row.kind is kind] for kind in ErrorClass}
+        cells = _group_by_confusion(rows)
 
         inconsistent: list[Inconsistency] = []
         start = 0
@@ -107,12 +153,12 @@ class Analyzer:
             start = end
         inconsistent.sort(key=lambda item: -item.errors)
 
-        wrong = _keep_errors(names)
+        wrong = [row for row in rows if row.is_error]
         by_type: dict[str, list[ErrorRow]] = {label: [] for label in scores.by_type}
-        for name in wrong:
-            by_type[name.span.label].append(name)
+        for row in wrong:
+            by_type[row.span.label].append(row)
         causes = group_by_cause(wrong, self._language, self._words if self._is_trained else None)
-        by_familiarity, familiar = self._by_familiarity(wrong, gold)
+        by_familiarity, familiar = self._group_by_seen(wrong, gold)
         members = {
             **causes,
             **by_type,
@@ -120,7 +166,7 @@ class Analyzer:
             **by_familiarity,
             **{kind.value: each for kind, each in by_kind.items()},
         }
-        members = {topic: _listed(each) for topic, each in members.items()}
+        members = {topic: drop_repeats(each) for topic, each in members.items()}
         topics = {
             t: _make_examples(e if shown is None or t in shown else ()) for t, e in members.items()
         }
@@ -156,110 +202,42 @@ class Analyzer:
             unit=Unit.of(gold),
         )
 
-    def _by_familiarity(
+    def _group_by_seen(
         self, wrong: Iterable[ErrorRow], gold: Sequence[Document]
     ) -> tuple[dict[str, list[ErrorRow]], dict[str, Counts]]:
-        """The wrong names of each kind, and its score."""
+        """The errors on seen and unseen entities, and the score of each group."""
         if not self._is_trained:
             return {}, {}
-        known, groups = self._names, {key: list[ErrorRow]() for key in SEEN_GROUPS}
-        for name in wrong:
-            groups[known.of(name.sentence.words(name.span), name.span.label)].append(name)
+        known, groups = self._entities, {key: list[ErrorRow]() for key in SEEN_GROUPS}
+        for row in wrong:
+            groups[known.of(row.sentence.words(row.span), row.span.label)].append(row)
         sizes = Counter(known.of(s.words(e), e.label) for s in sentences_of(gold) for e in s.names)
         errors = {key: _count_rows(each) for key, each in groups.items()}
         return groups, {k: v + Counts(*[sizes[k] - v.gold] * 3) for k, v in errors.items()}
 
 
-def _keep_errors(names: Iterable[ErrorRow]) -> list[ErrorRow]:
-    return [name for name in names if name.kind is not ErrorClass.CORRECT]
-
-
-def _count_rows(names: Sequence[ErrorRow]) -> Counts:
-    sides = Counter(name.is_gold for name in names)
-    correct = sum(name.is_gold and name.kind is ErrorClass.CORRECT for name in names)
+def _count_rows(rows: Sequence[ErrorRow]) -> Counts:
+    sides = Counter(row.is_gold for row in rows)
+    correct = sum(row.is_gold and not row.is_error for row in rows)
     return Counts(sides[True], sides[False], correct)
 
 
-def _group_by_confusion(names: Iterable[ErrorRow]) -> dict[tuple[str, str], list[ErrorRow]]:
+def _group_by_confusion(rows: Iterable[ErrorRow]) -> dict[tuple[str, str], list[ErrorRow]]:
     cells: dict[tuple[str, str], list[ErrorRow]] = defaultdict(list)
-    for name in names:
-        if name.kind is ErrorClass.SPURIOUS:
-            cells[UNTAGGED, name.span.label].append(name)
-        elif name.is_gold and name.kind is not ErrorClass.BOUNDARY:
-            cells[name.span.label, name.others[0].label if name.others else UNTAGGED].append(name)
+    for row in rows:
+        if row.kind is ErrorClass.SPURIOUS:
+            cells[UNTAGGED, row.span.label].append(row)
+        elif row.is_gold and row.kind is not ErrorClass.BOUNDARY:
+            given = row.predicted[0].label if row.predicted else UNTAGGED
+            cells[row.span.label, given].append(row)
     return cells
 
 
-def _listed(names: Sequence[ErrorRow]) -> list[ErrorRow]:
-    """Each gold name, and each predicted name that those do not show."""
-    shown = {(name.index, span) for name in names if name.is_gold for span in name.others}
-    return [name for name in names if name.is_gold or (name.index, name.span) not in shown]
-
-
-def _make_examples(names: Sequence[ErrorRow]) -> tuple[Example, ...]:
+def _make_examples(rows: Sequence[ErrorRow]) -> tuple[Example, ...]:
     found = (
-        Example(n.index, n.sentence, n.span.start, n.span.end, n.gold, n.predicted) for n in names
+        Example(r.index, r.sentence, r.span.start, r.span.end, r.gold, r.predicted) for r in rows
     )
     return tuple(sorted(found, key=lambda example: (example.index, example.start)))
-
-
-@dataclass(frozen=True, slots=True)
-class FileAnalysis:
-    analysis: Analysis
-    ill_formed: dict[str, int]
-    notes: tuple[str, ...]
-    layers: dict[str, str]
-    answers: AnswerLog
-
-    def to_dict(self) -> dict[str, Any]:
-        files = {"ill_formed": self.ill_formed, "layers": self.layers, **self.answers.to_dict()}
-        return self.analysis.to_dict() | files
-
-
-class _Batch(NamedTuple):
-    gold: Sequence[Document]
-    predicted: Sequence[Document]
-    first_document: int
-    first_sentence: int
-
-
-def analyze_files(
-    gold: StrPath,
-    predicted: StrPath | None = None,
-    *,
-    train: StrPath | None = None,
-    language: Language | str | None = None,
-    show: Iterable[str] = ERROR_CLASSES,
-    examples: int | None = 3,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
-) -> FileAnalysis:
-    """What ``analyze`` makes of ``read_pair``, streamed.
-
-    Only the topics in ``show`` keep examples: the first ``examples`` of each or, with None, all.
-    """
-    require_one_standard_input(gold, predicted, train)
-    sides = PairedReader.open(gold, predicted, reading, align=align, scheme=scheme, strict=strict)
-    with pool_of(jobs, scheduler) as pool:
-        shown, parts = (
-            ExampleLimits(frozenset(show), examples),
-            _split_into_batches(sides.documents(pool)),
-        )
-        first = next(parts)
-        known = None if train is None else Corpus(train, reading)
-        training = documents_of(sentences_in(known)) if known else None
-        analyzer = Analyzer(Language(language) if language else language_of(first.gold), training)
-        results = pool.map(partial(_make_job, analyzer, shown), chain([first], parts))
-        analysis = reduce(lambda a, b: trim_examples(merge_analyses(a, b), shown), results)
-    maps = [known.types] if known else []
-    notes = sides.notes(analysis.score.by_type, train_types=analyzer.train_types, maps=maps)
-    return FileAnalysis(
-        analysis, sides.ill_formed(), notes, sides.layers(), sides.predicted.answers
-    )
 
 
 def _split_into_batches(pairs: Iterable[tuple[Document, Document]]) -> Iterator[_Batch]:
@@ -271,5 +249,16 @@ def _split_into_batches(pairs: Iterable[tuple[Document, Document]]) -> Iterator[
         sentences += sum(len(document.sentences) for document in gold)
 
 
-def _make_job(analyzer: Analyzer, shown: ExampleLimits) -> Callable[[_Batch], Analysis]:
-    return lambda part: trim_examples(analyzer.analysis(*part, shown.topics), shown)
+def _make_job(
+    analyzer: _Analyzer, shown: Collection[str], trim: Callable[[Analysis], Analysis]
+) -> Callable[[_Batch], Analysis]:
+    return lambda batch: trim(analyzer.analyze(batch, shown))
+
+
+def _trim_examples(shown: Collection[str], most: int | None, analysis: Analysis) -> Analysis:
+    """Drop the examples that will not be shown, and all but the worst inconsistent strings."""
+    topics = {t: each[: most if t in shown else 0] for t, each in analysis.topics.items()}
+    strings: int | None = _MOST_INCONSISTENT
+    if INCONSISTENT in shown:
+        strings = None if most is None else max(most, _MOST_INCONSISTENT)
+    return replace(analysis, topics=topics, inconsistent=analysis.inconsistent[:strings])

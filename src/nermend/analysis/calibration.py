@@ -18,9 +18,9 @@ DOUBTFUL_BANDS = BANDS[: _EDGES.index(0.9) + 1]
 
 
 class Band(NamedTuple):
-    """The predicted names in one range of confidence."""
+    """The predicted entities in one range of confidence."""
 
-    names: int
+    entities: int
     right: int
     total: int
     """Their confidences in whole ``_PARTS``, so that batches of any size add up alike."""
@@ -28,17 +28,17 @@ class Band(NamedTuple):
     @property
     def confidence(self) -> float:
         """Their mean."""
-        return self.total / (self.names * _PARTS)
+        return self.total / (self.entities * _PARTS)
 
     @property
     def precision(self) -> float:
-        return ratio(self.right, self.names)
+        return ratio(self.right, self.entities)
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
     bands: Mapping[str, Band]
-    """Those of ``BANDS`` that hold a name."""
+    """Those of ``BANDS`` that hold an entity."""
 
     @property
     def overall(self) -> Band:
@@ -47,8 +47,10 @@ class Calibration:
     @property
     def error(self) -> float:
         """The expected calibration error: the mean distance of confidence from precision."""
-        gaps = (band.names * abs(band.confidence - band.precision) for band in self.bands.values())
-        return sum(gaps) / self.overall.names
+        gaps = (
+            band.entities * abs(band.confidence - band.precision) for band in self.bands.values()
+        )
+        return sum(gaps) / self.overall.entities
 
     def __add__(self, other: "Calibration") -> "Calibration":
         parts = {key: [e.bands[key] for e in (self, other) if key in e.bands] for key in BANDS}
@@ -56,7 +58,7 @@ class Calibration:
 
     def to_dict(self) -> dict[str, Any]:
         bands = {
-            key: {"names": band.names, "right": band.right, "confidence": band.confidence}
+            key: {"names": band.entities, "right": band.right, "confidence": band.confidence}
             for key, band in self.bands.items()
         }
         return {"error": self.error, "bands": bands}
@@ -73,15 +75,15 @@ def band_of(confidence: float) -> str:
 def measure_calibration(
     gold: Sequence[Document], predicted: Sequence[Document]
 ) -> Calibration | None:
-    """None unless some name has a score, or is in an N-best list."""
+    """None unless some entity has a score, or is in an N-best list."""
     has_lists = longest_list(predicted) > 1
-    names: dict[str, list[Band]] = defaultdict(list)
+    by_band: dict[str, list[Band]] = defaultdict(list)
     for truth, guess in pair_sentences(gold, predicted):
         if not (guess.candidates or has_scores(guess)):
             continue
         found = probabilities(guess, has_lists=has_lists)
         wanted = set(truth.names if found else ())
         for span, confidence in found.items():
-            names[band_of(confidence)].append(Band(1, span in wanted, round(confidence * _PARTS)))
-    bands = {key: _sum_bands(names[key]) for key in BANDS if names[key]}
+            by_band[band_of(confidence)].append(Band(1, span in wanted, round(confidence * _PARTS)))
+    bands = {key: _sum_bands(by_band[key]) for key in BANDS if by_band[key]}
     return Calibration(bands) if bands else None

@@ -28,26 +28,29 @@ _EXPLAINED = ErrorClass.MISSING, ErrorClass.SPURIOUS
 
 
 def group_by_cause(
-    names: Iterable[ErrorRow], language: Language, seen: Set[str] | None
+    rows: Iterable[ErrorRow], language: Language, seen: Set[str] | None
 ) -> dict[str, list[ErrorRow]]:
-    """Each missing or spurious name under the first cause that fits. Training had ``seen``."""
+    """Each missing or spurious entity under the first cause that fits.
+
+    The causes follow Ji and Grishman's section 3.2. ``seen`` is the training text's vocabulary.
+    """
     table = head_nouns(language)
     parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
     groups: dict[str, list[ErrorRow]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
-    for name in (name for name in names if name.kind in _EXPLAINED):
-        span, words = name.span, name.sentence.words(name.span)
-        tokens, (_, head) = name.sentence.tokens, nouns.ending_at(fold_case(words), len(words))
+    for row in (row for row in rows if row.kind in _EXPLAINED):
+        span, words = row.span, row.sentence.words(row.span)
+        tokens, (_, head) = row.sentence.tokens, nouns.ending_at(fold_case(words), len(words))
         is_unseen = seen is not None and not seen >= set(vocabulary_of(words, language))
         # A surname such as Mills, or a place with a one-character suffix, is no description.
         is_proper = words == (head.title(),) != (head,) and span.start > 0
         is_proper |= len(head) == 1 and table[head] is not Role.ORGANISATION
-        if not name.is_gold and parser.other_kind(tokens, span.start, span.end):
+        if not row.is_gold and parser.other_kind(tokens, span.start, span.end):
             cause = "other_type"
         elif is_unseen:
             cause = "unseen_word"
         else:
             cause = "nominal" if head and not is_proper else "unexplained"
-        groups[cause].append(name)
+        groups[cause].append(row)
     if seen is None:
         del groups["unseen_word"]
     return groups
@@ -81,10 +84,10 @@ def find_inconsistencies(
 ) -> Iterator[Inconsistency]:
     """Find strings tagged with two types, or tagged in one place and left out in another.
 
-    A string that stands inside or across another predicted name is not a mention of its own.
+    A string that stands inside or across another predicted entity is not a mention of its own.
     """
-    ways = Counter([string for string, _ in count_labels([guess for _, guess in pairs])])
-    finder = PhraseMatcher([string for string, count in ways.items() if count > 1])
+    labels = count_labels([guess for _, guess in pairs])
+    finder = PhraseMatcher([string for string, counts in labels.items() if len(counts) > 1])
     places: dict[Tokens, list[Example]] = defaultdict(list)
     for index, (truth, guess) in enumerate(pairs, start=first_index):
         if not (finder.may_find(truth.tokens) and (found := list(finder.find(truth.tokens)))):

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from nermend.analysis.calibration import DOUBTFUL_BANDS, band_of
@@ -11,16 +10,22 @@ from nermend.analysis.error_table import (
     ERRORS,
     UNTAGGED,
     ErrorClass,
+    ErrorRow,
     ErrorTable,
     Mark,
-    MarkedRow,
-    Position,
+    Outcome,
     classify_entities,
+    diff_taggings,
+    drop_repeats,
+    tokens_in,
 )
 from nermend.analysis.result import INCONSISTENT, Analysis
 from nermend.analysis.slices import Slicer
-from nermend.core import Document, Sentence, Span, sentences_of
+from nermend.core import Document, Sentence, sentences_of
 from nermend.core.documents import probabilities
+
+Position = tuple[int, int, int]
+"""A sentence, counting from 0 through the file, and a start and an end in it."""
 
 _MOST_REPEATED, _FEWEST_REPEATS = 5, 3
 TWO_WAYS, MOST_TWO_WAYS = "two_ways", 5
@@ -47,7 +52,7 @@ OUTCOMES = {
     "right": "is right",
     "wrong": "is wrong",
 }
-"""What another tagging does at a spot, against the prediction."""
+"""What another tagging does at a row, against the prediction."""
 
 
 def build_error_table(
@@ -55,118 +60,104 @@ def build_error_table(
     predicted: Sequence[Document],
     analysis: Analysis,
     slicer: Slicer,
-    rivals: Mapping[str, Mapping[int, Sentence]],
+    taggings: Mapping[str, Mapping[int, Sentence]],
     extra: Iterable[tuple[Position, Mark]] = (),
     to_map: Collection[str] = (),
 ) -> ErrorTable:
-    """``rivals`` are other taggings of any of the sentences, each under the name of its facet.
+    """``taggings`` are other taggings of any of the sentences, each under the name of its facet.
 
     ``to_map`` are the predicted types that a suggested map renames or ignores.
     """
-    known: dict[tuple[int, int, int], list[Mark]] = defaultdict(list)
-    for where, mark in chain(_mark_causes(analysis), extra):
-        known[where].append(mark)
+    known: dict[Position, list[Mark]] = defaultdict(list)
+    for position, mark in chain(_mark_causes(analysis), extra):
+        known[position].append(mark)
     mentions = _mark_inconsistencies(analysis)
-    shared: dict[Mark, Mark] = {}  # one object for each mark, however many spots have it
-    guesses, spots = enumerate(sentences_of(predicted)), list[MarkedRow]()
+    shared: dict[Mark, Mark] = {}  # one object for each mark, however many rows have it
+    guesses, rows, marks = enumerate(sentences_of(predicted)), list[ErrorRow](), list[list[Mark]]()
     for document in gold:
-        found: list[MarkedRow] = []
+        first = len(rows)
         for truth, (index, guess) in zip(document.sentences, guesses, strict=False):
             others = [
-                _OtherTagging(f, truth, guess, r[index]) for f, r in rivals.items() if index in r
+                _OtherTagging(facet, truth, guess, sentences[index])
+                for facet, sentences in taggings.items()
+                if index in sentences
             ]
             sure = probabilities(guess, has_lists=bool(analysis.ceiling))
-            for spot in _list_sentence_rows(index, truth, guess, others):
-                marks = (
-                    *spot.marks,
-                    *_mark_types(spot),
-                    *(("pattern", UNSHARED) for span in spot.predicted if span.label in to_map),
-                    *slicer.of(truth, spot.span),
-                    *_mark_confidence(sure[span] for span in spot.predicted if span in sure),
-                    *known.get((index, spot.span.start, spot.span.end), ()),
-                    *(mark for at in _extent(spot) for mark in mentions.get((index, at), ())),
-                    *(mark for rival in others for mark in rival.marks(spot)),
+            for row in _list_rows(index, truth, guess, others):
+                start, end = row.span.start, row.span.end
+                own = (
+                    *_mark_class(row),
+                    *_mark_types(row),
+                    *(("pattern", UNSHARED) for span in row.predicted if span.label in to_map),
+                    *slicer.of(truth, row.span),
+                    *_mark_confidence(sure[span] for span in row.predicted if span in sure),
+                    *known.get((index, start, end), ()),
+                    *(mark for at in range(start, end) for mark in mentions.get((index, at), ())),
+                    *((other.facet, value) for other in others for value in other.judge(row)),
                 )
-                found.append(
-                    replace(spot, marks=tuple({shared.setdefault(m, m): 0 for m in marks}))
-                )
-        spots += _with_right_elsewhere(found)
-    return ErrorTable(_with_repeated(spots), analysis.score.overall, analysis.unit)
+                rows.append(row)
+                marks.append(list({shared.setdefault(mark, mark): None for mark in own}))
+        for number in _find_right_elsewhere(rows[first:]):
+            marks[first + number].append(("pattern", "right_elsewhere"))
+    for number in _find_repeated(rows):
+        marks[number].append(("pattern", "repeated"))
+    return ErrorTable(rows, marks, analysis.score.overall, analysis.unit)
+
+
+def name_tagger_facets(names: Iterable[str]) -> dict[str, str]:
+    """The facet of each tagger after the first."""
+    return {name: f"tagger{number}" for number, name in enumerate(names, 2)}
 
 
 class _OtherTagging:
     """Another tagging of one sentence."""
 
     def __init__(self, facet: str, gold: Sentence, predicted: Sentence, own: Sentence) -> None:
-        self._facet, self._names = facet, set(own.names)
-        different = self._names.symmetric_difference(predicted.names)
-        self._differs = _positions(different)
-        self._covered = _positions(self._names)
-        taken = _positions((*gold.names, *predicted.names)) if different else set()
-        self.added = {s for s in different if taken.isdisjoint(range(s.start, s.end))}
-        self._gold = _positions(gold.names) if different else set()
+        self.facet, self.outcomes = facet, diff_taggings(gold, predicted, own)
+        self._differs = tokens_in(set(own.names).symmetric_difference(predicted.names))
+        self._covered = tokens_in(own.names)
 
-    def marks(self, spot: MarkedRow) -> Iterator[Mark]:
-        span, place = spot.span, _extent(spot)
-        if spot.is_gold:
-            is_right = span in self._names
-        elif spot.predicted:  # one wrong name for another is no better
-            is_right = self._covered.isdisjoint(place) and self._gold.isdisjoint(place)
-        elif span in self._names or self._covered.isdisjoint(place):
-            is_right = span not in self._names
-        else:
-            return  # its own spurious name here is another spot
-        yield self._facet, "right" if is_right else "wrong"
-        if is_right and spot.is_error:
-            outcomes = "changed", "better", "fixed" if spot.is_gold else "spurious_dropped"
-        elif not is_right and not spot.is_error:
-            outcomes = "changed", "worse", "broke" if spot.is_gold else "spurious_added"
-        else:
-            if not is_right and not self._differs.isdisjoint(place):
-                yield self._facet, "other_error"
-            return
-        yield from ((self._facet, outcome) for outcome in outcomes)
+    def judge(self, row: ErrorRow) -> tuple[str, ...]:
+        """Those of ``OUTCOMES`` that hold at a row."""
+        outcome, tokens = self.outcomes.get(row.span), range(row.span.start, row.span.end)
+        if outcome and row.is_error:
+            return "right", "changed", "better", outcome.value
+        if outcome:
+            return "wrong", "changed", "worse", outcome.value
+        if row.is_error:  # one wrong entity for another is no better
+            return ("wrong",) if self._differs.isdisjoint(tokens) else ("wrong", "other_error")
+        # A spurious entity of its own here has another row.
+        return ("right",) if row.is_gold or self._covered.isdisjoint(tokens) else ()
 
 
-def _extent(spot: MarkedRow) -> range:
-    return range(spot.span.start, spot.span.end)
+def _list_rows(
+    index: int, gold: Sentence, predicted: Sentence, others: Sequence[_OtherTagging]
+) -> list[ErrorRow]:
+    rows = drop_repeats(list(classify_entities(index, gold, predicted)))
+    outcomes = (item for other in others for item in other.outcomes.items())
+    added = {span for span, outcome in outcomes if outcome is Outcome.SPURIOUS_ADDED}
+    rows += (ErrorRow(index, gold, span, False, ErrorClass.CORRECT, (), ()) for span in added)
+    return sorted(rows, key=lambda row: row.span)
 
 
-def _positions(spans: Iterable[Span]) -> set[int]:
-    return {at for span in spans for at in range(span.start, span.end)}
+def _mark_class(row: ErrorRow) -> Iterator[Mark]:
+    if row.gold or row.predicted:
+        yield "class", row.kind.value
+    if row.is_error:
+        yield from ERRORS.items()
+    if row.kind is ErrorClass.BOUNDARY:
+        span, (given, *more) = row.span, row.predicted
+        if more:
+            yield "pattern", "split"
+        elif given != span:
+            is_longer = given.end - given.start > span.end - span.start
+            yield "pattern", "too_long" if is_longer else "too_short"
 
 
-def _list_sentence_rows(
-    index: int, gold: Sentence, predicted: Sentence, rivals: Sequence[_OtherTagging]
-) -> list[MarkedRow]:
-    names = list(classify_entities(index, gold, predicted))
-    shown = {span for name in names if name.is_gold for span in name.others}
-    spots = [
-        MarkedRow(
-            index, gold, n.span, n.is_gold, n.predicted, _mark_class(n.kind, n.span, n.predicted)
-        )
-        for n in names
-        if n.is_gold or n.span not in shown
-    ]
-    added = {span for rival in rivals for span in rival.added}
-    spots += (MarkedRow(index, gold, span, False, (), ()) for span in added)
-    return sorted(spots, key=lambda spot: spot.span)
-
-
-def _mark_class(kind: ErrorClass, span: Span, predicted: Sequence[Span]) -> tuple[Mark, ...]:
-    marks = [("class", kind.value), *(ERRORS.items() if kind is not ErrorClass.CORRECT else ())]
-    if len(predicted) > 1 and kind is ErrorClass.BOUNDARY:
-        marks.append(("pattern", "split"))
-    elif predicted and kind is ErrorClass.BOUNDARY and predicted[0] != span:
-        is_longer = predicted[0].end - predicted[0].start > span.end - span.start
-        marks.append(("pattern", "too_long" if is_longer else "too_short"))
-    return tuple(marks)
-
-
-def _mark_types(spot: MarkedRow) -> Iterator[Mark]:
-    yield "gold", spot.span.label if spot.is_gold else UNTAGGED
-    yield from (("tagged", label) for label in [s.label for s in spot.predicted] or [UNTAGGED])
-    yield from (("type", span.label) for span in (spot.span, *spot.predicted))
+def _mark_types(row: ErrorRow) -> Iterator[Mark]:
+    yield "gold", row.span.label if row.is_gold else UNTAGGED
+    yield from (("tagged", label) for label in [s.label for s in row.predicted] or [UNTAGGED])
+    yield from (("type", span.label) for span in (row.span, *row.predicted))
 
 
 def _mark_confidence(values: Iterable[float]) -> Iterator[Mark]:
@@ -179,11 +170,11 @@ def _mark_confidence(values: Iterable[float]) -> Iterator[Mark]:
 def _mark_causes(analysis: Analysis) -> Iterator[tuple[Position, Mark]]:
     for cause in (cause for cause in analysis.causes if cause != UNPLACED):
         for example in analysis.examples(cause):
-            yield Position(example.index, example.start, example.end), ("cause", cause)
+            yield (example.index, example.start, example.end), ("cause", cause)
 
 
 def _mark_inconsistencies(analysis: Analysis) -> dict[tuple[int, int], list[Mark]]:
-    """By sentence and token, since such a mention may be only part of a gold name."""
+    """By sentence and token, since such a mention may be only part of a gold entity."""
     found: dict[tuple[int, int], list[Mark]] = defaultdict(list)
     for number, item in enumerate(analysis.inconsistent, 1):
         marks = [("pattern", INCONSISTENT), *[(TWO_WAYS, str(number))] * (number <= MOST_TWO_WAYS)]
@@ -193,25 +184,16 @@ def _mark_inconsistencies(analysis: Analysis) -> dict[tuple[int, int], list[Mark
     return found
 
 
-def _with_right_elsewhere(spots: Sequence[MarkedRow]) -> Iterator[MarkedRow]:
-    """The spots of one document."""
-    right = {(spot.text, spot.span.label) for spot in spots if spot.is_gold and not spot.is_error}
-    for spot in spots:
-        is_known = spot.is_gold and spot.is_error and (spot.text, spot.span.label) in right
-        yield _with_pattern(spot, "right_elsewhere") if is_known else spot
+def _find_right_elsewhere(rows: Sequence[ErrorRow]) -> list[int]:
+    """Which rows of one document miss a gold entity that is right in another place there."""
+    gold = [(at, row) for at, row in enumerate(rows) if row.is_gold]
+    right = {(row.text, row.span.label) for _, row in gold if not row.is_error}
+    return [at for at, row in gold if row.is_error and (row.text, row.span.label) in right]
 
 
-def _with_repeated(spots: Sequence[MarkedRow]) -> Iterator[MarkedRow]:
-    worst = Counter(spot.text for spot in spots if spot.is_error).most_common(_MOST_REPEATED)
+def _find_repeated(rows: Sequence[ErrorRow]) -> list[int]:
+    """Which rows are errors on the few strings that have the most."""
+    texts = {at: row.text for at, row in enumerate(rows) if row.is_error}
+    worst = Counter(texts.values()).most_common(_MOST_REPEATED)
     strings = {text for text, count in worst if count >= _FEWEST_REPEATS}
-    for spot in spots:
-        yield _with_pattern(spot, "repeated") if spot.is_error and spot.text in strings else spot
-
-
-def _with_pattern(spot: MarkedRow, pattern: str) -> MarkedRow:
-    return replace(spot, marks=(*spot.marks, ("pattern", pattern)))
-
-
-def name_tagger_facets(names: Iterable[str]) -> dict[str, str]:
-    """The facet of each tagger after the first."""
-    return {name: f"tagger{number}" for number, name in enumerate(names, 2)}
+    return [at for at, text in texts.items() if text in strings]

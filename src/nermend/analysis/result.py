@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from nermend.analysis.calibration import Calibration
 from nermend.analysis.causes import Inconsistency
@@ -17,37 +17,18 @@ from nermend.scoring import Counts, Score
 from nermend.scoring.scores import score_rows
 
 INCONSISTENT = "inconsistent"
-ERROR_CLASSES = (
-    ErrorClass.WRONG_TYPE,
-    ErrorClass.BOUNDARY,
-    ErrorClass.MISSING,
-    ErrorClass.SPURIOUS,
-)
-TITLES = {
-    "correct": "Correct",
-    "wrong_type": "Wrong type",
-    "boundary": "Boundary",
-    "missing": "Missing",
-    "spurious": "Spurious",
-    "seen": "Seen",
-    "seen_other_type": "Seen as another type",
-    "unseen": "Unseen",
-}
+ERROR_CLASSES = tuple(kind for kind in ErrorClass if kind is not ErrorClass.CORRECT)
 MEANINGS = {
     "correct": "right boundaries and type",
     "wrong_type": "right boundaries, wrong type",
     "boundary": "overlaps a name, with other boundaries",
     "missing": "a gold name that nothing overlaps",
     "spurious": "a predicted name that overlaps no gold name",
-    "seen": "a name in training, with this type",
-    "seen_other_type": "a name in training, but never with this type",
-    "unseen": "never a name in training",
 }
 
-_EXAMPLES = 3
+_NOTEBOOK_EXAMPLES = 3
 
-K = TypeVar("K")
-MOST_INCONSISTENT = 1000
+_K = TypeVar("_K")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +38,9 @@ class Analysis:
     identification: Counts
     """The score with types ignored."""
     confusion: Mapping[tuple[str, str], int]
-    """Names by gold and predicted type: same boundaries, or "O" for missing and spurious ones."""
+    """The confusion matrix, of entities with the same boundaries. "O" is for no entity."""
     familiarity: Mapping[str, Impact]
-    """Names seen and unseen in training; empty without training text."""
+    """Entities seen and unseen in training; empty without training text."""
     inconsistent: tuple[Inconsistency, ...] = field(repr=False)
     topics: Mapping[str, tuple[Example, ...]] = field(repr=False)
     ceiling: Mapping[int, Counts]
@@ -67,7 +48,7 @@ class Analysis:
     calibration: Calibration | None
     """None without scores or lists."""
     causes: Mapping[str, Counts]
-    """How many missing (gold) and spurious (predicted) names each cause explains."""
+    """How many missing (gold) and spurious (predicted) entities each cause explains."""
     totals: Mapping[str, int] = field(repr=False)
     """How many examples each topic has. An analysis of files keeps only some."""
     inconsistent_strings: int
@@ -76,7 +57,7 @@ class Analysis:
 
     @property
     def errors(self) -> dict[str, int]:
-        counts = {kind: group.counts for kind, group in self.classes.items()}
+        counts = {kind: impact.counts for kind, impact in self.classes.items()}
         return {
             "correct": counts[ErrorClass.CORRECT].gold,
             "wrong_type": counts[ErrorClass.WRONG_TYPE].gold,
@@ -88,7 +69,7 @@ class Analysis:
 
     @property
     def classification_accuracy(self) -> float:
-        """Of the names with the right boundaries, the share with the right type."""
+        """Of the entities with the right boundaries, the share with the right type."""
         return ratio(self.score.overall.correct, self.identification.correct)
 
     @property
@@ -115,9 +96,29 @@ class Analysis:
             )
         return self.topics[topic]
 
-    def _repr_html_(self) -> str:
+    def class_rows(self) -> list[tuple[str, ...]]:
+        """The table of classes, headings first. Its first and last columns are text."""
+        rows: list[tuple[str, ...]] = [("class", "gold", "predicted", "F1 if mended", "")]
+        for kind, impact in (*self.by_cost, (ErrorClass.CORRECT, self.classes[ErrorClass.CORRECT])):
+            gold = "-" if kind is ErrorClass.SPURIOUS else f"{impact.counts.gold:,}"
+            predicted = "-" if kind is ErrorClass.MISSING else f"{impact.counts.predicted:,}"
+            gain = "" if kind is ErrorClass.CORRECT else points(impact.gain)
+            rows.append((kind, gold, predicted, gain, MEANINGS[kind]))
+        return rows
 
-        return analysis_html(self)
+    def _repr_html_(self) -> str:
+        examples = [
+            (kind, str(each.index), each.context, *(describe(each.sentence, s) for s in sides))
+            for kind, _ in self.by_cost
+            for each in self.examples(kind)[:_NOTEBOOK_EXAMPLES]
+            for sides in [(each.gold, each.predicted)]
+        ]
+        headings = ("first examples", "sentence", "text", "gold", "predicted")
+        return (
+            html_table(score_rows(self.score))
+            + html_table(self.class_rows(), (0, 4))
+            + (html_table([headings, *examples], (0, 2, 3, 4)) if examples else "")
+        )
 
     def to_dict(self) -> dict[str, Any]:
         confusion: dict[str, dict[str, int]] = defaultdict(dict)
@@ -126,7 +127,7 @@ class Analysis:
         return {
             **self.score.to_dict(),
             "errors": self.errors,
-            "gain_if_mended": {kind.value: group.gain for kind, group in self.by_cost},
+            "gain_if_mended": {kind.value: impact.gain for kind, impact in self.by_cost},
             "identification": self.identification.to_dict(),
             "classification_accuracy": self.classification_accuracy,
             "confusion": dict(confusion),
@@ -137,8 +138,8 @@ class Analysis:
             "ceiling": [{"n": n, **counts.to_dict()} for n, counts in self.ceiling.items()],
             "calibration": self.calibration and self.calibration.to_dict(),
             "familiarity": {
-                key: {**group.counts.to_dict(), "gain_if_mended": group.gain}
-                for key, group in self.familiarity.items()
+                key: {**impact.counts.to_dict(), "gain_if_mended": impact.gain}
+                for key, impact in self.familiarity.items()
             },
             "inconsistent_strings": self.inconsistent_strings,
             "inconsistent": [
@@ -154,43 +155,11 @@ class Analysis:
         }
 
 
-def class_rows(analysis: Analysis) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = [("class", "gold", "predicted", "F1 if mended", "")]
-    for kind, group in (
-        *analysis.by_cost,
-        (ErrorClass.CORRECT, analysis.classes[ErrorClass.CORRECT]),
-    ):
-        gold = "-" if kind is ErrorClass.SPURIOUS else f"{group.counts.gold:,}"
-        predicted = "-" if kind is ErrorClass.MISSING else f"{group.counts.predicted:,}"
-        gain = "" if kind is ErrorClass.CORRECT else points(group.gain)
-        rows.append((kind, gold, predicted, gain, MEANINGS[kind]))
-    return rows
-
-
-def analysis_html(analysis: Analysis) -> str:
-    examples = [
-        (kind, str(each.index), each.context, *(describe(each.sentence, s) for s in sides))
-        for kind, _ in analysis.by_cost
-        for each in analysis.examples(kind)[:_EXAMPLES]
-        for sides in [(each.gold, each.predicted)]
-    ]
-    headings = ("first examples", "sentence", "text", "gold", "predicted")
-    return (
-        html_table(score_rows(analysis.score))
-        + html_table(class_rows(analysis), (0, 4))
-        + (html_table([headings, *examples], (0, 2, 3, 4)) if examples else "")
-    )
-
-
-class ExampleLimits(NamedTuple):
-    topics: frozenset[str]
-    examples: int | None
-
-
 def merge_analyses(first: Analysis, second: Analysis) -> Analysis:
+    """The analysis of a long text, from those of its two parts."""
     overall = first.score.overall + second.score.overall
 
-    def groups(a: Mapping[K, Impact], b: Mapping[K, Impact]) -> dict[K, Impact]:
+    def add_impacts(a: Mapping[_K, Impact], b: Mapping[_K, Impact]) -> dict[_K, Impact]:
         return {key: Impact.of(a[key].counts + b[key].counts, overall) for key in a}
 
     by_type = dict(sorted(_add_counts(first.score.by_type, second.score.by_type).items()))
@@ -203,10 +172,10 @@ def merge_analyses(first: Analysis, second: Analysis) -> Analysis:
     left, right = first.calibration, second.calibration
     return Analysis(
         score=Score(overall, by_type),
-        classes=groups(first.classes, second.classes),
+        classes=add_impacts(first.classes, second.classes),
         identification=first.identification + second.identification,
         confusion=dict(sorted((Counter(first.confusion) + Counter(second.confusion)).items())),
-        familiarity=groups(first.familiarity, second.familiarity),
+        familiarity=add_impacts(first.familiarity, second.familiarity),
         inconsistent=tuple(inconsistent),
         topics=topics,
         ceiling=_add_oracles(first, second),
@@ -218,19 +187,7 @@ def merge_analyses(first: Analysis, second: Analysis) -> Analysis:
     )
 
 
-def trim_examples(analysis: Analysis, shown: ExampleLimits) -> Analysis:
-    """Without the examples that will not be shown, and with only the worst inconsistent strings."""
-    topics = {
-        topic: examples[: shown.examples if topic in shown.topics else 0]
-        for topic, examples in analysis.topics.items()
-    }
-    most: int | None = MOST_INCONSISTENT
-    if INCONSISTENT in shown.topics:
-        most = None if shown.examples is None else max(shown.examples, MOST_INCONSISTENT)
-    return replace(analysis, topics=topics, inconsistent=analysis.inconsistent[:most])
-
-
-def _add_counts(a: Mapping[K, Counts], b: Mapping[K, Counts]) -> dict[K, Counts]:
+def _add_counts(a: Mapping[_K, Counts], b: Mapping[_K, Counts]) -> dict[_K, Counts]:
     return {key: a.get(key, Counts()) + b.get(key, Counts()) for key in {**a, **b}}
 
 

@@ -1,11 +1,11 @@
-"""Sorting names by what makes them hard, after Fu, Liu and Neubig (2020).
+"""Sorting entities by what makes them hard, after Fu, Liu and Neubig (2020).
 
-A name's slices follow from its own words, type and sentence, so gold and predicted names are sorted
-alike, and a correct name is in the same slices on both sides.
+An entity's slices follow from its own words, type and sentence, so gold and predicted entities are
+sorted alike, and a correct one is in the same slices on both sides.
 """
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import cache
@@ -20,7 +20,7 @@ from nermend.scoring import Counts
 
 class Axis(StrEnum):
     FAMILIARITY = "familiarity"
-    NAME_LENGTH = "name_length"
+    ENTITY_LENGTH = "name_length"
     FREQUENCY = "frequency"
     CONSISTENCY = "consistency"
     SENTENCE_LENGTH = "sentence_length"
@@ -43,26 +43,34 @@ class _Bins:
         return self.keys[bisect_right(self._starts, number) - 1]
 
 
-_NAME_LENGTHS, _SENTENCE_LENGTHS = _Bins(1, 2, 3, 4, 6), _Bins(1, 10, 20, 40, 80)
+_ENTITY_LENGTHS, _SENTENCE_LENGTHS = _Bins(1, 2, 3, 4, 6), _Bins(1, 10, 20, 40, 80)
 _FREQUENCIES = _Bins(0, 1, 2, 5, 20)
 _MOSTLY = 0.8
 
 SLICE_KEYS: Mapping[Axis, tuple[str, ...]] = {
     Axis.FAMILIARITY: SEEN_GROUPS,
-    Axis.NAME_LENGTH: _NAME_LENGTHS.keys,
+    Axis.ENTITY_LENGTH: _ENTITY_LENGTHS.keys,
     Axis.FREQUENCY: _FREQUENCIES.keys,
     Axis.CONSISTENCY: ("one_label", "mostly_one", "mixed", UNSEEN),
     Axis.SENTENCE_LENGTH: _SENTENCE_LENGTHS.keys,
     Axis.CAPITALS: ("capitalised", "all_capitals", "headline", "lower_case", "no_case"),
+}
+_TITLES = {
+    "seen_other_type": "seen as another type",
+    "one_label": "always one label",
+    "mostly_one": "mostly one label",
+    "mixed": "mixed labels",
+    "headline": "in an all-capital sentence",
+    "no_case": "no cased letters",
 }
 
 
 class Slicer:
     """Frequency and consistency are judged by the training text or, without one, by the gold.
 
-    Frequency is how often the string is a name in training, or else how often it occurs in the
+    Frequency is how often the string is an entity in training, or else how often it occurs in the
     text. Consistency is the share of the string's occurrences that have its commonest label, of
-    which "no name" is one.
+    which "no entity" is one.
     """
 
     def __init__(
@@ -71,47 +79,45 @@ class Slicer:
         predictions: Iterable[Sequence[Document]],
         train: Sequence[Document] | None = None,
     ) -> None:
-        """``predictions`` are all the taggings of the gold's text whose names will be sorted."""
-        self._familiarity = None if train is None else SeenEntities(train)
-        self._labels: dict[Tokens, list[int]] = defaultdict(list)
-        for (words, _), n in count_labels(sentences_of(gold if train is None else train)).items():
-            self._labels[words].append(n)
+        """``predictions`` are all the taggings of the gold's text whose entities will be sorted."""
+        self._seen = None if train is None else SeenEntities(train)
+        self._labels = count_labels(sentences_of(gold if train is None else train))
         if train is None:
-            finder = PhraseMatcher(s for side in (gold, *predictions) for s in _strings(side))
+            finder = PhraseMatcher(s for side in (gold, *predictions) for s in _list_strings(side))
             texts = (sentence.tokens for sentence in sentences_of(gold))
             self._frequency = Counter(each[a:b] for each in texts for a, b in finder.find(each))
         else:
-            self._frequency = Counter(_strings(train))
+            self._frequency = Counter(_list_strings(train))
         self._last: tuple[Tokens, bool] = (), False
-        self._of_name = cache(self._name_slices)
+        self._of_entity = cache(self._slice_entity)
 
     @property
     def is_trained(self) -> bool:
-        return self._familiarity is not None
+        return self._seen is not None
 
     @property
     def slices(self) -> list[Slice]:
-        """Every slice that a name could be in, in order. Familiarity takes training text."""
+        """Every slice that an entity could be in, in order. Familiarity takes training text."""
         axes = (axis for axis in Axis if self.is_trained or axis is not Axis.FAMILIARITY)
         return [Slice(axis, key) for axis in axes for key in SLICE_KEYS[axis]]
 
     def of(self, sentence: Sentence, span: Span) -> tuple[Slice, ...]:
-        """A gold or predicted name's slice on each axis."""
+        """A gold or predicted entity's slice on each axis."""
         tokens = sentence.tokens
-        *own, capitals = self._of_name(tokens[span.start : span.end], span.label)
+        *own, capitals = self._of_entity(tokens[span.start : span.end], span.label)
         if capitals.key == "all_capitals":
             if self._last[0] is not tokens:  # a long sentence is looked at once
                 self._last = tokens, _is_in_capitals(tokens)
             capitals = Slice(Axis.CAPITALS, "headline") if self._last[1] else capitals
         return *own, _sentence_slice(len(tokens)), capitals
 
-    def _name_slices(self, words: Tokens, label: str) -> tuple[Slice, ...]:
-        known = self._familiarity
+    def _slice_entity(self, words: Tokens, label: str) -> tuple[Slice, ...]:
+        known = self._seen
         keys = {
             Axis.FAMILIARITY: known and known.of(words, label),
-            Axis.NAME_LENGTH: _NAME_LENGTHS.of(len(words)),
+            Axis.ENTITY_LENGTH: _ENTITY_LENGTHS.of(len(words)),
             Axis.FREQUENCY: _FREQUENCIES.of(max(self._frequency[words], not known)),
-            Axis.CONSISTENCY: self._consistency(words),
+            Axis.CONSISTENCY: self._judge_consistency(words),
             Axis.CAPITALS: _classify_case("".join(words)),
         }
         return tuple(Slice(axis, key) for axis, key in keys.items() if key)
@@ -119,7 +125,7 @@ class Slicer:
     def counts(
         self, gold: Sequence[Document], predicted: Sequence[Document]
     ) -> dict[Slice, Counts]:
-        """The score in each slice that holds a name, in order. Each axis adds up to the whole."""
+        """The score in each slice that has an entity, in order. Each axis adds up to the whole."""
         wanted, given, correct = Counter[Slice](), Counter[Slice](), Counter[Slice]()
         for truth, guess in pair_sentences(gold, predicted):
             left, right = set(truth.names), set(guess.names)
@@ -131,10 +137,10 @@ class Slicer:
         held = (each for each in self.slices if wanted[each] or given[each])
         return {each: Counts(wanted[each], given[each], correct[each]) for each in held}
 
-    def _consistency(self, words: Tokens) -> str:
+    def _judge_consistency(self, words: Tokens) -> str:
         if not (labels := self._labels.get(words)):
             return UNSEEN if self.is_trained else "one_label"
-        share = max(labels) / sum(labels)
+        share = max(labels.values()) / sum(labels.values())
         return "one_label" if share == 1 else "mostly_one" if share >= _MOSTLY else "mixed"
 
 
@@ -152,7 +158,7 @@ def _sentence_slice(length: int) -> Slice:
 def axis_title(axis: Axis, is_trained: bool) -> str:
     return {
         Axis.FAMILIARITY: "Seen in training",
-        Axis.NAME_LENGTH: "Name length",
+        Axis.ENTITY_LENGTH: "Name length",
         Axis.FREQUENCY: "Frequency in training" if is_trained else "Frequency in this text",
         Axis.CONSISTENCY: f"Label consistency in {'training' if is_trained else 'the gold'}",
         Axis.SENTENCE_LENGTH: "Sentence length",
@@ -160,30 +166,20 @@ def axis_title(axis: Axis, is_trained: bool) -> str:
     }[axis]
 
 
-_TITLES = {
-    "seen_other_type": "seen as another type",
-    "one_label": "always one label",
-    "mostly_one": "mostly one label",
-    "mixed": "mixed labels",
-    "headline": "in an all-capital sentence",
-    "no_case": "no cased letters",
-}
-
-
 def slice_title(each: Slice) -> str:
     """What a row is called under its axis's title, such as ``mixed labels``."""
     key = each.key.replace("-", "–")
     if each.axis is Axis.FREQUENCY:
         return {"0": "never", "1": "once"}.get(key, f"{key} times")
-    if each.axis in (Axis.NAME_LENGTH, Axis.SENTENCE_LENGTH):
+    if each.axis in (Axis.ENTITY_LENGTH, Axis.SENTENCE_LENGTH):
         return f"{key} token{'s' * (key != '1')}"
     return _TITLES.get(key, key.replace("_", " "))
 
 
-def _strings(documents: Iterable[Document]) -> Iterator[Tokens]:
+def _list_strings(documents: Iterable[Document]) -> Iterator[Tokens]:
     return (s.tokens[span.start : span.end] for s in sentences_of(documents) for span in s.names)
 
 
 def _is_in_capitals(tokens: Tokens) -> bool:
-    """All its letters are capitals, so they say nothing about where the names are."""
+    """All its letters are capitals, so they say nothing about where the entities are."""
     return all(map(str.isupper, filter(str.isalpha, "".join(tokens))))

@@ -1,96 +1,31 @@
 """``nermend analyze``: error analysis in the terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from nermend.analysis import Analysis, analyze_files
-from nermend.analysis.causes import CAUSES
-from nermend.analysis.error_table import UNTAGGED
-from nermend.analysis.result import ERROR_CLASSES, class_rows
 from nermend.cli import options
-from nermend.cli.options import with_reading
-from nermend.cli.terminal import note, say, say_data, say_json, say_table
-from nermend.core import InputError
+from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.score import show_score
+from nermend.cli.terminal import (
+    note,
+    say,
+    say_heading,
+    say_json,
+    say_table,
+)
 from nermend.core.display import counted, describe, percent, points
 from nermend.core.errors import quoted
-from nermend.formats import Reading
 from nermend.formats.answer_log import FAULTS, AnswerLog
-from nermend.scoring import Align, Level, Score, score_files
-from nermend.scoring.scores import (
-    HEADINGS,
-    Matching,
-    Style,
-    cells,
-    conlleval_report,
-    score_rows,
-    score_table,
-)
+from nermend.scoring.scores import HEADINGS, cells
+
+if TYPE_CHECKING:
+    from nermend.analysis import Analysis
 
 _EXAMPLES = 3
-
 _MOST_LISTED = 8
-
-
-@with_reading()
-def score_command(
-    gold: options.Gold,
-    predicted: options.Predicted = None,
-    *,
-    level: Annotated[Level, Option(help="Count names, or what is inside them.")] = Level.NAME,
-    untyped: Annotated[bool, Option("--untyped", help="Merge all types first.")] = False,
-    match: Annotated[
-        Matching, Option(help="Give partial credit, by one of SemEval-2013's schemes.")
-    ] = Matching.STRICT,
-    beta: Annotated[
-        float | None, Option(metavar="B", help="Add F-beta, in which recall counts B times.")
-    ] = None,
-    strict: options.Strict = False,
-    scheme: options.TagScheme = None,
-    align: options.Alignment = Align.TOKENS,
-    reading: Reading,
-    table: Annotated[
-        Style | None, Option(case_sensitive=False, help="Print the scores in this layout.")
-    ] = None,
-    jobs: options.Jobs = 1,
-    scheduler: options.Scheduler = None,
-    as_json: options.Json = False,
-) -> None:
-    """Precision, recall and F1, overall and by type."""
-    if table and as_json:
-        raise InputError("there is both --table and --json", "Give only one of them")
-    if table is Style.CONLLEVAL and (beta is not None or match is not Matching.STRICT):
-        cause = "conlleval's layout has no place for --beta or --match"
-        raise InputError(cause, "Choose another --table")
-    result = score_files(
-        gold,
-        predicted,
-        level=level,
-        typed=not untyped,
-        match=match,
-        beta=beta,
-        align=align,
-        scheme=scheme,
-        strict=strict,
-        accuracy=table is Style.CONLLEVAL,
-        jobs=jobs,
-        scheduler=scheduler,
-        **reading,
-    )
-    unit = f"{'untyped ' * untyped}{level}s" + f", {match} match" * (match is not Matching.STRICT)
-    note(result.notes)
-    if as_json:
-        say_json(result.to_dict())
-    elif result.accuracy:
-        say_data(conlleval_report(result.score, *result.accuracy))
-    elif table:
-        say_data(score_table(result.score, table, unit))
-    else:
-        show_score(result.score, unit)
 
 
 @with_reading()
@@ -113,15 +48,15 @@ def analyze_command(
         int | None,
         Option(min=0, metavar="N", help=f"Per topic. Default: {_EXAMPLES}, or all with --show."),
     ] = None,
-    strict: options.Strict = False,
-    scheme: options.TagScheme = None,
-    align: options.Alignment = Align.TOKENS,
-    reading: Reading,
+    reading: PairedReading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Errors by class, what each class costs, and examples."""
+    from nermend.analysis.analyzer import analyze_files
+    from nermend.analysis.result import ERROR_CLASSES
+
     most = _EXAMPLES if examples is None and not show else examples
     result = analyze_files(
         gold,
@@ -130,9 +65,6 @@ def analyze_command(
         language=language,
         show=show or ERROR_CLASSES,
         examples=most,
-        align=align,
-        scheme=scheme,
-        strict=strict,
         jobs=jobs,
         scheduler=scheduler,
         **reading,
@@ -145,22 +77,28 @@ def analyze_command(
         say_json({**result.to_dict(), "examples": listed})
     elif show:
         for topic in topics:
-            show_examples(result.analysis, topic)
+            _show_examples(result.analysis, topic)
         for topic in faults:
-            show_faults(result.answers, topic, most)
+            _show_faults(result.answers, topic, most)
     else:
-        show_analysis(result.analysis, result.answers, most)
+        _show_analysis(result.analysis, result.answers, most)
 
 
-def show_score(score: Score, unit: str = "names") -> None:
-    say_table(score_rows(score, unit))
-
-
-def show_analysis(
-    analysis: Analysis, answers: AnswerLog | None = None, most: int | None = None
-) -> None:
+def show_classes(analysis: "Analysis") -> None:
     show_score(analysis.score)
-    _show_classes(analysis)
+    say("")
+    say_table(analysis.class_rows(), text_columns=(0, 4))
+
+
+def _show_analysis(analysis: "Analysis", answers: AnswerLog, most: int | None) -> None:
+    from nermend.analysis.causes import CAUSES
+
+    show_classes(analysis)
+    say(
+        "",
+        f"Identification F1 {percent(analysis.identification.f1)}; "
+        f"classification accuracy {percent(analysis.classification_accuracy)}%.",
+    )
     if any(counts.gold or counts.predicted for counts in analysis.causes.values()):
         say("")
         causes = analysis.causes.items()
@@ -193,43 +131,33 @@ def show_analysis(
     for kind, _ in analysis.by_cost:
         if analysis.examples(kind):
             say("")
-            show_examples(analysis, kind)
+            _show_examples(analysis, kind)
     for fault in FAULTS:
-        if answers and answers.counts[fault]:
+        if answers.counts[fault]:
             say("")
-            show_faults(answers, fault, most)
+            _show_faults(answers, fault, most)
     say("", "For the examples behind any row, add --show and its name, as in --show missing.")
 
 
-def show_examples(analysis: Analysis, topic: str) -> None:
-    shown, total = analysis.examples(topic), analysis.totals.get(topic, 0)
-    part = f"the first {len(shown):,} of " if len(shown) < total else ""
-    say(f"{topic}: {part}{counted(total, 'example')}")
+def _show_examples(analysis: "Analysis", topic: str) -> None:
+    shown = analysis.examples(topic)
+    say_heading(topic, len(shown), analysis.totals.get(topic, 0))
     for example in shown:
         sides = example.gold, example.predicted
         gold, predicted = (describe(example.sentence, spans) for spans in sides)
         say(f"  line {example.line}: {example.context}", f"    gold {gold}, predicted {predicted}")
 
 
-def show_faults(answers: AnswerLog, kind: str, most: int | None) -> None:
-    shown, total = answers.faults[kind][:most], answers.counts[kind]
-    part = f"the first {len(shown):,} of " if len(shown) < total else ""
-    say(f"{kind}: {part}{counted(total, 'example')} ({FAULTS[kind]})")
+def _show_faults(answers: AnswerLog, kind: str, most: int | None) -> None:
+    shown = answers.faults[kind][:most]
+    say_heading(kind, len(shown), answers.counts[kind], f" ({FAULTS[kind]})")
     for path, line, text, label in shown:
         say(f"  {Path(path).name}:{line}: {quoted(text, 200)}" + f" as {label}" * bool(label))
 
 
-def _show_classes(analysis: Analysis) -> None:
-    say("")
-    say_table(class_rows(analysis), text_columns=(0, 4))
-    say(
-        "",
-        f"Identification F1 {percent(analysis.identification.f1)}; "
-        f"classification accuracy {percent(analysis.classification_accuracy)}%.",
-    )
-
-
 def _describe_labels(counts: Mapping[str, int]) -> str:
+    from nermend.analysis.error_table import UNTAGGED
+
     return ", ".join(
         f"{n} {'no name' if label == UNTAGGED else label}" for label, n in counts.items()
     )

@@ -1,6 +1,6 @@
 """The ``nermend`` program.
 
-Commands import numpy and its kin only when they run, so that scoring starts quickly.
+Commands import their libraries only when they run, so that scoring starts quickly.
 """
 
 import os
@@ -11,13 +11,22 @@ from typing import Annotated, NoReturn, TextIO
 from typer import Exit, Option, Typer
 
 from nermend import __version__
-from nermend.cli import analyze as diagnose
-from nermend.cli import audit, compare, convert, study, train
-from nermend.cli import explain as why
-from nermend.cli import repair as mend
-from nermend.cli import report as page
-from nermend.cli import tag as run
-from nermend.cli.correct import correct_command
+from nermend.cli import (
+    analyze,
+    audit,
+    compare,
+    convert,
+    correct,
+    demo,
+    drop,
+    explain,
+    repair,
+    report,
+    score,
+    study,
+    tag,
+    train,
+)
 from nermend.cli.terminal import say, set_encoding
 from nermend.core import InputError
 from nermend.core.display import printable
@@ -33,24 +42,24 @@ app = Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-repair = Typer(no_args_is_help=True, help="Mend a tagger's output without retraining it.")
+repairs = Typer(no_args_is_help=True, help="Mend a tagger's output without retraining it.")
 studies = Typer(no_args_is_help=True, help="Can people tell a name's type from context or word?")
 
-app.command("demo")(page.demo_command)
-app.command("report")(page.report_command)
-app.command("score")(diagnose.score_command)
-app.command("analyze")(diagnose.analyze_command)
+app.command("demo")(demo.demo_command)
+app.command("report")(report.report_command)
+app.command("score")(score.score_command)
+app.command("analyze")(analyze.analyze_command)
 app.command("compare")(compare.compare_command)
-app.command("drop")(compare.drop_command)
-app.command("explain")(why.explain_command)
+app.command("drop")(drop.drop_command)
+app.command("explain")(explain.explain_command)
 app.command("audit")(audit.audit_command)
-app.command("correct")(correct_command)
+app.command("correct")(correct.correct_command)
 app.command("train")(train.train_command)
-app.command("tag")(run.tag_command)
+app.command("tag")(tag.tag_command)
 app.command("convert")(convert.convert_command)
-app.add_typer(repair, name="repair")
-repair.command("fit")(mend.fit_command)
-repair.command("apply")(mend.apply_command)
+app.add_typer(repairs, name="repair")
+repairs.command("fit")(repair.fit_command)
+repairs.command("apply")(repair.apply_command)
 app.add_typer(studies, name="study")
 studies.command("make")(study.make_command)
 studies.command("score")(study.score_command)

@@ -1,4 +1,4 @@
-"""The command that looks for mistakes in the gold."""
+"""``nermend audit``: find label errors in the gold."""
 
 from typing import Annotated
 
@@ -24,8 +24,7 @@ def audit_command(
     encoder: options.Evidence = None,
     top: Annotated[int, Option(min=0, metavar="N", help="How many suspects to print.")] = 20,
     output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="FILE", help="Every suspect (.tsv, .csv, .json, .jsonl)."),
+        str | None, options.output("FILE", "Every suspect (.tsv, .csv, .json, .jsonl).")
     ] = None,
     language: options.Lang = None,
     scheme: options.TagScheme = None,

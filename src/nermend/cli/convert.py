@@ -1,4 +1,4 @@
-"""The command that converts files."""
+"""``nermend convert``: another format or tag scheme, or data augmentation."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,8 +1,8 @@
-"""The command that applies a review to the gold."""
+"""``nermend correct``: apply a review of label errors to the gold."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from nermend.cli import options
 from nermend.cli.options import PREDICTION, with_reading
@@ -19,9 +19,7 @@ def correct_command(
         Argument(metavar="DECISIONS", help="The report's download, or audit's table filled in."),
     ],
     *,
-    output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="The corrected gold, in its own format.")
-    ],
+    output: Annotated[str, options.output("OUT", "The corrected gold, in its own format.")],
     reading: Reading,
     as_json: options.Json = False,
 ) -> None:

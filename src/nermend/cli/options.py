@@ -20,16 +20,12 @@ PLACES = "A file, a folder, or - for standard input."
 Gold = Annotated[
     str,
     Argument(
-        metavar="GOLD",
-        help=f"The right names. {PLACES} If alone, it holds the prediction too.",
+        metavar="GOLD", help=f"The right names. {PLACES} If alone, it holds the prediction too."
     ),
 ]
 Predicted = Annotated[
     str | None,
-    Argument(
-        metavar="[PRED]",
-        help="The tagger's output, in any format, or tags alone.",
-    ),
+    Argument(metavar="[PRED]", help="The tagger's output, in any format, or tags alone."),
 ]
 Train = Annotated[
     str | None, Option("--train", metavar="FILE", help="The text that the tagger was trained on.")
@@ -45,8 +41,6 @@ Strict = Annotated[bool, Option("--strict", help="Leave out names whose tags are
 Lang = Annotated[
     Language | None, Option("--lang", help="Default: zh for mostly Han characters, else en.")
 ]
-IgnoredLang = Annotated[Language | None, Option("--lang", hidden=True)]
-"""Accepted, and changes nothing: tokens are cut by script, and a tagger keeps its own."""
 PerDocument = Annotated[
     bool, Option("--per-document", help="Share no evidence between documents, as in live use.")
 ]
@@ -115,11 +109,9 @@ Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 ]
 
-Command = Callable[..., None]
-FORMATS = ", ".join(entry.name for entry in ENTRIES)
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-PREDICTION = "pred_layout", "pred_encoding", "pred_column"
-"""What a command that reads no prediction goes without."""
+
+def output(metavar: str, text: str) -> Any:
+    return Option("--output", "-o", metavar=metavar, help=text)
 
 
 def parse_list_size(text: str) -> int | Literal["auto"]:
@@ -135,53 +127,73 @@ def split_commas(values: list[str] | None) -> list[str]:
     return [part.strip() for value in values or () for part in value.split(",")]
 
 
-def _make_option(flag: str, metavar: str, text: str, kind: Any = str | None) -> Any:
+_Command = Callable[..., None]
+_FORMATS = ", ".join(entry.name for entry in ENTRIES)
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+PREDICTION = "pred_layout", "pred_encoding", "pred_column"
+"""What a command that reads no prediction goes without."""
+
+
+class PairedReading(Reading, total=False):
+    """How to read a gold with its predictions."""
+
+    strict: bool
+    scheme: Scheme | None
+    align: Align
+
+
+def _flag(flag: str, metavar: str, text: str, kind: Any = str | None) -> Any:
     return Annotated[kind, Option(flag, metavar=metavar, help=text)]
 
 
 _READING_OPTIONS = {
-    "layout": _make_option("--format", "NAME", f"If its name and lines do not tell: {FORMATS}."),
-    "encoding": _make_option("--encoding", "NAME", "Of the files; UTF-8 if not given."),
-    "separator": _make_option("--separator", "TEXT", "What parts the columns, such as ; or tab."),
-    "token_column": _make_option(
-        "--token-column", "COL", "A heading, a JSON key, or a number from 1."
-    ),
-    "tag_column": _make_option(
-        "--tag-column", "COL", "The gold's; two, as in 3,4, for nested names."
-    ),
-    "pred_layout": _make_option("--pred-format", "NAME", "As --format, for PRED."),
-    "pred_encoding": _make_option("--pred-encoding", "NAME", "If PRED's is not --encoding."),
-    "pred_column": _make_option(
-        "--pred-column", "COL", "As --tag-column, for PRED; a/b if they differ."
-    ),
-    "labels": _make_option(
+    "layout": _flag("--format", "NAME", f"If its name and lines do not tell: {_FORMATS}."),
+    "encoding": _flag("--encoding", "NAME", "Of the files; UTF-8 if not given."),
+    "separator": _flag("--separator", "TEXT", "What parts the columns, such as ; or tab."),
+    "token_column": _flag("--token-column", "COL", "A heading, a JSON key, or a number from 1."),
+    "tag_column": _flag("--tag-column", "COL", "The gold's; two, as in 3,4, for nested names."),
+    "pred_layout": _flag("--pred-format", "NAME", "As --format, for PRED."),
+    "pred_encoding": _flag("--pred-encoding", "NAME", "If PRED's is not --encoding."),
+    "pred_column": _flag("--pred-column", "COL", "As --tag-column, for PRED; a/b if they differ."),
+    "labels": _flag(
         "--labels", "O,B-PER,...", "The tags, in order, for a file or hf: model that has numbers."
     ),
-    "map": _make_option(
+    "map": _flag(
         "--map", "OLD=NEW,...", "Rename or merge types; OLD=O ignores one.", list[str] | None
     ),
 }
+_PAIRING_OPTIONS = {"strict": Strict, "scheme": TagScheme, "align": Alignment}
+_DEFAULTS = {"strict": False, "align": Align.TOKENS}
 
 
-def with_reading(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Give a command these options in place of its keyword-only parameter ``reading``."""
-    names = [name for name in _READING_OPTIONS if name not in without]
+def with_reading(*, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
+    """Give a command these options in place of its keyword-only parameter ``reading``.
 
-    def decorated(command: Command) -> Command:
+    That is a ``Reading`` or, with the options for pairing too, a ``PairedReading``.
+    """
+
+    def decorate(command: _Command) -> _Command:
+        own = inspect.signature(command).parameters
+        pairing = _PAIRING_OPTIONS if own["reading"].annotation is PairedReading else {}
+        added = [
+            own["reading"].replace(name=name, annotation=option, default=_DEFAULTS.get(name))
+            for name, option in (pairing | _READING_OPTIONS).items()
+            if name not in without
+        ]
+
         @wraps(command)
         def run(**arguments: Any) -> None:
-            given = {name: value for name in names if (value := arguments.pop(name)) is not None}
+            given = {p.name: value for p in added if (value := arguments.pop(p.name)) is not None}
             command(**arguments, reading=_parse_reading(given))
 
         parameters: list[inspect.Parameter] = []
-        for old in inspect.signature(command).parameters.values():
-            new = (old.replace(name=n, annotation=_READING_OPTIONS[n], default=None) for n in names)
-            parameters += new if old.name == "reading" else [old]
+        for old in own.values():
+            parameters += added if old.name == "reading" else [old]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
-    return decorated
+    return decorate
 
 
 def _parse_reading(given: Any) -> Reading:

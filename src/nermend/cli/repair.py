@@ -1,7 +1,5 @@
 """``nermend repair fit`` and ``nermend repair apply``."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +30,7 @@ def fit_command(
         Argument(metavar="PRED", help="The tagger's output; or several, the best first."),
     ] = None,
     *,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The repairer's folder.")],
+    output: Annotated[str, options.output("DIR", "The repairer's folder.")],
     system: Annotated[
         str | None,
         Option(metavar="KIND", help="In place of PRED, train this system and store it too."),
@@ -128,9 +126,7 @@ def apply_command(
         ),
     ],
     *,
-    output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="PRED again, with repaired tags.")
-    ],
+    output: Annotated[str, options.output("OUT", "PRED again, with repaired tags.")],
     changes: Annotated[
         str | None,
         Option(
@@ -214,7 +210,7 @@ def apply_command(
     say(f"Wrote {output}{f' and {changes}' if changes else ''}")
 
 
-def show_fit(fit: Fit, command: str) -> None:
+def show_fit(fit: "Fit", command: str) -> None:
     """``command`` acts on the fit's advice."""
     from nermend.repair.forecast import coverage_line, option_rows, stage_rows, type_rows
 

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from nermend.analysis.result import class_rows
 from nermend.cli import options
-from nermend.cli.analyze import show_score
-from nermend.cli.options import with_reading
+from nermend.cli.analyze import show_classes
+from nermend.cli.compare import show_comparison
+from nermend.cli.options import PairedReading, with_reading
 from nermend.cli.repair import show_fit
-from nermend.cli.terminal import note, running_tagger, say, say_json, say_table, showing_progress
+from nermend.cli.terminal import note, running_tagger, say, say_json
 from nermend.core.display import counted, join_words, percent, printable
-from nermend.formats import Reading
-from nermend.scoring import Align
 
 if TYPE_CHECKING:
     from nermend.report import Report
@@ -31,7 +29,7 @@ def report_command(
         ),
     ] = None,
     *,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE.html", help="The page.")],
+    output: Annotated[str, options.output("FILE.html", "The page.")],
     tagger: Annotated[
         str | None,
         Option("--tagger", metavar="TAGGER", help=f"In place of PRED. {options.TAGGER_FORMS}"),
@@ -43,10 +41,7 @@ def report_command(
     train: options.Train = None,
     encoder: options.Evidence = None,
     language: options.Lang = None,
-    strict: options.Strict = False,
-    scheme: options.TagScheme = None,
-    align: options.Alignment = Align.TOKENS,
-    reading: Reading,
+    reading: PairedReading,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -64,9 +59,6 @@ def report_command(
             exact=exact,
             train=train,
             encoder=encoder,
-            align=align,
-            scheme=scheme,
-            strict=strict,
             language=language,
             seed=seed,
             progress=progress,
@@ -81,26 +73,7 @@ def report_command(
         show_report(report)
 
 
-def demo_command(
-    output: Annotated[
-        str, Option("--output", "-o", metavar="DIR", help="For the page and the sample's files.")
-    ] = "nermend-demo",
-    as_json: options.Json = False,
-) -> None:
-    """Run the report on a built-in sample, offline."""
-    from nermend.demo import run_demo
-
-    with showing_progress() as progress:
-        report = run_demo(output, progress=progress)
-    if as_json:
-        say_json(report.to_dict())
-    else:
-        say("An HMM, trained and run on invented, model-labelled news:", "")
-        show_report(report)
-
-
 def show_report(report: "Report") -> None:
-    from nermend.cli.comparisons import show_comparison
     from nermend.report.browser import link_to_rows
 
     overall, page = report.analysis.score.overall, report.page.absolute()
@@ -120,9 +93,7 @@ def show_report(report: "Report") -> None:
     if report.comparison:
         show_comparison(report.comparison, 0)
         say("", f"The rest is about {report.sources['prediction']}.", "")
-    show_score(report.analysis.score)
-    say("")
-    say_table(class_rows(report.analysis), text_columns=(0, 4))
+    show_classes(report.analysis)
     for n, counts in list(report.analysis.ceiling.items())[-1:]:
         say(f"The best of each sentence's {n} candidates would score {percent(counts.f1)}.")
     if report.explanation:
@@ -131,9 +102,9 @@ def show_report(report: "Report") -> None:
         _say_indented(" ".join(details))
     say("")
     show_fit(report.fit, report.encoder_command)
-    if suspects := len(report.mending.suspects):
+    if suspects := len(report.trial.suspects):
         say(f"{counted(suspects, 'doubtful gold label')} to review: {page.as_uri()}#audit")
-    say(*filter(None, [report.mending.note]), f"The page is at {page}")
+    say(*filter(None, [report.trial.note]), f"The page is at {page}")
 
 
 def _say_indented(*paragraphs: str) -> None:

@@ -22,11 +22,8 @@ def tag_command(
     *,
     output: Annotated[
         str,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="Its ending chooses the format; .jsonl keeps offsets, candidates and scores.",
+        options.output(
+            "OUT", "Its ending chooses the format; .jsonl keeps offsets, candidates and scores."
         ),
     ],
     nbest: Annotated[
@@ -35,7 +32,6 @@ def tag_command(
     to: options.To = None,
     exact: options.Exact = False,
     cache: options.Cache = None,
-    _language: options.IgnoredLang = None,
     reading: Reading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,

@@ -1,7 +1,5 @@
 """Results go to standard output; notes and progress to standard error. All text stays text."""
 
-from __future__ import annotations
-
 import io
 import json
 import sys
@@ -24,6 +22,12 @@ def set_encoding(*, is_data: bool = False) -> None:
 
 def say(*lines: str) -> None:
     _print(map(printable, lines))
+
+
+def say_heading(topic: str, shown: int, total: int, remark: str = "") -> None:
+    """Print what stands above a list of examples."""
+    part = f"the first {shown:,} of " if shown < total else ""
+    say(f"{topic}: {part}{counted(total, 'example')}{remark}")
 
 
 def say_data(text: str) -> None:
@@ -105,5 +109,7 @@ def running_tagger(tagger: str | None, cache: str | None, *files: str | None) ->
 
 
 def describe_sizes(sizes: Mapping[str, int]) -> str:
-    sentences, tokens, names = (counted(sizes[f"{n}s"], n) for n in ("sentence", "token", "name"))
-    return f"{sentences} and {tokens}, with {names}"
+    sentences, tokens, entities = (
+        counted(sizes[f"{n}s"], n) for n in ("sentence", "token", "name")
+    )
+    return f"{sentences} and {tokens}, with {entities}"

@@ -1,12 +1,12 @@
-"""The command that trains a tagger."""
+"""``nermend train``: train one of our taggers."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.analyze import show_score
 from nermend.cli.options import PREDICTION, with_reading
+from nermend.cli.score import show_score
 from nermend.cli.terminal import describe_sizes, note, say, say_json, showing_progress
 from nermend.core.display import percent
 from nermend.formats import Reading
@@ -17,7 +17,7 @@ def train_command(
     kind: Annotated[str, Argument(metavar="KIND", help=f"The system: {options.KINDS}.")],
     train: Annotated[str, Argument(metavar="TRAIN", help="Text with the right tags.")],
     *,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="The tagger's folder.")],
+    output: Annotated[str, options.output("DIR", "The tagger's folder.")],
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Labelled text to pick the epoch and score it on.")
     ] = None,

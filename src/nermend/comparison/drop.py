@@ -1,9 +1,9 @@
 """Why one tagger's F1 differs between two test sets.
 
-F1 is a function of three things: the share of each type among the gold names, the share of unseen
-names within each type, and how the tagger does on each kind of name. Taking them from the second
-set one at a time leads from one F1 to the other. A part is one thing's step, averaged over the six
-orders: its Shapley value.
+F1 is a function of three things: the share of each type among the gold entities, the share of
+unseen entities within each type, and how the tagger does on each kind of entity. Taking them from
+the second set one at a time leads from one F1 to the other. A part is one thing's step, averaged
+over the six orders: its Shapley value.
 """
 
 from collections import Counter
@@ -25,7 +25,7 @@ from nermend.inputs.checks import type_notes
 from nermend.inputs.reading import read_training, require_one_standard_input
 from nermend.scoring import Align, Counts, read_pair, score
 
-UNSEEN, TYPES, REST = PARTS = "unseen", "types", "rest"
+UNSEEN, TYPES, REST = _PARTS = "unseen", "types", "rest"
 
 
 class EntityKind(NamedTuple):
@@ -35,7 +35,7 @@ class EntityKind(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """A test set's gold names by kind. A wrong name counts with the gold name that it overlaps."""
+    """A test set's gold entities by kind. A wrong one counts with the gold one that it overlaps."""
 
     cells: Mapping[EntityKind, Counts]
     spurious: int
@@ -84,9 +84,9 @@ class Drop:
         """The change, and then its parts, largest first."""
         before, after = (percent(each.overall.f1) for each in (self.first, self.second))
         move = f"{'fell' if self.f1 < 0 else 'rose'} by {percent(abs(self.f1))} points"
-        lead = f"F1 {move}, from {before} to {after}." if self.f1 else f"F1 is {before} on both."
+        first = f"F1 {move}, from {before} to {after}." if self.f1 else f"F1 is {before} on both."
         ranked = sorted(self.parts, key=lambda part: -abs(self.parts[part]))
-        return [lead, *(f"{points(self.parts[p])} from {self._reason(p)}." for p in ranked)]
+        return [first, *(f"{points(self.parts[p])} from {self._reason(p)}." for p in ranked)]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -126,9 +126,9 @@ def split_drop(
     known = None if train is None else SeenEntities(train)
     first = _build_profile(first_gold, first_predicted, known, "first")
     second = _build_profile(second_gold, second_predicted, known, "second")
-    parts, orders = dict.fromkeys(PARTS, 0.0), list(permutations(PARTS))
+    parts, orders = dict.fromkeys(_PARTS, 0.0), list(permutations(_PARTS))
     for order in orders:
-        sources = dict.fromkeys(PARTS, (first, second))
+        sources = dict.fromkeys(_PARTS, (first, second))
         for part in order:
             before = _simulate_f1(sources)
             sources[part] = second, first
@@ -138,56 +138,6 @@ def split_drop(
         return Drop(first, second, parts)
     del parts[UNSEEN]
     return Drop(first, second, parts, ("Without --train, unseen names are part of the rest.",))
-
-
-def _build_profile(
-    gold: Sequence[Document], predicted: Sequence[Document], known: SeenEntities | None, which: str
-) -> Profile:
-    wanted, given, correct, spurious = (
-        Counter[EntityKind](),
-        Counter[EntityKind](),
-        Counter[EntityKind](),
-        0,
-    )
-    for index, pair in enumerate(pair_sentences(gold, predicted)):
-        spurious += len(pair[1].unplaced)
-        for name in classify_entities(index, *pair):
-            if name.kind is ErrorClass.SPURIOUS:
-                spurious += 1
-                continue
-            span = name.gold[0]
-            cell = EntityKind(
-                span.label, known is not None and known.is_new(name.sentence.words(span))
-            )
-            (wanted if name.is_gold else given)[cell] += 1
-            correct[cell] += name.is_gold and name.kind is ErrorClass.CORRECT
-    if not wanted:
-        raise InputError(f"the {which} test set's gold has no names", "Give a labelled file")
-    return Profile({c: Counts(wanted[c], given[c], correct[c]) for c in sorted(wanted)}, spurious)
-
-
-def _simulate_f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
-    """Of a test set that takes each thing from one profile, and from the other where it has none.
-
-    So a kind of name that only one set has changes the mix, and not the rest.
-    """
-    mix, rest = sources[TYPES][0], sources[REST][0]
-    total = mix.overall.gold
-    correct, predicted = 0.0, rest.spurious / rest.overall.gold
-    for label in dict.fromkeys(cell.label for cell in mix.cells):
-        weight = sum(_count_gold(mix, label).values()) / total
-        kinds = next(found for each in sources[UNSEEN] if (found := _count_gold(each, label)))
-        for cell, names in kinds.items():
-            counts = next(each.cells[cell] for each in sources[REST] if cell in each.cells)
-            scale = weight * names / sum(kinds.values()) / counts.gold
-            correct += scale * counts.correct
-            predicted += scale * counts.predicted
-    return 2 * correct / (1 + predicted)
-
-
-def _count_gold(profile: Profile, label: str) -> dict[EntityKind, int]:
-    cells = EntityKind(label, False), EntityKind(label, True)
-    return {cell: profile.cells[cell].gold for cell in cells if cell in profile.cells}
 
 
 def drop_files(
@@ -222,3 +172,47 @@ def drop_files(
         )
     drop = split_drop(first.gold, first.predicted, second.gold, second.predicted, train=training)
     return replace(drop, notes=(*notes, *drop.notes))
+
+
+def _build_profile(
+    gold: Sequence[Document], predicted: Sequence[Document], known: SeenEntities | None, which: str
+) -> Profile:
+    wanted, given, correct = Counter[EntityKind](), Counter[EntityKind](), Counter[EntityKind]()
+    spurious = 0
+    for index, pair in enumerate(pair_sentences(gold, predicted)):
+        spurious += len(pair[1].unplaced)
+        for row in classify_entities(index, *pair):
+            if row.kind is ErrorClass.SPURIOUS:
+                spurious += 1
+                continue
+            span = row.gold[0]
+            kind = EntityKind(span.label, bool(known and known.is_new(row.sentence.words(span))))
+            (wanted if row.is_gold else given)[kind] += 1
+            correct[kind] += row.is_gold and not row.is_error
+    if not wanted:
+        raise InputError(f"the {which} test set's gold has no names", "Give a labelled file")
+    return Profile({k: Counts(wanted[k], given[k], correct[k]) for k in sorted(wanted)}, spurious)
+
+
+def _simulate_f1(sources: Mapping[str, tuple[Profile, Profile]]) -> float:
+    """Of a test set that takes each thing from one profile, and from the other where it has none.
+
+    So a kind of entity that only one set has changes the mix, and not the rest.
+    """
+    mix, rest = sources[TYPES][0], sources[REST][0]
+    total = mix.overall.gold
+    correct, predicted = 0.0, rest.spurious / rest.overall.gold
+    for label in dict.fromkeys(cell.label for cell in mix.cells):
+        weight = sum(_count_gold(mix, label).values()) / total
+        kinds = next(found for each in sources[UNSEEN] if (found := _count_gold(each, label)))
+        for cell, size in kinds.items():
+            counts = next(each.cells[cell] for each in sources[REST] if cell in each.cells)
+            scale = weight * size / sum(kinds.values()) / counts.gold
+            correct += scale * counts.correct
+            predicted += scale * counts.predicted
+    return 2 * correct / (1 + predicted)
+
+
+def _count_gold(profile: Profile, label: str) -> dict[EntityKind, int]:
+    cells = EntityKind(label, False), EntityKind(label, True)
+    return {cell: profile.cells[cell].gold for cell in cells if cell in profile.cells}

@@ -1,22 +1,20 @@
 """The result of comparing taggers: differences, verdicts, changed entities and gates."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate
-from operator import attrgetter
+from itertools import islice
 from typing import Any
 
 from nermend.analysis import Example
-from nermend.analysis.error_table import Outcome
-from nermend.core import Document, Span, sentences_of
+from nermend.analysis.error_table import Outcome, diff_taggings, index_overlaps
+from nermend.core import Document, sentences_of
 from nermend.core.display import Unit, percent, points
 from nermend.scoring import Counts, Score
 
 
 @dataclass(frozen=True, slots=True)
 class ChangedEntity:
-    """One name, as an example from each tagger's output."""
+    """One entity, as an example from each tagger's output."""
 
     outcome: Outcome
     first: Example
@@ -28,44 +26,9 @@ class ChangedEntity:
         return {"outcome": self.outcome.value, **place, "first": first, "second": second}
 
 
-def find_changes(
-    gold: Sequence[Document], first: Sequence[Document], second: Sequence[Document]
-) -> Iterator[ChangedEntity]:
-    """In the order of the text."""
-    for index, versions in enumerate(zip(*map(sentences_of, (gold, first, second)), strict=True)):
-        truth, *sides = versions
-        if sides[0].names == sides[1].names:
-            continue
-        wanted, old, new = map(_OverlapIndex, (truth.names, sides[0].names, sides[1].names))
-        for span in sorted(old.all ^ new.all):
-            is_new, here = span in new.all, wanted.over(span)
-            if span in wanted.all:
-                outcome = Outcome.FIXED if is_new else Outcome.BROKE
-            elif here or (old if is_new else new).over(span):
-                continue  # it belongs to a gold name, or is one wrong name for another
-            else:
-                outcome = Outcome.SPURIOUS_ADDED if is_new else Outcome.SPURIOUS_DROPPED
-            before, after = (
-                Example(index, truth, span.start, span.end, here, side.over(span))
-                for side in (old, new)
-            )
-            yield ChangedEntity(outcome, before, after)
-
-
-class _OverlapIndex:
-    def __init__(self, names: Sequence[Span]) -> None:
-        self.all, self._names = set(names), names
-        self._reach = list(accumulate([span.end for span in names], max))
-
-    def over(self, span: Span) -> tuple[Span, ...]:
-        first = bisect_right(self._reach, span.start)
-        last = bisect_left(self._names, span.end, key=attrgetter("start"))
-        return tuple([name for name in self._names[first:last] if name.end > span.start])
-
-
 @dataclass(frozen=True, slots=True)
 class SliceDifference:
-    """Two taggers on one kind of name. The axis is ``type`` or one of ``analysis.slices.Axis``."""
+    """Two taggers on one kind of entity. The axis is ``type`` or an ``analysis.slices.Axis``."""
 
     axis: str
     key: str
@@ -122,8 +85,8 @@ class Difference:
         return f"{lead}, which could be chance."
 
     @property
-    def telling_slices(self) -> list[SliceDifference]:
-        """The significant ones, first those where the most names are at stake."""
+    def significant_slices(self) -> list[SliceDifference]:
+        """First those where the most entities are affected."""
         found = (each for each in self.slices if each.significant)
         return sorted(found, key=lambda each: -abs(each.f1) * each.first.gold)
 
@@ -145,15 +108,16 @@ class Difference:
 class Oracle:
     """The most that choosing among the taggers could give, if one knew the answers."""
 
-    names: Counts
-    """Every right name that any has, and only the wrong names that all have."""
+    entities: Counts
+    """Every right entity that any has, and only the wrong ones that all have."""
     tokens: Counts
     """Agarwal et al.'s: for each token, any tagger that is right, else the first."""
     only: Mapping[str, int]
-    """For each tagger, the gold names that no other has right."""
+    """For each tagger, the gold entities that no other has right."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"names": self.names.to_dict(), "tokens": self.tokens.to_dict(), "only": self.only}
+        entities, tokens = self.entities.to_dict(), self.tokens.to_dict()
+        return {"names": entities, "tokens": tokens, "only": self.only}
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,8 +137,15 @@ class Comparison:
     predictions: Mapping[str, tuple[Document, ...]] = field(repr=False)
 
     def changes(self, first: str, second: str) -> Iterator[ChangedEntity]:
-        """The names behind a difference's ``outcomes``."""
-        return find_changes(self.gold, self.predictions[first], self.predictions[second])
+        """The entities behind a difference's ``outcomes``, in the order of the text."""
+        sides = map(sentences_of, (self.gold, self.predictions[first], self.predictions[second]))
+        for index, versions in enumerate(zip(*sides, strict=True)):
+            if not (outcomes := diff_taggings(*versions)):
+                continue
+            wanted, old, new = (index_overlaps(each.names) for each in versions)
+            for span, outcome in outcomes.items():
+                place = index, versions[0], span.start, span.end, wanted(span)
+                yield ChangedEntity(outcome, Example(*place, old(span)), Example(*place, new(span)))
 
     @property
     def against_baseline(self) -> tuple[Difference, ...]:
@@ -183,9 +154,10 @@ class Comparison:
     def examples(self, difference: Difference, most: int) -> dict[Outcome, list[ChangedEntity]]:
         """The first changes of each outcome."""
         found: dict[Outcome, list[ChangedEntity]] = {outcome: [] for outcome in Outcome}
-        for change in self.changes(difference.first, difference.second) if most else ():
-            if len(found[change.outcome]) < most:
-                found[change.outcome].append(change)
+        changes = self.changes(difference.first, difference.second)
+        wanted = sum(min(count, most) for count in difference.outcomes.values())
+        for change in islice((c for c in changes if len(found[c.outcome]) < most), max(wanted, 0)):
+            found[change.outcome].append(change)
         return found
 
     def failures(self, *, under: float | None = None, regression: bool = False) -> list[str]:

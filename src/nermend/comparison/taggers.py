@@ -9,98 +9,39 @@ from typing import NamedTuple, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.analysis.error_table import Outcome
+from nermend.analysis.error_table import Outcome, diff_taggings
 from nermend.analysis.slices import Slicer, axis_title, slice_title
-from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference, find_changes
+from nermend.comparison.result import Comparison, Difference, Oracle, SliceDifference
 from nermend.core import Document, InputError, Span, sentences_of
 from nermend.core.display import Unit, counted
 from nermend.core.documents import RUN_LENGTH, cut_into_runs, labels_of, regroup
 from nermend.core.outputs import StrPath
 from nermend.formats import Reading, Scheme
-from nermend.inputs.reading import (
-    read_inputs,
-)
+from nermend.inputs.reading import read_inputs
 from nermend.scoring import Align, Counts, Level, score
 from nermend.scoring.oracle import oracle
-from nermend.scoring.significance import (
-    Floats,
-    benjamini_hochberg,
-    fewest_documents,
-    holm,
-    swap_tests,
-)
+from nermend.scoring.significance import benjamini_hochberg, fewest_documents, holm, swap_tests
 
 _TYPE = "type"
 """The one axis that is not the slicer's."""
 
-MOST_TAGGERS = 20
+_MOST_TAGGERS = 20
 _FEWEST_RUNS = 12
 Predictions = Mapping[str, Sequence[Document]]
 
 
-class _SliceColumn(NamedTuple):
-    axis: str
-    key: str
-    title: str
-
-
 class _DocumentCounts(NamedTuple):
-    slices: list[_SliceColumn]
+    slices: list[tuple[str, str, str]]
+    """The axis, key and title of each."""
     counts: NDArray[np.int32]
-    """(document with a name, tagger, the whole and then each slice, gold | predicted | correct)"""
+    """(document with an entity, tagger, the whole and each slice, gold | predicted | correct)"""
 
-    def terms(self) -> Floats:
+    def terms(self) -> NDArray[np.float64]:
         gold, predicted, correct = np.moveaxis(self.counts, -1, 0)
         return np.stack([2 * correct, gold + predicted], axis=-1).astype(np.float64)
 
     def totals(self, tagger: int) -> list[Counts]:
         return [Counts(*row) for row in self.counts[:, tagger].sum(axis=0).tolist()]
-
-
-def _count_by_document(
-    gold: Sequence[Document],
-    predictions: Sequence[Sequence[Document]],
-    train: Sequence[Document] | None,
-) -> _DocumentCounts:
-    """By the gold's documents. A slice is left out if it is empty, or repeats an earlier column."""
-    slicer = Slicer(gold, predictions, train)
-    unplaced = {e.label for each in predictions for s in sentences_of(each) for e in s.unplaced}
-    labels = sorted(unplaced.union(*map(labels_of, (gold, *predictions))))
-    columns = [_SliceColumn(_TYPE, label, f"Type: {label}") for label in labels] + [
-        _SliceColumn(
-            s.axis.value, s.key, f"{axis_title(s.axis, slicer.is_trained)}: {slice_title(s)}"
-        )
-        for s in slicer.slices
-    ]
-    place = {(column.axis, column.key): at for at, column in enumerate(columns, 1)}
-    counts = np.zeros((len(gold), len(predictions), 1 + len(columns), 3), np.int32)
-    sides = (regroup(sentences_of(each), gold) for each in predictions)
-    # For each entity that any side has: its columns, and its document and who has it.
-    places, rows = list[int](), list[int]()
-    for number, documents in enumerate(zip(gold, *sides, strict=True)):
-        for versions in zip(*(each.sentences for each in documents), strict=True):
-            for cells, guess in zip(counts[number], versions[1:], strict=True) if unplaced else ():
-                for _, label in guess.unplaced:
-                    cells[[0, place[_TYPE, label]], 1] += 1
-            names = [sentence.names for sentence in versions]
-            given = None if names.count(names[0]) == len(names) else list(map(set, names))
-            for span in names[0] if given is None else set[Span]().union(*given):
-                keys = (_TYPE, span.label), *slicer.of(versions[0], span)
-                places += 0, *map(place.__getitem__, keys)
-                rows += number, *([span in each for each in given] if given else [1] * len(names))
-    owners, wanted, *found = np.array(rows, np.intp).reshape(-1, 2 + len(predictions)).T
-    width = len(places) // max(len(owners), 1)
-    flat = np.array(places, np.intp) + np.repeat(owners, width) * counts.shape[2]
-    for tagger, has in enumerate(found):
-        for at, marks in enumerate((wanted, has, wanted & has)):
-            sums = np.bincount(flat, np.repeat(marks, width), len(gold) * counts.shape[2])
-            counts[:, tagger, :, at] += sums.astype(np.int32).reshape(-1, counts.shape[2])
-    firsts: dict[bytes, int] = {}
-    for at in np.flatnonzero(counts.any(axis=(0, 1, 3))).tolist():
-        firsts.setdefault(counts[:, :, at].tobytes(), at)
-    kept = [at for at in firsts.values() if at]
-    counts = counts[counts.any(axis=(1, 2, 3))]
-    return _DocumentCounts([columns[at - 1] for at in kept], counts[:, :, [0, *kept]])
 
 
 def compare(
@@ -113,14 +54,14 @@ def compare(
 ) -> Comparison:
     """Compare named predictions, which have the gold's sentences. The first is the baseline.
 
-    ``train`` is the taggers' training text, which adds slices such as unseen names.
+    ``train`` is the taggers' training text, which adds slices such as unseen entities.
     """
     check_comparison(len(predictions), alpha)
     scores = {name: score(gold, each) for name, each in predictions.items()}
     units, notes = _choose_units(gold)
-    tallies = _count_by_document(units, list(predictions.values()), train)
+    table = _count_by_document(units, list(predictions.values()), train)
     pairs = list(combinations(range(len(predictions)), 2))
-    count, fewest = len(tallies.counts), fewest_documents(len(pairs) or 1, alpha)
+    count, fewest = len(table.counts), fewest_documents(len(pairs) or 1, alpha)
     if pairs and count < fewest:
         notes = [
             f"The text has {Unit.of(units).counted(count)} with names, and no difference can be "
@@ -129,7 +70,7 @@ def compare(
     return Comparison(
         scores,
         {name: score(gold, each, level=Level.TOKEN).overall for name, each in predictions.items()},
-        tuple(_test_differences(gold, predictions, tallies, pairs, alpha, seed) if pairs else ()),
+        tuple(_test_differences(gold, predictions, table, pairs, alpha, seed) if pairs else ()),
         _score_oracle(gold, predictions),
         alpha,
         count,
@@ -138,78 +79,6 @@ def compare(
         tuple(gold),
         {name: tuple(each) for name, each in predictions.items()},
     )
-
-
-def check_comparison(taggers: int, alpha: float) -> None:
-    if not 1 <= taggers <= MOST_TAGGERS:
-        cause = f"there are {taggers} predictions"
-        raise InputError(cause, f"Give from 1 to {MOST_TAGGERS} of them")
-    if not 0.001 <= alpha <= 0.5:
-        raise InputError(f"--alpha is {alpha:g}", "Give a level from 0.001 to 0.5, such as 0.05")
-
-
-def _choose_units(gold: Sequence[Document]) -> tuple[Sequence[Document], list[str]]:
-    """What to resample. Real documents are never cut; the runs that stand in for them may be."""
-    sizes = [len(document.sentences) for document in gold]
-    if len(gold) > 1 and not all(document.is_run for document in gold):
-        return gold, []
-    length = max(1, min(RUN_LENGTH, sum(sizes) // _FEWEST_RUNS))
-    return cut_into_runs(list(sentences_of(gold)), length), [
-        f"No markers divide the text into documents, so runs of {counted(length, 'sentence')} "
-        "stand in for them. If its documents are longer, mark them: the test is too sure otherwise."
-    ]
-
-
-def _test_differences(
-    gold: Sequence[Document],
-    predictions: Predictions,
-    tallies: _DocumentCounts,
-    pairs: Sequence[tuple[int, int]],
-    alpha: float,
-    seed: int,
-) -> Iterator[Difference]:
-    names, sides = list(predictions), list(predictions.values())
-    tests = swap_tests(tallies.terms(), pairs, alpha=alpha, seed=seed)
-    corrected = holm([float(test.p[0]) for test in tests], alpha)
-    by_slice = np.array([test.p[1:] for test in tests])
-    if by_slice.size:
-        by_slice = benjamini_hochberg(by_slice.ravel()).reshape(by_slice.shape)
-    can_tell = len(tallies.counts) >= fewest_documents(len(pairs), alpha)
-    for (a, b), test, own, slice_ps in zip(pairs, tests, corrected, by_slice.tolist(), strict=True):
-        (first, *firsts), (second, *seconds) = tallies.totals(a), tallies.totals(b)
-        outcomes = Counter(change.outcome for change in find_changes(gold, sides[a], sides[b]))
-        yield Difference(
-            names[a],
-            names[b],
-            second.f1 - first.f1,
-            test.interval(own.alpha) if can_tell else None,
-            float(test.p[0]),
-            own.p,
-            own.p <= alpha,
-            {outcome: outcomes[outcome] for outcome in Outcome},
-            tuple(
-                SliceDifference(*key, old, new, p, p <= alpha)
-                for key, old, new, p in zip(tallies.slices, firsts, seconds, slice_ps, strict=True)
-            ),
-        )
-
-
-def _score_oracle(gold: Sequence[Document], predictions: Predictions) -> Oracle:
-    wanted = right = wrong = 0
-    only = dict.fromkeys(predictions, 0)
-    for truth, *guesses in zip(*map(sentences_of, (gold, *predictions.values())), strict=True):
-        if len(guesses) > 1 and all(guess.names == truth.names for guess in guesses):
-            wanted, right = wanted + len(truth.names), right + len(truth.names)
-            continue
-        given = {name: set(guess.names) for name, guess in zip(predictions, guesses, strict=True)}
-        wrong += len(set.intersection(*given.values()).difference(truth.names))
-        for span in truth.names:
-            finders = [name for name, spans in given.items() if span in spans]
-            wanted, right = wanted + 1, right + bool(finders)
-            if len(finders) == 1:
-                only[finders[0]] += 1
-    tokens = oracle(gold, list(predictions.values()))
-    return Oracle(Counts(wanted, right + wrong, right), tokens, only)
 
 
 def compare_files(
@@ -231,3 +100,120 @@ def compare_files(
     )
     result = compare(inputs.gold, inputs.predictions, train=inputs.train, alpha=alpha, seed=seed)
     return replace(result, notes=(*inputs.notes, *result.notes))
+
+
+def check_comparison(taggers: int, alpha: float) -> None:
+    if not 1 <= taggers <= _MOST_TAGGERS:
+        cause = f"there are {taggers} predictions"
+        raise InputError(cause, f"Give from 1 to {_MOST_TAGGERS} of them")
+    if not 0.001 <= alpha <= 0.5:
+        raise InputError(f"--alpha is {alpha:g}", "Give a level from 0.001 to 0.5, such as 0.05")
+
+
+def _choose_units(gold: Sequence[Document]) -> tuple[Sequence[Document], list[str]]:
+    """What to resample. Real documents are never cut; the runs that stand in for them may be."""
+    sizes = [len(document.sentences) for document in gold]
+    if len(gold) > 1 and not all(document.is_run for document in gold):
+        return gold, []
+    length = max(1, min(RUN_LENGTH, sum(sizes) // _FEWEST_RUNS))
+    return cut_into_runs(list(sentences_of(gold)), length), [
+        f"No markers divide the text into documents, so runs of {counted(length, 'sentence')} "
+        "stand in for them. If its documents are longer, mark them: the test is too sure otherwise."
+    ]
+
+
+def _count_by_document(
+    gold: Sequence[Document],
+    predictions: Sequence[Sequence[Document]],
+    train: Sequence[Document] | None,
+) -> _DocumentCounts:
+    """By the gold's documents. A slice is left out if it is empty, or repeats an earlier column."""
+    slicer = Slicer(gold, predictions, train)
+    unplaced = {e.label for each in predictions for s in sentences_of(each) for e in s.unplaced}
+    labels = sorted(unplaced.union(*map(labels_of, (gold, *predictions))))
+    columns = [(_TYPE, label, f"Type: {label}") for label in labels] + [
+        (s.axis.value, s.key, f"{axis_title(s.axis, slicer.is_trained)}: {slice_title(s)}")
+        for s in slicer.slices
+    ]
+    place = {(axis, key): at for at, (axis, key, _) in enumerate(columns, 1)}
+    counts = np.zeros((len(gold), len(predictions), 1 + len(columns), 3), np.int32)
+    sides = (regroup(sentences_of(each), gold) for each in predictions)
+    # For each entity that any side has: its columns, and its document and who has it.
+    places, rows = list[int](), list[int]()
+    for number, documents in enumerate(zip(gold, *sides, strict=True)):
+        for versions in zip(*(each.sentences for each in documents), strict=True):
+            for cells, guess in zip(counts[number], versions[1:], strict=True) if unplaced else ():
+                for _, label in guess.unplaced:
+                    cells[[0, place[_TYPE, label]], 1] += 1
+            spans = [sentence.names for sentence in versions]
+            given = None if spans.count(spans[0]) == len(spans) else list(map(set, spans))
+            for span in spans[0] if given is None else set[Span]().union(*given):
+                keys = (_TYPE, span.label), *slicer.of(versions[0], span)
+                places += 0, *map(place.__getitem__, keys)
+                rows += number, *([span in each for each in given] if given else [1] * len(spans))
+    owners, wanted, *found = np.array(rows, np.intp).reshape(-1, 2 + len(predictions)).T
+    width = len(places) // max(len(owners), 1)
+    flat = np.array(places, np.intp) + np.repeat(owners, width) * counts.shape[2]
+    for tagger, has in enumerate(found):
+        for at, marks in enumerate((wanted, has, wanted & has)):
+            sums = np.bincount(flat, np.repeat(marks, width), len(gold) * counts.shape[2])
+            counts[:, tagger, :, at] += sums.astype(np.int32).reshape(-1, counts.shape[2])
+    firsts: dict[bytes, int] = {}
+    for at in np.flatnonzero(counts.any(axis=(0, 1, 3))).tolist():
+        firsts.setdefault(counts[:, :, at].tobytes(), at)
+    kept = [at for at in firsts.values() if at]
+    counts = counts[counts.any(axis=(1, 2, 3))]
+    return _DocumentCounts([columns[at - 1] for at in kept], counts[:, :, [0, *kept]])
+
+
+def _test_differences(
+    gold: Sequence[Document],
+    predictions: Predictions,
+    table: _DocumentCounts,
+    pairs: Sequence[tuple[int, int]],
+    alpha: float,
+    seed: int,
+) -> Iterator[Difference]:
+    names, sides = list(predictions), list(predictions.values())
+    tests = swap_tests(table.terms(), pairs, alpha=alpha, seed=seed)
+    corrected = holm([float(test.p[0]) for test in tests], alpha)
+    by_slice = np.array([test.p[1:] for test in tests])
+    if by_slice.size:
+        by_slice = benjamini_hochberg(by_slice.ravel()).reshape(by_slice.shape)
+    can_tell = len(table.counts) >= fewest_documents(len(pairs), alpha)
+    for (a, b), test, own, slice_ps in zip(pairs, tests, corrected, by_slice.tolist(), strict=True):
+        (first, *firsts), (second, *seconds) = table.totals(a), table.totals(b)
+        diffs = map(diff_taggings, *map(sentences_of, (gold, sides[a], sides[b])))
+        outcomes = Counter(outcome for diff in diffs for outcome in diff.values())
+        yield Difference(
+            names[a],
+            names[b],
+            second.f1 - first.f1,
+            test.interval(own.alpha) if can_tell else None,
+            float(test.p[0]),
+            own.p,
+            own.p <= alpha,
+            {outcome: outcomes[outcome] for outcome in Outcome},
+            tuple(
+                SliceDifference(*key, old, new, p, p <= alpha)
+                for key, old, new, p in zip(table.slices, firsts, seconds, slice_ps, strict=True)
+            ),
+        )
+
+
+def _score_oracle(gold: Sequence[Document], predictions: Predictions) -> Oracle:
+    wanted = right = wrong = 0
+    only = dict.fromkeys(predictions, 0)
+    for truth, *guesses in zip(*map(sentences_of, (gold, *predictions.values())), strict=True):
+        if len(guesses) > 1 and all(guess.names == truth.names for guess in guesses):
+            wanted, right = wanted + len(truth.names), right + len(truth.names)
+            continue
+        given = {name: set(guess.names) for name, guess in zip(predictions, guesses, strict=True)}
+        wrong += len(set.intersection(*given.values()).difference(truth.names))
+        for span in truth.names:
+            finders = [name for name, spans in given.items() if span in spans]
+            wanted, right = wanted + 1, right + bool(finders)
+            if len(finders) == 1:
+                only[finders[0]] += 1
+    tokens = oracle(gold, list(predictions.values()))
+    return Oracle(Counts(wanted, right + wrong, right), tokens, only)

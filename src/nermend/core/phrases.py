@@ -46,7 +46,7 @@ class PhraseMatcher:
                 string += (tokens[end],)
 
 
-def count_labels(sentences: Iterable[Sentence]) -> Counter[tuple[Tokens, str | None]]:
+def count_labels(sentences: Iterable[Sentence]) -> dict[Tokens, dict[str | None, int]]:
     """How often each string that is ever an entity has each type, or None outside all entities."""
     found, outside = list[tuple[Tokens, str | None]](), list[str]()
     for sentence in sentences:
@@ -63,15 +63,17 @@ def count_labels(sentences: Iterable[Sentence]) -> Counter[tuple[Tokens, str | N
     counts = Counter(found)
     finder = PhraseMatcher([string for string, _ in counts])
     counts.update([(tuple(outside[start:end]), None) for start, end in finder.find(outside)])
-    return counts
+    by_string: dict[Tokens, dict[str | None, int]] = {}
+    for (string, label), count in counts.items():
+        by_string.setdefault(string, {})[label] = count
+    return by_string
 
 
 class SeenEntities:
-    def __init__(self, train: Iterable[Document], *, by_token: bool = False) -> None:
-        """With ``by_token``, each word of an entity counts as an entity.
+    """The types that training text gives each entity, however it was cut into tokens."""
 
-        An entity is the same however it was cut into tokens.
-        """
+    def __init__(self, train: Iterable[Document], *, by_token: bool = False) -> None:
+        """With ``by_token``, each word of an entity counts as an entity."""
         self._labels: dict[str, set[str]] = defaultdict(set)
         self._by_token = by_token
         for sentence in sentences_of(train):
@@ -80,17 +82,12 @@ class SeenEntities:
     def add(self, sentence: Sentence) -> None:
         for span in sentence.names:
             words = sentence.words(span)
-            for name in zip(words) if self._by_token else [words]:
-                self._labels["".join(name)].add(span.label)
+            for string in zip(words) if self._by_token else [words]:
+                self._labels["".join(string)].add(span.label)
 
     def is_new(self, words: Tokens) -> bool:
         return "".join(words) not in self._labels
 
     def of(self, words: Tokens, label: str) -> str:
-        return (
-            UNSEEN
-            if self.is_new(words)
-            else SEEN
-            if label in self._labels["".join(words)]
-            else OTHER_TYPE
-        )
+        labels = self._labels.get("".join(words))
+        return UNSEEN if labels is None else SEEN if label in labels else OTHER_TYPE

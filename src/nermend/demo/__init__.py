@@ -1,6 +1,8 @@
 """The main job, run offline on an embedded sample.
 
-The sample is invented local news, written and labelled by a language model.
+The sample is invented local news, written and labelled by a language model. The raw files
+have it as most people have theirs: texts, types of their own, and a stock model's output.
+``sample/spacy.jsonl`` has what spaCy's en_core_web_sm 3.8 found in each of these texts, unedited.
 """
 
 import json
@@ -55,9 +57,9 @@ def parse_marked_sentence(line: str) -> Sentence:
     """Read a line such as ``[PER Mira Oduya] left .``"""
     tokens: list[str] = []
     spans = []
-    for label, name, word in _ENTITY_OR_WORD.findall(line):
+    for label, entity, word in _ENTITY_OR_WORD.findall(line):
         start = len(tokens)
-        tokens += (name or word).split()
+        tokens += (entity or word).split()
         if label:
             spans.append(Span(start, len(tokens), label))
     return Sentence(tuple(tokens), tuple(spans))
@@ -66,7 +68,7 @@ def parse_marked_sentence(line: str) -> Sentence:
 def _make_raw_files(articles: Sequence[Document]) -> list[bytes]:
     """One for each of ``_RAW_FILES``. The "new" ones have the later articles."""
     gold = list(map(as_record, articles))
-    lines = files(__package__).joinpath("sample", "spacy.jsonl").read_text("utf-8").splitlines()
+    lines = files(__name__).joinpath("sample", "spacy.jsonl").read_text("utf-8").splitlines()
     tagged = [
         _make_record(each["text"], json.loads(line)) for each, line in zip(gold, lines, strict=True)
     ]

@@ -30,9 +30,6 @@ class RepairTrial:
     fit: Fit
     documents: tuple[int, ...]
     """The numbers of those that it was fitted and measured on."""
-    total: int
-    """How many the text has."""
-    unit: Unit
     remaining: Analysis
     """The errors that repair leaves in those documents."""
     sentences: Mapping[int, Sentence]
@@ -45,13 +42,13 @@ class RepairTrial:
 
     @property
     def is_sample(self) -> bool:
-        return len(self.documents) < self.total
+        return len(self.documents) < len(self.audited)
 
     @property
     def note(self) -> str:
         return self.is_sample * (
             f"The text is long, so repair was tried on a random {len(self.documents):,} of its "
-            f"{self.unit.counted(self.total)}."
+            f"{Unit.of(self.audited).counted(len(self.audited))}."
         )
 
 
@@ -110,8 +107,7 @@ def _place_trial(
     first = find_suspects(gold, outputs, fitted)[:_MOST_SUSPECTS]
     where = sentence_places(whole)
     suspects = tuple(replace(s, index=own[s.index], place=where[own[s.index]]) for s in first)
-    sizes = tuple(chosen), len(whole), Unit.of(whole)
-    return RepairTrial(fitted, *sizes, remaining, sentences, dict(changes), suspects, whole)
+    return RepairTrial(fitted, tuple(chosen), remaining, sentences, dict(changes), suspects, whole)
 
 
 def locate_sentences(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
@@ -135,12 +131,12 @@ def note_types(
     """Types that the gold lacks get a note, and are never refused, since repair learns them."""
     every = [both for pair in pairs.values() for both in pair_sentences(pair.gold, pair.predicted)]
 
-    def noted(pair: Pair) -> Pair:
+    def add_notes(pair: Pair) -> Pair:
         by_type = score(pair.gold, pair.predicted).by_type
         notes = type_notes(by_type, every, type_map=given, train_types=train_types, refuses=False)
         return replace(pair, notes=(*pair.notes, *notes))
 
-    return {name: noted(pair) for name, pair in pairs.items()}
+    return {name: add_notes(pair) for name, pair in pairs.items()}
 
 
 def try_map(pairs: Sequence[Pair], train_types: Collection[str]) -> MapTrial:

@@ -1,17 +1,17 @@
 """The page that shows what a tagger gets wrong, and what repair would gain."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 from nermend.analysis import analyze
-from nermend.analysis.error_table import REPAIR
-from nermend.analysis.facets import build_error_table, name_tagger_facets
+from nermend.analysis.error_table import REPAIR, Mark
+from nermend.analysis.facets import Position, build_error_table, name_tagger_facets
 from nermend.analysis.slices import Slicer
 from nermend.comparison import compare
 from nermend.comparison.taggers import check_comparison
-from nermend.core import Document, InputError, Progress, sentences_of, silent
+from nermend.core import InputError, Progress, sentences_of, silent
 from nermend.core.documents import labels_of
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath, check_files, write_files
@@ -20,6 +20,7 @@ from nermend.explain.probes import check_choices
 from nermend.formats import Reading, Scheme
 from nermend.formats.files import encode_file
 from nermend.inputs.reading import (
+    Inputs,
     read_inputs,
     read_training,
     require_one_standard_input,
@@ -35,11 +36,10 @@ from nermend.live.repair_trial import (
     try_repair_with_tagger,
 )
 from nermend.repair.fitting import FitOptions, check_options
-from nermend.report.browser import mark_probes
 from nermend.report.commands import Commands
 from nermend.report.contents import Report, collect_findings
 from nermend.report.page import render_page
-from nermend.scoring import Align, Pair, read_pair
+from nermend.scoring import Align, read_pair
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.loading import short_name, source_of
@@ -73,7 +73,8 @@ def write_report(
     """Write one self-contained HTML page about a prediction, and return what it shows.
 
     The prediction is a file, or what ``tagger`` makes of the gold's text. A tagger is also
-    explained, on a sample of ``limit`` names. Several files are compared, and the first analysed.
+    explained, on a sample of ``limit`` entities. Several files are compared, and the first is
+    analysed.
     """
     paths = [predicted] if isinstance(predicted, str | os.PathLike) else list(predicted or ())
     if tagger is not None and paths:
@@ -85,62 +86,48 @@ def write_report(
     models = None if tagger is None else source_of(tagger), *sources_of(Recipe(encoder=encoder))
     check_files([output], [gold, *paths, train, *models])
     training = read_training(train, reading)
-    sources = _name_sources(
-        {"gold": gold, "prediction": next(iter(paths), gold), "training": train}
-    )
-    options: dict[str, object] = {
-        "train": train,
-        "lang": language,
-        "scheme": scheme,
-        "align": align,
-        "seed": seed,
-    }
-    options |= {"nbest": nbest, "limit": limit, "exact": exact, "strict": strict}
-    options["encoder"] = encoder
+    sources = _name_sources(gold=gold, prediction=next(iter(paths), gold), training=train)
+    how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict}
+    options = how | {"train": train, "lang": language, "encoder": encoder, "seed": seed}
+    options |= {"nbest": nbest, "limit": limit, "exact": exact}
     commands = Commands(gold, paths, tagger, Path(output), options, reading)
-    fitting, types = (
-        FitOptions(train=training, language=language, encoder=encoder, seed=seed),
-        labels_of(training or ()),
-    )
+    fitting = FitOptions(train=training, language=language, encoder=encoder, seed=seed)
+    types = labels_of(training or ())
     explanation = None
     if tagger is not None:
         check_list_size(nbest)
-        trial = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
-        pairs = {short_name(tagger): (pair := trial.tagged(nbest, progress, types, refuses=False))}
+        live = Trial.open(gold, tagger, reading, strict=strict, exact=exact)
+        pairs = {short_name(tagger): (pair := live.tagged(nbest, progress, types, refuses=False))}
         with locate_errors(gold):
             if labels_of(pair.gold) & (labels_of(pair.predicted) or labels_of(pair.gold)):
                 explanation = explain(
-                    trial.tagger,
+                    live.tagger,
                     pair.gold,
                     train=training,
                     predicted=pair.predicted,
                     limit=limit,
                     seed=seed,
-                    type_map=trial.type_map,
+                    type_map=live.type_map,
                     progress=progress,
                 )
             if commands.can_probe:
-                mending = try_repair_with_tagger(
-                    trial.tagger, trial.untagged, pair, nbest, progress, **fitting
+                trial = try_repair_with_tagger(
+                    live.tagger, live.untagged, pair, nbest, progress, **fitting
                 )
             else:
-                mending = try_repair(pair, [pair], progress, **fitting)
+                trial = try_repair(pair, [pair], progress, **fitting)
     else:
-        how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
-        if len(paths) > 1:
-            pairs = read_inputs(gold, paths, typed=False, **how).pairs
-            pair, *_ = pairs.values()
-            if commands.fit_repairer(sample=False):
-                pair = read_pair(gold, paths[0], typed=False, **how)
-        else:
-            pair = read_pair(gold, *paths, typed=False, **how)
+        pairs = read_inputs(gold, paths, typed=False, **how, **reading).pairs
+        pair, *_ = pairs.values()
+        if len(pairs) == 1:
             pairs = {sources["prediction"]: pair}
+        elif commands.fit_repairer(sample=False):  # that command reads the first alone
+            pair = read_pair(gold, paths[0], typed=False, **how, **reading)
         pairs = note_types(pairs, reading.get("map"), types)
-        mending = try_repair(pair, list(pairs.values()), progress, **fitting)
+        trial = try_repair(pair, list(pairs.values()), progress, **fitting)
     sources["prediction"] = next(iter(pairs))
-    report = _assemble_report(
-        commands, sources, pairs, training, explanation, mending, language, seed
-    )
+    inputs = Inputs(pairs, training)
+    report = _assemble_report(commands, sources, inputs, explanation, trial, language, seed)
     write_files({report.page: encode_file(render_page(report, seed), report.page, "utf-8")})
     return report
 
@@ -148,51 +135,51 @@ def write_report(
 def _assemble_report(
     commands: Commands,
     sources: dict[str, str],
-    pairs: Mapping[str, Pair],
-    train: Sequence[Document] | None,
+    inputs: Inputs,
     explanation: Explanation | None,
-    mending: RepairTrial,
+    trial: RepairTrial,
     language: Language | str | None,
     seed: int,
 ) -> Report:
+    (pairs, train), gold, predictions = inputs, inputs.gold, inputs.predictions
     pair, *_ = pairs.values()
-    gold, predictions = pair.gold, {name: each.predicted for name, each in pairs.items()}
     language = Language(language) if language else language_of(gold)
-    remapping = try_map(list(pairs.values()), labels_of(train or ()))
+    map_trial = try_map(list(pairs.values()), labels_of(train or ()))
     comparison = None
     if len(pairs) > 1:
         comparison = compare(gold, predictions, train=train, alpha=_ALPHA, seed=seed)
     analysis = analyze(gold, pair.predicted, train=train, language=language)
     slicer = Slicer(gold, predictions.values(), train)
-    rivals = {
-        facet: dict(enumerate(sentences_of(predictions[name])))
-        for name, facet in name_tagger_facets(list(pairs)[1:]).items()
-    }
-    others = {REPAIR: mending.sentences, **rivals}
-    marks = mark_probes(explanation)
-    spots = build_error_table(
-        gold, pair.predicted, analysis, slicer, others, marks, remapping.rules
-    )
-    notes = dict.fromkeys(note for each in pairs.values() for note in each.notes)
+    taggings = {REPAIR: trial.sentences}
+    for name, facet in name_tagger_facets(list(pairs)[1:]).items():
+        taggings[facet] = dict(enumerate(sentences_of(predictions[name])))
+    marks, to_map = _mark_probes(explanation), map_trial.rules
+    table = build_error_table(gold, pair.predicted, analysis, slicer, taggings, marks, to_map)
     return Report(
         commands.page,
         sources,
         language,
         pair,
-        collect_findings(spots, mending, remapping, comparison, commands),
+        collect_findings(table, trial, map_trial, comparison, commands),
         analysis,
         slicer.counts(gold, pair.predicted),
-        analysis.calibration,
-        mending,
+        trial,
         explanation,
         comparison,
-        spots,
-        (*notes, *(comparison.notes if comparison else ())),
+        table,
+        (*inputs.notes, *(comparison.notes if comparison else ())),
         commands,
     )
 
 
-def _name_sources(inputs: Mapping[str, StrPath | None]) -> dict[str, str]:
+def _mark_probes(explanation: Explanation | None) -> Iterator[tuple[Position, Mark]]:
+    for case in explanation.listed if explanation else ():
+        probed = ["probed", *["context_suffices"] * case.context_suffices] if case.label else []
+        for key in filter(None, (*probed, case.verdict, case.cause)):
+            yield (case.index, case.start, case.end), ("why", str(key))
+
+
+def _name_sources(**inputs: StrPath | None) -> dict[str, str]:
     given = {role: Path(path) for role, path in inputs.items() if path is not None}
     distinct = list(dict.fromkeys(given.values()))
     names = dict(zip(distinct, short_names(distinct), strict=True))

@@ -1,37 +1,31 @@
-"""The data of the page's error browser and label review: facets, links and embedded JSON."""
+"""The data of the page's error browser and label review: facets, links and embedded JSON.
+
+scripts/data.js reads the JSON, and calls a row of the error table a spot.
+"""
 
 import json
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from markupsafe import Markup
 
-from nermend.analysis import Analysis, ErrorClass
+from nermend.analysis import ErrorClass
 from nermend.analysis.calibration import BANDS
 from nermend.analysis.causes import CAUSES
-from nermend.analysis.error_table import (
-    REPAIR,
-    UNTAGGED,
-    ErrorTable,
-    Filter,
-    Mark,
-    MarkedRow,
-    Position,
-)
+from nermend.analysis.error_table import REPAIR, UNTAGGED, Filter, Mark
 from nermend.analysis.facets import OUTCOMES, PATTERNS, TWO_WAYS, name_tagger_facets
-from nermend.analysis.result import ERROR_CLASSES, TITLES
+from nermend.analysis.result import ERROR_CLASSES
 from nermend.analysis.slices import SLICE_KEYS, Slice, axis_title, slice_title
 from nermend.audit.decisions import fingerprint
 from nermend.core import Sentence, Span, sentences_of
 from nermend.core.display import printable, spacing
 from nermend.core.documents import labels_of
 from nermend.core.sampling import sample_documents, sentence_ranges
-from nermend.explain import Explanation
 from nermend.explain.cases import MEANINGS
 from nermend.languages import Language
 from nermend.live.repair_trial import locate_sentences
@@ -57,11 +51,11 @@ class Facet(NamedTuple):
 
 
 def link_to_rows(where: Filter) -> str:
-    """The end of the address at which the browser shows these spots."""
+    """The end of the address at which the browser shows these rows."""
     return "#names?" + urlencode({facet: printable(value) for facet, value in where.items()})
 
 
-def abbreviate_taggers(names: Sequence[str]) -> list[str]:
+def _abbreviate_taggers(names: Sequence[str]) -> list[str]:
     """Long names of taggers, without the words that they all begin or end with."""
     if len(names) < 2 or max(map(len, names)) <= _LONG_NAME:
         return list(names)
@@ -74,29 +68,20 @@ def abbreviate_taggers(names: Sequence[str]) -> list[str]:
     return ["…" * bool(head) + middle + "…" * bool(tail) for middle in middles]
 
 
-def mark_probes(explanation: Explanation | None) -> Iterator[tuple[Position, Mark]]:
-    for case in explanation.listed if explanation else ():
-        is_name = bool(case.label)
-        keys = is_name and "probed", is_name and case.context_suffices and "context_suffices"
-        for key in filter(None, (*keys, case.verdict, case.cause)):
-            yield Position(case.index, case.start, case.end), ("why", str(key))
-
-
 def band_title(band: str) -> str:
     return f"{band.replace('-', '–')}%"
 
 
-def list_facets(
-    spots: ErrorTable, analysis: Analysis, taggers: Sequence[str], is_trained: bool
-) -> list[Facet]:
-    """Those that some spot has, with only the values that occur. Every class is always offered."""
-    types = {label: label for label in spots.values("type")}
+def list_facets(report: Report, is_trained: bool) -> list[Facet]:
+    """Those that some row has, with only the values that occur. Every class is always offered."""
+    table, analysis = report.table, report.analysis
+    types = {label: label for label in table.values("type")}
     untagged = {**types, UNTAGGED: "no name"}
-    kinds = {kind.value: TITLES[kind].lower() for kind in (*ERROR_CLASSES, ErrorClass.CORRECT)}
+    kinds = {kind.value: kind.replace("_", " ") for kind in (*ERROR_CLASSES, ErrorClass.CORRECT)}
     causes = {cause: cause.replace("_", " ") for cause in CAUSES}
     bands = {"doubtful": "under 90%", **{band: band_title(band) for band in BANDS}}
-    first, *rivals = abbreviate_taggers(taggers)
-    named, whose = name_tagger_facets(rivals), f", by {first}" * bool(rivals)
+    first, *others = _abbreviate_taggers(report.taggers)
+    named, whose = name_tagger_facets(others), f", by {first}" * bool(others)
     strings = {
         str(number): item.text + (f", from line {line}" if (line := item.examples[0].line) else "")
         for number, item in enumerate(analysis.inconsistent, 1)
@@ -113,17 +98,15 @@ def list_facets(
             )
             for axis, keys in SLICE_KEYS.items()
         ),
-        Facet("pattern", "Pattern", {k: v.format(unit=spots.unit) for k, v in PATTERNS.items()}),
+        Facet("pattern", "Pattern", {k: v.format(unit=table.unit) for k, v in PATTERNS.items()}),
         Facet(TWO_WAYS, "Tagged in two ways", strings),
         Facet("cause", "Likely cause", causes),
         Facet("confidence", "Confidence", bands),
-        Facet(
-            "why", "Word against context", {**_PROBES, **{str(k): v for k, v in MEANINGS.items()}}
-        ),
+        Facet("why", "Word against context", _PROBES | {str(k): v for k, v in MEANINGS.items()}),
     )
     facets = [Facet("class", f"Class{whose}", {"errors": "any error", **kinds}, True)]
     for facet in offered:
-        if held := set(spots.values(facet.key)):
+        if held := set(table.values(facet.key)):
             values = {value: title for value, title in facet.values.items() if value in held}
             facets.append(facet._replace(values=values))
     return facets
@@ -165,24 +148,24 @@ def _count_units(text: str) -> int:
 def build_payload(
     report: Report, facets: Sequence[Facet], merged: MergedTypes, seed: int
 ) -> Payload:
-    writer, written = _Writer(report, facets), dict[int, str]()
+    encoder, written = _DocumentEncoder(report, facets), dict[int, str]()
 
     def share_of(number: int) -> float:
-        written[number] = _dump_json(writer.document(number))
+        written[number] = _dump_json(encoder.encode(number))
         return len(written[number].encode()) / BUDGET
 
     chosen = sample_documents(len(report.pair.gold), share_of, seed)
     review = _encode_review(report, merged)
     # A suspect opens in its document, even if that is not among the examples.
-    homes = {writer.document_of(sentence["shown"]) for sentence in review["sentences"].values()}
-    others = [_dump_json(writer.document(n, has_spots=False)) for n in sorted(homes - {*chosen})]
-    briefs = dict(zip(report.taggers, abbreviate_taggers(report.taggers), strict=True))
+    homes = {encoder.document_of(sentence["shown"]) for sentence in review["sentences"].values()}
+    others = [_dump_json(encoder.encode(n, has_rows=False)) for n in sorted(homes - {*chosen})]
+    briefs = dict(zip(report.taggers, _abbreviate_taggers(report.taggers), strict=True))
     head = {
         "sources": [
             [facet, printable(name), printable(briefs.get(name, name))]
-            for facet, name in writer.sources.items()
+            for facet, name in encoder.sources.items()
         ],
-        "labels": list(map(printable, writer.labels)),
+        "labels": list(map(printable, encoder.labels)),
         "facets": [
             [f.key, printable(f.title), [list(map(printable, pair)) for pair in f.values.items()]]
             for f in facets
@@ -196,12 +179,12 @@ def build_payload(
 
 def _encode_review(report: Report, merged: MergedTypes) -> dict[str, Any]:
     """What scripts/decisions.js reads. Positions are tokens, and types are spelt as they are."""
-    gold, suspects = report.mending.audited, report.mending.suspects
+    gold, suspects = report.trial.audited, report.trial.suspects
     own = list(sentences_of(gold))
     starts, shown = ([at for at, _ in locate_sentences(s)] for s in (gold, report.pair.gold))
     is_alike = starts == shown
 
-    def listed(spans: Iterable[Span]) -> list[dict[str, Any]]:
+    def encode_spans(spans: Iterable[Span]) -> list[dict[str, Any]]:
         return [{"start": span.start, "end": span.end, "label": span.label} for span in spans]
 
     sentences = {
@@ -210,13 +193,13 @@ def _encode_review(report: Report, merged: MergedTypes) -> dict[str, Any]:
             "shown": index if is_alike else bisect_right(shown, starts[index]) - 1,
             "fingerprint": fingerprint(own[index]),
             "place": place,
-            "entities": listed(own[index].spans),
+            "entities": encode_spans(own[index].spans),
         }
         for index, place in {each.index: each.place for each in suspects}.items()
     }
     types = labels_of(gold) | {span.label for each in suspects for span in each.suggested}
     types.update(*merged.values())
-    labelled = json.dumps([[each.tokens, listed(each.names)] for each in own])
+    labelled = json.dumps([[each.tokens, encode_spans(each.names)] for each in own])
     return {
         "gold": sha256(labelled.encode()).hexdigest()[:20],
         "types": [[label, printable(label)] for label in sorted(types)],
@@ -225,7 +208,8 @@ def _encode_review(report: Report, merged: MergedTypes) -> dict[str, Any]:
         "suspects": [
             [
                 *(each.index, own[each.index].line_of(each.start)),
-                *(listed(each.gold), listed(each.suggested), list(map(printable, each.reasons))),
+                *map(encode_spans, (each.gold, each.suggested)),
+                list(map(printable, each.reasons)),
             ]
             for each in suspects
         ],
@@ -238,7 +222,7 @@ def _dump_json(value: object) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
 
 
-class _Writer:
+class _DocumentEncoder:
     def __init__(self, report: Report, facets: Sequence[Facet]) -> None:
         self._report, self._ranges = report, list(sentence_ranges(report.pair.gold))
         self.sources = {"gold": "gold", "class": "tagger"}
@@ -246,49 +230,54 @@ class _Writer:
         sides = [report.pair.gold, report.pair.predicted]
         if report.comparison:
             self.sources["class"] = report.sources["prediction"]
-            self.sources |= {key: name for name, key in name_tagger_facets(report.rivals).items()}
-            sides += (report.comparison.predictions[name] for name in report.rivals)
+            self.sources |= {
+                key: name for name, key in name_tagger_facets(report.other_taggers).items()
+            }
+            sides += (report.comparison.predictions[name] for name in report.other_taggers)
         self._taggings = [dict(enumerate(sentences_of(side))) for side in sides]
         if report.fit.helps:
             self.sources[REPAIR] = "repair"
-            self._taggings.append(dict(report.mending.sentences))
+            self._taggings.append(dict(report.trial.sentences))
         self.labels: dict[str, int] = {}
         marks = ((facet.key, value) for facet in facets for value in facet.values)
         self._marks = {mark: number for number, mark in enumerate(marks)}
-        self._spots: dict[int, list[MarkedRow]] = defaultdict(list)
-        for spot in report.spots.all:
-            self._spots[spot.index].append(spot)
+        self._rows: dict[int, list[tuple[Span, Sequence[Mark]]]] = defaultdict(list)
+        for row, own in zip(report.table.rows, report.table.marks, strict=True):
+            self._rows[row.index].append((row.span, own))
 
-    def document(self, number: int, *, has_spots: bool = True) -> list[Any]:
+    def encode(self, number: int, *, has_rows: bool = True) -> list[Any]:
         indices, is_run = self._ranges[number], self._report.pair.gold[number].is_run
-        return [number, indices.start, is_run, [self._sentence(at, has_spots) for at in indices]]
+        return [
+            number,
+            indices.start,
+            is_run,
+            [self._encode_sentence(at, has_rows) for at in indices],
+        ]
 
     def document_of(self, index: int) -> int:
         return bisect_right(self._ranges, index, key=lambda indices: indices.start) - 1
 
-    def _sentence(self, index: int, has_spots: bool) -> list[Any]:
+    def _encode_sentence(self, index: int, has_rows: bool) -> list[Any]:
         gold, *others = (tagging.get(index) for tagging in self._taggings)
         assert gold is not None
         line = _Line.of(gold)
-        names = [
-            self._names(gold, line),
-            *(s and (0 if s.names == gold.names else self._names(s, line)) for s in others),
+        entities = [
+            self._list_entities(gold, line),
+            *(s and (0 if s.names == gold.names else self._list_entities(s, line)) for s in others),
         ]
-        spots = [
+        rows = [
             [
-                *line.extent(spot.span.start, spot.span.end),
-                *(spot.span.start, spot.span.end, gold.line_of(spot.span.start)),
-                [self._marks[mark] for mark in spot.marks],
+                *line.extent(span.start, span.end),
+                *(span.start, span.end, gold.line_of(span.start)),
+                [self._marks[mark] for mark in marks],
             ]
-            for spot in self._spots.get(index, ())
-            if has_spots
+            for span, marks in self._rows.get(index, ())
+            if has_rows
         ]
-        changes = [
-            _encode_change(each, line) for each in self._report.mending.changes.get(index, ())
-        ]
-        return [line.text, gold.line, names, spots, changes]
+        changes = [_encode_change(each, line) for each in self._report.trial.changes.get(index, ())]
+        return [line.text, gold.line, entities, rows, changes]
 
-    def _names(self, sentence: Sentence, line: _Line) -> list[tuple[int, int, int]]:
+    def _list_entities(self, sentence: Sentence, line: _Line) -> list[tuple[int, int, int]]:
         return [
             (*line.extent(s.start, s.end), self.labels.setdefault(s.label, len(self.labels)))
             for s in sentence.names

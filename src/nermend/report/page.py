@@ -15,7 +15,7 @@ from nermend.analysis.causes import CAUSES
 from nermend.analysis.error_table import UNTAGGED
 from nermend.analysis.facets import MOST_TWO_WAYS, name_tagger_facets
 from nermend.analysis.findings import format_impact
-from nermend.analysis.result import MEANINGS, TITLES
+from nermend.analysis.result import MEANINGS
 from nermend.analysis.slices import axis_title, slice_title
 from nermend.core.display import counted, percent, points, printable
 from nermend.core.documents import sizes_of
@@ -36,6 +36,77 @@ _SCRIPTS = (
     *("data.js", "elements.js", "lists.js", "document.js", "export.js"),
     *("decisions.js", "review.js", "browser.js"),
 )
+
+
+class Section(NamedTuple):
+    id: str
+    """Its template is sections/ID.html."""
+    title: str
+    is_shown: Callable[[Report], object] = lambda report: True
+
+
+SECTIONS = (
+    Section("findings", "What to do next"),
+    Section("comparison", "Comparison", lambda report: report.comparison),
+    Section("errors", "Errors"),
+    Section("answers", "Answers", lambda report: report.pair.answers.counts.total()),
+    Section("slices", "Hard names", lambda report: report.slices),
+    Section("context", "Word or context", lambda report: report.explanation),
+    Section("repair", "Repair"),
+    Section("confidence", "Confidence", lambda report: report.analysis.calibration),
+    Section("audit", "Doubtful gold", lambda report: report.trial.suspects),
+    Section("names", "Examples"),
+)
+
+
+def render_page(report: Report, seed: int) -> str:
+    environment = Environment(
+        loader=PackageLoader("nermend.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_make_printable,
+    )
+    environment.filters.update(percent=percent, points=points, counted=counted, size=format_impact)
+    environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=link_to_rows)
+    environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
+    is_trained = "training" in report.sources
+    facets = list_facets(report, is_trained)
+    correct, merged = report.commands.correct()
+    script = f'(() => {{"use strict";\n{_read_assets("scripts", _SCRIPTS)}}})();'
+    environment.globals.update(
+        report=report,
+        analysis=report.analysis,
+        overall=report.analysis.score.overall,
+        fit=report.fit,
+        steps=steps_of(report.fit),
+        learnt_types=type_rows(report.fit),
+        coverage=coverage_line(report.fit),
+        option_rows=option_rows(report.fit),
+        curve=_lay_out_coverage(report.fit),
+        table=report.table,
+        is_trained=is_trained,
+        causes=CAUSES,
+        faults=FAULTS,
+        verdicts=VERDICTS,
+        meanings=MEANINGS,
+        untagged=UNTAGGED,
+        most_two_ways=MOST_TWO_WAYS,
+        decisions_file=DECISIONS,
+    )
+    return environment.get_template("report.html").render(
+        sections=[section for section in SECTIONS if section.is_shown(report)],
+        sizes=sizes_of(report.pair.gold),
+        facets=facets,
+        tagger_facets=name_tagger_facets(report.other_taggers),
+        payload=build_payload(report, facets, merged, seed),
+        correct=correct,
+        style=Markup(_read_assets("styles", _STYLES)),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        version=__version__,
+    )
 
 
 class _CoverageChart(NamedTuple):
@@ -64,78 +135,6 @@ def _lay_out_coverage(fit: Fit) -> _CoverageChart | None:
         list(dict.fromkeys(map(place, fit.curve))),
         [(100 * (tick - low) / (100 - low), tick) for tick in range(low, 101, step)],
         [(target, point, place(point)) for target, point in points if point.supported >= target],
-    )
-
-
-class Section(NamedTuple):
-    id: str
-    """Its template is sections/ID.html."""
-    title: str
-    is_shown: Callable[[Report], object] = lambda report: True
-
-
-SECTIONS = (
-    Section("findings", "What to do next"),
-    Section("comparison", "Comparison", lambda report: report.comparison),
-    Section("errors", "Errors"),
-    Section("answers", "Answers", lambda report: report.pair.answers.counts.total()),
-    Section("slices", "Hard names", lambda report: report.slices),
-    Section("context", "Word or context", lambda report: report.explanation),
-    Section("repair", "Repair"),
-    Section("confidence", "Confidence", lambda report: report.calibration),
-    Section("audit", "Doubtful gold", lambda report: report.mending.suspects),
-    Section("names", "Examples"),
-)
-
-
-def render_page(report: Report, seed: int) -> str:
-    environment = Environment(
-        loader=PackageLoader("nermend.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=_make_printable,
-    )
-    environment.filters.update(percent=percent, points=points, counted=counted, size=format_impact)
-    environment.filters.update(n="{:,}".format, whole="{:.0%}".format, view=link_to_rows)
-    environment.filters.update(axis_title=axis_title, slice_title=slice_title, band=band_title)
-    is_trained = "training" in report.sources
-    facets = list_facets(report.spots, report.analysis, report.taggers, is_trained)
-    correct, merged = report.commands.correct()
-    script = f'(() => {{"use strict";\n{_read_assets("scripts", _SCRIPTS)}}})();'
-    environment.globals.update(
-        report=report,
-        analysis=report.analysis,
-        overall=report.analysis.score.overall,
-        fit=report.fit,
-        steps=steps_of(report.fit),
-        learnt_types=type_rows(report.fit),
-        coverage=coverage_line(report.fit),
-        option_rows=option_rows(report.fit),
-        curve=_lay_out_coverage(report.fit),
-        spots=report.spots,
-        is_trained=is_trained,
-        titles=TITLES,
-        causes=CAUSES,
-        faults=FAULTS,
-        verdicts=VERDICTS,
-        meanings=MEANINGS,
-        untagged=UNTAGGED,
-        most_two_ways=MOST_TWO_WAYS,
-        decisions_file=DECISIONS,
-    )
-    return environment.get_template("report.html").render(
-        sections=[section for section in SECTIONS if section.is_shown(report)],
-        sizes=sizes_of(report.pair.gold),
-        facets=facets,
-        rival_facets=name_tagger_facets(report.rivals),
-        payload=build_payload(report, facets, merged, seed),
-        correct=correct,
-        style=Markup(_read_assets("styles", _STYLES)),
-        script=Markup(script),
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        version=__version__,
     )
 
 

@@ -9,10 +9,10 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
+from nermend.analysis.error_table import UNTAGGED
 from nermend.core import Document, InputError
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
-from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
 from nermend.inputs.reading import Inputs, name_predictions, read_inputs
@@ -31,10 +31,8 @@ from nermend.study.records import (
     read_sheets,
 )
 
-Ballot = frozenset[str]
-
+_Ballot = frozenset[str]
 PEOPLE_PER_ITEM = 3
-
 _COLUMNS = "line", "word", "context", "gold", "majority", "outcome", "error_class"
 _FEW_LABELS = 3
 
@@ -47,26 +45,6 @@ class Agreement(NamedTuple):
     overlapping: float
     alpha: float | None
     """Krippendorff's, with Jaccard's distance. None if every answer is the same."""
-
-
-def measure_agreement(items: Iterable[Sequence[Ballot]]) -> Agreement | None:
-    """From each item's ballots. None unless some item has two."""
-    shared = [ballots for ballots in items if len(ballots) > 1]
-    if not (pairs := [pair for ballots in shared for pair in combinations(ballots, 2)]):
-        return None
-    observed = sum(_sum_distances(ballots) for ballots in shared)
-    expected = _sum_distances([ballot for ballots in shared for ballot in ballots])
-    return Agreement(
-        len(pairs),
-        sum(a == b for a, b in pairs) / len(pairs),
-        sum(not a.isdisjoint(b) for a, b in pairs) / len(pairs),
-        1 - observed / expected if expected else None,
-    )
-
-
-def _sum_distances(ballots: Sequence[Ballot]) -> float:
-    kinds = combinations(Counter(ballots).items(), 2)
-    return sum(m * n * len(a ^ b) / len(a | b) for (a, m), (b, n) in kinds) / (len(ballots) - 1)
 
 
 class VoteOutcome(StrEnum):
@@ -136,13 +114,8 @@ class Proportion(NamedTuple):
     number: int
     of: int
 
-    @classmethod
-    def true(cls, facts: Iterable[bool]) -> "Proportion":
-        listed = list(facts)
-        return cls(sum(listed), len(listed))
 
-
-class Versus(NamedTuple):
+class TaggerVersusPeople(NamedTuple):
     """A tagger beside the people."""
 
     right: Proportion
@@ -172,19 +145,15 @@ class StudyResult:
         found = [j.outcome for j in self.items if (j.error_class is None) is tagger_right]
         return {outcome: found.count(outcome) for outcome in VoteOutcome}
 
-    def versus(self, tagger: str) -> Versus:
+    def versus(self, tagger: str) -> TaggerVersusPeople:
         rows = [(j, j.taggers[tagger] == j.item.gold) for j in self.items]
-        return Versus(
-            Proportion.true(is_right for _, is_right in rows),
-            Proportion.true(is_right for j, is_right in rows if j.error_class == 1),
-            Proportion.true(is_right for j, is_right in rows if j.error_class == 2),
-            Proportion.true(j.outcome is VoteOutcome.CORRECT for j, is_right in rows if is_right),
-            Proportion.true(
-                j.outcome is VoteOutcome.CORRECT for j, is_right in rows if not is_right
-            ),
-            Proportion.true(
-                j.taggers[tagger] == j.majority for j, _ in rows if j.majority is not None
-            ),
+        return TaggerVersusPeople(
+            _count_true(is_right for _, is_right in rows),
+            _count_true(is_right for j, is_right in rows if j.error_class == 1),
+            _count_true(is_right for j, is_right in rows if j.error_class == 2),
+            _count_true(j.outcome is VoteOutcome.CORRECT for j, is_right in rows if is_right),
+            _count_true(j.outcome is VoteOutcome.CORRECT for j, is_right in rows if not is_right),
+            _count_true(j.taggers[tagger] == j.majority for j, _ in rows if j.majority is not None),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -234,10 +203,10 @@ def score_study(
             gold, predictions, align=align, scheme=scheme, strict=strict, **reading
         )
     with locate_errors(gold, whole=True):
-        findings = judge_answers(key, sheets, inputs.predictions)
+        result = judge_answers(key, sheets, inputs.predictions)
     if output is not None:
-        _write_items(findings, Path(output))
-    return replace(findings, notes=inputs.notes)
+        _write_items(result, Path(output))
+    return replace(result, notes=inputs.notes)
 
 
 def judge_answers(
@@ -282,6 +251,31 @@ def judge_answers(
     )
 
 
+def measure_agreement(items: Iterable[Sequence[_Ballot]]) -> Agreement | None:
+    """From each item's ballots. None unless some item has two."""
+    shared = [ballots for ballots in items if len(ballots) > 1]
+    if not (pairs := [pair for ballots in shared for pair in combinations(ballots, 2)]):
+        return None
+    observed = sum(_sum_distances(ballots) for ballots in shared)
+    expected = _sum_distances([ballot for ballots in shared for ballot in ballots])
+    return Agreement(
+        len(pairs),
+        sum(a == b for a, b in pairs) / len(pairs),
+        sum(not a.isdisjoint(b) for a, b in pairs) / len(pairs),
+        1 - observed / expected if expected else None,
+    )
+
+
+def _sum_distances(ballots: Sequence[_Ballot]) -> float:
+    kinds = combinations(Counter(ballots).items(), 2)
+    return sum(m * n * len(a ^ b) / len(a | b) for (a, m), (b, n) in kinds) / (len(ballots) - 1)
+
+
+def _count_true(facts: Iterable[bool]) -> Proportion:
+    listed = list(facts)
+    return Proportion(sum(listed), len(listed))
+
+
 def _find_failed_checks(
     page: Page, answers: Sequence[Answer], labels: Sequence[str]
 ) -> Iterator[str]:
@@ -293,24 +287,24 @@ def _find_failed_checks(
         elif earlier.setdefault(at, answer.labels) != answer.labels:
             yield "repeated"
     # Ticking every box passes both checks. So does ticking every type, where there are many.
-    every = {*labels} - {OUTSIDE_LABEL} if len(labels) > _FEW_LABELS else {*labels}
+    every = {*labels} - {UNTAGGED} if len(labels) > _FEW_LABELS else {*labels}
     by_item = dict(zip(page.questions, answers, strict=True))
     if 2 * sum(every <= answer.labels for answer in by_item.values()) > len(by_item):
         yield "every_box"
 
 
 def _label_items(key: StudyKey, predicted: Sequence[Document]) -> Iterator[str | None]:
-    labelling = LabelsByOffset(predicted)
+    tagging = LabelsByOffset(predicted)
     for item in key.items:
-        if labelling.text[item.start : item.end] != visible_characters(item.word):
+        if tagging.text[item.start : item.end] != visible_characters(item.word):
             cause = f"this is not the study's text: {quoted(item.word)} is not where it was"
             raise InputError(cause, "Give the gold that the study was made from")
-        yield labelling.label(item.start, item.end, key.level, item.gold)
+        yield tagging.label(item.start, item.end, key.level, item.gold)
 
 
-def _write_items(findings: StudyResult, path: Path) -> None:
-    votes = {f"votes {label}": label for label in findings.key.labels}
-    taggers = {f"tagger {name}": name for name in findings.taggers}
+def _write_items(result: StudyResult, path: Path) -> None:
+    votes = {f"votes {label}": label for label in result.key.labels}
+    taggers = {f"tagger {name}": name for name in result.taggers}
 
     def row(each: JudgedItem) -> dict[str, Any]:
         known, counts = each.to_dict(), each.votes
@@ -321,4 +315,4 @@ def _write_items(findings: StudyResult, path: Path) -> None:
             "reasons": " | ".join(f"{person}: {why}" for person, why in each.reasons.items()),
         }
 
-    write_table(path, [*_COLUMNS, *votes, *taggers, "reasons"], map(row, findings.items))
+    write_table(path, [*_COLUMNS, *votes, *taggers, "reasons"], map(row, result.items))

@@ -14,12 +14,12 @@ from typing import Any, NamedTuple, Unpack
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from nermend.analysis.error_table import UNTAGGED
 from nermend.core import Document, InputError
 from nermend.core.display import counted, excerpt, printable, stretch
 from nermend.core.documents import labels_of, pair_sentences
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath, check_folder, write_files
-from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.formats import Reading, Scheme
 from nermend.inputs.reading import short_names
 from nermend.languages import Language, language_of
@@ -45,9 +45,10 @@ from nermend.study.records import (
     dump_key,
 )
 
-MOST_ITEMS, MOST_TYPES = 2000, 100
+_MOST_ITEMS, _MOST_TYPES = 2000, 100
 PAGES = "pages"
-
+_PageContent = tuple[Mapping[str, MaskedText], Sequence[MaskedText]]
+"""The examples in the instructions, by label, and the questions."""
 _SCRIPT_SAYS = "progress", "not_kept", "unanswered", "nameless", "downloaded", "confirm"
 
 
@@ -82,7 +83,7 @@ class Plan:
     wrong: int = 200
     batch: int = 10
     level: Level | str | None = None
-    """By default tokens, but names in Chinese, whose tokens are often single characters."""
+    """By default tokens, but entities in Chinese, whose tokens are often single characters."""
     language: Language | str | None = None
     """Of the pages."""
     meanings: Mapping[str, str] | None = None
@@ -90,9 +91,9 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.right, self.wrong) < 0 or not 1 <= self.right + self.wrong <= MOST_ITEMS:
+        if min(self.right, self.wrong) < 0 or not 1 <= self.right + self.wrong <= _MOST_ITEMS:
             cause = f"{self.right} right and {self.wrong} wrong items are asked for"
-            raise InputError(cause, f"Ask for 1 to {MOST_ITEMS:,} in all")
+            raise InputError(cause, f"Ask for 1 to {_MOST_ITEMS:,} in all")
         if not 1 <= self.batch <= 100:
             raise InputError(f"--batch is {self.batch}", "Put 1 to 100 items on a page")
 
@@ -126,45 +127,37 @@ def design_study(
 ) -> Study:
     """A study in memory."""
     plan, own_language = plan or Plan(), language_of(gold)
-    shown, labels, rng = (
-        Shown(plan.shown),
-        _list_labels(gold, plan.meanings or {}),
-        Random(plan.seed),
-    )
+    shown, meanings, rng = Shown(plan.shown), plan.meanings or {}, Random(plan.seed)
+    labels = _list_labels(gold, meanings)
     level = Level(plan.level or (Level.NAME if own_language is Language.CHINESE else Level.TOKEN))
     pairs = pair_sentences(gold, predicted)
     if level is Level.CHARACTER:
         raise InputError("a study cannot ask about characters", "Choose the level name or token")
     targets = find_targets(pairs, level)
-    asked = [
-        Question.of(target, shown)
-        for target in sample_targets(targets, plan.right, plan.wrong, rng)
-    ]
+    sample = sample_targets(targets, plan.right, plan.wrong, rng)
+    asked = [Question.of(target, shown) for target in sample]
     if not asked:
         cause = f"the tagger has nothing {'wrong' if plan.wrong else 'right'} to ask about"
         raise InputError(cause, "Ask for both kinds of item, with --right and --wrong")
 
-    printer = _PageRenderer(
-        Language(plan.language or own_language), shown, labels, plan.meanings or {}
-    )
-    examples = InstructionExamples(
-        [truth for truth, _ in pairs], targets, asked, shown, printer.no_name
-    )
+    renderer = _PageRenderer(Language(plan.language or own_language), shown, labels, meanings)
+    sentences = [truth for truth, _ in pairs]
+    examples = InstructionExamples(sentences, targets, asked, shown, renderer.no_entity)
     dealt = list(deal_pages(asked, plan.batch, examples, rng))
-    contents = [_PageContent(batch.examples, batch.questions) for batch in dealt]
+    contents = [(each.examples, each.questions) for each in dealt]
     # It goes on the pages, so it is made only of what they show.
     name = hashlib.sha256(json.dumps([labels, contents]).encode()).hexdigest()[:16]
 
-    labelling, items = LabelsByOffset(predicted), []
-    for number, sentence, start, end, label, is_right in (question.target for question in asked):
-        offsets, line = labelling.offsets(number), sentence.line_of(start)
+    tagging, items = LabelsByOffset(predicted), []
+    for number, sentence, start, end, label, is_right in sample:
+        offsets, line = tagging.offsets(number), sentence.line_of(start)
         place = offsets[start], offsets[end]
-        given = label if is_right else labelling.label(*place, level, label)
+        given = label if is_right else tagging.label(*place, level, label)
         words = stretch(sentence, start, end), excerpt(sentence, start, end)
         items.append(Item(*words, line, *place, label, given))
     key = StudyKey(name, shown, level, labels, tagger, tuple(items), tuple(b.page for b in dealt))
     width = len(str(len(dealt)))
-    pages = enumerate(printer.pages(name, contents), 1)
+    pages = enumerate(renderer.render(name, contents), 1)
     study = Study(key, {f"page-{at:0{width}}.html": html for at, html in pages}, ())
     found = ("right", study.right, plan.right), ("wrong", len(items) - study.right, plan.wrong)
     notes = (
@@ -177,14 +170,14 @@ def design_study(
 
 
 def _list_labels(gold: Sequence[Document], meanings: Mapping[str, str]) -> tuple[str, ...]:
-    types = sorted(labels_of(gold) - {OUTSIDE_LABEL})
-    if not 1 <= len(types) <= MOST_TYPES:
+    types = sorted(labels_of(gold) - {UNTAGGED})
+    if not 1 <= len(types) <= _MOST_TYPES:
         cause = f"the gold has {counted(len(types), 'type')} of name"
-        raise InputError(cause, f"Give a file with 1 to {MOST_TYPES}; --map merges types")
-    if unknown := meanings.keys() - {*types, OUTSIDE_LABEL}:
+        raise InputError(cause, f"Give a file with 1 to {_MOST_TYPES}; --map merges types")
+    if unknown := meanings.keys() - {*types, UNTAGGED}:
         cause = f"--describe names {quoted(min(unknown))}, which is not a type of this gold"
         raise InputError(cause, f"Choose from {', '.join(types)}")
-    return (*types, OUTSIDE_LABEL)
+    return (*types, UNTAGGED)
 
 
 class _Choice(NamedTuple):
@@ -193,26 +186,23 @@ class _Choice(NamedTuple):
     meaning: str
 
 
-class _PageContent(NamedTuple):
-    examples: Mapping[str, MaskedText]
-    questions: Sequence[MaskedText]
-
-
 class _PageRenderer:
+    """It is never given an item's label or its hidden word."""
+
     def __init__(
         self, language: Language, shown: Shown, labels: Sequence[str], meanings: Mapping[str, str]
     ) -> None:
         self._language = Language.CHINESE if language is Language.CHINESE else Language.ENGLISH
         wording = files("nermend.study").joinpath("templates/wording.toml").read_text("utf-8")
         self._say: dict[str, Any] = tomllib.loads(wording)[self._language]
-        self._shown, self.no_name = shown, tuple(self._say[f"no_name_{shown}"])
+        self._shown, self.no_entity = shown, tuple(self._say[f"no_name_{shown}"])
         meanings = {**_describe_types(labels, self._say["roles"]), **meanings}
         self._choices = [
-            _Choice(t, self._say["outside"] if t == OUTSIDE_LABEL else t, meanings.get(t, ""))
+            _Choice(t, self._say["outside"] if t == UNTAGGED else t, meanings.get(t, ""))
             for t in labels
         ]
 
-    def pages(self, study: str, contents: Sequence[_PageContent]) -> list[str]:
+    def render(self, study: str, contents: Sequence[_PageContent]) -> list[str]:
         environment = Environment(
             loader=PackageLoader("nermend.study"),
             autoescape=True,

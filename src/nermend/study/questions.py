@@ -12,11 +12,10 @@ from unicodedata import normalize
 
 import regex
 
-from nermend.analysis.error_table import ErrorClass, classify_entities
+from nermend.analysis.error_table import UNTAGGED, ErrorClass, classify_entities
 from nermend.core import Sentence
 from nermend.core.display import gap, is_unspaced, join_tokens, stretch
 from nermend.core.documents import Tokens, compose
-from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.inputs.retokenisation import visible_characters
 from nermend.scoring import Level
 from nermend.study.records import Page, Shown
@@ -24,11 +23,10 @@ from nermend.study.records import Page, Shown
 BLANK, AGAIN = 0, 1
 """The place that is asked about, and any other place where its word stood."""
 MaskedText = tuple[str | int, ...]
-REACH = 100
+_REACH = 100
 """The tokens shown on each side."""
-_TELLING = 4  # a word this long is given away inside another, as Iran is by Iranian
+_REVEALING = 4  # a word this long is given away inside another, as Iran is by Iranian
 _LETTER = r"[\p{Cased}\d]"
-
 _MOST_TRIED = 200
 _USUAL_LENGTH = 14
 
@@ -49,7 +47,7 @@ class Target(NamedTuple):
 
 
 def find_targets(pairs: Sequence[tuple[Sentence, Sentence]], level: Level) -> list[Target]:
-    """The tokens that either side has in a name; or the gold names and the spurious ones.
+    """The tokens that either side has in an entity; or the gold entities and the spurious ones.
 
     A sentence that recurs is taken once.
     """
@@ -74,18 +72,17 @@ def sample_targets(targets: Sequence[Target], right: int, wrong: int, rng: Rando
 
 
 def _find_token_targets(number: int, gold: Sentence, predicted: Sentence) -> Iterator[Target]:
-    for at, names in enumerate(zip(gold.cover(), predicted.cover(), strict=True)):
-        if any(names):
-            wanted, given = (name.label if name else OUTSIDE_LABEL for name in names)
+    for at, spans in enumerate(zip(gold.cover(), predicted.cover(), strict=True)):
+        if any(spans):
+            wanted, given = (span.label if span else UNTAGGED for span in spans)
             yield Target(number, gold, at, at + 1, wanted, wanted == given)
 
 
 def _find_entity_targets(number: int, gold: Sentence, predicted: Sentence) -> Iterator[Target]:
-    for name in classify_entities(number, gold, predicted):
-        if name.is_gold or name.kind is ErrorClass.SPURIOUS:
-            span, is_right = name.span, name.kind is ErrorClass.CORRECT
-            label = span.label if name.is_gold else OUTSIDE_LABEL
-            yield Target(number, gold, span.start, span.end, label, is_right)
+    for row in classify_entities(number, gold, predicted):
+        if row.is_gold or row.kind is ErrorClass.SPURIOUS:
+            label = row.span.label if row.is_gold else UNTAGGED
+            yield Target(number, gold, row.span.start, row.span.end, label, not row.is_error)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +128,7 @@ def _compile_secret(words: Tokens) -> regex.Pattern:
 
 
 def _spell_pattern(text: str) -> str:
-    if len(text) >= _TELLING:
+    if len(text) >= _REVEALING:
         return str(regex.escape(text))
     before = f"(?<!{_LETTER})" * bool(regex.match(_LETTER, text[:1]))
     after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, text[-1:]))
@@ -140,7 +137,7 @@ def _spell_pattern(text: str) -> str:
 
 def _mask_target(target: Target, secret: regex.Pattern) -> Iterator[range | str | int]:
     tokens = target.sentence.tokens
-    first, last = max(0, target.start - REACH), target.end + REACH
+    first, last = max(0, target.start - _REACH), target.end + _REACH
     yield from ["…"] * (first > 0)
     yield from _mask_repeats(tokens[first : target.start], first, secret)
     yield BLANK
@@ -182,17 +179,16 @@ class InstructionExamples:
         targets: Sequence[Target],
         asked: Sequence[Question],
         shown: Shown,
-        no_name: MaskedText,
+        no_entity: MaskedText,
     ) -> None:
-        self._no_name, self._asked = no_name, {question.parts for question in asked}
+        self._no_entity, self._asked = no_entity, {question.parts for question in asked}
         self._question = cache(lambda target: Question.of(target, shown))
         self._by_label: dict[str, list[Target]] = defaultdict(list)
         used = {question.target.number for question in asked}
         words = {_fold_tokens(question.target.words) for question in asked}
         free = [t for t in targets if t.is_right and t.number not in used]
-        for target in _rank_by_clarity(
-            [t for t in free if _fold_tokens(t.words) not in words], gold, shown
-        ):
+        free = [t for t in free if _fold_tokens(t.words) not in words]
+        for target in _rank_by_clarity(free, gold, shown):
             self._by_label[target.gold].append(target)
 
     def beside(self, questions: Sequence[Question]) -> dict[str, MaskedText]:
@@ -204,7 +200,7 @@ class InstructionExamples:
                 if not is_taken and not any(map(example.gives_away, questions)):
                     found[example.parts] = label
                     break
-        return {label: parts for parts, label in found.items()} | {OUTSIDE_LABEL: self._no_name}
+        return {label: parts for parts, label in found.items()} | {UNTAGGED: self._no_entity}
 
 
 def deal_pages(
@@ -213,9 +209,7 @@ def deal_pages(
     for members in _assign_to_pages(questions, size):
         shown = examples.beside([questions[at] for at in members])
         # "No name" is the answer of someone who is not looking, so it makes the weakest check.
-        expected = rng.choice(
-            [label for label in shown if label != OUTSIDE_LABEL] or [OUTSIDE_LABEL]
-        )
+        expected = rng.choice([label for label in shown if label != UNTAGGED] or [UNTAGGED])
         order: list[int | None] = [*members, None]
         rng.shuffle(order)
         repeated = rng.choice(members)
@@ -243,7 +237,7 @@ def _assign_to_pages(questions: Sequence[Question], size: int) -> list[list[int]
 def _rank_by_clarity(
     targets: Sequence[Target], gold: Sequence[Sentence], shown: Shown
 ) -> list[Target]:
-    """Whole names first, and of those the ones whose visible clues most surely go with the type."""
+    """Whole entities first, and of those the ones whose visible clues best go with the type."""
 
     def clues(tokens: Sequence[str], start: int, end: int) -> list[tuple[str, ...]]:
         if shown is Shown.WORD:
@@ -252,10 +246,10 @@ def _rank_by_clarity(
         return [("before", *before), ("after", *after)]
 
     anywhere, typed = Counter[tuple[str, ...]](), Counter[tuple[tuple[str, ...], str]]()
-    names = set()
+    entities = set()
     for number, sentence in enumerate(gold):
         for span in sentence.spans:
-            names.add((number, span.start, span.end))
+            entities.add((number, span.start, span.end))
             for clue in clues(sentence.tokens, span.start, span.end):
                 anywhere[clue] += 1
                 typed[clue, span.label] += 1
@@ -265,7 +259,7 @@ def _rank_by_clarity(
         tokens = sentence.tokens
         sureness = sum(typed[c, label] / (anywhere[c] + 2) for c in clues(tokens, start, end))
         is_prose = shown is Shown.WORD or _is_prose(tokens)
-        is_whole = (number, start, end) in names
+        is_whole = (number, start, end) in entities
         return not is_whole, not is_prose, -round(sureness, 1), abs(len(tokens) - _USUAL_LENGTH)
 
     return sorted(targets, key=rank)

@@ -12,19 +12,18 @@ from unicodedata import normalize
 import msgspec
 from msgspec import Struct
 
+from nermend.analysis.error_table import UNTAGGED
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.display import counted
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
-from nermend.explain.token_measures import OUTSIDE_LABEL
 from nermend.formats.corpus import list_folder
 from nermend.formats.files import format_of, read_text
 from nermend.inputs.retokenisation import visible_characters
 from nermend.scoring import Level
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 KEY_FILE = "key.json"
-
 _AGAIN = "Give the file as the page downloaded it"
 
 
@@ -34,7 +33,7 @@ class Shown(StrEnum):
 
 
 class Item(Struct, frozen=True):
-    """A word or a name that people are asked about."""
+    """A word or an entity that people are asked about."""
 
     word: str
     context: str
@@ -44,7 +43,7 @@ class Item(Struct, frozen=True):
     end: int
     gold: str
     tagger: str | None
-    """None where the tagger has a name with other boundaries."""
+    """None where the tagger has an entity with other boundaries."""
 
 
 class Page(Struct, frozen=True):
@@ -56,7 +55,7 @@ class Page(Struct, frozen=True):
 
 class _Stored(Struct, frozen=True, kw_only=True, tag_field="format"):
     noun: ClassVar[str]
-    format_version: int = FORMAT_VERSION
+    format_version: int = _FORMAT_VERSION
 
 
 class StudyKey(_Stored, frozen=True, tag="nermend-study-key"):
@@ -76,8 +75,8 @@ class StudyKey(_Stored, frozen=True, tag="nermend-study-key"):
                 raise ValueError("a page asks about an item that is not there")
             if not len(page.questions) == len(asked) + 1 == len(set(asked)) + 2:
                 raise ValueError("a page lacks its two checks")
-        if OUTSIDE_LABEL not in self.labels:
-            raise ValueError(f"{OUTSIDE_LABEL} is not among the labels")
+        if UNTAGGED not in self.labels:
+            raise ValueError(f"{UNTAGGED} is not among the labels")
 
 
 class Answer(Struct, frozen=True):
@@ -100,7 +99,7 @@ class _Header(Struct):
     format_version: int
 
 
-S = TypeVar("S", StudyKey, AnswerSheet)
+_S = TypeVar("_S", StudyKey, AnswerSheet)
 
 
 def dump_key(key: StudyKey) -> bytes:
@@ -108,14 +107,14 @@ def dump_key(key: StudyKey) -> bytes:
     return f"{text}\n".encode("utf-8", "backslashreplace")  # a lone surrogate as JSON spells it
 
 
-def load_stored(kind: type[S], path: Path, remedy: str) -> S:
+def load_stored(kind: type[_S], path: Path, remedy: str) -> _S:
     try:
         data = json.loads(read_text(path, "utf-8-sig"))
         header = msgspec.convert(data, _Header)
-        if header.format_version > FORMAT_VERSION:
+        if header.format_version > _FORMAT_VERSION:
             raise InputError(
                 f"this has format version {header.format_version}, "
-                f"and this release reads up to version {FORMAT_VERSION}",
+                f"and this release reads up to version {_FORMAT_VERSION}",
                 "Upgrade nermend",
                 path,
             )
@@ -147,7 +146,7 @@ def read_sheets(key: StudyKey, places: Iterable[StrPath]) -> list[AnswerSheet]:
 
 
 def normalise_person(person: str) -> str:
-    """A name is typed afresh on each page."""
+    """A person's name is typed afresh on each page."""
     return " ".join(normalize("NFKC", person).casefold().split())
 
 
@@ -183,7 +182,10 @@ def _check_sheet(key: StudyKey, sheet: AnswerSheet) -> None:
 
 
 class LabelsByOffset:
-    """Places count the characters of the whole text, less white space."""
+    """What a tagging says of an item, however the text is cut into tokens.
+
+    Offsets count the characters of the whole text, less white space.
+    """
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self._sentences = list(sentences_of(documents))
@@ -196,7 +198,7 @@ class LabelsByOffset:
         return list(accumulate(sizes, initial=self._starts[index]))
 
     def label(self, start: int, end: int, level: Level, gold: str) -> str | None:
-        """None for a name with other boundaries. Of several nested names, ``gold`` wins."""
+        """None for an entity with other boundaries. Of several nested ones, ``gold`` wins."""
         labels, is_touched = [], False
         for index in range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, end)):
             sentence, offsets = self._sentences[index], self.offsets(index)
@@ -208,4 +210,4 @@ class LabelsByOffset:
                     labels.append(span.label)
         if labels:
             return gold if gold in labels else labels[0]
-        return None if is_touched else OUTSIDE_LABEL
+        return None if is_touched else UNTAGGED
