@@ -184,5 +184,5 @@ def test_calibration_measures_overconfidence(overclaim, error):
         tagged.append(replace(gold[-1], spans=name, candidates=candidates))
     result = measure_calibration([Document(tuple(gold))], [Document(tuple(tagged))])
     assert result.error == pytest.approx(error, abs=0.025)
-    assert result.overall.names == 4000
+    assert result.overall.entities == 4000
     assert measure_calibration([Document(tuple(gold))], [Document(tuple(gold))]) is None

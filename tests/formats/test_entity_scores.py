@@ -314,7 +314,7 @@ def test_scores_are_calibrated(saved, cli, tmp_path):
     pair = read_pair(gold, path)
     once, none = analyze(pair.gold, pair.predicted), analyze(pair.gold, pair.gold)
     twice = merge_analyses(once, merge_analyses(none, once)).calibration.overall
-    assert (twice.names, twice.right, twice.confidence) == (4, 2, 0.625)
+    assert (twice.entities, twice.right, twice.confidence) == (4, 2, 0.625)
 
 
 def test_real_scores(data):
