@@ -4,6 +4,7 @@ import json
 import random
 from contextlib import nullcontext
 from dataclasses import astuple
+from itertools import accumulate
 
 import pytest
 
@@ -109,6 +110,25 @@ def json_lines(rng, sentences, style):
     return "".join(json.dumps(record, ensure_ascii=is_escaped) + end for record in records)
 
 
+def random_nbest(rng):
+    """Two N-best files without candidates, whose entities may nest."""
+    sentences = [rng.choices(TEXT_WORDS, k=rng.randint(0, 7)) for _ in range(rng.randint(8, 30))]
+
+    def line(tokens):
+        ends = list(accumulate(len(token) + 1 for token in tokens))
+        pairs = (sorted(rng.choices(range(len(ends)), k=2)) for _ in tokens[: rng.randrange(3)])
+        record = {"format_version": 1, "document": None, "start": 0, "text": " ".join(tokens)}
+        record["entities"] = [
+            {"label": rng.choice(LABELS), "token_start": a, "token_end": b + 1, "score": 0.5}
+            for a, b in pairs
+        ]
+        offsets = [[end - len(t) - 1, end - 1] for t, end in zip(tokens, ends, strict=True)]
+        return record | {"tokens": tokens, "offsets": offsets, "margin": None, "candidates": []}
+
+    end = rng.choice(["\n", "\n\n"])
+    return ["".join(json.dumps(line(each)) + end for each in sentences) for _ in range(2)]
+
+
 def mutated(rng, text):
     at = rng.randrange(len(text))
     return text[:at] + rng.choice(NOISE) + text[at + rng.randrange(2) :]
@@ -160,7 +180,9 @@ SEEDS = 100
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-@pytest.mark.parametrize(("files", "ending"), [(random_columns, ""), (random_json, ".jsonl")])
+@pytest.mark.parametrize(
+    ("files", "ending"), [(random_columns, ""), (random_json, ".jsonl"), (random_nbest, ".jsonl")]
+)
 def test_batches_agree_with_records(files, ending, is_damaged, both_ways, tmp_path):
     for seed in range(SEEDS):
         rng = random.Random(seed)
@@ -187,7 +209,7 @@ def test_batches_agree_with_records(files, ending, is_damaged, both_ways, tmp_pa
         ):
             scanned, read = both_ways(job)
             assert scanned == read, seed
-    assert sum(both_ways.scanned) > len(both_ways.scanned) / 3
+    assert sum(both_ways.scanned) > len(both_ways.scanned) / (6 if files is random_nbest else 3)
 
 
 def test_a_key_that_comes_twice_in_a_late_record_is_refused(both_ways, tmp_path):
@@ -206,10 +228,13 @@ def test_workers_scan_to_the_same_bytes(to, monkeypatch, tmp_path):
     gold, out = STORED / "output-1.conll", tmp_path / "out.jsonl"
     predicted = tmp_path / ("a.conll" if to == "columns" else "a.jsonl")
     convert(STORED / "input.conll", predicted, to=to)
+    if to == "hf-pipeline":  # these limit their keys' values, and not only their types
+        text = predicted.read_text("utf-8").replace('"word"', '"score": 0.5, "word"')
+        write(predicted, text.replace('"text"', '"Comments": [], "text"'))
     with pool_of(2) as pool:
         results = []
         for each in (HERE, pool):
-            for module in ("scoring.files", "analysis.files", "formats.converting"):
+            for module in ("scoring.files", "analysis.analyzer", "formats.converting"):
                 monkeypatch.setattr(f"nermend.{module}.pool_of", lambda *_, p=each: nullcontext(p))
             convert(predicted, out, to="nbest")
             found = score_files(gold, predicted), analyze_files(gold, predicted)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from heapq import heappop, heappush
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -228,7 +227,9 @@ class Corpus:
     @property
     def is_large(self) -> bool:
         """Only then do arrays repay importing numpy."""
-        return not self.is_folder and self.file.is_over(SMALL_FILE)
+        if self.is_folder:
+            return False
+        return self.file.is_over(SMALL_FILE) or bool(self._words and self._words.is_large)
 
     def scheme(self) -> Scheme:
         """One for all its files. Unless it was given, this may have to read them."""
@@ -355,7 +356,11 @@ def _parts(
                 yield part
             return
         source.tags.reset()
-    yield from islice(entry.format.read(source), done, None)
+    records = entry.format.read(source)
+    for record in records if done else ():
+        if not (done := done - bool(record.sentences or record.is_blank)):
+            break
+    yield from records
 
 
 class _Skips:

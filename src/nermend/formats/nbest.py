@@ -302,4 +302,11 @@ def _json(record: object) -> str:
     return text
 
 
-NBEST = Format(_read, _write, _edit, frozenset(Content) - {Content.OTHER}, encoding="utf-8")
+NBEST = Format(
+    _read,
+    _write,
+    _edit,
+    frozenset(Content) - {Content.OTHER},
+    encoding="utf-8",
+    scanner="json.scanning:scan_nbest",
+)

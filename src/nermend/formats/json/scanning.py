@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import chain, islice, repeat
 from operator import attrgetter, or_
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -50,7 +50,13 @@ _TASK_KEYS = frozenset({"answer", "_input_hash", "annotation_id", "status", "dat
 _ITEM_KEYS = frozenset({"answer", "value", "from_name", "from_id", "result", "taxonomy"})
 """With these, an item may be no entity, or several."""
 _OBJECT_LINE = re.compile(r"\s*+\{.*\}\s*\n")
-_PROBABILITY = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_LIMITED = {
+    "probability": Annotated[float, msgspec.Meta(ge=0, le=1)],
+    "empty str": Annotated[str, msgspec.Meta(max_length=0)],
+    "empty list": Annotated[list[Any], msgspec.Meta(max_length=0)],
+    "empty NoneType": type(None),
+}
+"""A schema names these, since it is sent to workers and they cannot be pickled."""
 
 _Piece = tuple[list[str], list[int]]
 """Records as the file spells them, and their lines."""
@@ -70,6 +76,27 @@ class _Triple(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=Fa
     start: int
     end: int
     label: str
+
+
+class _NbestEntity(msgspec.Struct, gc=False):
+    label: str
+    token_start: int
+    token_end: int
+    score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+class _NbestLine(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """As ``tag`` and ``convert`` write it, without candidates, fields or columns."""
+
+    format_version: Literal[1]
+    document: int | str | None
+    start: int
+    text: str
+    entities: list[_NbestEntity]
+    tokens: list[str]
+    offsets: list[tuple[int, int]]
+    margin: None
+    candidates: tuple[()]
 
 
 class _Scanned(NamedTuple):
@@ -108,6 +135,44 @@ def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Re
                 record.markers = own
                 yield record
     source.notes += reader.notes()
+
+
+def scan_nbest(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch]:
+    if detail is not Detail.ENTITIES or not _OBJECT_LINE.match(source.head):
+        raise Irregular
+    return pool.map(_nbest_scanner, _pieces(source))
+
+
+def _nbest_scanner() -> Callable[[_Piece], Batch]:
+    decoder = msgspec.json.Decoder(_NbestLine)
+
+    def scan(piece: _Piece) -> Batch:
+        rows: list[_NbestLine] = _decode(decoder, piece[0])
+        text, edges = pack_tokens([row.tokens for row in rows])
+        for row in rows:
+            points = [0, row.start, *chain(*row.offsets), row.start + len(row.text)]
+            is_inside = all(
+                0 <= e.token_start < e.token_end <= len(row.tokens) for e in row.entities
+            )
+            if len(row.offsets) != len(row.tokens) or points != sorted(points) or not is_inside:
+                raise Irregular
+        items = [entity for row in rows for entity in row.entities]
+        sizes = ints(len(row.entities) for row in rows)
+        firsts = np.repeat(edges[:-1], sizes)
+        types, labels = number_items(each.label for each in items)
+        if not all(map(is_label, labels)) or sizes.max(initial=0) > MAX_DEPTH:
+            raise Irregular
+        starts, ends = (ints(map(attrgetter(k), items)) for k in ("token_start", "token_end"))
+        return Batch(text, edges, EntityArrays(firsts + starts, firsts + ends, types, labels))
+
+    return scan
+
+
+def _decode(decoder: msgspec.json.Decoder[Any], bodies: list[str]) -> list[Any]:
+    try:
+        return list(map(decoder.decode, bodies))
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        raise Irregular from None
 
 
 def _pieces(source: Source) -> Iterator[_Piece]:
@@ -175,10 +240,7 @@ def _schema(rows: Sequence[Any]) -> _Schema:
         elif any(value or value == 0 for value in values):
             schema[key] = f"key{number}", reduce(or_, sorted(kinds, key=str))
         else:
-            empty = (
-                k if k is type(None) else Annotated[k, msgspec.Meta(max_length=0)] for k in kinds
-            )
-            schema[key] = f"key{number}", reduce(or_, sorted(empty, key=str))
+            schema[key] = f"key{number}", tuple(sorted(f"empty {kind.__name__}" for kind in kinds))
     return schema
 
 
@@ -197,7 +259,7 @@ def _item_schema(
     schema |= {key: (schema[key][0], str) for key in quoting}
     for path in score_paths(first):
         key = str(path[0])
-        schema[key] = "score" if [path] == [*scores[:1]] else schema[key][0], _PROBABILITY
+        schema[key] = "score" if [path] == [*scores[:1]] else schema[key][0], ("probability",)
     schema |= {key: (role, str if role == "label" else int) for key, role in roles.items()}
     return [schema], quoting
 
@@ -205,6 +267,8 @@ def _item_schema(
 def _type_of(schema: Any) -> Any:
     if isinstance(schema, list):
         return list[_type_of(schema[0])]  # type: ignore[misc]
+    if isinstance(schema, tuple):
+        return reduce(or_, map(_LIMITED.__getitem__, schema))
     if not isinstance(schema, dict):
         return schema
     fields = [(name, _type_of(kind)) for name, kind in schema.values()]
@@ -214,7 +278,7 @@ def _type_of(schema: Any) -> Any:
 
 def _checker(plan: _Plan) -> Callable[[_Piece], bool]:
     """Decoding drops a key that is unknown or comes twice, and the colon after it."""
-    decode = _Scanner(plan, Detail.ENTITIES).decode
+    decode = partial(_decode, _Scanner(plan, Detail.ENTITIES).decoder)
     return lambda piece: (
         msgspec.json.encode(decode(piece[0])).count(b":") == "".join(piece[0]).count(":")
     )
@@ -224,16 +288,10 @@ class _Scanner:
     def __init__(self, plan: _Plan, detail: Detail) -> None:
         self._plan, self._detail = plan, detail
         self._roles = dict(plan.record.values())
-        self._decoder = msgspec.json.Decoder(_type_of(plan.record))
-
-    def decode(self, bodies: list[str]) -> list[Any]:
-        try:
-            return list(map(self._decoder.decode, bodies))
-        except (msgspec.MsgspecError, ValueError, RecursionError):
-            raise Irregular from None
+        self.decoder = msgspec.json.Decoder(_type_of(plan.record))
 
     def __call__(self, piece: _Piece) -> _Scanned:
-        rows, lines = self.decode(piece[0]), piece[1]
+        rows, lines = _decode(self.decoder, piece[0]), piece[1]
         layers, texts, tokens, ids = (
             list(map(attrgetter(role), rows)) if role in self._roles else []
             for role in ("layer", "text", "tokens", "document")
