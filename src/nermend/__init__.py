@@ -4,14 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nermend.api.diagnosing import analyze, score
     from nermend.api.jobs import compare, explain_tagger, find_label_errors, write_report
-    from nermend.api.lists import to_documents
-    from nermend.api.loading import load_repairer, load_tagger
-    from nermend.api.repairing import fit_repairer, repair_tags
-    from nermend.api.texts import Entity
-    from nermend.api.tokens import to_tags
+    from nermend.api.lists import to_documents, to_tags
+    from nermend.api.models import fit_repairer, load_repairer, load_tagger, repair_tags
+    from nermend.api.scoring import analyze, score
     from nermend.api.trainer import compute_metrics
+    from nermend.taggers.entities import Entity
 
 __version__ = "0.4.0"
 __all__ = [
@@ -31,14 +29,12 @@ __all__ = [
     "write_report",
 ]
 _HOMES = {
-    "diagnosing": ("analyze", "score"),
-    "jobs": ("compare", "explain_tagger", "find_label_errors", "write_report"),
-    "tokens": ("to_tags",),
-    "loading": ("load_repairer", "load_tagger"),
-    "repairing": ("fit_repairer", "repair_tags"),
-    "lists": ("to_documents",),
-    "texts": ("Entity",),
-    "trainer": ("compute_metrics",),
+    "api.jobs": ("compare", "explain_tagger", "find_label_errors", "write_report"),
+    "api.lists": ("to_documents", "to_tags"),
+    "api.models": ("fit_repairer", "load_repairer", "load_tagger", "repair_tags"),
+    "api.scoring": ("analyze", "score"),
+    "api.trainer": ("compute_metrics",),
+    "taggers.entities": ("Entity",),
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
@@ -47,7 +43,7 @@ if not TYPE_CHECKING:  # or type checkers would accept any name
         """Import on first use, so that the command line starts quickly."""
         for home, names in _HOMES.items():
             if name in names:
-                return getattr(import_module(f"nermend.api.{home}"), name)
+                return getattr(import_module(f"nermend.{home}"), name)
         raise AttributeError(f"module 'nermend' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

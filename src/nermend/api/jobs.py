@@ -1,11 +1,10 @@
-"""Comparing taggers, explaining one, finding label errors, and writing the report."""
+"""``nermend.compare``, ``explain_tagger``, ``find_label_errors`` and ``write_report``."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from nermend import comparison, report
-from nermend.api.lists import Tagging, Text, read_taggings
-from nermend.api.loading import load_tagger
-from nermend.api.tokens import Labels
+from nermend.api.lists import Labels, Tagging, Text, read_taggings
+from nermend.api.models import load_tagger
 from nermend.audit.suspects import Audit, audit
 from nermend.core import Document, InputError, Progress, silent
 from nermend.core.outputs import StrPath

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from nermend.api.diagnosing import score
-from nermend.api.tokens import Labels, label_list
+from nermend.api.lists import Labels, label_list
+from nermend.api.scoring import score
 from nermend.core import InputError
 from nermend.core.counts import ratio
 from nermend.formats import Scheme

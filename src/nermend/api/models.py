@@ -1,25 +1,70 @@
-"""Fitting on strings or plain lists, and repairing tags."""
+"""Loading taggers and repairers, fitting a repairer on lists, and repairing tags."""
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from nermend.api.lists import Tagging, Text, read_taggings
-from nermend.api.tokens import Labels, TagLists, TokenLists, list_rows, read_lists, spell_tags
+from nermend.api.lists import (
+    Labels,
+    Tagging,
+    TagLists,
+    Text,
+    TokenLists,
+    list_rows,
+    read_lists,
+    read_taggings,
+    spell_tags,
+)
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
 from nermend.formats.writing import has_twins
 from nermend.languages import Language
 from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
+from nermend.taggers import Tagger
 from nermend.taggers.arguments import naming_arguments, reword_flags
+from nermend.taggers.loading import check_cache
+from nermend.taggers.text import call_settings
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class RepairedTags(Repaired):
     tags: list[list[Any]]
     """Spelt as the prediction was, but in BIO where IO could not hold the result."""
+
+
+@naming_arguments()
+def load_tagger(
+    name: StrPath,
+    *,
+    exact: bool = False,
+    labels: Sequence[str] | None = None,
+    cache: StrPath | None = None,
+) -> Tagger:
+    """Open any tagger: a folder, or ``hf:``, ``spacy:``, ``text:`` or ``py:`` and its name.
+
+    Call it on a string or on many. ``exact`` turns off a transformer's reduced precision,
+    ``labels`` names an ``hf:`` model's outputs, and ``cache`` keeps a ``text:`` tagger's answers.
+    """
+    from nermend import live  # fitting and repairing need none of it
+
+    check_cache(cache, name)
+    with call_settings(cache):
+        return live.load_tagger(name, exact=exact, labels=labels)
+
+
+@naming_arguments()
+def load_repairer(
+    folder: StrPath | None = None, *, exact: bool = False, cache: StrPath | None = None
+) -> Repairer:
+    """Open a stored repairer, or the built-in one. Call it on a string and its entities.
+
+    ``exact`` and ``cache`` are for any tagger that it holds.
+    """
+    check_cache(cache, folder)
+    with call_settings(cache):
+        return built_in() if folder is None else load(folder, exact=exact)
 
 
 @naming_arguments()
@@ -69,10 +114,8 @@ def repair_tags(
     progress: Progress = silent,
 ) -> RepairedTags:
     """Repair a tagger's new output, with a repairer, the folder of one, or the built-in one."""
-    if repairer is None:
-        repairer = built_in()
-    elif isinstance(repairer, str | os.PathLike):
-        repairer = load(repairer)
+    if repairer is None or isinstance(repairer, str | os.PathLike):
+        repairer = built_in() if repairer is None else load(repairer)
     words, rows = list_rows(tokens, "tokens"), list_rows(predicted, "predicted")
     given = read_lists(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)
     result = repairer.apply(

@@ -1,4 +1,4 @@
-"""Scores and errors, from strings or plain lists."""
+"""``nermend.score`` and ``nermend.analyze``, on strings or plain lists."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -6,8 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nermend import analysis, scoring
-from nermend.api.lists import Tagging, Text, are_strings, read_taggings
-from nermend.api.tokens import Labels, ParsedLists, are_tags, label_list, list_rows, read_lists
+from nermend.api.lists import (
+    Labels,
+    ParsedLists,
+    Tagging,
+    Text,
+    are_strings,
+    are_tags,
+    label_list,
+    list_rows,
+    read_lists,
+    read_taggings,
+)
 from nermend.core import Document, InputError
 from nermend.core.counts import Tally
 from nermend.formats import Scheme
