@@ -27,7 +27,7 @@ from nermend.inputs.checks import Rules, type_notes
 from nermend.scoring import score
 from nermend.taggers import Tagger
 from nermend.taggers.perturbations import REACH, mask_token, replace_tokens, tag_altered
-from nermend.taggers.text import expect_types
+from nermend.taggers.text import expect_types, text_tagger_of
 
 MAX_SWAPS = 100
 _BUDGET, _HIGHEST_BUDGET = 3.5, 9
@@ -155,7 +155,7 @@ def explain(
         for case in (token_cases if all_tokens else entity_cases)(index, sentences[index], guess)
         if case.start < reach
     ]
-    if reader := tagger.text_tagger:
+    if reader := text_tagger_of(tagger):
         swapping_times = 0 if all_tokens else 1 if swaps is None else swaps
         most = 3 * len(cases) + (2 + 2 * swapping_times) * sum(bool(c.label) for c in cases)
         if not tagger.reads_documents:  # a repairer asks more of its own

@@ -24,7 +24,7 @@ from nermend.scoring import Pair, score
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.loading import MappedTagger, source_of
-from nermend.taggers.text import prepare_pair
+from nermend.taggers.text import prepare_pair, text_tagger_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Trial:
             train_types=train_types,
             refuses=refuses,
         )
-        if reader := self.tagger.text_tagger:
+        if reader := text_tagger_of(self.tagger):
             pair = replace(pair, answers=reader.log(predicted))
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
 

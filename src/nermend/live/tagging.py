@@ -27,7 +27,7 @@ from nermend.formats.writing import Output, Spool, has_scores
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.loading import holds_repairer, open_tagger, source_of
-from nermend.taggers.text import ONE_PROCESS
+from nermend.taggers.text import ONE_PROCESS, text_tagger_of
 
 
 def load_tagger(
@@ -113,7 +113,7 @@ def tag_file(
 
     given: Iterable[Record] = _carry_fields(corpus, target, lost, old)
     size, serial = live.batch_tokens, list[str]()
-    if reader := live.text_tagger:  # one process and one batch, so that no text is asked twice
+    if reader := text_tagger_of(live):  # one process and one batch, so that no text is asked twice
         serial = [ONE_PROCESS] * (jobs != 1 or scheduler is not None)
         with locate_errors(corpus.path):
             given = reader.prepare(given, progress=progress)
@@ -146,7 +146,7 @@ def _make_job(
     progress: Progress,
 ) -> Callable[[Sequence[Document]], _Batch]:
     live = ensure_tagger(tagger, exact, labels)
-    reader = live.text_tagger
+    reader = text_tagger_of(live)
 
     def job(documents: Sequence[Document]) -> _Batch:
         tagged = live.tag(documents, nbest=nbest, progress=progress)

@@ -36,8 +36,8 @@ from nermend.repair.evidence.auxiliary import pool_streams
 from nermend.repair.repairer import ApplyOptions, Observations, Repairer, built_in
 from nermend.repair.storage import load
 from nermend.scoring import Align
-from nermend.taggers import Tagger, TextTagger
-from nermend.taggers.base import Gauges, ListSize, Prediction, check_list_size
+from nermend.taggers import Tagger
+from nermend.taggers.base import ListSize, Prediction, check_list_size
 from nermend.taggers.hmm import Hmm
 from nermend.taggers.hmm.tagger import LONGEST_LIST, shorten_list
 
@@ -261,12 +261,8 @@ class RepairedTagger(Tagger):
     reads_documents = True
 
     def __post_init__(self) -> None:
-        self.hidden = self.tagger.hidden
+        self.inner, self.hidden = self.tagger, self.tagger.hidden
         self.repairer = replace(self.repairer, rules={})  # its tagger's types are mapped already
-
-    @property
-    def text_tagger(self) -> TextTagger | None:
-        return self.tagger.text_tagger
 
     def tag_apart(self, documents: Sequence[Document], nbest: int) -> tuple[Document, ...]:
         tagged = self.tagger.tag(documents, nbest=max(LONGEST_LIST, nbest))
@@ -298,9 +294,6 @@ class RepairedTagger(Tagger):
         )
         repaired = self.repairer.apply(tagged, per_document=True).documents
         return [Prediction(sentence.spans) for sentence in sentences_of(repaired)]
-
-    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
-        return self.tagger.gauges(sentences, advance)
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
         return [*self.tagger.notes(documents), *self._notes]

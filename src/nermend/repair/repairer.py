@@ -47,6 +47,7 @@ from nermend.taggers.arguments import list_column, list_texts, naming_arguments,
 from nermend.taggers.entities import Entities, entities_in, locate, tokenize, with_entities
 from nermend.taggers.loading import TaggerReference
 from nermend.taggers.predictions import read_column, read_prediction, warn_of_unreadable
+from nermend.taggers.text import text_tagger_of
 
 _MOST_SHOWN = 20
 
@@ -226,7 +227,7 @@ class Repairer:
     """With a recall target, what tells the further words to put in entities."""
 
     def __post_init__(self) -> None:
-        if self.tagger and (reader := self.tagger.text_tagger) and not reader.types:
+        if (reader := text_tagger_of(self.tagger)) and not reader.types:
             reader.types = self.answer_types
 
     @property

@@ -18,37 +18,19 @@ from nermend.core import (
 )
 from nermend.core.documents import MAX_CANDIDATES, Tokens, probabilities, regroup
 from nermend.core.progress import Advance
-from nermend.languages.tokeniser import TOKEN
 from nermend.taggers.arguments import list_texts, naming_arguments
 from nermend.taggers.entities import Entities, entities_in, tokenize
 from nermend.taggers.predictions import warn_of_unreadable
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # numpy is slow to import
     from nermend.learning.arrays import Floats
-    from nermend.taggers.text import TextTagger
 
 ListSize = int | Literal["auto"]
 Gauges = dict[str, list["Floats"]]
-"""Named readings from inside a model: for each sentence, a number for each token."""
+"""Named measurements from inside a model: for each sentence, a number for each token."""
 
 _CANDIDATES = 10
 """An entity's score is its share of so many candidates."""
-
-
-class Lock:
-    """Re-entrant. A copy is a new lock."""
-
-    def __init__(self) -> None:
-        self._lock = RLock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lock, ()
 
 
 class Prediction(NamedTuple):
@@ -79,6 +61,8 @@ class Tagger(ABC):
     """Whether a sentence's names are known to depend on the other sentences."""
     hidden = "[MASK]"
     """The token that it should be given in place of a hidden word."""
+    inner: "Tagger | None" = None
+    """The tagger whose output it alters, if it only wraps one."""
 
     @overload
     def __call__(self, texts: str) -> Entities: ...  # type: ignore[overload-overlap]
@@ -88,30 +72,27 @@ class Tagger(ABC):
         """The entities of a string, or a list of them for each string. Threads take turns."""
         given = [texts] if isinstance(texts, str) else list_texts(texts)
         with self.lock, naming_arguments():
-            found = tag_strings(self, given)
+            found = self._tag_strings(given)
         return found[0] if isinstance(texts, str) else found
 
     @property
-    def lock(self) -> Lock:
+    def lock(self) -> "Lock":
         """Other people's models and functions may not bear two threads at once."""
         lock: Lock = vars(self).setdefault("_lock", Lock())
         return lock
 
-    @property
-    def text_tagger(self) -> "TextTagger | None":
-        """The function of strings that it is, or that it wraps."""
-        return None
-
     @abstractmethod
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        """An answer for each sentence, with at most ``n`` candidates. No sentence is empty."""
+        """A prediction for each sentence, with at most ``n`` candidates. No sentence is empty."""
 
     def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        """Quick answers for made-up sentences, none of which should bear on another."""
+        """Quick predictions for made-up sentences, none of which should bear on another."""
         return self.answers(sentences, n, advance)
 
     def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
         """How much weight it puts on each word and on that word's context."""
+        if self.inner:
+            return self.inner.gauges(sentences, advance)
         raise InputError(
             "this tagger has no gates or attention to look at",
             "Leave out --inside, or name a gated or transformer tagger",
@@ -119,7 +100,7 @@ class Tagger(ABC):
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
         """What a person should know about how this text suits the tagger."""
-        return []
+        return self.inner.notes(documents) if self.inner else []
 
     def tag(
         self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
@@ -149,6 +130,21 @@ class Tagger(ABC):
         """As ``tag``, for documents that should not bear on each other."""
         return self.tag(documents, nbest=nbest)
 
+    def find_in_strings(self, texts: Sequence[str]) -> list[Entities]:
+        """What it finds before the texts are cut into tokens: nothing, unless it reads strings."""
+        return self.inner.find_in_strings(texts) if self.inner else [Entities() for _ in texts]
+
+    def _tag_strings(self, texts: Sequence[str]) -> list[Entities]:
+        """Each text is a document of its own."""
+        known = self.find_in_strings(texts)
+        warn_of_unreadable(texts, known, 4)
+        documents = [Document(tuple(tokenize(*each))) for each in zip(texts, known, strict=True)]
+        tagged = self.tag_apart(documents, _CANDIDATES)
+        found = [entities_in(document.sentences, probabilities) for document in tagged]
+        for old, new in zip(known, found, strict=True):
+            new.answer = old.answer
+        return found
+
 
 def check_nbest(nbest: ListSize) -> int:
     """For a tagger that must be told how long its lists are."""
@@ -166,18 +162,17 @@ def check_list_size(nbest: ListSize) -> None:
         )
 
 
-def tag_strings(tagger: "Tagger", texts: Sequence[str]) -> list[Entities]:
-    """Each text is a document of its own."""
-    known = [Entities() for _ in texts]
-    if reader := tagger.text_tagger:
-        reader.calls.forget_oldest()
-        filled = [at for at, text in enumerate(texts) if TOKEN.search(text)]
-        for at, each in zip(filled, reader.find([texts[at] for at in filled]), strict=True):
-            known[at] = each
-    warn_of_unreadable(texts, known, 4)
-    documents = [Document(tuple(tokenize(*each))) for each in zip(texts, known, strict=True)]
-    tagged = tagger.tag_apart(documents, _CANDIDATES)
-    found = [entities_in(document.sentences, probabilities) for document in tagged]
-    for old, new in zip(known, found, strict=True):
-        new.answer = old.answer
-    return found
+class Lock:
+    """Re-entrant. A copy is a new lock."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()

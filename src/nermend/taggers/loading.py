@@ -17,7 +17,7 @@ from nermend.core.errors import require_extra
 from nermend.core.outputs import StrPath, check_files
 from nermend.core.progress import Advance
 from nermend.formats.corpus import TypeMap
-from nermend.taggers.base import Gauges, ListSize, Prediction, Tagger
+from nermend.taggers.base import ListSize, Prediction, Tagger
 from nermend.taggers.function import FunctionTagger, import_function
 from nermend.taggers.text import TextTagger
 
@@ -27,8 +27,10 @@ _FORMS = (
 )
 _FUNCTIONS = "py", "text"
 _MASKED = "masked:"
+_REPAIRER_FILE = "repairer.json"
+"""Read directly, since repair lies above this package and is slow to import."""
 
-TRUST = "NERMEND_TRUST"
+_TRUST = "NERMEND_TRUST"
 
 
 def open_tagger(
@@ -62,20 +64,15 @@ def open_tagger(
     return _load_folder(Path(target), exact)
 
 
-def runs_code(name: str) -> bool:
-    """Whether opening it imports a module that the name chooses."""
-    return _split_name(name)[0] in (*_FUNCTIONS, "spacy")
-
-
 def holds_repairer(folder: StrPath) -> bool:
-    return os.path.isfile(Path(folder, "repairer.json"))  # noqa: PTH113 (repair is slow to import)
+    return os.path.isfile(Path(folder, _REPAIRER_FILE))  # noqa: PTH113 (it never raises)
 
 
 def is_text_tagger(name: StrPath | None) -> bool:
     """Whether it is a ``text:`` tagger or a repairer that holds one, without opening it."""
     if name is not None and holds_repairer(name):
         try:
-            summary = json.loads(Path(name, "repairer.json").read_bytes())["summary"]
+            summary = json.loads(Path(name, _REPAIRER_FILE).read_bytes())["summary"]
             return _split_name(summary["named"]["name"])[0] == "text"
         except (OSError, ValueError, LookupError, TypeError):  # it has none, or loading will tell
             return False
@@ -90,16 +87,6 @@ def check_cache(
         cause = "--cache is only for a text: tagger, or a repairer that holds one"
         raise InputError(cause, "Leave it out")
     check_files([cache], [None if name is None else source_of(name), *others])
-
-
-def absolute_name(name: StrPath) -> str:
-    """The name, so that it means the same from any folder."""
-    (kind, target), source = _split_name(name), source_of(name)
-    module, _, function = target.rpartition(":")
-    if source is None or (kind in _FUNCTIONS and "." in module and not module.endswith(".py")):
-        return os.fspath(name)
-    place = f"{source.absolute()}:{function}" if kind in _FUNCTIONS else str(source.absolute())
-    return os.fspath(name).removesuffix(target) + place
 
 
 def source_of(name: StrPath | Tagger) -> Path | None:
@@ -125,6 +112,89 @@ def short_name(name: StrPath | Tagger) -> str:
     return _MASKED * os.fspath(name).startswith(_MASKED) + (f"{kind}:{target}" if kind else target)
 
 
+class MappedTagger(Tagger):
+    """A tagger whose types are mapped, merged or ignored."""
+
+    inner: Tagger
+
+    def __init__(self, inner: Tagger, types: TypeMap) -> None:
+        self.inner, self.types = inner, types
+        self.reads_alone, self.reads_documents = inner.reads_alone, inner.reads_documents
+        self.hidden, self.batch_tokens = inner.hidden, inner.batch_tokens
+
+    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        return self._map_types(sentences, self.inner.answers(sentences, n, advance))
+
+    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
+        return self._map_types(sentences, self.inner.guesses(sentences, n, advance))
+
+    def tag(
+        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
+    ) -> tuple[Document, ...]:
+        tagged = self.inner.tag(documents, nbest=nbest, progress=progress)
+        return regroup(map(self.types.sentence, sentences_of(tagged)), tagged)
+
+    def _map_types(
+        self, sentences: Sequence[Tokens], answers: Sequence[Prediction]
+    ) -> list[Prediction]:
+        pairs = zip(sentences, answers, strict=True)
+        mapped = (self.types.sentence(Sentence(tokens, **a._asdict())) for tokens, a in pairs)
+        return [Prediction(sentence.spans, sentence.candidates) for sentence in mapped]
+
+
+@dataclass(frozen=True)
+class TaggerReference:
+    """Another library's tagger, which a stored repairer holds by name."""
+
+    name: str
+    labels: tuple[str, ...] | None
+    types: dict[str, str | None]
+    """As for ``--map``."""
+
+    @classmethod
+    def of(
+        cls, name: StrPath, labels: Sequence[str] | None, types: dict[str, str | None]
+    ) -> "TaggerReference":
+        return cls(_absolute_name(name), None if labels is None else tuple(labels), types)
+
+    def open(self, *, exact: bool = False, is_given: bool = False) -> Tagger:
+        """A folder from someone else must not choose code for this machine to run.
+
+        A name that ``is_given`` by the user is trusted from then on.
+        """
+        is_trusted = is_given or not _runs_code(self.name) or os.environ.get(_TRUST) == self.name
+        if not (is_trusted or self._mark.exists()):
+            raise InputError(
+                f"this repairer runs {self.name}, which you have not fitted one with here",
+                f"If you trust that code, set the environment variable {_TRUST} to that name",
+            )
+        tagger = open_tagger(self.name, exact=exact, labels=self.labels)
+        if is_given and _runs_code(self.name):
+            with suppress(OSError):  # without a mark, opening it asks for the variable
+                self._mark.parent.mkdir(parents=True, exist_ok=True)
+                self._mark.write_text(self.name, "utf-8", "replace")
+        return MappedTagger(tagger, TypeMap(self.types)) if self.types else tagger
+
+    @cached_property
+    def _mark(self) -> Path:
+        return user_state_path("nermend") / "trusted" / sha256(os.fsencode(self.name)).hexdigest()
+
+
+def _runs_code(name: str) -> bool:
+    """Whether opening it imports a module that the name chooses."""
+    return _split_name(name)[0] in (*_FUNCTIONS, "spacy")
+
+
+def _absolute_name(name: StrPath) -> str:
+    """The name, so that it means the same from any folder."""
+    (kind, target), source = _split_name(name), source_of(name)
+    module, _, function = target.rpartition(":")
+    if source is None or (kind in _FUNCTIONS and "." in module and not module.endswith(".py")):
+        return os.fspath(name)
+    place = f"{source.absolute()}:{function}" if kind in _FUNCTIONS else str(source.absolute())
+    return os.fspath(name).removesuffix(target) + place
+
+
 def _split_name(name: StrPath) -> tuple[str, str]:
     text = os.fspath(name).removeprefix(_MASKED)
     kind, colon, target = text.partition(":")
@@ -142,75 +212,3 @@ def _load_folder(folder: Path, exact: bool) -> Tagger:
         if os.path.isfile(folder / file):  # noqa: PTH113
             raise InputError("this tagger is another library's", f"Write {kind}:{folder}", folder)
     raise InputError("there is no tagger here", _FORMS, folder)
-
-
-class MappedTagger(Tagger):
-    def __init__(self, inner: Tagger, types: TypeMap) -> None:
-        self.inner, self.types = inner, types
-        self.reads_alone, self.reads_documents = inner.reads_alone, inner.reads_documents
-        self.hidden, self.batch_tokens = inner.hidden, inner.batch_tokens
-
-    @property
-    def text_tagger(self) -> TextTagger | None:
-        return self.inner.text_tagger
-
-    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        return self._renamed(sentences, self.inner.answers(sentences, n, advance))
-
-    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        return self._renamed(sentences, self.inner.guesses(sentences, n, advance))
-
-    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
-        return self.inner.gauges(sentences, advance)
-
-    def notes(self, documents: Sequence[Document]) -> list[str]:
-        return self.inner.notes(documents)
-
-    def tag(
-        self, documents: Sequence[Document], *, nbest: ListSize = 1, progress: Progress = silent
-    ) -> tuple[Document, ...]:
-        tagged = self.inner.tag(documents, nbest=nbest, progress=progress)
-        return regroup(map(self.types.sentence, sentences_of(tagged)), tagged)
-
-    def _renamed(
-        self, sentences: Sequence[Tokens], answers: Sequence[Prediction]
-    ) -> list[Prediction]:
-        pairs = zip(sentences, answers, strict=True)
-        renamed = (self.types.sentence(Sentence(tokens, **a._asdict())) for tokens, a in pairs)
-        return [Prediction(sentence.spans, sentence.candidates) for sentence in renamed]
-
-
-@dataclass(frozen=True)
-class TaggerReference:
-    name: str
-    labels: tuple[str, ...] | None
-    types: dict[str, str | None]
-    """As for ``--map``."""
-
-    @classmethod
-    def of(
-        cls, name: StrPath, labels: Sequence[str] | None, types: dict[str, str | None]
-    ) -> "TaggerReference":
-        return cls(absolute_name(name), None if labels is None else tuple(labels), types)
-
-    def open(self, *, exact: bool = False, is_given: bool = False) -> Tagger:
-        """A folder from someone else must not choose code for this machine to run.
-
-        A name that ``is_given`` by the user is trusted from then on.
-        """
-        is_trusted = is_given or not runs_code(self.name) or os.environ.get(TRUST) == self.name
-        if not (is_trusted or self._mark.exists()):
-            raise InputError(
-                f"this repairer runs {self.name}, which you have not fitted one with here",
-                f"If you trust that code, set the environment variable {TRUST} to that name",
-            )
-        tagger = open_tagger(self.name, exact=exact, labels=self.labels)
-        if is_given and runs_code(self.name):
-            with suppress(OSError):  # without a mark, opening it asks for the variable
-                self._mark.parent.mkdir(parents=True, exist_ok=True)
-                self._mark.write_text(self.name, "utf-8", "replace")
-        return MappedTagger(tagger, TypeMap(self.types)) if self.types else tagger
-
-    @cached_property
-    def _mark(self) -> Path:
-        return user_state_path("nermend") / "trusted" / sha256(os.fsencode(self.name)).hexdigest()
