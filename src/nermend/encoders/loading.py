@@ -36,7 +36,54 @@ _PROBE = "Ada's flight (SK-1996) left."
 _FINE_TUNED = "Name a model that was fine-tuned to tag names, such as hf:dslim/bert-base-NER"
 
 
-class Checkpoint(NamedTuple):
+def read_tagger(source: str, name: str) -> tuple[Any, Any, Path]:
+    """The tokenizer, model and folder of a fine-tuned tagger."""
+    with _loading(name, "a token-classification model"):
+        checkpoint = _find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+        for kind in config.architectures or ():
+            if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
+                raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
+        model, missing = _read_weights(checkpoint, config)
+        if missing:
+            part = "no tagging head" if "classifier.weight" in missing else "missing weights"
+            raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
+        return _read_tokenizer(checkpoint, config, name), model, checkpoint.folder
+
+
+def read_encoder(source: str) -> tuple[Any, Any, bool]:
+    """The tokenizer and model of a pretrained encoder, and whether its tagging head is trained."""
+    name = "this encoder"
+    with (
+        locate_errors(source, whole=True),
+        _loading(name, "an encoder such as google-bert/bert-base-cased"),
+    ):
+        checkpoint = _find_checkpoint(source)
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+        model, missing = _read_weights(checkpoint, config, ignore_mismatched_sizes=True)
+        if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
+            raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
+        return _read_tokenizer(checkpoint, config, name), model, not missing
+
+
+def serialise_model(tokenizer: Any, model: Any) -> dict[str, bytes]:
+    with scratch_folder() as folder, _silence_library():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+
+
+def limit_of(tokenizer: Any, model: Any) -> int:
+    """The most pieces that the model takes, with its opening and closing ones."""
+    positions = getattr(model.config, "max_position_embeddings", None) or _USUAL_LIMIT
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1  # RoBERTa counts positions from after its padding's
+    positions = positions if positions > 0 else _USUAL_LIMIT
+    return int(min(positions, tokenizer.model_max_length, _HIGHEST_LIMIT))
+
+
+class _Checkpoint(NamedTuple):
     name: str
     commit: str | None
     """On the Hub, so that every file comes from one state of the model."""
@@ -62,11 +109,11 @@ class Checkpoint(NamedTuple):
         return cached_file(self.name, file, revision=self.commit, **options)
 
 
-def find_checkpoint(source: str) -> Checkpoint:
+def _find_checkpoint(source: str) -> _Checkpoint:
     """``source`` is a folder, ``NAME`` or ``NAME@REVISION``."""
     source = os.path.expanduser(source)  # noqa: PTH111 (it may be no path)
     if Path(source).is_dir():
-        return Checkpoint(source, None, Path(source))
+        return _Checkpoint(source, None, Path(source))
     name, at, revision = source.partition("@")
     if at and not revision:
         raise OSError("no revision follows the @")
@@ -75,47 +122,10 @@ def find_checkpoint(source: str) -> Checkpoint:
     if not (config := cached_file(name, CONFIG_NAME, revision=revision or None)):
         raise OSError(f"found no {CONFIG_NAME}")
     snapshot = Path(config).parent
-    return Checkpoint(name, snapshot.name, snapshot)
+    return _Checkpoint(name, snapshot.name, snapshot)
 
 
-def read_tagger(source: str, name: str) -> tuple[Any, Any, Path]:
-    """The tokenizer, model and folder of a fine-tuned tagger."""
-    with _loading(name, "a token-classification model"):
-        checkpoint = find_checkpoint(source)
-        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-        for kind in config.architectures or ():
-            if not kind.endswith("ForTokenClassification") and kind in dir(transformers):
-                raise InputError(f"{name} has no tagging head: it is a {kind}", _FINE_TUNED)
-        model, missing = _read_weights(checkpoint, config)
-        if missing:
-            part = "no tagging head" if "classifier.weight" in missing else "missing weights"
-            raise InputError(f"{name} has {part}: it lacks {missing[-1]}", _FINE_TUNED)
-        return _read_tokenizer(checkpoint, config, name), model, checkpoint.folder
-
-
-def read_encoder(source: str) -> tuple[Any, Any, bool]:
-    """The tokenizer and model of a pretrained encoder, and whether its tagging head is trained."""
-    name = "this encoder"
-    with (
-        locate_errors(source, whole=True),
-        _loading(name, "an encoder such as google-bert/bert-base-cased"),
-    ):
-        checkpoint = find_checkpoint(source)
-        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-        model, missing = _read_weights(checkpoint, config, ignore_mismatched_sizes=True)
-        if lost := [key for key in missing if key.startswith(model.base_model_prefix)]:
-            raise InputError(f"{name} has missing weights: it lacks {lost[0]}", "Name another")
-        return _read_tokenizer(checkpoint, config, name), model, not missing
-
-
-def serialise_model(tokenizer: Any, model: Any) -> dict[str, bytes]:
-    with scratch_folder() as folder, silence_library():
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-        return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
-
-
-def _read_weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:
+def _read_weights(checkpoint: _Checkpoint, config: Any, **options: Any) -> tuple[Any, list[str]]:
     model, report = transformers.AutoModelForTokenClassification.from_pretrained(
         checkpoint.fetch_weights(config),
         config=config,
@@ -129,7 +139,7 @@ def _read_weights(checkpoint: Checkpoint, config: Any, **options: Any) -> tuple[
     return model, sorted(report["missing_keys"])
 
 
-def _read_tokenizer(checkpoint: Checkpoint, config: Any, name: str) -> Any:
+def _read_tokenizer(checkpoint: _Checkpoint, config: Any, name: str) -> Any:
     """With a space before the first word where it can add one, as taggers are usually tuned."""
     load = partial(
         transformers.AutoTokenizer.from_pretrained,
@@ -148,7 +158,7 @@ def _read_tokenizer(checkpoint: Checkpoint, config: Any, name: str) -> Any:
 
 
 @contextmanager
-def silence_library() -> Iterator[None]:
+def _silence_library() -> Iterator[None]:
     """Without the library's logs, and off a terminal without its bars."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity(CRITICAL)
@@ -166,7 +176,7 @@ def silence_library() -> Iterator[None]:
 def _loading(name: str, wanted: str) -> Iterator[None]:
     """One message for a failure, in place of the library's logs and traceback."""
     try:
-        with silence_library():
+        with _silence_library():
             yield
     except InputError:
         raise
@@ -180,16 +190,3 @@ def _loading(name: str, wanted: str) -> Iterator[None]:
             f"{name} cannot be loaded ({first_line(error)})",
             f"Name {wanted} on the Hub or in a folder, with no code of its own",
         ) from error
-
-
-def limit_of(tokenizer: Any, model: Any) -> int:
-    """The most pieces that the model takes, with its opening and closing ones."""
-    positions = getattr(model.config, "max_position_embeddings", None) or _USUAL_LIMIT
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1  # RoBERTa counts positions from after its padding's
-    return int(
-        min(
-            positions if positions > 0 else _USUAL_LIMIT, tokenizer.model_max_length, _HIGHEST_LIMIT
-        )
-    )

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.metadata import version
-from math import inf
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +24,11 @@ import tokenizers
 from platformdirs import user_cache_path
 
 from nermend import __version__
-from nermend.core import Document, InputError, sentences_of
-from nermend.core.display import counted
-from nermend.core.documents import HIDDEN, Tokens
+from nermend.core import InputError
 from nermend.core.outputs import write_files
-from nermend.core.progress import Advance
-from nermend.encoders.network import Network
-from nermend.encoders.onnx import NARROWEST, Array, Bert, BertLayout, BertNetwork, rename_weights
-from nermend.encoders.subwords import Subwords, Window, WindowSplitter
-from nermend.formats.tags import Tag
-from nermend.learning.arrays import Floats
-from nermend.taggers.base import Gauges, Prediction, Tagger
-from nermend.taggers.tagset import Candidates, TagSet, tags_of
+from nermend.encoders.network import NARROWEST, Network
+from nermend.encoders.onnx import Array, Bert, BertLayout, BertNetwork, rename_weights
+from nermend.encoders.subwords import Subwords, WindowSplitter
 
 TEST_SENTENCES = [
     tuple(text.split())
@@ -45,17 +38,7 @@ TEST_SENTENCES = [
         "王 小 明 在 北 京 访 问 了 中 国 银 行 和 联 合 国 。",
     )
 ]
-"""Tried before any text, to learn how a model opens names and how well it bears low precision."""
-_FEWEST_ENTITIES = 5
-_TOLERANCE = 0.05
-"""Low precision may move the probes' logits by this share of their spread, on average."""
-_CLOSE = 0.1
-"""A sentence whose margin is under this is always tagged again."""
-_CLOSEST, _CLEAR = 20, 0.6
-"""So are this many of the closest under this margin, which a short text can well afford."""
-_RISK = 0.0005
-"""How many calls may be left for full precision to overturn, for each word."""
-_MOSTLY_UNKNOWN = 0.2
+"""Tried before any text, to check a conversion, and to learn a model's tag scheme and precision."""
 
 _FORMAT_VERSION = 1
 _MOST_ENTRIES = 32
@@ -65,96 +48,6 @@ _TYPES = {"F32": "<f4", "F16": "<f2", "I64": "<i8"}
 _ACCELERATORS = "nv[ihg]*", "kfd", "dri", "dxg", "accel"
 """In Linux's /dev."""
 _BATCH = 384
-
-
-@dataclass(frozen=True)
-class ModelTagger(Tagger):
-    name: str
-    splitter: WindowSplitter
-    tags: Sequence[Tag]
-    exact: Network
-    quick: Network | None
-    may_be_iob1: bool = True
-    hidden = HIDDEN
-
-    def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        scores, tags = self.scores(self.splitter.windows(sentences), advance)
-        return [Prediction.best_of(each) for each in tags.candidates(scores, n)]
-
-    def guesses(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
-        """Close calls are not tried again: made-up sentences are full of them."""
-        scores = self.rough_scores(sentences, advance)
-        return list(map(Prediction.best_of, self._tag_set(scores).candidates(scores, n)))
-
-    def rough_scores(self, texts: Sequence[Tokens], advance: Advance | None = None) -> list[Floats]:
-        return self._fastest.scores(self.splitter.windows(texts), advance)
-
-    def gauges(self, sentences: Sequence[Tokens], advance: Advance) -> Gauges:
-        return self._fastest.gauges(self.splitter.windows(sentences), self.splitter.frame, advance)
-
-    def scores(
-        self, windows: Sequence[Sequence[Window]], advance: Advance
-    ) -> tuple[list[Floats], TagSet]:
-        """Each sentence's (words, tags) logits, and how to read them."""
-        scores = self._fastest.scores(windows, advance)
-        tags = self._tag_set(scores)
-        if self._fastest is not self.exact:
-            lists, words = tags.candidates(scores, 2), sum(map(len, scores))
-            margins = np.array([_margin_of(each) for each in lists])
-            low, high = -inf, np.sort([*margins, inf])[: _CLOSEST + 1][-1].clip(_CLOSE, _CLEAR)
-            shifts: list[float] = []
-            while close := np.flatnonzero((low <= margins) & (margins < high)).tolist():
-                again = self.exact.scores([windows[index] for index in close])
-                for at, new, found in zip(close, again, tags.candidates(again, 2), strict=True):
-                    sign = 1 if found[0].spans == lists[at][0].spans else -1
-                    shifts.append(abs(sign * _margin_of(found) - margins[at]))
-                    scores[at] = new
-                # A clearer call is overturned by a shift past its margin, in one of two directions.
-                left = np.sort(margins[margins >= high])
-                if np.searchsorted(left, shifts).mean() / 2 <= _RISK * words:
-                    break
-                low, high = high, max(1.5 * high, np.nextafter(left[0], inf))
-        return scores, tags
-
-    def notes(self, documents: Sequence[Document]) -> list[str]:
-        texts = [sentence.tokens for sentence in sentences_of(documents)]
-        unknown, words = self.splitter.subwords.count_unknown(texts), sum(map(len, texts))
-        if unknown <= _MOSTLY_UNKNOWN * words:
-            return []
-        return [
-            f"{self.name} cannot read {unknown / words:.0%} of the tokens: they are not in "
-            "its vocabulary. It may be for another language."
-        ]
-
-    @cached_property
-    def bears_low_precision(self) -> bool:
-        if self.quick is None:
-            return False
-        exact = np.concatenate(self._probed)
-        quick = np.concatenate(self.quick.scores(self.splitter.windows(TEST_SENTENCES)))
-        return bool(np.abs(quick - exact).mean() <= _TOLERANCE * exact.std(axis=1).mean())
-
-    @property
-    def _fastest(self) -> Network:
-        return self.quick if self.quick and self.bears_low_precision else self.exact
-
-    @cached_property
-    def _probed(self) -> list[Floats]:
-        return self.exact.scores(self.splitter.windows(TEST_SENTENCES))
-
-    def _tag_set(self, scores: Sequence[Floats]) -> TagSet:
-        """Labels do not say whether a model writes BIO or IOB1, but the names that it opens do."""
-        tags = TagSet(self.tags)
-        if not self.may_be_iob1 or {tag.prefix for tag in self.tags} != set("BIO"):
-            return tags
-        with_b, with_i = tags.openings(each.argmax(axis=1) for each in self._probed)
-        if abs(with_b - with_i) < _FEWEST_ENTITIES:
-            with_b, with_i = tags.openings(each.argmax(axis=1) for each in (*self._probed, *scores))
-        return replace(tags, is_iob1=with_i > 3 * with_b + 1)
-
-
-def _margin_of(candidates: Candidates) -> float:
-    return candidates[0].score - candidates[1].score if len(candidates) > 1 else inf
 
 
 @dataclass(frozen=True)
@@ -178,7 +71,7 @@ class LoadedModel:
         labels = [str(config.id2label.get(n)) for n in range(config.num_labels)]
         return cls(tokenizer, labels, limit_of(tokenizer, layers), layers, files, exact)
 
-    def converted(self) -> "LoadedModel":
+    def convert(self) -> "LoadedModel":
         """With a ``Bert`` for its layers, if one suits it and gets the library's scores."""
         layers, tokenizer = self.layers, self.tokenizer
         if isinstance(layers, Bert) or self.exact or _has_accelerator():
@@ -198,30 +91,15 @@ class LoadedModel:
                 return replace(self, layers=bert, tokenizer=_Tokenizer.of(tokenizer) or tokenizer)
         return self
 
-    def tagger(
-        self, name: str, labels: Sequence[str] | None = None, *, running_text: bool = True
-    ) -> ModelTagger:
-        """``labels`` renames its outputs."""
-        if labels is not None and len(labels) != len(self.labels):
-            has = counted(len(self.labels), "label")
-            cause = f"{name} has {has}, and --labels gives {len(labels)}"
-            raise InputError(cause, "Give one for each, in the model's order")
-        outputs = tags_of(labels or self.labels, name)
-        splitter = WindowSplitter(Subwords(self.tokenizer, running_text=running_text), self.limit)
-        return ModelTagger(
-            name, splitter, [*outputs], *self._networks(splitter, [*outputs.values()])
-        )
-
-    def _networks(
+    def networks(
         self, splitter: WindowSplitter, columns: Sequence[Sequence[int]]
     ) -> tuple[Network, Network | None]:
+        """In float32 and, where that is wanted and would be quicker, in 8 bits."""
         if not isinstance(bert := self.layers, Bert):
             from nermend.encoders.pytorch import make_networks
 
             return make_networks(self.layers, splitter.subwords.padding, columns, exact=self.exact)
-        small = replace(
-            bert, samples=[x for each in splitter.windows(TEST_SENTENCES) for x in each]
-        )
+        small = replace(bert, samples=[*chain(*splitter.windows(TEST_SENTENCES))])
         quick = BertNetwork(_BATCH, columns, small) if bert.width >= NARROWEST else None
         return BertNetwork(_BATCH, columns, bert), quick
 
@@ -236,7 +114,7 @@ def open_model(source: str, name: str, *, exact: bool) -> LoadedModel:
     from nermend.encoders.loading import read_tagger
 
     tokenizer, layers, folder = read_tagger(source, name)
-    model = LoadedModel.of(tokenizer, layers, exact=exact).converted()
+    model = LoadedModel.of(tokenizer, layers, exact=exact).convert()
     if isinstance(model.layers, Bert) and isinstance(model.tokenizer, _Tokenizer):
         with suppress(Exception):
             after = _Files.read(folder)

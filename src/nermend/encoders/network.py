@@ -12,10 +12,11 @@ from nermend.core.documents import batch_by_length
 from nermend.core.progress import Advance
 from nermend.encoders.subwords import Window
 from nermend.learning.arrays import Floats
-from nermend.taggers.base import Gauges
 
 Batch = Sequence[Window]
 
+NARROWEST = 128
+"""A narrower layer, such as the tagging head, gains nothing from 8 bits."""
 _WAYS = "max", "mean"
 _GAUGES = list(product(_WAYS, _WAYS, ("word", "context")))
 
@@ -53,7 +54,7 @@ class Network(ABC):
 
     def gauges(
         self, sentences: Sequence[Batch], frame: tuple[int, int], advance: Advance
-    ) -> Gauges:
+    ) -> dict[str, list[Floats]]:
         """Attention from each word's first piece, combined over heads and then over pieces.
 
         The ``frame`` of pieces that open and close a sentence is neither word nor context.

@@ -16,12 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.encoders.network import Batch, Network, first_pieces
+from nermend.encoders.network import NARROWEST, Batch, Network, first_pieces
 from nermend.learning.arrays import Floats
 
 Array = NDArray[Any]
-NARROWEST = 128
-"""A narrower layer gains nothing from 8 bits."""
 
 _COUNT_FROM_PADDING = "roberta", "xlm-roberta", "camembert"
 _FAMILIES = "bert", "distilbert", "electra", *_COUNT_FROM_PADDING

@@ -16,14 +16,28 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nermend.encoders.network import Batch, Network, first_pieces
+from nermend.encoders.network import NARROWEST, Batch, Network, first_pieces
 from nermend.learning.arrays import Floats
 
 ROWS = 512
 """The pieces in a batch: few enough that a layer's input and output stay in the cache."""
 _GPU_BATCH = 8192
-_SMALLEST = 128
-"""A narrower layer, such as the tagging head, is left as it is."""
+
+
+def best_device() -> torch.device:
+    found = torch.accelerator.is_available() and torch.accelerator.current_accelerator()
+    return found or torch.device("cpu")
+
+
+def pad_rows(
+    rows: Sequence[Sequence[int]], device: torch.device, filler: int = 0
+) -> tuple[Tensor, Tensor]:
+    """(rows, longest): the numbers, and which of them are not padding."""
+    lengths = torch.tensor([len(row) for row in rows])
+    mask = torch.arange(int(lengths.max())) < lengths[:, None]
+    numbers = torch.full(mask.shape, filler)
+    numbers[mask] = torch.tensor(list(chain.from_iterable(rows)))
+    return numbers.to(device), mask.to(device)
 
 
 @dataclass(frozen=True)
@@ -65,20 +79,20 @@ def make_networks(
     if device.type != "cpu":
         return TorchNetwork(_GPU_BATCH, columns, model, device, padding), None
     network = TorchNetwork(ROWS, columns, model, device, padding)
-    if is_supported(FloatLinear):
-        network = replace(network, model=with_linears(model, FloatLinear))
-    if exact or not is_supported(Int8Linear):
+    if _is_supported(FloatLinear):
+        network = replace(network, model=_with_linears(model, FloatLinear))
+    if exact or not _is_supported(Int8Linear):
         return network, None
-    return network, replace(network, model=with_linears(model, Int8Linear))
+    return network, replace(network, model=_with_linears(model, Int8Linear))
 
 
 @torch.inference_mode()
-def is_supported(kind: Callable[[nn.Linear], nn.Module]) -> bool:
+def _is_supported(kind: Callable[[nn.Linear], nn.Module]) -> bool:
     """Whether this machine and this torch run such a layer, and get the plain one's result."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
-    inputs = torch.rand(_SMALLEST, _SMALLEST, generator=torch.Generator().manual_seed(0))
-    plain = nn.Linear(_SMALLEST, _SMALLEST, device="meta")
+    inputs = torch.rand(NARROWEST, NARROWEST, generator=torch.Generator().manual_seed(0))
+    plain = nn.Linear(NARROWEST, NARROWEST, device="meta")
     plain.load_state_dict({"weight": inputs.flip(0), "bias": inputs[0]}, assign=True)
     try:
         return torch.allclose(kind(plain)(inputs), plain(inputs), rtol=0.02)
@@ -86,12 +100,12 @@ def is_supported(kind: Callable[[nn.Linear], nn.Module]) -> bool:
         return False
 
 
-def with_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> nn.Module:
+def _with_linears(model: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -> nn.Module:
     """A copy of the model that shares its weights, and has other linear layers."""
     twin = deepcopy(model, {id(each): each for each in chain(model.parameters(), model.buffers())})
     for parent in list(twin.modules()):
         for name, child in parent.named_children():
-            if type(child) is nn.Linear and min(child.weight.shape) >= _SMALLEST:
+            if type(child) is nn.Linear and min(child.weight.shape) >= NARROWEST:
                 setattr(parent, name, kind(child))
     # Freeing one large block makes glibc keep, and not hand back, the memory of each batch.
     torch.empty(31 * 2**20, dtype=torch.uint8)
@@ -141,7 +155,7 @@ class Int8Linear(nn.Module):
 @cache
 def _largest_weight() -> int:
     """Without VNNI instructions, pairs of products overflow 16 bits unless weights have seven."""
-    size = _SMALLEST
+    size = NARROWEST
     inputs = torch.full((size, size), 255, dtype=torch.uint8)
     product = _multiply(inputs, _pack(torch.full((size, size), 127)), torch.ones(size))
     return 127 if (product == 255 * 127 * size).all() else 63
@@ -158,19 +172,3 @@ def _multiply(steps: Tensor, packed: Tensor, scales: Tensor) -> Tensor:
         steps, 1.0, 0, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
     )
     return product
-
-
-def best_device() -> torch.device:
-    found = torch.accelerator.is_available() and torch.accelerator.current_accelerator()
-    return found or torch.device("cpu")
-
-
-def pad_rows(
-    rows: Sequence[Sequence[int]], device: torch.device, filler: int = 0
-) -> tuple[Tensor, Tensor]:
-    """(rows, longest): the numbers, and which of them are not padding."""
-    lengths = torch.tensor([len(row) for row in rows])
-    mask = torch.arange(int(lengths.max())) < lengths[:, None]
-    numbers = torch.full(mask.shape, filler)
-    numbers[mask] = torch.tensor(list(chain.from_iterable(rows)))
-    return numbers.to(device), mask.to(device)

@@ -1,4 +1,4 @@
-"""The subword pieces that each word has in running text.
+"""The subword pieces that each word has in running text, and the windows that a model reads.
 
 Tokenizers' own handling of split words cannot be trusted: many store ``add_prefix_space`` and
 ignore it, and the rest put a space before every Chinese character. So a word is encoded behind an

@@ -37,9 +37,9 @@ class Lookup(System):
         scores = np.array([self._scores(word) for word in words])[rows]
         ends = np.cumsum([len(tokens) for tokens in sentences], dtype=int)
         tags = TagEncoding(self.types, Scheme.IO).tag_set
-        lists = tags.candidates(np.split(scores, ends)[:-1], n)
+        found = tags.predict(np.split(scores, ends)[:-1], n)
         advance(len(sentences))
-        return list(map(Prediction.best_of, lists))
+        return found
 
     def files(self) -> Files:
         return STORE.files(self.summary, self.words, {"counts": self.counts})

@@ -1,4 +1,4 @@
-"""A model's tags: reading their names, and decoding scores as well-formed N-best lists."""
+"""A model's tags: reading its labels, and decoding scores as well-formed N-best lists."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -24,6 +24,7 @@ from nermend.formats.tags import (
 )
 from nermend.learning.arrays import Floats, Ints
 from nermend.learning.decoding import StateLattice, best_paths, log_totals
+from nermend.taggers.base import Prediction
 
 Candidates = tuple[Candidate, ...]
 
@@ -33,6 +34,126 @@ _SPECIAL_OR_TYPE = re.compile(r"(?i)CLS|SEP|MASK|UNK|[BE]OS|START|END|STOP|IGN(O
 
 _UNNAMED = re.compile(r"LABEL_\d+|\d+")
 _GIVE_LABELS = "Give the model's tags in order with --labels, as in --labels O,B-PER,I-PER"
+
+
+def special_labels(labels: Sequence[str]) -> set[int]:
+    """The outputs that a model keeps for padding, control tokens and a word's later pieces.
+
+    A bare word such as START is one of them only among tags that have prefixes.
+    """
+    has_prefixes = any(tag and tag.label for tag in map(parse_tag, labels))
+    return {
+        output
+        for output, label in enumerate(labels)
+        if _SPECIAL.fullmatch(label) or (has_prefixes and _SPECIAL_OR_TYPE.fullmatch(label))
+    }
+
+
+def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
+    """Each tag, and the outputs that mean it."""
+    if all(map(_UNNAMED.fullmatch, labels)):
+        cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
+        raise InputError(cause, _GIVE_LABELS)
+    outputs: dict[Tag, list[int]] = {}
+    special = special_labels(labels)
+    for output, label in enumerate(labels):
+        if output in special:
+            continue
+        tag = parse_tag(label[:1].upper() + label[1:])
+        tag = tag or (Tag("I", label) if is_bare_type(label) else None)
+        if tag is None or (tag.label and not is_label(tag.label)):
+            raise InputError(f"{name} has the label {quoted(label)}, which is no tag", _GIVE_LABELS)
+        outputs.setdefault(tag, []).append(output)
+    if OUTSIDE not in outputs:
+        raise InputError(f"{name} has no label O for words outside names", _GIVE_LABELS)
+    return outputs
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """Each set of entities has exactly one well-formed sequence of these tags."""
+
+    tags: Sequence[Tag]
+    is_iob1: bool = False
+    """Whether B only parts two names of one type."""
+
+    @cached_property
+    def bans(self) -> Floats:
+        """(to, from): 0 or -inf. The last row and column are the sentence's edge."""
+        tags = *self.tags, OUTSIDE
+        return np.where([[self.may_follow(a, b) for a in tags] for b in tags], 0.0, -np.inf)
+
+    def candidates(
+        self, scores: Sequence[Floats], n: int, transitions: Floats | float = 0.0
+    ) -> list[Candidates]:
+        """The best well-formed taggings, from each sentence's (tokens, tags) scores.
+
+        ``transitions`` scores each pair of neighbouring tags, and is laid out like ``bans``.
+        """
+        tags, transitions = self.tags, self.bans + transitions
+        inner, opening, closing = transitions[:-1, :-1], transitions[:-1, -1], transitions[-1, :-1]
+        found: dict[int, Candidates] = {}
+        for batch in batch_by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
+            states = np.concatenate([scores[index] for index in batch], dtype=float)
+            lengths = np.array([len(scores[index]) for index in batch])
+            lattice = StateLattice(
+                lengths, states, np.broadcast_to(inner, (len(states), *inner.shape))
+            )
+            states[lattice.firsts] += opening
+            states[lattice.lasts] += closing
+            found.update(zip(batch, decode_candidates(lattice, tags, n), strict=True))
+        return [found[index] for index in range(len(scores))]
+
+    def predict(
+        self, scores: Sequence[Floats], n: int, transitions: Floats | float = 0.0
+    ) -> list[Prediction]:
+        return list(map(Prediction.best_of, self.candidates(scores, n, transitions)))
+
+    def may_follow(self, last: Tag, tag: Tag) -> bool:
+        if continues(last, tag):
+            return True
+        if self.is_iob1:
+            return tag.prefix != "B" or tag.label == last.label
+        lone, _, final = self._spelling(last.label)
+        if last.prefix not in ("O", lone, final):
+            return False
+        lone, first, _ = self._spelling(tag.label)
+        return tag.prefix in ("O", lone, first)
+
+    def openings(self, paths: Iterable[Ints]) -> tuple[int, int]:
+        """How many names that follow no twin open with B, and how many with I."""
+        entities = (
+            chunk for path in paths for chunk in find_chunks([self.tags[at] for at in path])
+        )
+        firsts = [entity.prefixes[0] for entity in entities if not entity.touches_twin]
+        return firsts.count("B"), firsts.count("I")
+
+    def _spelling(self, label: str) -> tuple[str, str, str]:
+        """The prefixes of a lone token, and of a longer name's first and last."""
+        used = {tag.prefix for tag in self.tags if tag.label == label}
+        return _first_of("SUBELIM", used), _first_of("BIM", used), _first_of("ELIM", used)
+
+
+@dataclass(frozen=True)
+class TagEncoding:
+    """The tags that one of our systems is trained to give."""
+
+    types: tuple[str, ...]
+    scheme: Scheme
+
+    @cached_property
+    def tag_set(self) -> TagSet:
+        entities = ((Span(0, 3, label), Span(4, 5, label)) for label in self.types)
+        used = (tag for spans in entities for tag in to_tags(spans, 5, self.scheme))
+        return TagSet(list(dict.fromkeys((OUTSIDE, *used))))
+
+    @cached_property
+    def _numbers(self) -> dict[Tag, int]:
+        return {tag: number for number, tag in enumerate(self.tag_set.tags)}
+
+    def path(self, sentence: Sentence) -> list[int]:
+        tags = to_tags(sentence.spans, len(sentence.tokens), self.scheme)
+        return [self._numbers[tag] for tag in tags]
 
 
 def decode_candidates(
@@ -70,128 +191,11 @@ def decode_candidates(
     ]
 
 
-def special_labels(labels: Sequence[str]) -> set[int]:
-    """The outputs that a model keeps for padding, control tokens and a word's later pieces.
-
-    A bare word such as START is one of them only among tags that have prefixes.
-    """
-    has_prefixes = any(tag and tag.label for tag in map(parse_tag, labels))
-    return {
-        output
-        for output, label in enumerate(labels)
-        if _SPECIAL.fullmatch(label) or (has_prefixes and _SPECIAL_OR_TYPE.fullmatch(label))
-    }
-
-
-@dataclass(frozen=True)
-class TagSet:
-    """Each set of names has exactly one well-formed sequence of these tags."""
-
-    tags: Sequence[Tag]
-    is_iob1: bool = False
-    """Whether B only parts two names of one type."""
-
-    @cached_property
-    def bans(self) -> Floats:
-        """(to, from): 0 or -inf. The last row and column are the sentence's edge."""
-        tags = *self.tags, OUTSIDE
-        return np.where([[self.may_follow(a, b) for a in tags] for b in tags], 0.0, -np.inf)
-
-    def candidates(
-        self, scores: Sequence[Floats], n: int, moves: Floats | float = 0.0
-    ) -> list[Candidates]:
-        """The best well-formed taggings, from each sentence's (tokens, tags) scores.
-
-        ``moves`` scores each pair of neighbouring tags, and is laid out like ``bans``.
-        """
-        tags, moves = self.tags, self.bans + moves
-        inner, opening, closing = moves[:-1, :-1], moves[:-1, -1], moves[-1, :-1]
-        found: dict[int, Candidates] = {}
-        for batch in batch_by_length([len(each) for each in scores], _BATCH // max(n, len(tags))):
-            states = np.concatenate([scores[index] for index in batch], dtype=float)
-            lengths = np.array([len(scores[index]) for index in batch])
-            lattice = StateLattice(
-                lengths, states, np.broadcast_to(inner, (len(states), *inner.shape))
-            )
-            states[lattice.firsts] += opening
-            states[lattice.lasts] += closing
-            found.update(zip(batch, decode_candidates(lattice, tags, n), strict=True))
-        return [found[index] for index in range(len(scores))]
-
-    def may_follow(self, last: Tag, tag: Tag) -> bool:
-        if continues(last, tag):
-            return True
-        if self.is_iob1:
-            return tag.prefix != "B" or tag.label == last.label
-        lone, _, final = self._spelling(last.label)
-        if last.prefix not in ("O", lone, final):
-            return False
-        lone, first, _ = self._spelling(tag.label)
-        return tag.prefix in ("O", lone, first)
-
-    def openings(self, paths: Iterable[Ints]) -> tuple[int, int]:
-        """How many names that follow no twin open with B, and how many with I."""
-        names = (chunk for path in paths for chunk in find_chunks([self.tags[at] for at in path]))
-        firsts = [name.prefixes[0] for name in names if not name.touches_twin]
-        return firsts.count("B"), firsts.count("I")
-
-    def _spelling(self, label: str) -> tuple[str, str, str]:
-        """The prefixes of a lone token, and of a longer name's first and last."""
-        used = {tag.prefix for tag in self.tags if tag.label == label}
-        return _first_of("SUBELIM", used), _first_of("BIM", used), _first_of("ELIM", used)
-
-
-@dataclass(frozen=True)
-class TagEncoding:
-    """The tags that one of our systems is trained to give."""
-
-    types: tuple[str, ...]
-    scheme: Scheme
-
-    @cached_property
-    def tag_set(self) -> TagSet:
-        names = ((Span(0, 3, label), Span(4, 5, label)) for label in self.types)
-        used = (tag for spans in names for tag in to_tags(spans, 5, self.scheme))
-        return TagSet(list(dict.fromkeys((OUTSIDE, *used))))
-
-    @cached_property
-    def _numbers(self) -> dict[Tag, int]:
-        return {tag: number for number, tag in enumerate(self.tag_set.tags)}
-
-    def path(self, sentence: Sentence) -> list[int]:
-        tags = to_tags(sentence.spans, len(sentence.tokens), self.scheme)
-        return [self._numbers[tag] for tag in tags]
-
-
-def _first_of(prefixes: str, used: Collection[str]) -> str:
-    return next((prefix for prefix in prefixes if prefix in used), "")
-
-
-def tags_of(labels: Sequence[str], name: str) -> dict[Tag, list[int]]:
-    """Each tag, and the outputs that mean it."""
-    if all(map(_UNNAMED.fullmatch, labels)):
-        cause = f"{name} has no label names, only {', '.join(labels[:2])} and so on"
-        raise InputError(cause, _GIVE_LABELS)
-    outputs: dict[Tag, list[int]] = {}
-    special = special_labels(labels)
-    for output, label in enumerate(labels):
-        if output in special:
-            continue
-        tag = parse_tag(label[:1].upper() + label[1:])
-        tag = tag or (Tag("I", label) if is_bare_type(label) else None)
-        if tag is None or (tag.label and not is_label(tag.label)):
-            raise InputError(f"{name} has the label {quoted(label)}, which is no tag", _GIVE_LABELS)
-        outputs.setdefault(tag, []).append(output)
-    if OUTSIDE not in outputs:
-        raise InputError(f"{name} has no label O for words outside names", _GIVE_LABELS)
-    return outputs
-
-
-def side_matrix(labelling: TagEncoding) -> Floats:
+def side_matrix(encoding: TagEncoding) -> Floats:
     """(tags, sums): what turns BIOES scores into the sums that ``crf.posterior`` takes."""
-    tags = list(labelling.tag_set.tags)
-    reader = np.zeros((len(tags), 3, 1 + len(labelling.types)))
-    for column, label in enumerate(labelling.types, start=1):
+    tags = list(encoding.tag_set.tags)
+    reader = np.zeros((len(tags), 3, 1 + len(encoding.types)))
+    for column, label in enumerate(encoding.types, start=1):
         first, inside, last = (tags.index(Tag(prefix, label)) for prefix in "BIE")
         reader[[first, inside, last], [0, 1, 2], column] = 1
         reader[[inside, tags.index(OUTSIDE), inside], [0, 1, 2], column] = -1
@@ -204,3 +208,7 @@ def side_sums(scores: Floats, reader: Floats) -> Floats:
     sums = scores @ reader
     sums[:, 0] -= OPENING
     return sums
+
+
+def _first_of(prefixes: str, used: Collection[str]) -> str:
+    return next((prefix for prefix in prefixes if prefix in used), "")

@@ -76,8 +76,7 @@ class Crf(System):
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
         tags = TagEncoding(self.types, self.network.design.scheme).tag_set
         moves = self.network.moves.detach().cpu().numpy().astype(float)
-        lists = tags.candidates(self.emissions(sentences, advance), n, moves)
-        return list(map(Prediction.best_of, lists))
+        return tags.predict(self.emissions(sentences, advance), n, moves)
 
     def emissions(
         self, sentences: Sequence[Tokens], advance: Advance | None = None
