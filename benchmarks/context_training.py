@@ -4,8 +4,10 @@ from statistics import mean, stdev
 
 from common import print_table
 from fit_builtin import IEER_TYPES
+from nermend.core import silent
 from nermend.core.display import percent
-from nermend.live import load_tagger, tag_gold, train_file
+from nermend.live import load_tagger, train_file
+from nermend.live.evaluation import Trial
 from nermend.scoring import score
 from nermend.taggers.systems import holds_system
 from outputs import DEV, TEST, TRAIN, WIKIGOLD, Bench, run_bench
@@ -24,7 +26,7 @@ def scores(bench: Bench, hide: float, swap: float, seed: int) -> list[float]:
     tagger, found = load_tagger(folder), []
     for text in TEXTS.values():
         types = IEER_TYPES if text == "ieer" else None
-        pair = tag_gold(bench.data / text, tagger, nbest=1, map=types)
+        pair = Trial.open(bench.data / text, tagger, {"map": types}).tagged(1, silent)
         found.append(score(pair.gold, pair.predicted, level="token").overall.f1)
     return found
 

@@ -259,7 +259,7 @@ def test_parquet_has_class_names():
 
 
 def test_parquet_names_its_extra(cli, monkeypatch):
-    monkeypatch.setattr("nermend.formats.parquet.find_spec", lambda _: None)
+    monkeypatch.setattr("nermend.core.errors.find_spec", lambda _: None)
     cli("score", save("a.parquet", ""), "a.parquet").assert_refused("nermend[parquet]")
 
 

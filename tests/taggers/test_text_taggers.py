@@ -11,9 +11,9 @@ import pytest
 
 import nermend
 from helpers import ROOT
-from nermend.core import InputError
+from nermend.core import InputError, silent
 from nermend.demo import as_record, load_sample
-from nermend.live import tag_gold
+from nermend.live.evaluation import Trial
 from nermend.scoring import score
 from nermend.taggers import TextTagger
 
@@ -123,7 +123,7 @@ def test_the_report_scores_just_what_the_function_marks(cli):
     gold = [{tuple(e.values()) for e in row["entities"]} for row in rows] + [{(2, 14, "person")}]
     texts = [row["text"] for row in read_rows("gold.jsonl")]
     given = [{(*m.span(), "person") for m in re.finditer("(?<= )[A-Z][a-z]+", t)} for t in texts]
-    pair = tag_gold("gold.jsonl", TAGGER)
+    pair = Trial.open("gold.jsonl", TAGGER, {}).tagged(30, silent)
     counts = score(pair.gold, pair.predicted).overall
     assert counts.predicted == sum(map(len, given))
     assert counts.correct == sum(len(a & b) for a, b in zip(gold, given, strict=True))
@@ -238,7 +238,7 @@ def test_bad_answers_count_alike_in_files_in_python_and_live(cli):
     write_rows("gold.jsonl", ({"text": t, "entities": e} for t, e in zip(texts, GOLD, strict=True)))
     write_rows("answers.jsonl", ({"text": t, "answer": a} for t, a in ANSWERS.items()))
     Path("llm.py").write_text(f"tag = lambda texts: [{ANSWERS!r}.get(t, '[]') for t in texts]")
-    pair = tag_gold("gold.jsonl", "text:llm.py:tag")
+    pair = Trial.open("gold.jsonl", "text:llm.py:tag", {}).tagged(30, silent)
     for found in (
         cli("score", "gold.jsonl", "answers.jsonl", "--json").json,
         nermend.score(GOLD, answers, texts=texts).to_dict(),

@@ -11,7 +11,7 @@ from nermend.core.counts import ratio
 from nermend.formats import Scheme
 from nermend.taggers.tagset import special_labels
 
-IGNORED = -100
+_IGNORED = -100
 """The label of padding, special tokens and the later pieces of a word."""
 
 
@@ -70,4 +70,4 @@ def compute_metrics(
     special = special_labels(tags)
     tags = ["O" if number in special else tag for number, tag in enumerate(tags)]
     score([tags], [tags])  # refuses LABEL_0 now, and not after an epoch
-    return TrainerMetrics(tags, frozenset({IGNORED, *special}), strict, scheme)
+    return TrainerMetrics(tags, frozenset({_IGNORED, *special}), strict, scheme)

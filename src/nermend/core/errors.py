@@ -8,6 +8,7 @@ from os import PathLike
 _MODULES = {
     "neural": ("torch",),
     "hf": ("torch", "transformers", "onnxruntime"),
+    "parquet": ("pyarrow",),
     "spacy": ("spacy",),
 }
 
@@ -55,12 +56,12 @@ def listed(parts: Sequence[str], last: str = "and", most: int = 8) -> str:
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def require_extra(extra: str, user: str) -> None:
+def require_extra(extra: str, user: str, needs: str = "") -> None:
+    """``needs`` words what ``user`` needs, in place of a list of the missing modules."""
     if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
-        raise InputError(
-            f"{user} needs {' and '.join(missing)}, which this Python does not have",
-            f"Run pip install 'nermend[{extra}]'",
-        )
+        needs = needs or f"needs {' and '.join(missing)}"
+        cause = f"{user} {needs}, which this Python does not have"
+        raise InputError(cause, f"Run pip install 'nermend[{extra}]'")
 
 
 def first_line(error: BaseException) -> str:

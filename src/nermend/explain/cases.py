@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from nermend.core import InputError, Sentence, Span
 from nermend.core.display import excerpt, join_tokens, text_of
-from nermend.core.documents import Tokens
+from nermend.core.documents import Tokens, overlapping
 from nermend.core.errors import quoted
 
 NO_ENTITY = ""
@@ -42,11 +42,6 @@ MEANINGS = {
 }
 
 
-def check_topic(topic: str) -> None:
-    if topic not in MEANINGS:
-        raise InputError(f"there is no topic {quoted(topic)}", f"Choose {', '.join(MEANINGS)}")
-
-
 class SpanPrediction(NamedTuple):
     """The names that a tagger put on or across one stretch of a sentence."""
 
@@ -54,7 +49,7 @@ class SpanPrediction(NamedTuple):
     """The first one's type."""
     fits: bool = True
     """Whether there is none, or one with the stretch's own boundaries."""
-    names: int = 0
+    entities: int = 0
 
     @classmethod
     def of(cls, spans: Sequence[Span], start: int, end: int) -> "SpanPrediction":
@@ -121,7 +116,7 @@ class Case:
 
     @property
     def oracle(self) -> SpanPrediction:
-        """Any reading that is right, else the tagger's own."""
+        """Any prediction that is right, else the tagger's own."""
         is_known = self.is_right or self.word_suffices or self.context_suffices
         return SpanPrediction(self.label, True, int(bool(self.label))) if is_known else self.full
 
@@ -159,6 +154,11 @@ class Case:
         return dict(zip(COLUMNS, values, strict=True))
 
 
+def check_topic(topic: str) -> None:
+    if topic not in MEANINGS:
+        raise InputError(f"there is no topic {quoted(topic)}", f"Choose {', '.join(MEANINGS)}")
+
+
 def sample_sentences(
     sentences: Sequence[Sentence], limit: int | None, rng: Random
 ) -> dict[int, int]:
@@ -184,22 +184,22 @@ def entity_cases(index: int, gold: Sentence, tagged: Sentence) -> Iterator[Case]
     """The gold names, and the predicted ones that overlap none, in order."""
     cover, given = gold.cover(), tagged.cover()
     counted, cases = set[object](), []
-    for name in gold.spans:
-        over = list(filter(None, dict.fromkeys(given[name.start : name.end])))
+    for span in gold.spans:
+        over = overlapping(given, span.start, span.end)
         # A predicted name that runs across two gold names counts once.
-        full = SpanPrediction.of(over, name.start, name.end)._replace(
+        full = SpanPrediction.of(over, span.start, span.end)._replace(
             names=len(set(over) - counted)
         )
         counted.update(over)
-        cases.append(Case(index, gold, name.start, name.end, name.label, full))
-    for name in tagged.spans:
-        if not any(cover[name.start : name.end]):
-            full = SpanPrediction(name.label, True, 1)
-            cases.append(Case(index, gold, name.start, name.end, NO_ENTITY, full))
+        cases.append(Case(index, gold, span.start, span.end, span.label, full))
+    for span in tagged.spans:
+        if not any(cover[span.start : span.end]):
+            full = SpanPrediction(span.label, True, 1)
+            cases.append(Case(index, gold, span.start, span.end, NO_ENTITY, full))
     yield from sorted(cases, key=lambda case: case.start)
 
 
 def token_cases(index: int, gold: Sentence, tagged: Sentence) -> Iterator[Case]:
-    for at, (name, given) in enumerate(zip(gold.cover(), tagged.cover(), strict=True)):
+    for at, (span, given) in enumerate(zip(gold.cover(), tagged.cover(), strict=True)):
         full = SpanPrediction(given.label, True, 1) if given else SpanPrediction()
-        yield Case(index, gold, at, at + 1, name.label if name else NO_ENTITY, full)
+        yield Case(index, gold, at, at + 1, span.label if span else NO_ENTITY, full)

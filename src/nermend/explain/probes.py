@@ -29,7 +29,7 @@ from nermend.taggers import Tagger
 from nermend.taggers.perturbations import REACH, mask_token, replace_tokens, tag_altered
 from nermend.taggers.text import expect_types, text_tagger_of
 
-MAX_SWAPS = 100
+_MAX_SWAPS = 100
 _BUDGET, _HIGHEST_BUDGET = 3.5, 9
 """By default the tagger reads at most this many times the text, if fewer swaps can help. The second
 is for the sample that ``limit`` takes, and for a diagnosis that the swaps leave in doubt."""
@@ -38,6 +38,109 @@ _FRAME = 2
 _FEWEST_SWAPPED, _LEAST_FOR_SWAPS = 40, 0.15
 _CONTEXT_BUDGET, _SHORTEST_REACH = 5, 8
 _NEARLY_ALL = 0.9
+
+
+def explain(
+    tagger: Tagger,
+    gold: Sequence[Document],
+    *,
+    train: Sequence[Document] | None = None,
+    predicted: Sequence[Document] | None = None,
+    swaps: int | None = None,
+    all_tokens: bool = False,
+    limit: int | None = None,
+    inside: bool = False,
+    seed: int = 0,
+    type_map: Rules | None = None,
+    progress: Progress = silent,
+) -> Explanation:
+    """Find whether a tagger reads each name or its context.
+
+    ``train`` is its training text, and ``predicted`` its output on ``gold`` if that is at hand.
+    ``type_map`` is any map that was applied to them, which a suggested one builds on.
+    """
+    check_choices(swaps, all_tokens, limit)
+    sentences, rng = list(sentences_of(gold)), Random(seed)
+    entities = [span for sentence in sentences for span in sentence.spans]
+    if not entities:
+        raise InputError("the gold has no names to explain", "Give a file with the right tags")
+    expect_types(tagger, gold)
+    if inside:
+        tagger.gauges([next(s.tokens for s in sentences if s.tokens)], lambda done: None)
+    sample = sample_sentences(sentences, limit, rng)
+    chosen = [Document(tuple(sentences[index] for index in sample))]
+    tagged = _tag_sample(tagger, gold, predicted, list(sample), progress)
+    output = [Document(tuple(tagged))]
+    notes = tagger.notes(output) + type_notes(
+        score(chosen, output).by_type,
+        pair_sentences(chosen, output),
+        type_map=type_map,
+        gold_types=labels_of(gold),
+        train_types=labels_of(train or ()),
+    )
+
+    if any(sentence.unplaced for sentence in tagged):
+        notes.append("An unplaced entity has no place to probe, so these scores leave it out.")
+
+    training = None if train is None else SeenEntities(train, by_token=all_tokens)
+    cases = [
+        _with_familiarity(case, training)
+        for (index, reach), guess in zip(sample.items(), tagged, strict=True)
+        for case in (token_cases if all_tokens else entity_cases)(index, sentences[index], guess)
+        if case.start < reach
+    ]
+    if reader := text_tagger_of(tagger):
+        swapping_times = 0 if all_tokens else 1 if swaps is None else swaps
+        most = 3 * len(cases) + (2 + 2 * swapping_times) * sum(bool(c.label) for c in cases)
+        if not tagger.reads_documents:  # a repairer asks more of its own
+            reader.calls.announce(f"will get at most {counted(most, 'probe')}, in several rounds")
+    answers = {} if tagger.reads_documents else {s.tokens: s.spans for s in tagged}
+    prober = _Prober(
+        tagger, answers, all_tokens, REACH if all_tokens else _choose_reach(cases, tagged), progress
+    )
+    cases = _run_probes(cases, prober)
+    invented: tuple[str, ...] = ()
+    swap_bounds: dict[str, Interval] = {}
+    if not all_tokens and swaps != 0:
+        replacements = Replacements(sentences, cases, training, rng)
+        if swaps:
+            cases = _run_swaps(cases, range(len(cases)), swaps, replacements, prober)
+        else:
+            order = _shuffle_entities(cases, rng)
+            most = _count_affordable(cases, order, tagged, _HIGHEST_BUDGET, prober)
+            size = most if limit else _count_affordable(cases, order, tagged, _BUDGET, prober)
+            cases = _run_swaps(cases, order[:size], 1, replacements, prober)
+            while size < most and not is_settled(cases):
+                done, size = size, min(2 * size, most)
+                cases = _run_swaps(cases, order[done:size], 1, replacements, prober)
+            if size < sum(cases[at].is_right for at in order):
+                swap_bounds = CaseTotals.of(cases).swaps.intervals()
+        invented = tuple(
+            sorted({c.label for c in cases if c.swaps and not replacements.are_real(c.label)})
+        )
+
+    shares = {"honorifics": honorific_share(gold), "sports": sports_share(gold)}
+    return Explanation(
+        tuple(cases),
+        "token" if all_tokens else "name",
+        sum(span.end - span.start for span in entities) if all_tokens else len(entities),
+        {} if limit is None else bootstrap_intervals(cases, seed),
+        invented,
+        shares if train is None else shares | {"seen": seen_share(gold, train)},
+        giveaways(gold),
+        mean_gauges(tagger, chosen, output, progress=progress) if inside else {},
+        tuple(notes),
+        swap_bounds,
+    )
+
+
+def check_choices(swaps: int | None, all_tokens: bool, limit: int | None) -> None:
+    if swaps is not None and not 0 <= swaps <= _MAX_SWAPS:
+        raise InputError(f"--swaps {swaps} is out of range", f"Give 0 to {_MAX_SWAPS}")
+    if swaps and all_tokens:
+        raise InputError("--all-tokens hides words, and swaps no names", "Leave out --swaps")
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit {limit} is out of range", "Give 1 or more")
 
 
 class Probe(NamedTuple):
@@ -71,7 +174,9 @@ def _narrow_context(probe: Probe, before: int, after: int) -> Probe:
 
 
 @dataclass
-class Prober:
+class _Prober:
+    """Asks a tagger about altered sentences: in batches, and never twice."""
+
     tagger: Tagger
     answers: dict[Tokens, tuple[Span, ...]]
     by_token: bool
@@ -84,14 +189,14 @@ class Prober:
         lines = {probe.tokens: probe.line for probe in probes if probe.tokens not in self.answers}
         found = tag_altered(self.tagger, lines, 1, step, self.progress)
         self.answers.update((tokens, answer.spans) for tokens, answer in found)
-        return [self._reading(probe) for probe in probes]
+        return [self._prediction_for(probe) for probe in probes]
 
-    def _reading(self, probe: Probe) -> SpanPrediction:
+    def _prediction_for(self, probe: Probe) -> SpanPrediction:
         spans = self.answers[probe.tokens]
         if probe.is_hidden:
             spans = _rejoin(spans, probe.start, probe.end)
-        reading = SpanPrediction.of(spans, probe.start, probe.end)
-        return reading._replace(fits=True) if self.by_token else reading
+        prediction = SpanPrediction.of(spans, probe.start, probe.end)
+        return prediction._replace(fits=True) if self.by_token else prediction
 
 
 def _rejoin(spans: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
@@ -106,109 +211,6 @@ def _rejoin(spans: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
     return tuple(joined)
 
 
-def explain(
-    tagger: Tagger,
-    gold: Sequence[Document],
-    *,
-    train: Sequence[Document] | None = None,
-    predicted: Sequence[Document] | None = None,
-    swaps: int | None = None,
-    all_tokens: bool = False,
-    limit: int | None = None,
-    inside: bool = False,
-    seed: int = 0,
-    type_map: Rules | None = None,
-    progress: Progress = silent,
-) -> Explanation:
-    """Find whether a tagger reads each name or its context.
-
-    ``train`` is its training text, and ``predicted`` its output on ``gold`` if that is at hand.
-    ``type_map`` is any map that was applied to them, which a suggested one builds on.
-    """
-    check_choices(swaps, all_tokens, limit)
-    sentences, rng = list(sentences_of(gold)), Random(seed)
-    names = [span for sentence in sentences for span in sentence.spans]
-    if not names:
-        raise InputError("the gold has no names to explain", "Give a file with the right tags")
-    expect_types(tagger, gold)
-    if inside:
-        tagger.gauges([next(s.tokens for s in sentences if s.tokens)], lambda done: None)
-    sample = sample_sentences(sentences, limit, rng)
-    chosen = [Document(tuple(sentences[index] for index in sample))]
-    tagged = _tag_sample(tagger, gold, predicted, list(sample), progress)
-    output = [Document(tuple(tagged))]
-    notes = tagger.notes(output) + type_notes(
-        score(chosen, output).by_type,
-        pair_sentences(chosen, output),
-        type_map=type_map,
-        gold_types=labels_of(gold),
-        train_types=labels_of(train or ()),
-    )
-
-    if any(sentence.unplaced for sentence in tagged):
-        notes.append("An unplaced entity has no place to probe, so these scores leave it out.")
-
-    training = None if train is None else SeenEntities(train, by_token=all_tokens)
-    cases = [
-        _with_familiarity(case, training)
-        for (index, reach), guess in zip(sample.items(), tagged, strict=True)
-        for case in (token_cases if all_tokens else entity_cases)(index, sentences[index], guess)
-        if case.start < reach
-    ]
-    if reader := text_tagger_of(tagger):
-        swapping_times = 0 if all_tokens else 1 if swaps is None else swaps
-        most = 3 * len(cases) + (2 + 2 * swapping_times) * sum(bool(c.label) for c in cases)
-        if not tagger.reads_documents:  # a repairer asks more of its own
-            reader.calls.announce(f"will get at most {counted(most, 'probe')}, in several rounds")
-    answers = {} if tagger.reads_documents else {s.tokens: s.spans for s in tagged}
-    prober = Prober(
-        tagger, answers, all_tokens, REACH if all_tokens else _choose_reach(cases, tagged), progress
-    )
-    cases = _run_probes(cases, prober)
-    invented: tuple[str, ...] = ()
-    swap_bounds: dict[str, Interval] = {}
-    if not all_tokens and swaps != 0:
-        donors = Replacements(sentences, cases, training, rng)
-        if swaps:
-            cases = _run_swaps(cases, range(len(cases)), swaps, donors, prober)
-        else:
-            order = _shuffle_entities(cases, rng)
-            most = _count_affordable(cases, order, tagged, _HIGHEST_BUDGET, prober)
-            size = most if limit else _count_affordable(cases, order, tagged, _BUDGET, prober)
-            cases = _run_swaps(cases, order[:size], 1, donors, prober)
-            while size < most and not is_settled(cases):
-                done, size = size, min(2 * size, most)
-                cases = _run_swaps(cases, order[done:size], 1, donors, prober)
-            if size < sum(cases[at].is_right for at in order):
-                swap_bounds = CaseTotals.of(cases).swaps.intervals()
-        invented = tuple(
-            sorted({c.label for c in cases if c.swaps and not donors.are_real(c.label)})
-        )
-
-    shares = {"honorifics": honorific_share(gold), "sports": sports_share(gold)}
-    return Explanation(
-        tuple(cases),
-        "token" if all_tokens else "name",
-        sum(span.end - span.start for span in names) if all_tokens else len(names),
-        {} if limit is None else bootstrap_intervals(cases, seed),
-        invented,
-        shares if train is None else shares | {"seen": seen_share(gold, train)},
-        giveaways(gold),
-        mean_gauges(tagger, chosen, output, progress=progress) if inside else {},
-        tuple(notes),
-        swap_bounds,
-    )
-
-
-def check_choices(swaps: int | None, all_tokens: bool, limit: int | None) -> None:
-    if swaps is not None and not 0 <= swaps <= MAX_SWAPS:
-        raise InputError(f"--swaps {swaps} is out of range", f"Give 0 to {MAX_SWAPS}")
-    if swaps and all_tokens:
-        raise InputError("--all-tokens hides words, and swaps no names", "Leave out --swaps")
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit {limit} is out of range", "Give 1 or more")
-
-
 def _tag_sample(
     tagger: Tagger,
     gold: Sequence[Document],
@@ -216,7 +218,7 @@ def _tag_sample(
     indices: Sequence[int],
     progress: Progress,
 ) -> list[Sentence]:
-    """The tagger's own reading of these sentences."""
+    """The tagger's own output for these sentences."""
     if predicted is None and tagger.reads_documents:
         predicted = tagger.tag(gold, progress=progress)
     sentences = [guess for _, guess in pair_sentences(gold, predicted or gold)]
@@ -248,11 +250,11 @@ def _choose_reach(cases: Sequence[Case], text: Sequence[Sentence]) -> int:
     return reach
 
 
-def _find_forced_types(cases: Sequence[Case], readings: Sequence[SpanPrediction]) -> set[str]:
+def _find_forced_types(cases: Sequence[Case], found: Sequence[SpanPrediction]) -> set[str]:
     """The types that these probes give to nearly every name of another type too."""
     forced = set()
-    for label in {reading.label for reading in readings} - {NO_ENTITY}:
-        pairs = zip(cases, readings, strict=True)
+    for label in {prediction.label for prediction in found} - {NO_ENTITY}:
+        pairs = zip(cases, found, strict=True)
         others = [
             each.label == label for case, each in pairs if case.label not in (label, NO_ENTITY)
         ]
@@ -261,7 +263,7 @@ def _find_forced_types(cases: Sequence[Case], readings: Sequence[SpanPrediction]
     return forced
 
 
-def _run_probes(cases: Sequence[Case], prober: Prober) -> list[Case]:
+def _run_probes(cases: Sequence[Case], prober: _Prober) -> list[Case]:
     words = prober.read("Tagging each word alone", map(_isolate_entity, cases))
     probes = [_mask_entity(case, prober.tagger.hidden, prober.reach) for case in cases]
     contexts = prober.read("Tagging each context alone", probes)
@@ -279,8 +281,8 @@ def _run_probes(cases: Sequence[Case], prober: Prober) -> list[Case]:
     ]
     enough = [at for at, case in enumerate(probed) if case.label and case.context_suffices]
     sides = (_narrow_context(probes[at], *side) for at in enough for side in ((1, 0), (0, 1)))
-    readings = prober.read("Tagging the nearest words", sides)
-    by_side = readings[::2], readings[1::2]
+    found = prober.read("Tagging the nearest words", sides)
+    by_side = found[::2], found[1::2]
     edges = [forced & _find_forced_types([cases[at] for at in enough], side) for side in by_side]
     for at, *pair in zip(enough, *by_side, strict=True):
         label = cases[at].label
@@ -301,7 +303,7 @@ def _count_affordable(
     order: Sequence[int],
     text: Sequence[Sentence],
     budget: float,
-    prober: Prober,
+    prober: _Prober,
 ) -> int:
     """How many of these names can be swapped."""
     size = sum(len(tokens) + _FRAME for tokens in {sentence.tokens for sentence in text})
@@ -315,18 +317,24 @@ def _count_affordable(
 
 
 def _run_swaps(
-    cases: Sequence[Case], chosen: Sequence[int], times: int, donors: Replacements, prober: Prober
+    cases: Sequence[Case],
+    chosen: Sequence[int],
+    times: int,
+    replacements: Replacements,
+    prober: _Prober,
 ) -> list[Case]:
-    names = {at: donors.for_case(cases[at], times) for at in sorted(chosen) if cases[at].label}
+    entities = {
+        at: replacements.for_case(cases[at], times) for at in sorted(chosen) if cases[at].label
+    }
     probes = (
         _swap_entity(cases[at], words, prober.reach)
-        for at, each in names.items()
+        for at, each in entities.items()
         for words, _ in each
     )
-    readings = iter(prober.read("Tagging with other names", probes))
+    found = iter(prober.read("Tagging with other names", probes))
     return [
-        replace(case, swaps=tuple(Swap(*name, next(readings)) for name in names[at]))
-        if at in names
+        replace(case, swaps=tuple(Swap(*entity, next(found)) for entity in entities[at]))
+        if at in entities
         else case
         for at, case in enumerate(cases)
     ]

@@ -21,18 +21,18 @@ _TRIES = 30
 class _Pool:
     """Names by type, drawn to look like the one that they replace."""
 
-    def __init__(self, names: Iterable[_Entity]) -> None:
+    def __init__(self, entities: Iterable[_Entity]) -> None:
         self._alike: dict[Hashable, list[Tokens]] = defaultdict(list)
         self.sizes: dict[str, int] = defaultdict(int)
-        for words, label in dict.fromkeys(names):
+        for words, label in dict.fromkeys(entities):
             self.sizes[label] += 1
             for look in _likenesses_of(words, label):
                 self._alike[look].append(words)
 
     def draw(self, like: Tokens, label: str, avoid: Sequence[Tokens], rng: Random) -> Tokens | None:
         for look in _likenesses_of(like, label):
-            names = self._alike.get(look, [])
-            for words in rng.sample(names, min(len(names), len(avoid) + 1)):
+            entities = self._alike.get(look, [])
+            for words in rng.sample(entities, min(len(entities), len(avoid) + 1)):
                 if words not in avoid:
                     return words
         return None
@@ -47,15 +47,17 @@ class Replacements:
         rng: Random,
     ) -> None:
         """``cases`` have been probed alone, which shows the names that the tagger knows."""
-        names = [(s.words(span), span.label) for s in sentences for span in s.spans]
+        entities = [(s.words(span), span.label) for s in sentences for span in s.spans]
         self._rng, self._training = rng, training
-        self._all = _Pool(names)
+        self._all = _Pool(entities)
         self._known = _Pool((c.words, c.label) for c in cases if c.label and c.word_suffices)
-        self._unseen = _Pool(name for name in names if training and training.is_new(name[0]))
-        self._taken: set[Hashable] = {words for words, _ in names}
+        self._unseen = _Pool(
+            entity for entity in entities if training and training.is_new(entity[0])
+        )
+        self._taken: set[Hashable] = {words for words, _ in entities}
         self._taken |= {word.casefold() for sentence in sentences for word in sentence.tokens}
         self._parts: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for words, label in dict.fromkeys(names):
+        for words, label in dict.fromkeys(entities):
             for word in words:
                 self._parts[label, shape(word)].append(word)
 
@@ -72,7 +74,7 @@ class Replacements:
             if self.are_real(case.label):
                 words = self._unseen.draw(case.words, case.label, avoid, self._rng)
             else:
-                words = self._invented(case, avoid)
+                words = self._invent(case, avoid)
             found += [(words, case.label)] if words else []
             for label in self._rng.sample(others, len(others)):
                 pool = self._known if label in self._known.sizes else self._all
@@ -81,13 +83,13 @@ class Replacements:
                     break
         return found
 
-    def _invented(self, case: Case, avoid: Sequence[Tokens]) -> Tokens | None:
+    def _invent(self, case: Case, avoid: Sequence[Tokens]) -> Tokens | None:
         """The head of one real word of the type on the tail of another; by character, of names."""
         for _ in range(_TRIES):
             model = self._all.draw(case.words, case.label, (), self._rng) or case.words
             if max(map(len, model)) == 1:
                 other = self._all.draw(model, case.label, (model,), self._rng) or model
-                words = self._spliced(other, model)
+                words = self._splice(other, model)
             else:
                 has_capitals = not "".join(model).islower()
                 words = tuple(
@@ -101,12 +103,12 @@ class Replacements:
 
     def _new_word(self, word: str, label: str) -> str:
         for _ in range(_TRIES if any(map(str.isalpha, word)) else 0):
-            new = self._spliced(self._rng.choice(self._parts[label, shape(word)]), word)
+            new = self._splice(self._rng.choice(self._parts[label, shape(word)]), word)
             if new.casefold() not in self._taken:
                 return new
         return word
 
-    def _spliced(self, head: _Text, tail: _Text) -> _Text:
+    def _splice(self, head: _Text, tail: _Text) -> _Text:
         cut = self._rng.randint(1, max(1, len(head) - 1))
         return head[:cut] + tail[self._rng.randint(min(1, len(tail) - 1), len(tail) - 1) :]
 

@@ -32,6 +32,25 @@ _FEWEST = 10
 """A smaller group gets no sentence of its own."""
 
 
+class Diagnosis(StrEnum):
+    WORD_ONLY = "word_only"
+    MOSTLY_WORD = "mostly_word"
+    BOTH = "both"
+    MOSTLY_CONTEXT = "mostly_context"
+    CONTEXT_ONLY = "context_only"
+    NOTHING_RIGHT = "nothing_right"
+
+
+_HEADLINES = {
+    Diagnosis.WORD_ONLY: "This tagger reads only the name itself, and not its context.",
+    Diagnosis.MOSTLY_WORD: "This tagger leans on the name more than on its context.",
+    Diagnosis.BOTH: "This tagger leans on the name and its context about equally.",
+    Diagnosis.MOSTLY_CONTEXT: "This tagger leans on the context more than on the name.",
+    Diagnosis.CONTEXT_ONLY: "This tagger reads only the context, and not the name.",
+    Diagnosis.NOTHING_RIGHT: "This tagger gets no name right, so it shows no reason for one.",
+}
+
+
 @dataclass(frozen=True, slots=True)
 class SwapTotals:
     """What became of the names that the tagger had right, with other names in their place."""
@@ -66,7 +85,7 @@ class CaseTotals:
         same = [swap.reading.is_a(label) for label, swap in swaps if swap.label == label]
         other = [(label, swap) for label, swap in swaps if swap.label != label]
         return cls(
-            {name: _count_matches(cases, reading) for name, reading in _CONDITIONS.items()},
+            {name: _count_matches(cases, condition) for name, condition in _CONDITIONS.items()},
             {verdict: verdicts[verdict] for verdict in Verdict},
             sum(not case.is_right for case in cases),
             {cause: causes[cause] for cause in Cause},
@@ -96,53 +115,115 @@ class CaseTotals:
         }
 
 
+@dataclass(frozen=True)
+class Explanation:
+    cases: tuple[Case, ...]
+    unit: str
+    """What is counted: "name" or "token"."""
+    total: int
+    """How many of those the gold has; more than were probed, in a sample."""
+    intervals: Mapping[str, Interval]
+    """For each F1 and each verdict's share; empty unless there was a limit."""
+    invented: tuple[str, ...]
+    """The types whose unseen names had to be made up."""
+    shares: Mapping[str, float]
+    """Of the whole gold: "honorifics", "sports" and "seen", where each applies."""
+    giveaways: tuple[Giveaway, ...]
+    gauges: Mapping[str, Mapping[str, float]]
+    """The mean of each gate or attention weight, by group of tokens."""
+    notes: tuple[str, ...] = ()
+    swap_intervals: Mapping[str, Interval] = field(default_factory=dict)
+    """For the swaps' three shares; empty unless only a sample of the right names was swapped."""
+
+    @cached_property
+    def overall(self) -> CaseTotals:
+        return CaseTotals.of(self.cases)
+
+    @cached_property
+    def by_type(self) -> dict[str, CaseTotals]:
+        """A false name counts under the type that it was given."""
+        groups = self._totals_by(lambda case: case.label or case.full.label)
+        return dict(sorted(groups.items()))
+
+    @cached_property
+    def by_familiarity(self) -> dict[str, CaseTotals]:
+        groups = self._totals_by(lambda case: case.familiarity)
+        return {key: groups[key] for key in SEEN_GROUPS if key in groups}
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        """Judged on the entities that it gets right. The swaps count as much as the probes."""
+        swaps = self.overall.swaps
+        follows = swaps.followed_word, swaps.followed_context
+        shares = (ratio(n, swaps.other_type) for n in follows)
+        return _choose_diagnosis(_right_cases(self.cases), bool(swaps.other_type), *shares)
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The tables in plain sentences."""
+        noun, right = "name" if self.unit == "name" else "name token", _right_cases(self.cases)
+        return [
+            _headline(self.diagnosis, right, self.overall.swaps),
+            *[f"That rests on only {counted(len(right), noun)}."] * (0 < len(right) < _FEWEST),
+            *_describe_probes(right, noun),
+            *_describe_swaps(self.overall.swaps, self.swap_intervals),
+            *_describe_unseen(self.by_familiarity, noun),
+            *_describe_types(self.by_type),
+            *_describe_errors(self.overall),
+        ]
+
+    @property
+    def listed(self) -> list[Case]:
+        """The names and the errors: every case but the tokens rightly left outside names."""
+        return [case for case in self.cases if case.label or not case.is_right]
+
+    def examples(self, topic: str) -> list[Case]:
+        """The cases with a verdict or a cause."""
+        check_topic(topic)
+        return [case for case in self.listed if topic in (case.verdict, case.cause)]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.overall.to_dict(),
+            "unit": self.unit,
+            "total": self.total,
+            "diagnosis": self.diagnosis,
+            "findings": self.findings,
+            "intervals": dict(self.intervals),
+            "swap_intervals": dict(self.swap_intervals),
+            "by_type": {key: totals.to_dict() for key, totals in self.by_type.items()},
+            "familiarity": {key: totals.to_dict() for key, totals in self.by_familiarity.items()},
+            "invented": self.invented,
+            "shares": dict(self.shares),
+            "giveaways": [each.to_dict() for each in self.giveaways],
+            "inside": dict(self.gauges),
+            "cases": [case.to_dict() for case in self.listed],
+        }
+
+    def _totals_by(self, key: Callable[[Case], str | None]) -> dict[str, CaseTotals]:
+        groups: dict[str, list[Case]] = defaultdict(list)
+        for case in self.cases:
+            if name := key(case):
+                groups[name].append(case)
+        return {name: CaseTotals.of(cases) for name, cases in groups.items()}
+
+
 def bootstrap_intervals(cases: Sequence[Case], seed: int) -> dict[str, Interval]:
-    """95% intervals for each reading's F1 and each verdict's share, resampling sentences."""
+    """95% intervals for each condition's F1 and each verdict's share, resampling sentences."""
     tallies = [CaseTotals.of(list(group)) for _, group in groupby(cases, attrgetter("index"))]
     # (sentence, figure, its numerator and denominator)
     terms = np.array(
         [
-            [(2 * c.correct, c.gold + c.predicted) for c in tally.scores.values()]
-            + [(count, tally.names) for count in tally.verdicts.values()]
-            for tally in tallies
+            [(2 * c.correct, c.gold + c.predicted) for c in totals.scores.values()]
+            + [(count, totals.names) for count in totals.verdicts.values()]
+            for totals in tallies
         ]
     )
     rng, size = np.random.default_rng(seed), len(terms)
-    totals = np.array([terms[rng.integers(size, size=size)].sum(axis=0) for _ in range(_RESAMPLES)])
-    low, high = np.quantile(totals[..., 0] / np.maximum(totals[..., 1], 1), [0.025, 0.975], axis=0)
+    sums = np.array([terms[rng.integers(size, size=size)].sum(axis=0) for _ in range(_RESAMPLES)])
+    low, high = np.quantile(sums[..., 0] / np.maximum(sums[..., 1], 1), [0.025, 0.975], axis=0)
     bounds = zip(low.tolist(), high.tolist(), strict=True)
     return dict(zip((*_CONDITIONS, *Verdict), bounds, strict=True))
-
-
-def _count_matches(cases: Sequence[Case], reading: Callable[[Case], SpanPrediction]) -> Counts:
-    names = [case for case in cases if case.label]
-    given = sum(reading(case).names for case in cases)
-    return Counts(len(names), given, sum(reading(case).is_a(case.label) for case in names))
-
-
-class Diagnosis(StrEnum):
-    WORD_ONLY = "word_only"
-    MOSTLY_WORD = "mostly_word"
-    BOTH = "both"
-    MOSTLY_CONTEXT = "mostly_context"
-    CONTEXT_ONLY = "context_only"
-    NOTHING_RIGHT = "nothing_right"
-
-
-_HEADLINES = {
-    Diagnosis.WORD_ONLY: "This tagger reads only the name itself, and not its context.",
-    Diagnosis.MOSTLY_WORD: "This tagger leans on the name more than on its context.",
-    Diagnosis.BOTH: "This tagger leans on the name and its context about equally.",
-    Diagnosis.MOSTLY_CONTEXT: "This tagger leans on the context more than on the name.",
-    Diagnosis.CONTEXT_ONLY: "This tagger reads only the context, and not the name.",
-    Diagnosis.NOTHING_RIGHT: "This tagger gets no name right, so it shows no reason for one.",
-}
-
-
-def diagnose(cases: Sequence[Case], swaps: SwapTotals) -> Diagnosis:
-    """Judged on the names that the tagger gets right. The swaps count as much as the probes."""
-    follows = (ratio(n, swaps.other_type) for n in (swaps.followed_word, swaps.followed_context))
-    return _choose_diagnosis(_right_cases(cases), bool(swaps.other_type), *follows)
 
 
 def is_settled(cases: Sequence[Case]) -> bool:
@@ -171,29 +252,7 @@ def _choose_diagnosis(
     return Diagnosis.MOSTLY_WORD if lead > 0 else Diagnosis.MOSTLY_CONTEXT
 
 
-def describe_findings(
-    cases: Sequence[Case],
-    unit: str,
-    overall: CaseTotals,
-    by_type: Mapping[str, CaseTotals],
-    by_familiarity: Mapping[str, CaseTotals],
-    swap_bounds: Mapping[str, Interval],
-) -> list[str]:
-    noun = "name" if unit == "name" else "name token"
-    right = len(_right_cases(cases))
-    return [
-        _headline(cases, overall.swaps),
-        *[f"That rests on only {counted(right, noun)}."] * (0 < right < _FEWEST),
-        *_describe_probes(_right_cases(cases), noun),
-        *_describe_swaps(overall.swaps, swap_bounds),
-        *_describe_unseen(by_familiarity, noun),
-        *_describe_types(by_type),
-        *_describe_errors(overall),
-    ]
-
-
-def _headline(cases: Sequence[Case], swaps: SwapTotals) -> str:
-    diagnosis, right = diagnose(cases, swaps), _right_cases(cases)
+def _headline(diagnosis: Diagnosis, right: Sequence[Case], swaps: SwapTotals) -> str:
     forgets = swaps.unseen and swaps.unseen_right / swaps.unseen <= 1 - _NEARLY_ALL
     if diagnosis is Diagnosis.WORD_ONLY and forgets:
         return "This tagger only looks names up. It does not read their context."
@@ -278,82 +337,7 @@ def _share(cases: Sequence[Case], quality: str) -> float:
     return ratio(sum(getattr(case, quality) for case in cases), len(cases))
 
 
-@dataclass(frozen=True)
-class Explanation:
-    cases: tuple[Case, ...]
-    unit: str
-    """What is counted: "name" or "token"."""
-    total: int
-    """How many of those the gold has; more than were probed, in a sample."""
-    intervals: Mapping[str, Interval]
-    """For each F1 and each verdict's share; empty unless there was a limit."""
-    invented: tuple[str, ...]
-    """The types whose unseen names had to be made up."""
-    shares: Mapping[str, float]
-    """Of the whole gold: "honorifics", "sports" and "seen", where each applies."""
-    giveaways: tuple[Giveaway, ...]
-    gauges: Mapping[str, Mapping[str, float]]
-    """The mean of each gate or attention weight, by group of tokens."""
-    notes: tuple[str, ...] = ()
-    swap_intervals: Mapping[str, Interval] = field(default_factory=dict)
-    """For the swaps' three shares; empty unless only a sample of the right names was swapped."""
-
-    @cached_property
-    def overall(self) -> CaseTotals:
-        return CaseTotals.of(self.cases)
-
-    @cached_property
-    def by_type(self) -> dict[str, CaseTotals]:
-        """A false name counts under the type that it was given."""
-        groups = self._tallies(lambda case: case.label or case.full.label)
-        return dict(sorted(groups.items()))
-
-    @cached_property
-    def by_familiarity(self) -> dict[str, CaseTotals]:
-        groups = self._tallies(lambda case: case.familiarity)
-        return {key: groups[key] for key in SEEN_GROUPS if key in groups}
-
-    @cached_property
-    def diagnosis(self) -> Diagnosis:
-        return diagnose(self.cases, self.overall.swaps)
-
-    @cached_property
-    def findings(self) -> list[str]:
-        """The tables in plain sentences."""
-        tallies = self.overall, self.by_type, self.by_familiarity
-        return describe_findings(self.cases, self.unit, *tallies, self.swap_intervals)
-
-    @property
-    def listed(self) -> list[Case]:
-        """The names and the errors: every case but the tokens rightly left outside names."""
-        return [case for case in self.cases if case.label or not case.is_right]
-
-    def examples(self, topic: str) -> list[Case]:
-        """The cases with a verdict or a cause."""
-        check_topic(topic)
-        return [case for case in self.listed if topic in (case.verdict, case.cause)]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.overall.to_dict(),
-            "unit": self.unit,
-            "total": self.total,
-            "diagnosis": self.diagnosis,
-            "findings": self.findings,
-            "intervals": dict(self.intervals),
-            "swap_intervals": dict(self.swap_intervals),
-            "by_type": {key: tally.to_dict() for key, tally in self.by_type.items()},
-            "familiarity": {key: tally.to_dict() for key, tally in self.by_familiarity.items()},
-            "invented": self.invented,
-            "shares": dict(self.shares),
-            "giveaways": [each.to_dict() for each in self.giveaways],
-            "inside": dict(self.gauges),
-            "cases": [case.to_dict() for case in self.listed],
-        }
-
-    def _tallies(self, key: Callable[[Case], str | None]) -> dict[str, CaseTotals]:
-        groups: dict[str, list[Case]] = defaultdict(list)
-        for case in self.cases:
-            if name := key(case):
-                groups[name].append(case)
-        return {name: CaseTotals.of(cases) for name, cases in groups.items()}
+def _count_matches(cases: Sequence[Case], condition: Callable[[Case], SpanPrediction]) -> Counts:
+    entities = [case for case in cases if case.label]
+    given = sum(condition(case).entities for case in cases)
+    return Counts(len(entities), given, sum(condition(case).is_a(case.label) for case in entities))

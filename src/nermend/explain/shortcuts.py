@@ -24,7 +24,7 @@ _SURE = 0.6
 """The least that the lower 90% bound on a context's precision may be."""
 _NUMBER = re.compile(r"\d+")
 
-# Their Appendix B.
+# Agarwal et al.'s Appendix B.
 _HONORIFICS = frozenset(
     """Dr Mr Ms Mrs Mstr Miss Dr. Mr. Ms. Mrs. Mx. Mstr. Mister Professor Doctor President Senator
     Judge Governor Officer General Nurse Captain Coach Reverend Rabbi Ma'am Ma’am Sir Father Maestro
@@ -48,6 +48,7 @@ class Giveaway:
     """With ___ for the name, and 0 for any number."""
     label: str
     names: int
+    """How many entities it holds."""
     share: float
     """Of the names of its type."""
     precision: float
@@ -63,30 +64,62 @@ def giveaways(documents: Sequence[Document], *, most: int = 10) -> tuple[Giveawa
     texts = [(_START, *(_NUMBER.sub("0", t) for t in s.tokens), _END) for s in sentences]
     holders: dict[tuple[Context, str], set[tuple[int, Span]]] = defaultdict(set)
     for index, (sentence, text) in enumerate(zip(sentences, texts, strict=True)):
-        for name in sentence.spans:
-            for context in _contexts_around(text, name.start + 1, name.end + 1):
-                holders[context, name.label].add((index, name))
-    common = {key: names for key, names in holders.items() if len(names) >= _FEWEST}
+        for entity in sentence.spans:
+            for context in _contexts_around(text, entity.start + 1, entity.end + 1):
+                holders[context, entity.label].add((index, entity))
+    common = {key: entities for key, entities in holders.items() if len(entities) >= _FEWEST}
     occurrences = _count_occurrences(texts, {context for context, _ in common})
-    totals = Counter(name.label for sentence in sentences for name in sentence.spans)
+    totals = Counter(entity.label for sentence in sentences for entity in sentence.spans)
     queue = [
-        (-len(names), len(left + right), (left, right), label)
-        for ((left, right), label), names in common.items()
-        if wilson_interval(len(names), occurrences[left, right], 1.28)[0] >= _SURE
+        (-len(entities), len(left + right), (left, right), label)
+        for ((left, right), label), entities in common.items()
+        if wilson_interval(len(entities), occurrences[left, right], 1.28)[0] >= _SURE
     ]
     heapify(queue)
     found, covered = list[Giveaway](), set[tuple[int, Span]]()
     while queue and len(found) < most:
         was, size, context, label = heappop(queue)
-        names = common[context, label]
-        if (new := len(names - covered)) == -was:
-            covered |= names
+        entities = common[context, label]
+        if (new := len(entities - covered)) == -was:
+            covered |= entities
             shown = f"{join_tokens(context[0])} ___ {join_tokens(context[1])}".strip()
-            shares = len(names) / totals[label], len(names) / occurrences[context]
-            found.append(Giveaway(shown, label, len(names), *shares))
-        elif new >= max(_FEWEST, len(names) / 2):
+            shares = len(entities) / totals[label], len(entities) / occurrences[context]
+            found.append(Giveaway(shown, label, len(entities), *shares))
+        elif new >= max(_FEWEST, len(entities) / 2):
             heappush(queue, (-new, size, context, label))
     return tuple(found)
+
+
+def honorific_share(documents: Sequence[Document]) -> float:
+    """The share of persons that directly follow an English honorific."""
+    return _share_of_role(
+        documents,
+        Role.PERSON,
+        lambda s, entity: entity.start > 0 and s.tokens[entity.start - 1] in _HONORIFICS,
+    )
+
+
+def sports_share(documents: Sequence[Document]) -> float:
+    """The share of organisations that stand in a line of sports scores."""
+    return _share_of_role(
+        documents,
+        Role.ORGANISATION,
+        lambda s, _: (
+            len(s.tokens) <= _LONGEST_SCORE and bool(_SPORTS.fullmatch(" ".join(s.tokens)))
+        ),
+    )
+
+
+def seen_share(documents: Sequence[Document], train: Sequence[Document]) -> float:
+    """The share of name tokens that were in a training name of the same type."""
+    training = SeenEntities(train, by_token=True)
+    seen = [
+        training.of((word,), entity.label) == SEEN
+        for sentence in sentences_of(documents)
+        for entity in sentence.spans
+        for word in sentence.words(entity)
+    ]
+    return ratio(sum(seen), len(seen))
 
 
 def _contexts_around(text: Tokens, start: int, end: int) -> Iterator[Context]:
@@ -114,45 +147,13 @@ def _count_occurrences(texts: Iterable[Tokens], contexts: set[Context]) -> Count
     return counts
 
 
-def honorific_share(documents: Sequence[Document]) -> float:
-    """The share of persons that directly follow an English honorific."""
-    return _share_of_role(
-        documents,
-        Role.PERSON,
-        lambda s, name: name.start > 0 and s.tokens[name.start - 1] in _HONORIFICS,
-    )
-
-
-def sports_share(documents: Sequence[Document]) -> float:
-    """The share of organisations that stand in a line of sports scores."""
-    return _share_of_role(
-        documents,
-        Role.ORGANISATION,
-        lambda s, _: (
-            len(s.tokens) <= _LONGEST_SCORE and bool(_SPORTS.fullmatch(" ".join(s.tokens)))
-        ),
-    )
-
-
-def seen_share(documents: Sequence[Document], train: Sequence[Document]) -> float:
-    """The share of name tokens that were in a training name of the same type."""
-    training = SeenEntities(train, by_token=True)
-    seen = [
-        training.of((word,), name.label) == SEEN
-        for sentence in sentences_of(documents)
-        for name in sentence.spans
-        for word in sentence.words(name)
-    ]
-    return ratio(sum(seen), len(seen))
-
-
 def _share_of_role(
     documents: Sequence[Document], role: Role, test: Callable[[Sentence, Span], bool]
 ) -> float:
     passed = [
-        test(sentence, name)
+        test(sentence, entity)
         for sentence in sentences_of(documents)
-        for name in sentence.spans
-        if role_of(name.label) is role
+        for entity in sentence.spans
+        if role_of(entity.label) is role
     ]
     return ratio(sum(passed), len(passed))

@@ -80,4 +80,4 @@ def _token_labels(gold: Sequence[Document], *others: Sequence[Document]) -> list
     """Each tagging's type for every token."""
     taggings = ([guess for _, guess in pair_sentences(gold, each)] for each in (gold, *others))
     covers = (chain.from_iterable(s.cover() for s in sentences) for sentences in taggings)
-    return [[name.label if name else OUTSIDE_LABEL for name in cover] for cover in covers]
+    return [[span.label if span else OUTSIDE_LABEL for span in cover] for cover in covers]

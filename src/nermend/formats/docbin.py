@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,7 +14,7 @@ import msgspec
 
 from nermend.core import InputError, Sentence, Span
 from nermend.core.documents import split_nested
-from nermend.core.errors import quoted
+from nermend.core.errors import quoted, require_extra
 from nermend.formats.files import MAX_BYTES
 from nermend.formats.layers import Claim, Evidence, Layer, claim_of, weigh_syntax
 from nermend.formats.offsets import check_type, in_sentences, is_gap, unwritable, with_gaps
@@ -51,7 +50,7 @@ class _Raw(NamedTuple):
 
 
 def _read(source: Source) -> Iterator[Record]:
-    _require_spacy()
+    require_extra("spacy", ".spacy files", "need spaCy")
     with _damage_refused():
         store = _store(source.file.data())
         places = choose_layer(_layers(store), source).places if source.wants_names else (None,)
@@ -190,7 +189,7 @@ def _with_unlabelled(sentences: Sequence[Sentence], places: set[int]) -> tuple[S
 
 
 def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
-    _require_spacy()
+    require_extra("spacy", ".spacy files", "need spaCy")
     from spacy.tokens import Doc, DocBin
     from spacy.vocab import Vocab
 
@@ -260,12 +259,6 @@ def _set_names(record: Record, raw: _Raw, *, with_ents: bool, keeps_gaps: bool =
         covered = {at for span in ents for at in range(span.start, span.end)}
         unknown = (word.i for word in doc if keeps_gaps and not word.ent_iob)
         doc.set_ents(ents, missing=[doc[at : at + 1] for at in unknown if at not in covered])
-
-
-def _require_spacy() -> None:
-    if find_spec("spacy") is None:
-        cause = ".spacy files need spaCy, which this Python does not have"
-        raise InputError(cause, "Run pip install 'nermend[spacy]'")
 
 
 DOCBIN = Format(

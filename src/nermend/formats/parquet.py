@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 from nermend.core import InputError
+from nermend.core.errors import require_extra
 from nermend.formats.files import is_zipped
 from nermend.formats.json.reading import read_values
 from nermend.formats.json.syntax import Value
@@ -18,9 +18,7 @@ _BATCH = 256
 
 
 def _read(source: Source) -> Iterator[Record]:
-    if find_spec("pyarrow") is None:
-        cause = "Parquet files need pyarrow, which this Python does not have"
-        raise InputError(cause, "Run pip install 'nermend[parquet]'")
+    require_extra("parquet", "Parquet files", "need pyarrow")
     return read_values(source, partial(_values, source), source.reading.get("token_column"))
 
 

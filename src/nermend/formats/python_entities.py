@@ -34,7 +34,7 @@ def span_of(item: Any) -> Span:
     try:
         start, end, label, *scores = _values(dict(item)) if isinstance(item, Mapping) else item
         if is_label(label) and len(scores) <= 1:
-            return Span(index(start), index(end), label, *map(_score, scores))
+            return Span(index(start), index(end), label, *map(read_score, scores))
     except InputError:
         raise
     except (TypeError, ValueError, AttributeError, KeyError):
@@ -47,11 +47,15 @@ def span_of(item: Any) -> Span:
 
 def _values(item: dict[Any, Any]) -> list[Any]:
     keys = keys_by_role(item, ())
-    scores = [item[path[0]] for path in score_paths(item) if len(path) == 1]
-    return [item[keys["start"]], item[keys["end"]], item[keys["label"]], *scores[:1]]
+    return [item[keys["start"]], item[keys["end"]], item[keys["label"]], score_in(item)]
 
 
-def _score(value: object) -> float | None:
+def score_in(item: Any) -> object:
+    """The value that a dict or a row has for its score, if any."""
+    return next((item[path[0]] for path in score_paths(item) if len(path) == 1), None)
+
+
+def read_score(value: object) -> float | None:
     if (score := as_probability(value)) is None and value is not None:
         cause = f"the score {quoted(repr(value))} is no probability"
         raise InputError(cause, "Give a number from 0 to 1, or leave it out")

@@ -1,6 +1,6 @@
 """Live taggers: opening any by name, running it on files, and training our own."""
 
-from nermend.live.evaluation import explain_file, tag_gold
+from nermend.live.evaluation import explain_file
 from nermend.live.tagging import Tagged, load_tagger, tag_file
 from nermend.live.training import Trained, augment_file, train_file
 
@@ -11,6 +11,5 @@ __all__ = [
     "explain_file",
     "load_tagger",
     "tag_file",
-    "tag_gold",
     "train_file",
 ]

@@ -22,7 +22,7 @@ from nermend.inputs.reading import gold_pair
 from nermend.live.tagging import ensure_tagger
 from nermend.scoring import Pair, score
 from nermend.taggers import Tagger
-from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.base import ListSize
 from nermend.taggers.loading import MappedTagger, source_of
 from nermend.taggers.text import prepare_pair, text_tagger_of
 
@@ -81,21 +81,6 @@ class Trial:
         if reader := text_tagger_of(self.tagger):
             pair = replace(pair, answers=reader.log(predicted))
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
-
-
-def tag_gold(
-    gold: StrPath,
-    tagger: StrPath | Tagger,
-    *,
-    nbest: ListSize = 30,
-    strict: bool = False,
-    exact: bool = False,
-    progress: Progress = silent,
-    **reading: Unpack[Reading],
-) -> Pair:
-    """Read a labelled file, and tag its text."""
-    check_list_size(nbest)
-    return Trial.open(gold, tagger, reading, strict=strict, exact=exact).tagged(nbest, progress)
 
 
 def explain_file(

@@ -30,6 +30,36 @@ from nermend.taggers.loading import holds_repairer, open_tagger, source_of
 from nermend.taggers.text import ONE_PROCESS, text_tagger_of
 
 
+class _Batch(NamedTuple):
+    documents: tuple[Document, ...]
+    notes: Sequence[str]
+    answers: AnswerLog | None
+
+
+@dataclass(slots=True)
+class Tagged:
+    sizes: Counter[str] = field(default_factory=Counter)
+    """The sentences, tokens and names that were written."""
+    longest_list: int = 0
+    has_scores: bool = False
+    notes: tuple[str, ...] = ()
+    answers: AnswerLog | None = None
+    """What was wrong with a ``text:`` tagger's answers."""
+
+    def to_dict(self) -> dict[str, Any]:
+        answers = self.answers.to_dict() if self.answers else {}
+        return {**self.sizes, "longest_list": self.longest_list, **answers}
+
+    def _count(self, results: Iterable[_Batch]) -> Iterator[Sentence]:
+        for documents, notes, answers in results:
+            self.answers = answers  # such a tagger has only one batch
+            self.sizes.update(sizes_of(documents))
+            self.longest_list = max(self.longest_list, longest_list(documents))
+            self.has_scores = self.has_scores or any(map(has_scores, sentences_of(documents)))
+            self.notes = self.notes or tuple(notes)
+            yield from sentences_of(documents)
+
+
 def load_tagger(
     name: StrPath, *, exact: bool = False, labels: Sequence[str] | None = None
 ) -> Tagger:
@@ -52,36 +82,6 @@ def load_tagger(
 
 def ensure_tagger(tagger: StrPath | Tagger, exact: bool, labels: Sequence[str] | None) -> Tagger:
     return tagger if isinstance(tagger, Tagger) else load_tagger(tagger, exact=exact, labels=labels)
-
-
-class _Batch(NamedTuple):
-    documents: tuple[Document, ...]
-    notes: Sequence[str]
-    answers: AnswerLog | None
-
-
-@dataclass(slots=True)
-class Tagged:
-    sizes: Counter[str] = field(default_factory=Counter)
-    """The sentences, tokens and names that were written."""
-    longest_list: int = 0
-    has_scores: bool = False
-    notes: tuple[str, ...] = ()
-    answers: AnswerLog | None = None
-    """What was wrong with a ``text:`` tagger's answers."""
-
-    def to_dict(self) -> dict[str, Any]:
-        answers = self.answers.to_dict() if self.answers else {}
-        return {**self.sizes, "longest_list": self.longest_list, **answers}
-
-    def _counting(self, results: Iterable[_Batch]) -> Iterator[Sentence]:
-        for documents, notes, answers in results:
-            self.answers = answers  # such a tagger has only one batch
-            self.sizes.update(sizes_of(documents))
-            self.longest_list = max(self.longest_list, longest_list(documents))
-            self.has_scores = self.has_scores or any(map(has_scores, sentences_of(documents)))
-            self.notes = self.notes or tuple(notes)
-            yield from sentences_of(documents)
 
 
 def tag_file(
@@ -124,7 +124,7 @@ def tag_file(
             setup = partial(_make_job, live, exact, labels, nbest, advance)
         ahead, records = tee(given)
         parts = batch_up(documents_of(locate_sentences(ahead, corpus.path)), token_count, size)
-        target.write(retag_records(records, tagged._counting(pool.map(setup, parts))), spool)
+        target.write(retag_records(records, tagged._count(pool.map(setup, parts))), spool)
     if nbest != 1 and not tagged.longest_list:
         tagged.notes += ("This tagger gives no candidates, so the file has its names alone.",)
     if tagged.has_scores and Content.SCORES not in target.format().holds:

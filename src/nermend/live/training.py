@@ -24,7 +24,7 @@ from nermend.taggers.perturbations import Augmenter, check_shares, mask_token
 from nermend.taggers.system import STORE, Preset, Recipe, System
 from nermend.taggers.systems import check_kind, save_system, sources_of, train_system
 
-HIDE, SWAP = 0.3, 0.4
+_HIDE, _SWAP = 0.3, 0.4
 """Only the copy is altered, so the whole file has half of each share."""
 
 
@@ -86,12 +86,8 @@ def train_file(
     corpora = [Corpus(path, reading) for path in (train, dev) if path is not None]
     whole, gold = read_corpus(corpora[0]), None if dev is None else read_corpus(corpora[1])
     text = _keep_fully_labelled(whole)
-    if (
-        gold
-        and (theirs := labels_of(gold))
-        and labels_of(text).isdisjoint(theirs)
-        and labels_of(text)
-    ):
+    ours, theirs = labels_of(text), labels_of(gold or ())
+    if ours and theirs and ours.isdisjoint(theirs):
         cause = f"none of its types ({', '.join(sorted(theirs)[:8])}) is in the training text"
         raise InputError(cause, "Give --dev text that is labelled alike, or use --map", dev)
     with locate_errors(train, whole=True):
@@ -108,21 +104,12 @@ def train_file(
     return Trained(system, sizes_of(text), scored, tuple(notes))
 
 
-def _keep_fully_labelled(documents: Iterable[Document]) -> list[Document]:
-    kept = (tuple(s for s in document.sentences if not s.unlabelled) for document in documents)
-    return [Document(sentences) for sentences in kept if sentences]
-
-
-def _score_on_dev(system: System, gold: Sequence[Document], progress: Progress) -> Score:
-    return score(gold, on_labelled_tokens(gold, system.tag(gold, progress=progress)))
-
-
 def augment_file(
     source: StrPath,
     output: StrPath,
     *,
-    hide: float = HIDE,
-    swap: float = SWAP,
+    hide: float = _HIDE,
+    swap: float = _SWAP,
     seed: int = 0,
     to: str | None = None,
     scheme: Scheme | str | None = None,
@@ -138,13 +125,7 @@ def augment_file(
         raise InputError("--augment writes one file", "Give OUT an ending, such as .conll", output)
     target.check([])
     sentences = (sentence for record in corpus.records() for sentence in record.sentences)
-    alter = Augmenter(
-        sentences,
-        hide=hide,
-        swap=swap,
-        stand_in=_make_mask,
-        seed=seed,
-    )
+    alter = Augmenter(sentences, hide=hide, swap=swap, stand_in=_make_mask, seed=seed)
     sizes = Counter[str]()
 
     def records() -> Iterator[Record]:
@@ -163,3 +144,12 @@ def augment_file(
 def _make_mask(tokens: Tokens) -> Callable[[str], str]:
     blank = mask_token(Tagger.hidden, tokens)
     return lambda _: blank
+
+
+def _keep_fully_labelled(documents: Iterable[Document]) -> list[Document]:
+    kept = (tuple(s for s in document.sentences if not s.unlabelled) for document in documents)
+    return [Document(sentences) for sentences in kept if sentences]
+
+
+def _score_on_dev(system: System, gold: Sequence[Document], progress: Progress) -> Score:
+    return score(gold, on_labelled_tokens(gold, system.tag(gold, progress=progress)))

@@ -18,6 +18,7 @@ from nermend.core import (
 )
 from nermend.core.documents import MAX_CANDIDATES, Tokens, probabilities, regroup
 from nermend.core.progress import Advance
+from nermend.languages import Language, language_of
 from nermend.taggers.arguments import list_texts, naming_arguments
 from nermend.taggers.entities import Entities, entities_in, tokenize
 from nermend.taggers.predictions import warn_of_unreadable
@@ -160,6 +161,13 @@ def check_list_size(nbest: ListSize) -> None:
             f"a list of {nbest} candidates is out of range",
             f"Give --nbest a number from 1 to {MAX_CANDIDATES}",
         )
+
+
+def language_notes(subject: str, is_for_chinese: bool, documents: Sequence[Document]) -> list[str]:
+    """A note if only one of a tagger and its text is Chinese."""
+    if is_for_chinese == (language_of(documents) is Language.CHINESE):
+        return []
+    return [f"{subject}, and the text is {'not ' * is_for_chinese}mostly Chinese."]
 
 
 class Lock:

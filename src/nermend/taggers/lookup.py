@@ -65,12 +65,12 @@ class Lookup(System):
         return totals
 
 
-def train_lookup(lesson: TrainingData) -> Lookup:
-    labelling = TagEncoding(lesson.types, Scheme.IO)
-    rows, words = number_values(word for sentence in lesson.sentences for word in sentence.tokens)
-    counts = np.zeros((len(words), len(labelling.tag_set.tags)), dtype=np.intp)
-    np.add.at(counts, (rows, np.concatenate([labelling.path(s) for s in lesson.sentences])), 1)
-    return Lookup(Summary(Kind.LOOKUP, lesson.language, lesson.types), words, counts)
+def train_lookup(data: TrainingData) -> Lookup:
+    encoding = TagEncoding(data.types, Scheme.IO)
+    rows, words = number_values(word for sentence in data.sentences for word in sentence.tokens)
+    counts = np.zeros((len(words), len(encoding.tag_set.tags)), dtype=np.intp)
+    np.add.at(counts, (rows, np.concatenate([encoding.path(s) for s in data.sentences])), 1)
+    return Lookup(Summary(Kind.LOOKUP, data.language, data.types), words, counts)
 
 
 def unpack_lookup(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:

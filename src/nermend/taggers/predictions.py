@@ -1,4 +1,4 @@
-"""What Python code gives for one text: entities in any library's spelling, or an LLM's answer."""
+"""What Python code gives for each text: entities in any library's spelling, or an LLM's answer."""
 
 import ast
 import json
@@ -14,12 +14,11 @@ from typing import Any, TypeGuard
 
 from nermend.core import InputError, Sentence
 from nermend.core.display import counted
-from nermend.core.documents import as_probability
 from nermend.core.errors import quoted
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.answers import place_answer
 from nermend.formats.json.entities import QUOTES, fold, keys_by_role
-from nermend.formats.json.scores import score_paths
+from nermend.formats.python_entities import read_score, score_in
 from nermend.formats.records import Answer, Record
 from nermend.formats.tags import is_label
 from nermend.languages.tokeniser import TOKEN
@@ -119,12 +118,53 @@ def read_prediction(text: str, given: Any, types: Collection[str] = ()) -> Entit
     )
     if placed.unplaced and not TOKEN.search(text):
         raise InputError("this answer has entities, and its text is empty", "Give it its text")
-    excerpt = (plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False))[
-        :_EXCERPT
-    ]
+    answer = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
     found.unplaced = placed.unplaced
-    found.answer = Answer(0, excerpt, placed.is_readable, placed.is_looping)
+    found.answer = Answer(0, answer[:_EXCERPT], placed.is_readable, placed.is_looping)
     return found
+
+
+def read_column(
+    texts: Sequence[str], rows: Sequence[Any], argument: str, read: Callable[[str, Any], Entities]
+) -> list[Entities]:
+    """``rows`` has what was given for each text."""
+    if len(rows) != len(texts):
+        cause = f"{argument} has {counted(len(rows), 'item')} for {counted(len(texts), 'text')}"
+        raise InputError(cause, "Give one for each text")
+    found = []
+    for number, (text, row) in enumerate(zip(texts, rows, strict=True)):
+        try:
+            found.append(read(text, row))
+        except InputError as error:
+            raise InputError(f"{argument}[{number}]: {error.cause}", error.remedy) from error
+    return found
+
+
+def warn_of_unreadable(texts: Sequence[str], found: Sequence[Entities], stacklevel: int) -> None:
+    """An empty list would otherwise pass for a text without entities."""
+    if bad := [text for text, each in zip(texts, found, strict=True) if not each.is_readable]:
+        answers = counted(len(bad), "unreadable answer")
+        message = f"{answers}, first for {quoted(bad[0])}: read as finding nothing."
+        warnings.warn(message, stacklevel=stacklevel)
+
+
+def log_answers(
+    tagged: Iterable[tuple[int, Sequence[Sentence], Entities]], source: str, types: Collection[str]
+) -> AnswerLog:
+    """Each text comes with its line, its tagged sentences, and what was found in it."""
+    log = AnswerLog()
+    for line, sentences, found in tagged:
+        if found.answer:
+            record = Record(tuple(sentences), answer=found.answer._replace(line=line))
+            log.add(record, Path(source), types)
+    return log
+
+
+def require_readable(log: AnswerLog, source: str) -> None:
+    try:
+        log.require_readable()
+    except InputError as error:
+        raise InputError(f"{source}: {error.cause}", _ASK_FOR_JSON) from None
 
 
 def _find_items(plain: Any) -> list[Any] | None:
@@ -194,13 +234,12 @@ def _read_item(text: str, item: Any) -> Entity:
     covered = text[start:end]
     if not TOKEN.search(covered):
         raise InputError(f"{place} is only white space", _SHAPE)
-    for key in (
-        sorted((QUOTES | _RESPELT) & item.keys() - {roles["label"]}) if type(item) is dict else ()
-    ):
+    keys = (QUOTES | _RESPELT) & item.keys() - {roles["label"]} if type(item) is dict else ()
+    for key in sorted(keys):
         if isinstance(quote := item[key], str) and _contradicts(quote, key, covered, text):
             remedy = "Count the string's own characters, or leave out the offsets to have it found"
             raise InputError(f"{place} is {quoted(covered)}, not {quoted(quote)}", remedy)
-    return Entity(start, end, label, covered, _score_of(item))
+    return Entity(start, end, label, covered, read_score(score_in(item)))
 
 
 def _is_exact(item: Any, entity: Entity) -> bool:
@@ -216,56 +255,3 @@ def _is_whole(offset: Any) -> TypeGuard[float]:
 
 def _contradicts(quote: str, key: str, covered: str, text: str) -> bool:
     return fold(quote) != fold(covered) and (key not in _RESPELT or fold(quote) in fold(text))
-
-
-def _score_of(item: Any) -> float | None:
-    values = [item[path[0]] for path in score_paths(item) if len(path) == 1]
-    if not values or values[0] is None:
-        return None
-    if (score := as_probability(values[0])) is None:
-        cause = f"the score {quoted(repr(values[0]))} is no probability"
-        raise InputError(cause, "Give a number from 0 to 1, or leave it out")
-    return score
-
-
-def read_column(
-    texts: Sequence[str], rows: Sequence[Any], argument: str, read: Callable[[str, Any], Entities]
-) -> list[Entities]:
-    """``rows`` has what was given for each text."""
-    if len(rows) != len(texts):
-        cause = f"{argument} has {counted(len(rows), 'item')} for {counted(len(texts), 'text')}"
-        raise InputError(cause, "Give one for each text")
-    found = []
-    for number, (text, row) in enumerate(zip(texts, rows, strict=True)):
-        try:
-            found.append(read(text, row))
-        except InputError as error:
-            raise InputError(f"{argument}[{number}]: {error.cause}", error.remedy) from error
-    return found
-
-
-def warn_of_unreadable(texts: Sequence[str], found: Sequence[Entities], stacklevel: int) -> None:
-    """An empty list would otherwise pass for a text without entities."""
-    if bad := [text for text, each in zip(texts, found, strict=True) if not each.is_readable]:
-        answers = counted(len(bad), "unreadable answer")
-        message = f"{answers}, first for {quoted(bad[0])}: read as finding nothing."
-        warnings.warn(message, stacklevel=stacklevel)
-
-
-def log_answers(
-    tagged: Iterable[tuple[int, Sequence[Sentence], Entities]], source: str, types: Collection[str]
-) -> AnswerLog:
-    """Each text comes with its line, its tagged sentences, and what was found in it."""
-    log = AnswerLog()
-    for line, sentences, found in tagged:
-        if found.answer:
-            record = Record(tuple(sentences), answer=found.answer._replace(line=line))
-            log.add(record, Path(source), types)
-    return log
-
-
-def require_readable(log: AnswerLog, source: str) -> None:
-    try:
-        log.require_readable()
-    except InputError as error:
-        raise InputError(f"{source}: {error.cause}", _ASK_FOR_JSON) from None

@@ -24,9 +24,8 @@ from nermend.core.documents import Tokens
 from nermend.core.errors import first_line
 from nermend.core.progress import Advance
 from nermend.formats.records import TokenisedText
-from nermend.languages import Language, language_of
 from nermend.learning.arrays import Mask
-from nermend.taggers.base import Prediction, Tagger
+from nermend.taggers.base import Prediction, Tagger, language_notes
 
 _BATCH = 128
 _NARROWEST_BEAM = 16
@@ -68,7 +67,7 @@ class SpacyTagger(Tagger):
             batch = sentences[start : start + _BATCH]
             cuts = [self._cuts(tokens) for tokens in batch]
             if n == 1 and self._breakers:
-                docs, lists = self._unparsed(batch, cuts), list[tuple[Candidate, ...]]()
+                docs, lists = self._run_without_breaks(batch, cuts), list[tuple[Candidate, ...]]()
             else:
                 docs, lists = self._run(self._needed, list(map(self._doc, batch, cuts)), cuts, n)
             for doc, tokens, points, candidates in zip(
@@ -80,13 +79,9 @@ class SpacyTagger(Tagger):
         return found
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
-        is_chinese = language_of(documents) is Language.CHINESE
-        if self.nlp.lang in ("xx", "ja") or is_chinese == (self.nlp.lang == "zh"):
+        if (code := self.nlp.lang) in ("xx", "ja"):
             return []
-        return [
-            f"This pipeline is for the language {self.nlp.lang}, and the text is "
-            f"{'' if is_chinese else 'not '}mostly Chinese."
-        ]
+        return language_notes(f"This pipeline is for the language {code}", code == "zh", documents)
 
     def _run(
         self, names: Sequence[str], docs: list[Doc], cuts: Sequence[Sequence[int]] = (), n: int = 1
@@ -94,12 +89,14 @@ class SpacyTagger(Tagger):
         lists: list[tuple[Candidate, ...]] = []
         for part in map(self.nlp.get_pipe, names if docs else ()):
             if n > 1 and not lists and isinstance(part, EntityRecognizer):
-                parses = beam_parses(part, docs, max(n, _NARROWEST_BEAM))
+                parses = _parse_with_beam(part, docs, max(n, _NARROWEST_BEAM))
                 lists = [each[:n] for each in map(_candidates_of, parses, cuts)]
             docs = list(part.pipe(docs) if hasattr(part, "pipe") else map(part, docs))
         return docs, lists
 
-    def _unparsed(self, batch: Sequence[Tokens], cuts: Sequence[Sequence[int]]) -> list[Doc]:
+    def _run_without_breaks(
+        self, batch: Sequence[Tokens], cuts: Sequence[Sequence[int]]
+    ) -> list[Doc]:
         """Sentence breaks are sought only where an entity has several words."""
         first = [name for name in self._needed if name not in self._breakers]
         docs, _ = self._run(first, list(map(self._doc, batch, cuts)))
@@ -121,7 +118,7 @@ class SpacyTagger(Tagger):
 
     @cached_property
     def _keeps_words(self) -> bool:
-        return keeps_words(self.nlp)
+        return _has_known_components(self.nlp)
 
     def _cuts(self, tokens: Tokens) -> Sequence[int]:
         """Where spaCy's words start and end: it must see Chinese characters joined into words."""
@@ -169,25 +166,25 @@ def load_spacy(name: str) -> SpacyTagger:
 def _spans_of(doc: Doc, given: Doc, cuts: Sequence[int]) -> tuple[Span, ...]:
     """A component may merge or split words, so names are found again by their characters."""
     spans: list[Span] = []
-    for name in doc.ents:
-        characters = name.start_char, name.end_char
-        words = name if doc is given else given.char_span(*characters, alignment_mode="expand")
+    for entity in doc.ents:
+        characters = entity.start_char, entity.end_char
+        words = entity if doc is given else given.char_span(*characters, alignment_mode="expand")
         if words and not (spans and spans[-1].end > cuts[words.start]):
-            spans.append(Span(cuts[words.start], cuts[words.end], name.label_))
+            spans.append(Span(cuts[words.start], cuts[words.end], entity.label_))
     return tuple(spans)
 
 
 def _candidates_of(parses: Iterable[Parse], cuts: Sequence[int]) -> tuple[Candidate, ...]:
     chances: dict[tuple[Span, ...], float] = defaultdict(float)
-    for chance, names in parses:
-        chances[tuple(sorted(Span(cuts[a], cuts[b], label) for a, b, label in names))] += chance
-    found = (Candidate(spans, min(0.0, log(p))) for spans, p in chances.items())
-    return tuple(sorted(found, key=lambda candidate: -candidate.score))
+    for chance, found in parses:
+        chances[tuple(sorted(Span(cuts[a], cuts[b], label) for a, b, label in found))] += chance
+    listed = (Candidate(spans, min(0.0, log(p))) for spans, p in chances.items())
+    return tuple(sorted(listed, key=lambda candidate: -candidate.score))
 
 
 def find_needed_components(nlp: Pipeline, *, with_breaks: bool = True) -> list[str]:
-    """Their names, in order. ``with_breaks`` counts those that only find sentence breaks for
-    ``ner``, which never lets an entity cross one."""
+    """The names of those that can change the entities, in order. ``with_breaks`` counts those that
+    only find sentence breaks for ``ner``, which never lets an entity cross one."""
     wanted, names = {_ENTITIES}, list[str]()
     for name in reversed(nlp.pipe_names):
         kind = _factory_of(nlp, name)
@@ -215,7 +212,7 @@ def find_sentence_breakers(nlp: Pipeline) -> list[str]:
     return later if reads.isdisjoint((_ENTITIES, _ANYTHING)) else []
 
 
-def keeps_words(nlp: Pipeline) -> bool:
+def _has_known_components(nlp: Pipeline) -> bool:
     return all(_factory_of(nlp, name) for name in nlp.pipe_names)
 
 
@@ -263,7 +260,7 @@ def _walk_items(value: Any) -> Iterator[tuple[str, Any]]:
         yield from _walk_items(each)
 
 
-def beam_parses(ner: EntityRecognizer, docs: Sequence[Doc], width: int) -> list[list[Parse]]:
+def _parse_with_beam(ner: EntityRecognizer, docs: Sequence[Doc], width: int) -> list[list[Parse]]:
     """As ``beam_parse``, but each step's scores become log-probabilities over its moves.
 
     Pipelines are trained to choose one move at a time, so their raw scores mean nothing when

@@ -11,7 +11,7 @@ from nermend.core.documents import labels_of
 from nermend.core.outputs import StrPath
 from nermend.languages import Language, language_of
 from nermend.learning.storage import Files, Store
-from nermend.taggers.base import Tagger
+from nermend.taggers.base import Tagger, language_notes
 from nermend.taggers.vectors import Vectors
 
 MAX_TYPES = 100
@@ -120,18 +120,12 @@ class System(Tagger):
 
     def details(self) -> dict[str, Any]:
         """What training found, for JSON."""
-        history = self.summary.history
-        return (
-            {}
-            if history is None
-            else {"epochs": history.epochs, "kept_epoch": history.kept, "dev_by_epoch": history.dev}
-        )
+        if (history := self.summary.history) is None:
+            return {}
+        return {"epochs": history.epochs, "kept_epoch": history.kept, "dev_by_epoch": history.dev}
 
     def notes(self, documents: Sequence[Document]) -> list[str]:
-        is_chinese = language_of(documents) is Language.CHINESE
-        if self.language is Language.OTHER or is_chinese == (self.language is Language.CHINESE):
+        if self.language is Language.OTHER:
             return []
-        return [
-            f"This tagger was trained for --lang {self.language}, and the text is "
-            f"{'' if is_chinese else 'not '}mostly Chinese."
-        ]
+        subject = f"This tagger was trained for --lang {self.language}"
+        return language_notes(subject, self.language is Language.CHINESE, documents)

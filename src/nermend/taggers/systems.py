@@ -84,18 +84,18 @@ def train_system(
             restricted=recipe.restricted,
             progress=progress,
         )
-    lesson = TrainingData.of(documents, dev, language)
+    data = TrainingData.of(documents, dev, language)
     if kind is Kind.LOOKUP:
-        return lookup.train_lookup(lesson)
+        return lookup.train_lookup(data)
     if kind in _TRANSFORMERS:
         from nermend.taggers.neural.fine_tuning import fine_tune
 
-        return fine_tune(kind, lesson, recipe, progress)
+        return fine_tune(kind, data, recipe, progress)
     from nermend.taggers.neural.crf import train_crf
 
     vectors = load_vectors(recipe, progress).vectors
     vectors = vectors if isinstance(vectors, Vectors) else NO_VECTORS
-    return train_crf(kind, lesson, vectors, recipe, progress)
+    return train_crf(kind, data, vectors, recipe, progress)
 
 
 def save_system(system: System, folder: StrPath) -> None:

@@ -23,7 +23,7 @@ from nermend.core.outputs import StrPath
 Singles = NDArray[np.float32]
 
 MAX_LINE = 2**17
-MAX_NUMBERS = 2**31
+_MAX_NUMBERS = 2**31
 _SPREAD = 0.4
 """Every set is scaled to this root mean square, so that one learning rate suits them all."""
 _LEAST_COVERED = 0.1
@@ -144,8 +144,8 @@ def _read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 def _parse_lines(lines: Sequence[tuple[int, bytes]], width: int, words: list[str]) -> Singles:
     """The numbers on these lines. Their words are added to ``words``."""
-    if (len(words) + len(lines)) * width > MAX_NUMBERS:
-        raise InputError(f"the file has over {MAX_NUMBERS:,} numbers", "Keep its commonest words")
+    if (len(words) + len(lines)) * width > _MAX_NUMBERS:
+        raise InputError(f"the file has over {_MAX_NUMBERS:,} numbers", "Keep its commonest words")
     table = np.empty((len(lines), width), np.float32)
     for row, (number, line) in zip(table, lines, strict=True):
         # GloVe has words with spaces in them, such as ". . .", and a word may be a space.

@@ -18,7 +18,7 @@ from nermend.core.phrases import PhraseMatcher
 from nermend.formats.tags import OUTSIDE, Tag
 from nermend.languages import HAN, Language, word_classes
 from nermend.languages.shapes import sentence_case
-from nermend.learning.arrays import Floats, Ints, Mask
+from nermend.learning.arrays import Floats, Ints, Mask, ranges
 from nermend.learning.decoding import StateLattice
 
 _CHARACTER_CLASSES = (
@@ -36,66 +36,6 @@ _BETWEEN_HAN = re.compile(f"(?<={HAN.pattern})(?={HAN.pattern})")
 START, UNKNOWN = 0, 1
 _RESERVED = 2
 _ending = itemgetter(slice(-3, None))
-_USES = {"known": ("shape", "word", "exit"), "unknown": ("shape", "word", "exit", "ending")}
-
-
-@dataclass(frozen=True)
-class Level:
-    """How often each outcome followed each context, in each of a few columns (such as states)."""
-
-    keys: Ints
-    """``(context * outcomes + outcome) * columns + column`` for every event seen, in order."""
-    counts: Ints
-    outcomes: int
-    columns: int
-
-    @classmethod
-    def count(
-        cls, context: Ints, outcome: Ints, column: Ints, outcomes: int, columns: int
-    ) -> "Level":
-        events = (context * outcomes + outcome) * columns + column
-        return cls(*np.unique(events, return_counts=True), outcomes, columns)
-
-    @cached_property
-    def _contexts(self) -> tuple[Ints, Floats, Ints]:
-        """The key of each context in each column, its events, and its distinct outcomes."""
-        keys = self.keys // (self.outcomes * self.columns) * self.columns + self.keys % self.columns
-        keys, inverse, distinct = np.unique(keys, return_inverse=True, return_counts=True)
-        return keys, np.bincount(inverse, self.counts).astype(float), distinct
-
-    def smoothed(
-        self, context: Ints, outcome: Ints, columns: Ints, below: Floats, caution: float
-    ) -> Floats:
-        """(events, ``columns``): each outcome's probability, given the level below's estimate.
-
-        As in Witten-Bell smoothing, a context is trusted less the more distinct outcomes it has
-        had; ``caution`` scales that.
-        """
-        keys, totals, distinct = self._contexts
-        contexts, context_rows = np.unique(context, return_inverse=True)
-        reserve, whole = np.ones((2, len(contexts), self.columns))
-        rows, found_columns, found = self._find(keys, contexts)
-        reserve[rows, found_columns] = caution * distinct[found]
-        whole[rows, found_columns] = caution * distinct[found] + totals[found]
-
-        events, event_rows = np.unique(context * self.outcomes + outcome, return_inverse=True)
-        own = np.zeros((len(events), self.columns))
-        rows, found_columns, found = self._find(self.keys, events)
-        homes = np.searchsorted(contexts, events // self.outcomes)[rows]
-        own[rows, found_columns] = self.counts[found] / whole[homes, found_columns]
-
-        chances = (reserve / whole).take(columns, axis=1).take(context_rows, axis=0)
-        chances *= below
-        chances += own.take(columns, axis=1).take(event_rows, axis=0)
-        return np.asarray(chances)
-
-    def _find(self, keys: Ints, wanted: Ints) -> tuple[Ints, Ints, Ints]:
-        """The row in ``wanted``, the column and the place in ``keys`` of every match."""
-        starts = np.searchsorted(keys, wanted * self.columns)
-        sizes = np.searchsorted(keys, (wanted + 1) * self.columns) - starts
-        rows = np.repeat(np.arange(len(wanted)), sizes)
-        found = np.arange(len(rows)) + (starts + sizes - np.cumsum(sizes))[rows]
-        return rows, keys[found] % self.columns, found
 
 
 class Cut(StrEnum):
@@ -205,10 +145,10 @@ class Observations:
     last_word: Ints
     last_shape: Ints
 
-    def only(self, rows: Mask | Ints) -> "Observations":
+    def select(self, rows: Mask | Ints) -> "Observations":
         return Observations(*(column[rows] for column in vars(self).values()))
 
-    def hiding(self, words: Mask) -> "Observations":
+    def hide(self, words: Mask) -> "Observations":
         """The same events, with these words of the vocabulary unknown."""
         word, last = (np.where(words[ids], UNKNOWN, ids) for ids in (self.word, self.last_word))
         return replace(self, word=word, last_word=last)
@@ -279,7 +219,7 @@ class States:
             [self._entries.get((state, self.edge), 0) for state in range(len(states))]
         )
 
-        # For each move, as (to, from): whether it exists, its entry, and its exit and old state.
+        # For each transition, as (to, from): whether it exists, its entry, and its exit and old state.
         self.allowed = np.zeros((len(states), len(states)), dtype=bool)
         self.move_entries: Ints = np.zeros(self.allowed.shape, dtype=np.intp)
         self.move_exits: Ints = np.zeros(self.allowed.shape, dtype=np.intp)
@@ -305,7 +245,66 @@ class States:
         return self.positions - 1 if kind else 1
 
 
-class Chain(NamedTuple):
+@dataclass(frozen=True)
+class Level:
+    """How often each outcome followed each context, in each of a few columns (such as states)."""
+
+    keys: Ints
+    """``(context * outcomes + outcome) * columns + column`` for every event seen, in order."""
+    counts: Ints
+    outcomes: int
+    columns: int
+
+    @classmethod
+    def count(
+        cls, context: Ints, outcome: Ints, column: Ints, outcomes: int, columns: int
+    ) -> "Level":
+        events = (context * outcomes + outcome) * columns + column
+        return cls(*np.unique(events, return_counts=True), outcomes, columns)
+
+    @cached_property
+    def _contexts(self) -> tuple[Ints, Floats, Ints]:
+        """The key of each context in each column, its events, and its distinct outcomes."""
+        keys = self.keys // (self.outcomes * self.columns) * self.columns + self.keys % self.columns
+        keys, inverse, distinct = np.unique(keys, return_inverse=True, return_counts=True)
+        return keys, np.bincount(inverse, self.counts).astype(float), distinct
+
+    def smooth(
+        self, context: Ints, outcome: Ints, columns: Ints, below: Floats, caution: float
+    ) -> Floats:
+        """(events, ``columns``): each outcome's probability, given the level below's estimate.
+
+        As in Witten-Bell smoothing, a context is trusted less the more distinct outcomes it has
+        had; ``caution`` scales that.
+        """
+        keys, totals, distinct = self._contexts
+        contexts, context_rows = np.unique(context, return_inverse=True)
+        reserve, whole = np.ones((2, len(contexts), self.columns))
+        rows, found_columns, found = self._find(keys, contexts)
+        reserve[rows, found_columns] = caution * distinct[found]
+        whole[rows, found_columns] = caution * distinct[found] + totals[found]
+
+        events, event_rows = np.unique(context * self.outcomes + outcome, return_inverse=True)
+        own = np.zeros((len(events), self.columns))
+        rows, found_columns, found = self._find(self.keys, events)
+        homes = np.searchsorted(contexts, events // self.outcomes)[rows]
+        own[rows, found_columns] = self.counts[found] / whole[homes, found_columns]
+
+        chances = (reserve / whole).take(columns, axis=1).take(context_rows, axis=0)
+        chances *= below
+        chances += own.take(columns, axis=1).take(event_rows, axis=0)
+        return np.asarray(chances)
+
+    def _find(self, keys: Ints, wanted: Ints) -> tuple[Ints, Ints, Ints]:
+        """The row in ``wanted``, the column and the place in ``keys`` of every match."""
+        starts = np.searchsorted(keys, wanted * self.columns)
+        sizes = np.searchsorted(keys, (wanted + 1) * self.columns) - starts
+        rows, steps = ranges(sizes)
+        found = starts[rows] + steps
+        return rows, keys[found] % self.columns, found
+
+
+class _Chain(NamedTuple):
     caution: float
     levels: tuple[tuple[str, str], ...]
     """The context of each, and whether it counts by entry, state or class, or all together."""
@@ -313,7 +312,7 @@ class Chain(NamedTuple):
 
 # Stored models hold these levels in this order.
 _CHAINS = {
-    "shape": Chain(
+    "shape": _Chain(
         8.0,
         (
             *(("last_word", "entry"), ("last_word", "state")),
@@ -321,21 +320,29 @@ _CHAINS = {
             *(("", "state"), ("", "all")),
         ),
     ),
-    "word": Chain(2.0, (("last_word shape", "state"), ("shape", "entry"), ("shape", "class"))),
-    "exit": Chain(
+    "word": _Chain(2.0, (("last_word shape", "state"), ("shape", "entry"), ("shape", "class"))),
+    "exit": _Chain(
         2.0,
         (
             *(("last_word word", "state"), ("word", "state"), ("shape", "state")),
             *(("", "state"), ("", "all")),
         ),
     ),
-    "ending": Chain(4.0, (("shape", "class"), ("", "class"), ("", "all"))),
+    "ending": _Chain(4.0, (("shape", "class"), ("", "class"), ("", "all"))),
 }
+
+
+_USES = {"known": ("shape", "word", "exit"), "unknown": ("shape", "word", "exit", "ending")}
 
 
 @dataclass(frozen=True)
 class Distributions:
-    """Two sets of counts: one for known words, and one for words that training never saw."""
+    """Two sets of counts: one for known words, and one for words that training never saw.
+
+    Each distribution backs off through a chain of ever smaller contexts. An entry generates a
+    unit's shape, and then its word. A state and its unit generate the exit, which is Nymble's end
+    marker and next class in one.
+    """
 
     layout: States
     numbering: Numbering
@@ -349,7 +356,7 @@ class Distributions:
         entering = np.empty((size, len(layout.entry_states)))
         leaving = np.empty((size, layout.exits, len(layout.tags)))
         for use, rows in (("known", events.word != UNKNOWN), ("unknown", events.word == UNKNOWN)):
-            part = events.only(rows)
+            part = events.select(rows)
             emitted = (name for name in _USES[use] if name != "exit")
             chances = (self._chances(use, name, part, getattr(part, name)) for name in emitted)
             entering[rows] = sum(np.log(chance) for chance in chances)
@@ -378,7 +385,7 @@ class Distributions:
         exits = self.layout.exits
         context = self._context(events, "last_word word shape")
         _, rows, inverse = np.unique(context, return_index=True, return_inverse=True)
-        every = events.only(rows.repeat(exits))
+        every = events.select(rows.repeat(exits))
         chances = self._chances(use, "exit", every, np.tile(np.arange(exits), len(rows)))
         return np.log(chances).reshape(len(rows), exits, len(self.layout.tags))[inverse]
 
@@ -388,7 +395,7 @@ class Distributions:
         for key, context, pool in reversed([*_levels_of(use, name)]):
             contexts, columns = self._context(events, context), self._pool(name, pool)
             caution = _CHAINS[name].caution
-            chances = self.levels[key].smoothed(contexts, outcomes, columns, chances, caution)
+            chances = self.levels[key].smooth(contexts, outcomes, columns, chances, caution)
         return chances
 
     def _context(self, events: Observations, parts: str) -> Ints:
@@ -413,13 +420,13 @@ class Distributions:
             "all": np.zeros_like(states),
         }[pool]
 
-    def fitted(self, events: Observations, entries: Ints, exits: Ints) -> "Distributions":
+    def fit(self, events: Observations, entries: Ints, exits: Ints) -> "Distributions":
         """A model like this one, with the counts of these events."""
         # Each half of the text in turn plays new text: a word that the other lacks is unknown.
         halves = np.zeros((2, self.numbering.sizes[0]), dtype=bool)
         halves[np.arange(len(entries)) * 2 // len(entries), events.word] = True
         halves[:, START] = True
-        views = {"known": events, "unknown": events.hiding(~(halves[0] & halves[1]))}
+        views = {"known": events, "unknown": events.hide(~(halves[0] & halves[1]))}
         states, counts = self.layout.entry_states[entries], {}
         for use, view in views.items():
             for name in _USES[use]:

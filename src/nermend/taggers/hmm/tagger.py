@@ -36,13 +36,13 @@ _FEWEST_SENTENCES = 30
 
 HMM_STORE = Store("hmm", version=1, replaces=("tagger",))
 
-# In moves: units times the square of the states.
+# In transitions: units times the square of the states.
 _BATCH = 2_000_000
 _LONGEST_SENTENCE = 50_000_000
 _SAMPLE, _FEW, _FEWEST_KNOWN = 200, 20, 0.1
 """So many sentences are looked at, and so many unknown tokens are no sign of anything."""
 
-MAX_WORDS = 2_000_000
+_MAX_WORDS = 2_000_000
 """With more, the keys of the counts could overflow."""
 _FOLDS = 4
 _TRIED = 1500
@@ -52,35 +52,12 @@ _TRIED_LENGTH = 200
 
 @dataclass(frozen=True, slots=True)
 class MarginBand:
-    """The margins from ``low`` up to the next band's."""
+    """The N for sentences whose margin is from ``low`` up to the next band's."""
 
     low: float
     n: int
     sentences: int
     """How many held-out sentences had such a margin."""
-
-
-def fit_margins(pairs: Iterable[tuple[Sentence, Sentence]]) -> tuple[MarginBand, ...]:
-    """From gold sentences and their held-out lists: the N that nearly always holds the best."""
-    ranks: list[list[int]] = [[] for _ in _EDGES]
-    for gold, tagged in pairs:
-        if tagged.margin is not None:
-            ranks[bisect_right(_EDGES, tagged.margin) - 1].append(best_rank(gold, tagged) + 1)
-    bands, n = [], LONGEST_LIST
-    for low, found in zip(_EDGES, ranks, strict=True):
-        if len(found) >= _FEWEST_SENTENCES:
-            # Never under 2, so that the list still shows its margin.
-            n = max(2, min(n, sorted(found)[ceil(_COVERED * len(found)) - 1]))
-        bands.append(MarginBand(low, n, len(found)))
-    return tuple(bands)
-
-
-def shorten_list(sentence: Sentence, table: Sequence[MarginBand]) -> Sentence:
-    band = table[bisect_right([band.low for band in table], sentence.margin or 0.0) - 1]
-    return replace(sentence, candidates=sentence.candidates[: band.n])
-
-
-Parts = tuple[Summary, UnitReader, Distributions, tuple[MarginBand, ...]]
 
 
 class StoredSettings(msgspec.Struct):
@@ -96,43 +73,6 @@ class StoredWords(msgspec.Struct):
     words: list[str]
     shapes: list[str]
     listed: dict[str, str]
-
-
-def read_hmm(folder: StrPath) -> Parts:
-    with HMM_STORE.open(folder) as (plain, text, arrays):
-        return unpack_hmm(
-            msgspec.convert(plain, StoredSettings),
-            msgspec.json.decode(text, type=StoredWords),
-            arrays,
-        )
-
-
-def hmm_files(
-    summary: Summary, reader: UnitReader, model: Distributions, margins: tuple[MarginBand, ...]
-) -> Files:
-    arrays = {"starts": model.starts}
-    for level, (keys, counts) in model.counts.items():
-        arrays |= {f"{level}.keys": keys, f"{level}.counts": counts}
-    positions = model.layout.positions
-    return HMM_STORE.files(
-        StoredSettings(
-            summary.language, summary.types, reader.monocase, reader.cut, positions, margins
-        ),
-        StoredWords(model.numbering.words, model.numbering.shapes, reader.listed),
-        arrays,
-    )
-
-
-def unpack_hmm(settings: StoredSettings, words: StoredWords, arrays: Arrays) -> Parts:
-    levels = (name.removesuffix(".keys") for name in arrays if name.endswith(".keys"))
-    counts = {level: (arrays[f"{level}.keys"], arrays[f"{level}.counts"]) for level in levels}
-    layout = States(settings.types, settings.positions)
-    model = Distributions(layout, Numbering(words.words, words.shapes), counts, arrays["starts"])
-    fits = all(level.keys.shape == level.counts.shape for level in model.levels.values())
-    if not fits or len(model.starts) != len(layout.tags) or not settings.margins:
-        raise ValueError("its counts do not fit its types")
-    reader = UnitReader(settings.cut, settings.monocase, words.listed)
-    return Summary(Kind.HMM, settings.language, settings.types), reader, model, settings.margins
 
 
 @dataclass(frozen=True)
@@ -153,7 +93,13 @@ class Hmm(System):
         return regroup((shorten_list(sentence, self.margins) for sentence in tagged), documents)
 
     def files(self) -> Files:
-        return hmm_files(self.summary, self.reader, self.model, self.margins)
+        reader, model = self.reader, self.model
+        arrays = {"starts": model.starts}
+        for level, (keys, counts) in model.counts.items():
+            arrays |= {f"{level}.keys": keys, f"{level}.counts": counts}
+        settings = reader.monocase, reader.cut, model.layout.positions, self.margins
+        words = StoredWords(model.numbering.words, model.numbering.shapes, reader.listed)
+        return HMM_STORE.files(StoredSettings(self.language, self.types, *settings), words, arrays)
 
     def details(self) -> dict[str, Any]:
         return {"margins": [asdict(band) for band in self.margins]}
@@ -192,15 +138,6 @@ class Hmm(System):
         return [found[index] for index in range(len(sentences))]
 
 
-def save_hmm(hmm: Hmm, folder: StrPath) -> None:
-    """Store an HMM in a new or empty folder, or over another tagger."""
-    HMM_STORE.save(folder, hmm.files())
-
-
-def load_hmm(folder: StrPath) -> Hmm:
-    return Hmm(*read_hmm(folder))
-
-
 def train_hmm(
     documents: Sequence[Document],
     *,
@@ -215,14 +152,13 @@ def train_hmm(
     ``monocase`` ignores capitals. ``restricted`` gives Chinese the usable-character restrictions.
     Without ``margins`` there is no cross-validation, and ``nbest="auto"`` means 30.
     """
-    lesson = TrainingData.of(documents, None, language)
-    sentences, language = lesson.sentences, lesson.language
-    summary = Summary(Kind.HMM, language, lesson.types)
+    data = TrainingData.of(documents, None, language)
+    sentences, language = data.sentences, data.language
+    summary = Summary(Kind.HMM, language, data.types)
     restricted &= language is Language.CHINESE
-    reader = UnitReader(
-        _choose_cut(sentences, language), monocase, build_restrictions() if restricted else {}
-    )
-    layout = States(lesson.types, positions=4 if restricted else 2)
+    listed = build_restrictions() if restricted else {}
+    reader = UnitReader(_choose_cut(sentences, language), monocase, listed)
+    layout = States(data.types, positions=4 if restricted else 2)
 
     progress("Training", 0, _FOLDS + 1)
     units = [reader.units(sentence.tokens) for sentence in sentences]
@@ -234,22 +170,22 @@ def train_hmm(
     entries, exits = path.reshape(-1, 2).T
     lengths = [len(each.words) for each in units]
 
-    def trained(members: Sequence[bool]) -> Distributions:
+    def train_on(members: Sequence[bool]) -> Distributions:
         text = [each for each, is_member in zip(units, members, strict=True) if is_member]
         numbering, rows = Numbering.of(text), np.repeat(members, lengths)
-        if len(numbering.words) > MAX_WORDS:
-            raise InputError(f"the text has over {MAX_WORDS:,} distinct words", "Use part of it")
+        if len(numbering.words) > _MAX_WORDS:
+            raise InputError(f"the text has over {_MAX_WORDS:,} distinct words", "Use part of it")
         empty = Distributions(layout, numbering, {}, np.zeros(0, dtype=np.intp))
-        return empty.fitted(numbering.events(text), entries[rows], exits[rows])
+        return empty.fit(numbering.events(text), entries[rows], exits[rows])
 
-    model = trained([True] * len(sentences))
+    model = train_on([True] * len(sentences))
     folds = np.arange(len(sentences)) * _FOLDS // len(sentences)
     pairs: list[tuple[Sentence, Sentence]] = []
     for fold in range(_FOLDS if margins and len(sentences) >= _FOLDS else 0):
         progress("Training", fold + 1, _FOLDS + 1)
         held = [sentences[i] for i in np.flatnonzero(folds == fold) if lengths[i] <= _TRIED_LENGTH]
         tried = [Document(tuple(held[:: len(held) // _TRIED + 1]))]
-        others = Hmm(summary, reader, trained((folds != fold).tolist()), ())
+        others = Hmm(summary, reader, train_on((folds != fold).tolist()), ())
         tagged = others.tag(tried, nbest=LONGEST_LIST)
         pairs += zip(sentences_of(tried), sentences_of(tagged), strict=True)
     progress("Training", _FOLDS + 1, _FOLDS + 1)
@@ -263,3 +199,47 @@ def _choose_cut(sentences: Sequence[Sentence], language: Language) -> Cut:
     longer = sum(len(token) > 1 for sentence in sentences for token in sentence.tokens)
     is_by_character = 1000 * longer < sum(len(sentence.tokens) for sentence in sentences)
     return Cut.EVERYWHERE if is_by_character else Cut.BETWEEN_HAN
+
+
+def fit_margins(pairs: Iterable[tuple[Sentence, Sentence]]) -> tuple[MarginBand, ...]:
+    """From gold sentences and their held-out lists: the N that nearly always holds the best."""
+    ranks: list[list[int]] = [[] for _ in _EDGES]
+    for gold, tagged in pairs:
+        if tagged.margin is not None:
+            ranks[bisect_right(_EDGES, tagged.margin) - 1].append(best_rank(gold, tagged) + 1)
+    bands, n = [], LONGEST_LIST
+    for low, found in zip(_EDGES, ranks, strict=True):
+        if len(found) >= _FEWEST_SENTENCES:
+            # Never under 2, so that the list still shows its margin.
+            n = max(2, min(n, sorted(found)[ceil(_COVERED * len(found)) - 1]))
+        bands.append(MarginBand(low, n, len(found)))
+    return tuple(bands)
+
+
+def shorten_list(sentence: Sentence, table: Sequence[MarginBand]) -> Sentence:
+    band = table[bisect_right([band.low for band in table], sentence.margin or 0.0) - 1]
+    return replace(sentence, candidates=sentence.candidates[: band.n])
+
+
+def save_hmm(hmm: Hmm, folder: StrPath) -> None:
+    """Store an HMM in a new or empty folder, or over another tagger."""
+    HMM_STORE.save(folder, hmm.files())
+
+
+def load_hmm(folder: StrPath) -> Hmm:
+    with HMM_STORE.open(folder) as (plain, text, arrays):
+        settings = msgspec.convert(plain, StoredSettings)
+        return unpack_hmm(settings, msgspec.json.decode(text, type=StoredWords), arrays)
+
+
+def unpack_hmm(settings: StoredSettings, words: StoredWords, arrays: Arrays) -> Hmm:
+    levels = (name.removesuffix(".keys") for name in arrays if name.endswith(".keys"))
+    counts = {level: (arrays[f"{level}.keys"], arrays[f"{level}.counts"]) for level in levels}
+    layout = States(settings.types, settings.positions)
+    model = Distributions(layout, Numbering(words.words, words.shapes), counts, arrays["starts"])
+    fits = all(level.keys.shape == level.counts.shape for level in model.levels.values())
+    if not fits or len(model.starts) != len(layout.tags) or not settings.margins:
+        raise ValueError("its counts do not fit its types")
+    reader = UnitReader(settings.cut, settings.monocase, words.listed)
+    summary = Summary(Kind.HMM, settings.language, settings.types)
+    return Hmm(summary, reader, model, settings.margins)

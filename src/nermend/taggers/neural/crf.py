@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from nermend.core import Progress, Sentence
-from nermend.core.documents import HIDDEN, Tokens, batch_by_length, shift_spans
+from nermend.core.documents import HIDDEN, Tokens, batch_by_length, overlapping, shift_spans
 from nermend.core.progress import Advance
 from nermend.encoders.pytorch import best_device, pad_rows
 from nermend.learning.arrays import Floats
@@ -49,7 +49,7 @@ _FLOOR = -30.0
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def _one_thread() -> Iterator[None]:
     """The same sums, so the same scores, on any number of cores and with any ``--jobs``."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -75,8 +75,8 @@ class Crf(System):
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
         tags = TagEncoding(self.types, self.network.design.scheme).tag_set
-        moves = self.network.moves.detach().cpu().numpy().astype(float)
-        return tags.predict(self.emissions(sentences, advance), n, moves)
+        transitions = self.network.moves.detach().cpu().numpy().astype(float)
+        return tags.predict(self.emissions(sentences, advance), n, transitions)
 
     def emissions(
         self, sentences: Sequence[Tokens], advance: Advance | None = None
@@ -100,7 +100,7 @@ class Crf(System):
         return STORE.files(self.summary, words, arrays)
 
     @torch.inference_mode()
-    @one_thread()
+    @_one_thread()
     def _run(
         self,
         function: Callable[[WordFeatures, Tensor, Tensor], Tensor],
@@ -140,12 +140,12 @@ def unpack_crf(summary: Summary, text: bytes, arrays: Arrays) -> Crf:
 
 
 def train_crf(
-    kind: Kind, lesson: TrainingData, vectors: Vectors, recipe: Recipe, progress: Progress
+    kind: Kind, data: TrainingData, vectors: Vectors, recipe: Recipe, progress: Progress
 ) -> Crf:
     design, schedule = architecture_of(kind, Preset(recipe.preset), vectors.width)
     design = replace(design, any_case=design.any_case or vectors.is_lower_case)
-    vectors.require_covered(lesson.sentences, any_case=design.any_case)
-    sentences = [part for sentence in lesson.sentences for part in _cut_long_sentence(sentence)]
+    vectors.require_covered(data.sentences, any_case=design.any_case)
+    sentences = [part for sentence in data.sentences for part in _cut_long_sentence(sentence)]
     texts, device = [sentence.tokens for sentence in sentences], best_device()
     vocabulary = Vocabulary.of(chain.from_iterable(texts), vectors)
     tally = Counter(chain.from_iterable(texts))
@@ -162,13 +162,13 @@ def train_crf(
     forgotten = design.forgetting / (design.forgetting + counts)
     lapses = _SPELLING_LAPSES * design.forgetting
     misread = lapses / (lapses + words.spellings.flatten().bincount())
-    labelling = TagEncoding(lesson.types, design.scheme)
-    paths = [labelling.path(sentence) for sentence in sentences]
-    bans = torch.tensor(labelling.tag_set.bans, dtype=torch.float32, device=device)
-    summary = Summary(kind, lesson.language, lesson.types)
+    encoding = TagEncoding(data.types, design.scheme)
+    paths = [encoding.path(sentence) for sentence in sentences]
+    bans = torch.tensor(encoding.tag_set.bans, dtype=torch.float32, device=device)
+    summary = Summary(kind, data.language, data.types)
 
     with seeded(recipe.seed):
-        network = CrfNetwork(design, vocabulary, len(labelling.tag_set.tags)).to(device)
+        network = CrfNetwork(design, vocabulary, len(encoding.tag_set.tags)).to(device)
         tagger = Crf(summary, vocabulary, network)
 
         def loss(batch: Sequence[int]) -> Tensor:
@@ -186,14 +186,14 @@ def train_crf(
             ).sum()
 
         def judge() -> float:
-            answers = tagger.answers([s.tokens for s in lesson.dev], 1, lambda done: None)
-            return token_f1(lesson.dev, [answer.candidates for answer in answers])
+            answers = tagger.answers([s.tokens for s in data.dev], 1, lambda done: None)
+            return token_f1(data.dev, [answer.candidates for answer in answers])
 
         history = run_epochs(
             network,
             [len(tokens) for tokens in texts],
             loss,
-            judge if lesson.dev else None,
+            judge if data.dev else None,
             schedule,
             epochs=recipe.epochs,
             progress=progress,
@@ -205,31 +205,31 @@ def _cut_long_sentence(sentence: Sentence) -> Iterator[Sentence]:
     cover, start = [*sentence.cover(), None], 0
     while start < len(sentence.tokens):
         end = min(start + _LONGEST, len(sentence.tokens))
-        if (name := cover[end]) and name.start < end:
-            end = name.end
-        names = filter(None, dict.fromkeys(cover[start:end]))
-        yield Sentence(sentence.tokens[start:end], shift_spans(start, names))
+        if (span := cover[end]) and span.start < end:
+            end = span.end
+        spans = overlapping(cover, start, end)
+        yield Sentence(sentence.tokens[start:end], shift_spans(start, spans))
         start = end
 
 
-def log_likelihood(scores: Tensor, moves: Tensor, paths: Tensor, mask: Tensor) -> Tensor:
+def log_likelihood(scores: Tensor, transitions: Tensor, paths: Tensor, mask: Tensor) -> Tensor:
     """The log-probability of each sentence's path.
 
-    ``scores`` is (sentences, tokens, tags). ``moves`` is (to, from), with the sentence's edge as
-    its last row and column, and -inf where a move is banned.
+    ``scores`` is (sentences, tokens, tags). ``transitions`` is (to, from), with the sentence's edge as
+    its last row and column, and -inf where a transition is banned.
     """
     scores = scores - scores.amax(dim=-1, keepdim=True).detach()
     edge = scores.shape[-1]
     steps = pad(paths.masked_fill(~mask, edge), (1, 1), value=edge)
-    taken = moves[steps[:, 1:], steps[:, :-1]] * pad(mask, (1, 0), value=True)
+    taken = transitions[steps[:, 1:], steps[:, :-1]] * pad(mask, (1, 0), value=True)
     stood = scores.gather(-1, paths[..., None])[..., 0] * mask
-    total = _log_total(scores.clamp(min=_FLOOR).exp(), moves.exp(), mask)
+    total = _log_total(scores.clamp(min=_FLOOR).exp(), transitions.exp(), mask)
     return taken.sum(dim=1) + stood.sum(dim=1) - total
 
 
-def _log_total(weights: Tensor, moves: Tensor, mask: Tensor) -> Tensor:
+def _log_total(weights: Tensor, transitions: Tensor, mask: Tensor) -> Tensor:
     """The forward algorithm, rescaled at each token so that a step is one matrix product."""
-    inner, opening, closing = moves[:-1, :-1].T, moves[:-1, -1], moves[-1, :-1]
+    inner, opening, closing = transitions[:-1, :-1].T, transitions[:-1, -1], transitions[-1, :-1]
     shares, totals = list[Tensor](), list[Tensor]()
     for column in weights.unbind(dim=1):
         reached = column * (shares[-1] @ inner if shares else opening)

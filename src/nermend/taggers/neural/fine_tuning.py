@@ -65,18 +65,16 @@ _PLANS = {
 }
 
 
-def fine_tune(kind: Kind, lesson: TrainingData, recipe: Recipe, progress: Progress) -> Transformer:
+def fine_tune(kind: Kind, data: TrainingData, recipe: Recipe, progress: Progress) -> Transformer:
     settings, english, heaviest = _PLANS[Preset(recipe.preset)]
-    source = os.fspath(recipe.encoder or _ENCODERS.get(lesson.language, english))
+    source = os.fspath(recipe.encoder or _ENCODERS.get(data.language, english))
     if by_word := kind is Kind.TRANSFORMER_WORD:
         settings = replace(settings, scheme=Scheme.IO)
-    elif (
-        recipe.preset == Preset.BEST and sum(len(s.tokens) for s in lesson.sentences) <= _FEW_TOKENS
-    ):
+    elif recipe.preset == Preset.BEST and sum(len(s.tokens) for s in data.sentences) <= _FEW_TOKENS:
         settings = FEW_LABELS
     shares = {"hide": recipe.hide, "swap": recipe.swap}
     alter = Augmenter(
-        lesson.sentences, **shares, stand_in=lambda _: lambda _: HIDDEN, seed=recipe.seed
+        data.sentences, **shares, stand_in=lambda _: lambda _: HIDDEN, seed=recipe.seed
     )
 
     def altered(batch: list[Example]) -> list[Example]:
@@ -84,44 +82,23 @@ def fine_tune(kind: Kind, lesson: TrainingData, recipe: Recipe, progress: Progre
         return [*(each for each in batch if not each.sentence), *tuner.examples(sentences)]
 
     def judge() -> float:
-        scores = (_word_scores if by_word else Tuner.scores)(tuner, [s.tokens for s in lesson.dev])
-        return token_f1(lesson.dev, tuner.labelling.tag_set.candidates(scores, 1))
+        scores = (_word_scores if by_word else Tuner.scores)(tuner, [s.tokens for s in data.dev])
+        return token_f1(data.dev, tuner.encoding.tag_set.candidates(scores, 1))
 
     with seeded(recipe.seed):
-        tuner = Tuner(source, lesson.types, settings)
+        tuner = Tuner(source, data.types, settings)
         history = tuner.train(
-            _word_examples(lesson, tuner, heaviest)
+            _word_examples(data, tuner, heaviest)
             if by_word
-            else tuner.examples([[sentence] for sentence in lesson.sentences]),
+            else tuner.examples([[sentence] for sentence in data.sentences]),
             progress,
-            gently=tuner.inherit(lesson.sentences),
+            gently=tuner.inherit(data.sentences),
             epochs=recipe.epochs,
             prepare=altered if recipe.hide or recipe.swap else list,
-            judge=judge if lesson.dev else None,
+            judge=judge if data.dev else None,
         )
-    summary = Summary(kind, lesson.language, lesson.types, history)
-    return Transformer(summary, tuner.finished())
-
-
-def _word_examples(lesson: TrainingData, tuner: Tuner, heaviest: int) -> list[Example]:
-    """Each word weighs as much as all of its occurrences, in fewer examples."""
-    labelling = tuner.labelling
-    counts: dict[str, Floats] = defaultdict(lambda: np.zeros((1, len(labelling.tag_set.tags))))
-    for sentence in lesson.sentences:
-        for word, tag in zip(sentence.tokens, labelling.path(sentence), strict=True):
-            counts[word][0, tag] += 1
-    examples = []
-    cut = tuner.splitter.windows([(word,) for word in counts])
-    for targets, (window,) in zip(counts.values(), cut, strict=True):
-        copies = ceil(targets.sum() / heaviest)
-        examples += [Example(window, targets / copies)] * copies
-    return examples
-
-
-def _word_scores(tuner: Tuner, sentences: Sequence[Tokens]) -> list[Floats]:
-    words = list({word: None for tokens in sentences for word in tokens})
-    rows = dict(zip(words, tuner.scores([(word,) for word in words]), strict=True))
-    return [np.concatenate([rows[word] for word in tokens]) for tokens in sentences]
+    summary = Summary(kind, data.language, data.types, history)
+    return Transformer(summary, tuner.finish())
 
 
 def cross_tune(
@@ -174,7 +151,7 @@ def cross_tune(
                     restore, is_warm = tuner.checkpoint(), True
             held_out.append(tuner.scores(list(map(tokens_of, passages_of(fold, _PASSAGE)))))
     summary = Summary(Kind.TRANSFORMER, language, types)
-    return Transformer(summary, tuner.finished(), passage=_PASSAGE), held_out[1:-1]
+    return Transformer(summary, tuner.finish(), passage=_PASSAGE), held_out[1:-1]
 
 
 def _count_to_reach(total: int, sizes: Sequence[int]) -> int:
@@ -183,3 +160,24 @@ def _count_to_reach(total: int, sizes: Sequence[int]) -> int:
 
 def _count_pieces(examples: Sequence[Example]) -> int:
     return sum(len(each.window.pieces) for each in examples)
+
+
+def _word_examples(data: TrainingData, tuner: Tuner, heaviest: int) -> list[Example]:
+    """Each word weighs as much as all of its occurrences, in fewer examples."""
+    encoding = tuner.encoding
+    counts: dict[str, Floats] = defaultdict(lambda: np.zeros((1, len(encoding.tag_set.tags))))
+    for sentence in data.sentences:
+        for word, tag in zip(sentence.tokens, encoding.path(sentence), strict=True):
+            counts[word][0, tag] += 1
+    examples = []
+    cut = tuner.splitter.windows([(word,) for word in counts])
+    for targets, (window,) in zip(counts.values(), cut, strict=True):
+        copies = ceil(targets.sum() / heaviest)
+        examples += [Example(window, targets / copies)] * copies
+    return examples
+
+
+def _word_scores(tuner: Tuner, sentences: Sequence[Tokens]) -> list[Floats]:
+    words = list({word: None for tokens in sentences for word in tokens})
+    rows = dict(zip(words, tuner.scores([(word,) for word in words]), strict=True))
+    return [np.concatenate([rows[word] for word in tokens]) for tokens in sentences]

@@ -40,7 +40,7 @@ class ContextWindow(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Architecture:
-    """Stored with the model, so that new defaults leave it as it is."""
+    """Stored with the model by these field names, so that new defaults leave it as it is."""
 
     sight: ContextWindow
     scheme: Scheme
@@ -104,6 +104,8 @@ class WordFeatures(NamedTuple):
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """What a vector system knows of a word, apart from any sentence."""
+
     vectors: Vectors
     words: Sequence[str]
     spellings: Sequence[str]
@@ -195,20 +197,20 @@ class CrfNetwork(nn.Module):
 
     def forward(self, words: WordFeatures, rows: Tensor, mask: Tensor) -> Tensor:
         """``rows`` gives each token's place among the words."""
-        encoded = self._embedded(words, rows)
+        encoded = self._embed(words, rows)
         if self.design.sight is ContextWindow.GATED:
-            gates, parts = self._gated(encoded, mask)
+            gates, parts = self._gate(encoded, mask)
             encoded = (gates[..., None] * parts).sum(dim=-2)
         elif self.lstms:
             encoded = self._context(encoded, mask)
-        scores: Tensor = self.output(self._dropped(encoded, self.design.output_dropout))
+        scores: Tensor = self.output(self._drop_out(encoded, self.design.output_dropout))
         return scores
 
     def gates(self, words: WordFeatures, rows: Tensor, mask: Tensor) -> Tensor:
         """The gate on each word, and the gate on its context."""
-        return self._gated(self._embedded(words, rows), mask)[0]
+        return self._gate(self._embed(words, rows), mask)[0]
 
-    def _embedded(self, words: WordFeatures, rows: Tensor) -> Tensor:
+    def _embed(self, words: WordFeatures, rows: Tensor) -> Tensor:
         vectors = words.vectors
         if self.design.learnt:
             learnt = self.learnt(words.numbers)
@@ -219,15 +221,15 @@ class CrfNetwork(nn.Module):
             letters = self.characters(words.characters)
             triples = torch.cat([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]], dim=-1)
             vectors = torch.cat([vectors, self.filters(triples).max(dim=1).values.tanh()], dim=-1)
-        return self._dropped(embedding(rows, vectors), self.design.input_dropout)
+        return self._drop_out(embedding(rows, vectors), self.design.input_dropout)
 
-    def _dropped(self, values: Tensor, share: float) -> Tensor:
+    def _drop_out(self, values: Tensor, share: float) -> Tensor:
         """Dropout. On a CPU, torch's own takes a tenth of the training time."""
         if not (self.training and share):
             return values
         return values * torch.rand_like(values).gt_(share).div_(1 - share)
 
-    def _gated(self, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def _gate(self, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         parts = torch.stack([self.projection(embedded), self._context(embedded, mask)], dim=-2)
         return self.gating(parts.flatten(-2)).sigmoid(), parts
 
