@@ -35,7 +35,6 @@ def tag_command(
     to: options.To = None,
     exact: options.Exact = False,
     cache: options.Cache = None,
-    _language: options.IgnoredLang = None,
     reading: Reading,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
