@@ -32,7 +32,7 @@ TokenLists = Iterable[Iterable[str]]
 """The tokens of each sentence."""
 _Entity = Span | tuple[int, int, str] | tuple[int, int, str, float | None] | Mapping[str, Any]
 TagLists = Iterable[Iterable[str | int | _Entity]]
-"""For each sentence, its tags, or the start, end, type and any score of each of its names."""
+"""For each sentence, its tags, or the start, end, type and any score of each of its entities."""
 Labels = Sequence[str] | Mapping[int, str]
 """The tag that each number stands for."""
 _TAGS = "A tag is O, or a prefix (B, I, E, S, L, U or M), a hyphen and a type, as in B-PER"
@@ -154,7 +154,7 @@ def read_lists(
     only: Scheme | None = None,
     usual: Scheme | None = None,
 ) -> ParsedLists:
-    """Names that are ill-formed in the scheme ``only`` are left out."""
+    """Entities that are ill-formed in the scheme ``only`` are left out."""
     _require_one_each(len(rows), len(words), side)
     reader = TagReader(None if labels is None else label_list(labels), only)
     sentences = []

@@ -59,8 +59,8 @@ def score(
     """Precision, recall and F1, overall and by type.
 
     With ``texts``, offsets count their characters, and an LLM's answer may stand for a prediction.
-    ``strict`` leaves out names whose tags break their scheme. ``scheme`` is the prediction's, which
-    is otherwise inferred. Counting characters takes the ``texts`` or ``tokens``.
+    ``strict`` leaves out entities whose tags break their scheme. ``scheme`` is the prediction's,
+    which is otherwise inferred. Counting characters takes the ``texts`` or ``tokens``.
     """
     if texts is not None and tokens is not None:
         raise InputError("there are both texts= and tokens=", "Give the one that offsets count")
@@ -135,6 +135,6 @@ def _count_tokens(*rows: Sequence[Any]) -> int:
     """How many tokens a sentence has, as far as its taggings show."""
     for row in filter(are_tags, rows):
         return len(row)
-    with suppress(InputError):  # reading the names says which is wrong
+    with suppress(InputError):  # reading the entities says which is wrong
         return max((span_of(item).end for row in rows for item in row), default=0)
     return 0

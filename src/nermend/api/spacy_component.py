@@ -138,7 +138,7 @@ def _load(path: str | Path) -> Repairer:
 
 
 def _split_sentences(doc: Doc) -> Iterator[list[Token]]:
-    """The pipeline's sentences or else ours, without white space, and never cut inside a name."""
+    """The pipeline's sentences or else ours, without white space, and never cut in an entity."""
     from nermend.formats.offsets import tokenise
 
     tokens = [token for token in doc if not token.is_space]
@@ -164,12 +164,12 @@ def _read_sentence(tokens: Sequence[Token]) -> Sentence:
 
 
 def _entity_start(token: Token) -> int:
-    """Where the token's name starts, or where it stands itself."""
+    """Where the token's entity starts, or where it stands itself."""
     while token.ent_iob_ == "I" and token.i:
         token = token.nbor(-1)
     return token.i
 
 
 def _is_blocked(token: Token) -> bool:
-    """Whether an earlier component forbade any name here."""
+    """Whether an earlier component forbade any entity here."""
     return token.ent_iob_ == "B" and not token.ent_type_

@@ -1,4 +1,4 @@
-"""Did the tagger read the name, or the sentence around it?"""
+"""Did the tagger read the entity, or the sentence around it?"""
 
 from nermend.explain.cases import Case, Cause, Verdict
 from nermend.explain.probes import explain

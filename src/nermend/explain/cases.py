@@ -43,7 +43,7 @@ MEANINGS = {
 
 
 class SpanPrediction(NamedTuple):
-    """The names that a tagger put on or across one stretch of a sentence."""
+    """The entities that a tagger put on or across one stretch of a sentence."""
 
     label: str = NO_ENTITY
     """The first one's type."""
@@ -69,7 +69,7 @@ _NOTHING = SpanPrediction()
 
 
 class Swap(NamedTuple):
-    """Another name in a name's place."""
+    """Another entity in an entity's place."""
 
     words: Tokens
     label: str
@@ -78,7 +78,7 @@ class Swap(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A gold name, a predicted name that overlaps none, or in the paper's measure any token."""
+    """A gold entity, a predicted entity that overlaps none, or in the paper's measure any token."""
 
     index: int
     """Of its sentence in the file."""
@@ -94,7 +94,7 @@ class Case:
     is_forced: bool = False
     """Whether the tagger gives its type to any word that stands alone."""
     before_suffices: bool = False
-    """Whether the context is right, and so is the one word before the hidden name."""
+    """Whether the context is right, and so is the one word before the hidden entity."""
     after_suffices: bool = False
     swaps: tuple[Swap, ...] = ()
 
@@ -138,7 +138,7 @@ class Case:
         cause, culprit = (
             (Cause.WORD, self.word) if self.context_suffices else (Cause.CONTEXT, self.context)
         )
-        # A name may just have run into a neighbour that was tagged for its own sake.
+        # An entity may just have run into a neighbour that was tagged for its own sake.
         is_unproven = self.full.label == self.label != culprit.label
         return None if is_unproven else cause
 
@@ -162,9 +162,9 @@ def check_topic(topic: str) -> None:
 def sample_sentences(
     sentences: Sequence[Sentence], limit: int | None, rng: Random
 ) -> dict[int, int]:
-    """Random sentences that hold ``limit`` names: the index of each, and how many tokens count.
+    """Random sentences that hold ``limit`` entities: the index of each, and how many tokens count.
 
-    Whole sentences are drawn, so that false names are sampled as fairly as true ones.
+    Whole sentences are drawn, so that false entities are sampled as fairly as true ones.
     """
     order = [index for index, sentence in enumerate(sentences) if sentence.tokens]
     reach = {index: len(sentences[index].tokens) for index in order}
@@ -181,15 +181,14 @@ def sample_sentences(
 
 
 def entity_cases(index: int, gold: Sentence, tagged: Sentence) -> Iterator[Case]:
-    """The gold names, and the predicted ones that overlap none, in order."""
+    """The gold entities, and the predicted ones that overlap none, in order."""
     cover, given = gold.cover(), tagged.cover()
     counted, cases = set[object](), []
     for span in gold.spans:
         over = overlapping(given, span.start, span.end)
-        # A predicted name that runs across two gold names counts once.
-        full = SpanPrediction.of(over, span.start, span.end)._replace(
-            names=len(set(over) - counted)
-        )
+        # A predicted entity that runs across two gold entities counts once.
+        new = len(set(over) - counted)
+        full = SpanPrediction.of(over, span.start, span.end)._replace(entities=new)
         counted.update(over)
         cases.append(Case(index, gold, span.start, span.end, span.label, full))
     for span in tagged.spans:

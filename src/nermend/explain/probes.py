@@ -54,7 +54,7 @@ def explain(
     type_map: Rules | None = None,
     progress: Progress = silent,
 ) -> Explanation:
-    """Find whether a tagger reads each name or its context.
+    """Find whether a tagger reads each entity or its context.
 
     ``train`` is its training text, and ``predicted`` its output on ``gold`` if that is at hand.
     ``type_map`` is any map that was applied to them, which a suggested one builds on.
@@ -200,7 +200,7 @@ class _Prober:
 
 
 def _rejoin(spans: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
-    """Nothing shows how many names the stand-ins hide, so neighbours of one type are one name."""
+    """Nothing shows how many entities the masks hide, so neighbours of one type are joined."""
     joined: list[Span] = []
     for span in spans:
         last = joined[-1] if joined and start < span.start < end else None
@@ -238,7 +238,7 @@ def _with_familiarity(case: Case, training: SeenEntities | None) -> Case:
 
 
 def _choose_reach(cases: Sequence[Case], text: Sequence[Sentence]) -> int:
-    """Each name needs a copy of its sentence, so a very long one must be cut shorter."""
+    """Each entity needs a copy of its sentence, so a very long one must be cut shorter."""
     size, reach = sum(len(sentence.tokens) for sentence in text), REACH
     while reach > _SHORTEST_REACH:
         if (
@@ -251,7 +251,7 @@ def _choose_reach(cases: Sequence[Case], text: Sequence[Sentence]) -> int:
 
 
 def _find_forced_types(cases: Sequence[Case], found: Sequence[SpanPrediction]) -> set[str]:
-    """The types that these probes give to nearly every name of another type too."""
+    """The types that these probes give to nearly every entity of another type too."""
     forced = set()
     for label in {prediction.label for prediction in found} - {NO_ENTITY}:
         pairs = zip(cases, found, strict=True)
@@ -292,7 +292,7 @@ def _run_probes(cases: Sequence[Case], prober: _Prober) -> list[Case]:
 
 
 def _shuffle_entities(cases: Sequence[Case], rng: Random) -> list[int]:
-    """The names. Those that the tagger has right come first, as only their swaps are counted."""
+    """The entities. Those that the tagger has right come first, as only their swaps are counted."""
     order = [at for at, case in enumerate(cases) if case.label]
     rng.shuffle(order)
     return sorted(order, key=lambda at: not cases[at].is_right)
@@ -305,7 +305,7 @@ def _count_affordable(
     budget: float,
     prober: _Prober,
 ) -> int:
-    """How many of these names can be swapped."""
+    """How many of these entities can be swapped."""
     size = sum(len(tokens) + _FRAME for tokens in {sentence.tokens for sentence in text})
     spent = sum(len(tokens) + _FRAME for tokens in prober.answers)
     left = max(budget * size - spent, _LEAST_FOR_SWAPS * size)

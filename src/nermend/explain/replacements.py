@@ -19,7 +19,7 @@ _TRIES = 30
 
 
 class _Pool:
-    """Names by type, drawn to look like the one that they replace."""
+    """Entities by type, drawn to look like the one that they replace."""
 
     def __init__(self, entities: Iterable[_Entity]) -> None:
         self._alike: dict[Hashable, list[Tokens]] = defaultdict(list)
@@ -46,7 +46,7 @@ class Replacements:
         training: SeenEntities | None,
         rng: Random,
     ) -> None:
-        """``cases`` have been probed alone, which shows the names that the tagger knows."""
+        """``cases`` have been probed alone, which shows the entities that the tagger knows."""
         entities = [(s.words(span), span.label) for s in sentences for span in s.spans]
         self._rng, self._training = rng, training
         self._all = _Pool(entities)
@@ -62,11 +62,11 @@ class Replacements:
                 self._parts[label, shape(word)].append(word)
 
     def are_real(self, label: str) -> bool:
-        """Whether this type's unseen names come from the text, and are not invented."""
+        """Whether this type's unseen entities come from the text, and are not invented."""
         return self._unseen.sizes.get(label, 0) >= _FEWEST_UNSEEN
 
     def for_case(self, case: Case, times: int) -> list[_Entity]:
-        """Unseen names of its type, and names of other types, all different."""
+        """Unseen entities of its type, and entities of other types, all different."""
         found: list[_Entity] = []
         others = [label for label in self._all.sizes if label != case.label]
         for _ in range(times):
@@ -84,7 +84,7 @@ class Replacements:
         return found
 
     def _invent(self, case: Case, avoid: Sequence[Tokens]) -> Tokens | None:
-        """The head of one real word of the type on the tail of another; by character, of names."""
+        """One real word's head on another's tail or, in text cut by character, one entity's."""
         for _ in range(_TRIES):
             model = self._all.draw(case.words, case.label, (), self._rng) or case.words
             if max(map(len, model)) == 1:

@@ -53,7 +53,7 @@ _HEADLINES = {
 
 @dataclass(frozen=True, slots=True)
 class SwapTotals:
-    """What became of the names that the tagger had right, with other names in their place."""
+    """What became of the entities that the tagger had right, with other entities in their place."""
 
     unseen: int
     unseen_right: int
@@ -62,7 +62,7 @@ class SwapTotals:
     followed_context: int
 
     def intervals(self) -> dict[str, Interval]:
-        """95% intervals for its three shares, where each name of a random sample had one swap."""
+        """95% intervals for its three shares, where each entity of a random sample had one swap."""
         return {
             "unseen_right": wilson_interval(self.unseen_right, self.unseen, 1.96),
             "followed_word": wilson_interval(self.followed_word, self.other_type, 1.96),
@@ -125,7 +125,7 @@ class Explanation:
     intervals: Mapping[str, Interval]
     """For each F1 and each verdict's share; empty unless there was a limit."""
     invented: tuple[str, ...]
-    """The types whose unseen names had to be made up."""
+    """The types whose unseen entities had to be made up."""
     shares: Mapping[str, float]
     """Of the whole gold: "honorifics", "sports" and "seen", where each applies."""
     giveaways: tuple[Giveaway, ...]
@@ -133,7 +133,7 @@ class Explanation:
     """The mean of each gate or attention weight, by group of tokens."""
     notes: tuple[str, ...] = ()
     swap_intervals: Mapping[str, Interval] = field(default_factory=dict)
-    """For the swaps' three shares; empty unless only a sample of the right names was swapped."""
+    """For the swaps' three shares; empty unless only a sample of the right entities was swapped."""
 
     @cached_property
     def overall(self) -> CaseTotals:
@@ -141,7 +141,7 @@ class Explanation:
 
     @cached_property
     def by_type(self) -> dict[str, CaseTotals]:
-        """A false name counts under the type that it was given."""
+        """A false entity counts under the type that it was given."""
         groups = self._totals_by(lambda case: case.label or case.full.label)
         return dict(sorted(groups.items()))
 
@@ -174,7 +174,7 @@ class Explanation:
 
     @property
     def listed(self) -> list[Case]:
-        """The names and the errors: every case but the tokens rightly left outside names."""
+        """The entities and the errors: every case but the tokens rightly left outside entities."""
         return [case for case in self.cases if case.label or not case.is_right]
 
     def examples(self, topic: str) -> list[Case]:

@@ -15,7 +15,7 @@ from nermend.core.phrases import SEEN, SeenEntities
 from nermend.languages.roles import Role, role_of
 
 Context = tuple[Tokens, Tokens]
-"""The words before a name and the words after it. One side may be empty."""
+"""The words before an entity and the words after it. One side may be empty."""
 _START, _END = "⟨start⟩", "⟨end⟩"
 _SIZES = (1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3), (1, 2), (2, 1)
 _WIDEST_GAP = 6
@@ -45,21 +45,21 @@ _LONGEST_SCORE = 16
 @dataclass(frozen=True, slots=True)
 class Giveaway:
     context: str
-    """With ___ for the name, and 0 for any number."""
+    """With ___ for the entity, and 0 for any number."""
     label: str
     names: int
     """How many entities it holds."""
     share: float
-    """Of the names of its type."""
+    """Of the entities of its type."""
     precision: float
-    """The share of its occurrences that have a name of its type."""
+    """The share of its occurrences that have an entity of its type."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
 def giveaways(documents: Sequence[Document], *, most: int = 10) -> tuple[Giveaway, ...]:
-    """Contexts that nearly always hold a name of one type. Each adds the most new names."""
+    """Contexts that nearly always hold an entity of one type. Each adds the most new entities."""
     sentences = list(sentences_of(documents))
     texts = [(_START, *(_NUMBER.sub("0", t) for t in s.tokens), _END) for s in sentences]
     holders: dict[tuple[Context, str], set[tuple[int, Span]]] = defaultdict(set)
@@ -111,7 +111,7 @@ def sports_share(documents: Sequence[Document]) -> float:
 
 
 def seen_share(documents: Sequence[Document], train: Sequence[Document]) -> float:
-    """The share of name tokens that were in a training name of the same type."""
+    """The share of entity tokens that were in a training entity of the same type."""
     training = SeenEntities(train, by_token=True)
     seen = [
         training.of((word,), entity.label) == SEEN

@@ -26,7 +26,7 @@ class Crossed(NamedTuple):
 def token_confusion(
     gold: Sequence[Document], predicted: Sequence[Document]
 ) -> Counter[tuple[str, str]]:
-    """Tokens by their gold and predicted type, with "O" for no name."""
+    """Tokens by their gold and predicted type, with "O" for no entity."""
     return Counter(zip(*_token_labels(gold, predicted), strict=True))
 
 
@@ -38,7 +38,7 @@ def crossed(
     size: int | None = 200,
     seed: int = 0,
 ) -> Crossed:
-    """On two seeded samples of the tokens that the gold or ``first`` has in names."""
+    """On two seeded samples of the tokens that the gold or ``first`` has in entities."""
     groups: dict[bool, list[bool]] = {True: [], False: []}
     for truth, one, other in zip(*_token_labels(gold, first, second), strict=True):
         if not truth == one == OUTSIDE_LABEL:
@@ -55,7 +55,7 @@ def mean_gauges(
     *,
     progress: Progress = silent,
 ) -> dict[str, dict[str, float]]:
-    """A tagger's gates or attention, averaged over tokens in and outside names, right and wrong."""
+    """A tagger's mean gates or attention, for tokens in and outside entities, right and wrong."""
     wanted, given = map(np.array, _token_labels(gold, predicted))
     texts = [sentence.tokens for sentence in sentences_of(gold) if sentence.tokens]
     gauges = tagger.gauges(texts, lambda done: progress("Looking inside", done, len(texts)))

@@ -98,7 +98,7 @@ def explain_file(
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> Explanation:
-    """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
+    """Probe a tagger on a labelled file. ``output`` names a table of every entity's verdict."""
     check_choices(swaps, all_tokens, limit)
     check_table(output, [gold, train, source_of(tagger)])
     known = None if train is None else Corpus(train, reading)

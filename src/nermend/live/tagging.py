@@ -39,7 +39,7 @@ class _Batch(NamedTuple):
 @dataclass(slots=True)
 class Tagged:
     sizes: Counter[str] = field(default_factory=Counter)
-    """The sentences, tokens and names that were written."""
+    """The sentences, tokens and entities that were written."""
     longest_list: int = 0
     has_scores: bool = False
     notes: tuple[str, ...] = ()

@@ -32,7 +32,7 @@ _HIDE, _SWAP = 0.3, 0.4
 class Trained:
     tagger: System
     sizes: dict[str, int]
-    """The sentences, tokens and names of the training text."""
+    """The sentences, tokens and entities of the training text."""
     dev: Score | None
     notes: tuple[str, ...] = ()
 
@@ -116,7 +116,7 @@ def augment_file(
     drop: Iterable[Content | str] = (),
     **reading: Unpack[Reading],
 ) -> Converted:
-    """Write the tokens and names, and then a copy with some names swapped and some hidden."""
+    """Write the tokens and entities, and then a copy with some entities swapped and some hidden."""
     check_shares(hide, swap)
     corpus = Corpus(source, reading)
     chosen = Scheme(scheme.lower()) if scheme else corpus.scheme()

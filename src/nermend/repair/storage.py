@@ -33,7 +33,7 @@ from nermend.repair.recall import RecallModel
 from nermend.repair.repairer import Repairer, built_in
 from nermend.scoring import Counts
 from nermend.taggers import Tagger
-from nermend.taggers.hmm.tagger import StoredSettings, StoredWords, unpack_hmm
+from nermend.taggers.hmm import tagger as hmm_storage
 from nermend.taggers.loading import TaggerReference
 from nermend.taggers.system import System
 from nermend.taggers.systems import load_system
@@ -108,7 +108,7 @@ class _OldSummary(msgspec.Struct):
     profile: dict[str, _OldShare]
     has_system: bool = False
     named: TaggerReference | None = None
-    tagger: StoredSettings | None = None
+    tagger: hmm_storage.StoredSettings | None = None
     """Version 2 kept an HMM inside the repairer's files."""
 
 
@@ -154,7 +154,7 @@ class _OldWords(msgspec.Struct):
     cascade: _OldCascade | None
     """None in a repairer that found no gain, and so changes nothing."""
     witnesses: _OldAuxiliaries = msgspec.field(default_factory=_OldAuxiliaries)
-    tagger: StoredWords | None = None
+    tagger: hmm_storage.StoredWords | None = None
 
 
 def migrate(
@@ -172,7 +172,7 @@ def migrate(
     tagger = None
     if summary.tagger and parts.tagger:
         counts = {k.removeprefix(_HMM): v for k, v in arrays.items() if k.startswith(_HMM)}
-        tagger = unpack_hmm(summary.tagger, parts.tagger, counts)
+        tagger = hmm_storage.unpack_hmm(summary.tagger, parts.tagger, counts)
     old = parts.cascade or _OldCascade(
         summary.types, {}, [], _OldLexicon({}, {}, {}, {}), [], [], 0.0
     )

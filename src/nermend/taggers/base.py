@@ -35,7 +35,7 @@ _CANDIDATES = 10
 
 
 class Prediction(NamedTuple):
-    """A tagger's names for one sentence, and its N-best list if it has one."""
+    """A tagger's entities for one sentence, and its N-best list if it has one."""
 
     spans: tuple[Span, ...]
     candidates: tuple[Candidate, ...] = ()
@@ -59,7 +59,7 @@ class Tagger(ABC):
     batch_tokens = 50_000
     """A file is tagged this much at a time, in whole documents."""
     reads_documents = False
-    """Whether a sentence's names are known to depend on the other sentences."""
+    """Whether a sentence's entities are known to depend on the other sentences."""
     hidden = "[MASK]"
     """The token that it should be given in place of a hidden word."""
     inner: "Tagger | None" = None

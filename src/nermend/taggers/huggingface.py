@@ -132,7 +132,7 @@ class ModelTagger(Tagger):
         return self.exact.scores(self.splitter.windows(TEST_SENTENCES))
 
     def _tag_set(self, scores: Sequence[Floats]) -> TagSet:
-        """Labels do not say whether a model writes BIO or IOB1, but the names that it opens do."""
+        """Labels do not say whether a model writes BIO or IOB1, but its entities' first tags do."""
         tags = TagSet(self.tags)
         if not self.may_be_iob1 or {tag.prefix for tag in self.tags} != set("BIO"):
             return tags

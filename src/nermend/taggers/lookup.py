@@ -19,17 +19,17 @@ from nermend.taggers.system import STORE, Kind, Summary, System, TrainingData
 from nermend.taggers.tagset import TagEncoding
 
 _OUTSIDE_MARGIN = 1.1
-"""How far ahead "no name" is put, where it wins by rule and not by count."""
+"""How far ahead "no entity" is put, where it wins by rule and not by count."""
 
 
 @dataclass(frozen=True)
 class Lookup(System):
-    """A tie or an unseen word is no name. The counts, smoothed, rank the other candidates."""
+    """A tie or an unseen word is no entity. The counts, smoothed, rank the other candidates."""
 
     summary: Summary
     words: Sequence[str]
     counts: Ints
-    """(words, IO tags), with "no name" first."""
+    """(words, IO tags), with "no entity" first."""
     hidden = HIDDEN
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:

@@ -57,7 +57,7 @@ def check_shares(hide: float, swap: float) -> None:
 
 
 class Augmenter:
-    """Every name keeps its type and its number of tokens, so the tags stay as they are."""
+    """Every entity keeps its type and its number of tokens, so the tags stay as they are."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Augmenter:
             for span in sentence.spans:
                 verbatim = sentence.verbatim[span.start : span.end]
                 alike[_likeness_of(sentence, span)].setdefault(sentence.words(span), verbatim)
-        # Each distinct name is as likely as another, so the rare ones are met more often.
+        # Each distinct entity is as likely as another, so the rare ones are met more often.
         self._alike = {look: list(names.values()) for look, names in alike.items()}
 
     def __call__(self, sentence: Sentence) -> Sentence:

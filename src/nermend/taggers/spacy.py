@@ -50,14 +50,14 @@ _ANYTHING = "_"
 """As in a pattern, where it runs an extension's code."""
 
 Parse = tuple[float, list[tuple[int, int, str]]]
-"""A probability, and names by their words."""
+"""A probability, and entities by their words."""
 _UNLEARNT = -1e4
 """The score of a move that the recogniser was never trained on. Only a rule can force one."""
 
 
 @dataclass(frozen=True)
 class SpacyTagger(Tagger):
-    """The names are the pipeline's own. The candidates are its recogniser's beam."""
+    """The entities are the pipeline's own. The candidates are its recogniser's beam."""
 
     nlp: Pipeline
 
@@ -164,7 +164,7 @@ def load_spacy(name: str) -> SpacyTagger:
 
 
 def _spans_of(doc: Doc, given: Doc, cuts: Sequence[int]) -> tuple[Span, ...]:
-    """A component may merge or split words, so names are found again by their characters."""
+    """A component may merge or split words, so entities are found again by their characters."""
     spans: list[Span] = []
     for entity in doc.ents:
         characters = entity.start_char, entity.end_char

@@ -75,7 +75,7 @@ class TagSet:
 
     tags: Sequence[Tag]
     is_iob1: bool = False
-    """Whether B only parts two names of one type."""
+    """Whether B only parts two entities of one type."""
 
     @cached_property
     def bans(self) -> Floats:
@@ -121,7 +121,7 @@ class TagSet:
         return tag.prefix in ("O", lone, first)
 
     def openings(self, paths: Iterable[Ints]) -> tuple[int, int]:
-        """How many names that follow no twin open with B, and how many with I."""
+        """How many entities that follow no twin open with B, and how many with I."""
         entities = (
             chunk for path in paths for chunk in find_chunks([self.tags[at] for at in path])
         )
@@ -129,7 +129,7 @@ class TagSet:
         return firsts.count("B"), firsts.count("I")
 
     def _spelling(self, label: str) -> tuple[str, str, str]:
-        """The prefixes of a lone token, and of a longer name's first and last."""
+        """The prefixes of a lone token, and of a longer entity's first and last."""
         used = {tag.prefix for tag in self.tags if tag.label == label}
         return _first_of("SUBELIM", used), _first_of("BIM", used), _first_of("ELIM", used)
 
@@ -172,7 +172,7 @@ def decode_candidates(
     ranks, starts = np.nonzero(inside & ~joined)
     _, ends = np.nonzero(inside & ~np.roll(joined, -1, axis=1))
 
-    # Candidates share most of their names, so each distinct one is built once.
+    # Candidates share most of their entities, so each distinct one is built once.
     shape = positions.max() + 1, positions.max() + 1, len(tags)
     parts = positions[starts], positions[ends], paths.states[ranks, starts]
     keys, which = np.unique(np.ravel_multi_index(parts, shape), return_inverse=True)

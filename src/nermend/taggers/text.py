@@ -140,7 +140,7 @@ class TextTagger(Tagger):
 
 def text_tagger_of(tagger: Tagger | None) -> TextTagger | None:
     """The function of strings that it is, or that it wraps."""
-    while tagger and not isinstance(tagger, TextTagger):
+    while tagger is not None and not isinstance(tagger, TextTagger):
         tagger = tagger.inner
     return tagger
 

@@ -189,7 +189,7 @@ class Numbering:
 
 
 class States:
-    """A state is a class (0 for no name) and a position in a run of that class.
+    """A state is a class (0 for no entity) and a position in a run of that class.
 
     An entry is a state with the class before it, or ``edge`` at the start of a sentence. An exit
     is what follows a unit: a new run of some class, ``edge``, or ``stay`` in the same run.
@@ -219,7 +219,7 @@ class States:
             [self._entries.get((state, self.edge), 0) for state in range(len(states))]
         )
 
-        # For each transition, as (to, from): whether it exists, its entry, and its exit and old state.
+        # By transition, as (to, from): whether it exists, its entry, and its exit and old state.
         self.allowed = np.zeros((len(states), len(states)), dtype=bool)
         self.move_entries: Ints = np.zeros(self.allowed.shape, dtype=np.intp)
         self.move_exits: Ints = np.zeros(self.allowed.shape, dtype=np.intp)
@@ -232,7 +232,7 @@ class States:
                 self.move_exits[new, old] = way * len(states) + old
 
     def path(self, cover: Sequence[Span | None]) -> Iterator[tuple[int, int]]:
-        """The entry and exit of each unit, given the name that each is part of."""
+        """The entry and exit of each unit, given the entity that each is part of."""
         kinds = [self._classes[span.label] if span else 0 for span in cover] + [self.edge]
         before, at = self.edge, 0
         for index, span in enumerate(cover):

@@ -40,7 +40,7 @@ _VECTOR_PARTS = "rows", "steps", "scales"
 _NETWORK = "network."
 
 _LONGEST = 256
-"""A longer training sentence is cut between names."""
+"""A longer training sentence is cut between entities."""
 _SPELLING_LAPSES = 8
 """A beginning or ending that few words have is forgotten this much more readily than a word."""
 
@@ -215,8 +215,8 @@ def _cut_long_sentence(sentence: Sentence) -> Iterator[Sentence]:
 def log_likelihood(scores: Tensor, transitions: Tensor, paths: Tensor, mask: Tensor) -> Tensor:
     """The log-probability of each sentence's path.
 
-    ``scores`` is (sentences, tokens, tags). ``transitions`` is (to, from), with the sentence's edge as
-    its last row and column, and -inf where a transition is banned.
+    ``scores`` is (sentences, tokens, tags). ``transitions`` is (to, from), with the sentence's edge
+    as its last row and column, and -inf where one is banned.
     """
     scores = scores - scores.amax(dim=-1, keepdim=True).detach()
     edge = scores.shape[-1]
