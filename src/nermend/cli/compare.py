@@ -47,7 +47,6 @@ def compare_command(
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    _language: options.IgnoredLang = None,
     reading: Reading,
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -98,7 +97,6 @@ def drop_command(
     strict: options.Strict = False,
     scheme: options.TagScheme = None,
     align: options.Alignment = Align.TOKENS,
-    _language: options.IgnoredLang = None,
     reading: Reading,
     as_json: options.Json = False,
 ) -> None:

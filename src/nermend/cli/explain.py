@@ -41,7 +41,6 @@ def explain_command(
     ] = None,
     exact: options.Exact = False,
     cache: options.Cache = None,
-    _language: options.IgnoredLang = None,
     reading: Reading,
     seed: options.Seed = 0,
     as_json: options.Json = False,

@@ -45,8 +45,6 @@ Strict = Annotated[bool, Option("--strict", help="Leave out names whose tags are
 Lang = Annotated[
     Language | None, Option("--lang", help="Default: zh for mostly Han characters, else en.")
 ]
-IgnoredLang = Annotated[Language | None, Option("--lang", hidden=True)]
-"""The report gives the same options to every command that it prints."""
 """Accepted, and changes nothing: tokens are cut by script, and a tagger keeps its own."""
 PerDocument = Annotated[
     bool, Option("--per-document", help="Share no evidence between documents, as in live use.")
