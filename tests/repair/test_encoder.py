@@ -183,21 +183,21 @@ def test_a_taggers_knowledge_carries_over_to_new_types(encoder, tmp_path):
     ]
     tuner = Tuner(str(tmp_path / "t"), ("hero", "port"), replace(FEW_LABELS, scheme=Scheme.BIOES))
     assert tuner.inherit(renamed[:10])
-    lists = tuner.labelling.tag_set.candidates(tuner.scores([s.tokens for s in renamed]), 1)
+    lists = tuner.encoding.tag_set.candidates(tuner.scores([s.tokens for s in renamed]), 1)
     assert [each[0].spans for each in lists] == [s.spans for s in renamed]
     assert load_tagger(tmp_path / "t").types == ("LOC", "PER")
 
 
 def test_the_loss_and_probabilities_equal_a_sum_over_all_taggings():
     torch.manual_seed(0)
-    labelling, length = TagEncoding(("A", "B"), Scheme.BIOES), 3
-    head, reader = Head(4, labelling), side_matrix(labelling)
+    encoding, length = TagEncoding(("A", "B"), Scheme.BIOES), 3
+    head, reader = Head(4, encoding), side_matrix(encoding)
     torch.nn.init.normal_(head.weights)
     states = torch.randn(length, 4)
     scores = head(states)
     assert torch.allclose(head.plain()(states), scores, atol=1e-5)
-    (every,) = labelling.tag_set.candidates([scores.detach().numpy()], 100)
-    paths = torch.tensor([labelling.path(Sentence(("w",) * length, x.spans)) for x in every])
+    (every,) = encoding.tag_set.candidates([scores.detach().numpy()], 100)
+    paths = torch.tensor([encoding.path(Sentence(("w",) * length, x.spans)) for x in every])
     logs = scores[torch.arange(length), paths].sum(dim=1).log_softmax(dim=0)
     wanted = torch.eye(scores.shape[1])[paths[5]]
     losses = -logs[5], sequence_loss(scores, wanted, [length], reader)

@@ -42,7 +42,7 @@ def test_smoothing_is_witten_bell():
     contexts, outcomes = np.array([0, 0, 0, 0, 1]), np.array([0, 0, 0, 1, 2])
     level = Level.count(contexts, outcomes, 0 * contexts, 3, 1)
     asked, below = (np.repeat([0, 7], 3), np.tile([0, 1, 2], 2)), np.full((6, 1), 1 / 3)
-    chances = level.smoothed(*asked, np.array([0]), below, 1.0)[:, 0]
+    chances = level.smooth(*asked, np.array([0]), below, 1.0)[:, 0]
     assert chances == pytest.approx([3 / 6 + 1 / 9, 1 / 6 + 1 / 9, 1 / 9, 1 / 3, 1 / 3, 1 / 3])
 
 
