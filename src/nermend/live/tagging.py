@@ -70,14 +70,14 @@ def load_tagger(
     """
     if labels is not None or not holds_repairer(os.fspath(name)):
         return open_tagger(name, exact=exact, labels=labels)
-    from nermend.repair import applying as system
-    from nermend.repair import storage
+    from nermend.repair import load
+    from nermend.repair.applying import RepairedTagger
 
-    repairer = storage.load(name, exact=exact)
+    repairer = load(name, exact=exact)
     if not repairer.tagger:
         cause = "this repairer holds no tagger, as it was not fitted with --system or --tagger"
         raise InputError(cause, "Give it a tagger's output with nermend repair apply", Path(name))
-    return system.RepairedTagger(repairer.tagger, repairer)
+    return RepairedTagger(repairer.tagger, repairer)
 
 
 def ensure_tagger(tagger: StrPath | Tagger, exact: bool, labels: Sequence[str] | None) -> Tagger:

@@ -125,7 +125,7 @@ def augment_file(
         raise InputError("--augment writes one file", "Give OUT an ending, such as .conll", output)
     target.check([])
     sentences = (sentence for record in corpus.records() for sentence in record.sentences)
-    alter = Augmenter(sentences, hide=hide, swap=swap, stand_in=_make_mask, seed=seed)
+    alter = Augmenter(sentences, hide=hide, swap=swap, mask_for=_make_mask, seed=seed)
     sizes = Counter[str]()
 
     def records() -> Iterator[Record]:

@@ -113,7 +113,7 @@ def short_name(name: StrPath | Tagger) -> str:
 
 
 class MappedTagger(Tagger):
-    """A tagger whose types are mapped, merged or ignored."""
+    """A tagger whose types are renamed, merged or ignored."""
 
     inner: Tagger
 

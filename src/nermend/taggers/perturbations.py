@@ -19,7 +19,7 @@ REACH = 128
 def tag_altered(
     tagger: Tagger, lines: Mapping[Tokens, int | None], n: int, step: str, progress: Progress
 ) -> Iterator[tuple[Tokens, Prediction]]:
-    """Its answers to altered sentences, each given with the line of its original."""
+    """Its predictions for altered sentences, each given with the line of its original."""
     texts = list(lines)
     for start in range(0, len(texts), _ALTERED_BATCH):
         chunk = texts[start : start + _ALTERED_BATCH]
@@ -65,29 +65,28 @@ class Augmenter:
         *,
         hide: float,
         swap: float,
-        stand_in: Callable[[Tokens], Callable[[str], str]],
+        mask_for: Callable[[Tokens], Callable[[str], str]],
         seed: int,
     ) -> None:
-        """``stand_in`` takes a sentence, and gives what hides each of its words."""
-        self._hide, self._swap, self._stand_in, self._rng = hide, swap, stand_in, Random(seed)
+        """``mask_for`` takes a sentence, and gives what hides each of its words."""
+        self._hide, self._swap, self._mask_for, self._rng = hide, swap, mask_for, Random(seed)
         alike: dict[Hashable, dict[Tokens, Tokens]] = defaultdict(dict)
         for sentence in sentences if swap else ():
             for span in sentence.spans:
                 verbatim = sentence.verbatim[span.start : span.end]
                 alike[_likeness_of(sentence, span)].setdefault(sentence.words(span), verbatim)
         # Each distinct entity is as likely as another, so the rare ones are met more often.
-        self._alike = {look: list(names.values()) for look, names in alike.items()}
+        self._alike = {likeness: list(entities.values()) for likeness, entities in alike.items()}
 
     def __call__(self, sentence: Sentence) -> Sentence:
         if not (self._hide or self._swap):
             return sentence
-        rng, tokens, hidden = self._rng, list(sentence.verbatim), self._stand_in(sentence.tokens)
+        rng, tokens, hidden = self._rng, list(sentence.verbatim), self._mask_for(sentence.tokens)
         for span in sentence.spans:
             holds_others = any(n.start < span.end and span.start < n.end for n in sentence.nested)
             if rng.random() < self._swap and not holds_others:
-                tokens[span.start : span.end] = rng.choice(
-                    self._alike[_likeness_of(sentence, span)]
-                )
+                alike = self._alike[_likeness_of(sentence, span)]
+                tokens[span.start : span.end] = rng.choice(alike)
             for at in range(span.start, span.end):
                 if rng.random() < self._hide:
                     tokens[at] = hidden(compose(tokens[at]))

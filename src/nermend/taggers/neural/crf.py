@@ -156,7 +156,7 @@ def train_crf(
         sentences,
         hide=recipe.hide,
         swap=recipe.swap,
-        stand_in=lambda _: mask_to_shape,
+        mask_for=lambda _: mask_to_shape,
         seed=recipe.seed,
     )
     forgotten = design.forgetting / (design.forgetting + counts)

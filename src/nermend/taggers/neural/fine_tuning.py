@@ -74,7 +74,7 @@ def fine_tune(kind: Kind, data: TrainingData, recipe: Recipe, progress: Progress
         settings = FEW_LABELS
     shares = {"hide": recipe.hide, "swap": recipe.swap}
     alter = Augmenter(
-        data.sentences, **shares, stand_in=lambda _: lambda _: HIDDEN, seed=recipe.seed
+        data.sentences, **shares, mask_for=lambda _: lambda _: HIDDEN, seed=recipe.seed
     )
 
     def altered(batch: list[Example]) -> list[Example]:
