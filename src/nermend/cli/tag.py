@@ -22,11 +22,8 @@ def tag_command(
     *,
     output: Annotated[
         str,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="Its ending chooses the format; .jsonl keeps offsets, candidates and scores.",
+        options.output(
+            "OUT", "Its ending chooses the format; .jsonl keeps offsets, candidates and scores."
         ),
     ],
     nbest: Annotated[
