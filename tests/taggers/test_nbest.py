@@ -160,6 +160,6 @@ def test_a_report_on_a_tagger_equals_one_on_its_saved_lists(cli, lists, tmp_path
     assert "Best of 5" in page
     assert f"--tagger {lists.hmm}" in page  # only a command, which must run as printed, has paths
     assert str(lists.hmm.parent) not in re.sub(
-        r"nermend (?:repair|report|analyze|audit) [^<\"]*", "", page
+        r"nermend (?:repair|report|analyze|audit|correct) [^<\"]*", "", page
     )
     cli("report", lists.gold, lists.new, "--tagger", lists.hmm, "-o", "b").assert_refused("both")
