@@ -40,7 +40,7 @@ ROBERTA, NOISY, CORRECTED = (
 )
 RECURRING, LONGEST_HIT, SLICE = 0.1, 8, 20
 TOPS = 25, 50, 100, 200
-_TUNE = EncoderEvidence.tuned
+_TUNE = EncoderEvidence.tune
 
 
 def slipped(sentence: Sentence, span: Span, how: str, label: str) -> Sentence:
@@ -126,7 +126,7 @@ def cross_validated(
 
     file = bench.work / f"audit.{name}.json"
     if not file.exists():
-        with patch.object(EncoderEvidence, "tuned", tuned):
+        with patch.object(EncoderEvidence, "tune", tuned):
             fitted = fit(
                 gold, *outputs_to_repair(gold, outputs), encoder=ROBERTA if encoded else None
             )

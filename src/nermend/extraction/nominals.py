@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from nermend.core import Sentence
 from nermend.core.annotations import AnnotatedDocument, Form, Mention
 from nermend.core.documents import Tokens
+from nermend.core.phrases import Memo, PhraseMatcher
 from nermend.extraction.maxent import (
     FeatureNames,
     WeightTable,
@@ -20,8 +21,6 @@ from nermend.extraction.maxent import (
 )
 from nermend.extraction.word_lists import (
     DETERMINERS,
-    EntryFinder,
-    Memo,
     head_nouns,
     joiner_of,
     read_lists,
@@ -34,7 +33,7 @@ _LONGEST_MODIFIER = 6
 _BREAKS = frozenset(("edge", "mark", "function_word", "before_verb", "copula", "speech_verb"))
 _MODIFIERS = frozenset(("modifier", "nationality", "number_word", "digit", "capital", "head"))
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 _MOST_TOKENS, _MOST_ANNOTATED_TOKENS = 60_000, 150_000
 _MOST_PREFERENCES = 10_000
 _FEWEST_ENTITIES, _PURITY = 3, 0.8
@@ -94,7 +93,7 @@ class NominalTagger:
         lower = [*map(str.casefold, tokens), ""]
         classes = [*map(self._classes.__getitem__, tokens), "edge"]
         found: list[Head] = []
-        for start, end, text in self._entries(lower):
+        for end, (start, text) in sorted(self._entries(lower).items()):
             if end - start > 1 and text in self.small_words:
                 classes[start:end] = [self.small_words[text]] + ["inside"] * (end - start - 1)
             while found and found[-1].start >= start:
@@ -186,22 +185,22 @@ class NominalTagger:
         return frozenset(self.ambiguous)
 
     @cached_property
-    def _finder(self) -> EntryFinder:
+    def _finder(self) -> PhraseMatcher:
         entries = [*self.heads, *self.not_heads]
         if self.language is Language.CHINESE:
             entries += [word for word in self.small_words if len(word) > 1]
-        return EntryFinder(entries, joiner_of(self.language))
+        return PhraseMatcher(entries, joiner_of(self.language))
 
-    def _entries(self, lower: list[str]) -> Iterator[tuple[int, int, str]]:
-        if self.language is not Language.CHINESE or len("".join(lower)) < len(lower):
-            yield from self._finder.find(lower)
-            return
-        for end, word in enumerate(lower, start=1):  # a word such as 石油公司 ends in its head
-            start, text = self._finder.ending_at(lower, end)
-            if text:
-                yield start, end, text
-            elif text := next((w for w in (word[-3:], word[-2:]) if w[1:] and w in self.heads), ""):
-                yield end - 1, end, text
+    def _entries(self, lower: list[str]) -> dict[int, tuple[int, str]]:
+        """The start and text of the longest entry at each end."""
+        join, starts = joiner_of(self.language).join, self._finder.find_by_end(lower)
+        found = {end: (start, join(lower[start:end])) for end, start in starts.items()}
+        if self.language is Language.CHINESE and len("".join(lower)) >= len(lower):
+            for end, word in enumerate(lower, start=1):  # a word such as 石油公司 ends in its head
+                for text in (word[-3:], word[-2:]):
+                    if text[1:] and text in self.heads:
+                        found.setdefault(end, (end - 1, text))
+        return found
 
     def _class(self, word: str) -> str:
         listed = self.small_words.get(word.casefold())
@@ -294,7 +293,7 @@ def train_nominals(
         {"ruled": 2.0},
     )
     tagger = replace(tagger, heads=_apposed_heads(tagger, sentences) | tagger.heads)
-    sample = sample_by_size(sentences, [len(s.tokens) for s in sentences], _MOST_TOKENS, seed)
+    sample = sample_by_size(sentences, lambda each: len(each.tokens), _MOST_TOKENS, seed)
     tagger = _fit_tagger(tagger, [(s.tokens, _ruled_mentions(tagger, s)) for s in sample])
     known: list[tuple[Tokens, list[Nominal]]] = []
     for text in annotated:
@@ -302,23 +301,22 @@ def train_nominals(
             known += zip(text.sentences, group_by_sentence(text, nominals), strict=True)
     if not known:
         return tagger
-    known = sample_by_size(
-        known, [len(tokens) for tokens, _ in known], _MOST_ANNOTATED_TOKENS, seed
-    )
+    known = sample_by_size(known, lambda each: len(each[0]), _MOST_ANNOTATED_TOKENS, seed)
     tagger = replace(tagger, heads=tagger.heads | _annotated_heads(tagger, known))
     return _fit_tagger(tagger, [(t, {n.end: n.start for n in found}) for t, found in known])
 
 
-def sample_by_size(items: Sequence[T], sizes: Sequence[int], most: int, seed: int) -> list[T]:
+def sample_by_size(
+    items: Sequence[_T], size_of: Callable[[_T], int], most: int, seed: int
+) -> list[_T]:
     """A random share of the items, whose sizes add up to about ``most``."""
-    order = list(range(len(items)))
-    random.Random(seed).shuffle(order)
-    chosen = []
-    for index in order:
+    shuffled, chosen = list(items), []
+    random.Random(seed).shuffle(shuffled)
+    for item in shuffled:
         if most <= 0:
             break
-        chosen.append(items[index])
-        most -= sizes[index]
+        chosen.append(item)
+        most -= size_of(item)
     return chosen
 
 
@@ -348,8 +346,8 @@ def _fit_tagger(tagger: NominalTagger, known: list[tuple[Tokens, dict[int, int]]
                 floor = head.end
     return replace(
         tagger,
-        mention_weights=fit_answers(answers, tagger.mention_weights, 0.5),
-        start_weights=fit_preferences(preferences, tagger.start_weights, 0.5),
+        mention_weights=fit_answers(answers, tagger.mention_weights),
+        start_weights=fit_preferences(preferences, tagger.start_weights),
     )
 
 
