@@ -23,6 +23,8 @@ from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath, check_files, write_files, writing
 from nermend.core.progress import Advance
 from nermend.formats.answer_log import AnswerLog
+from nermend.formats.corpus import Corpus
+from nermend.formats.documents import documents_of, locate_sentences
 from nermend.formats.records import Record
 from nermend.languages.tokeniser import TOKEN
 from nermend.taggers.base import ListSize, Lock, Prediction, SentenceError, Tagger, check_nbest
@@ -37,8 +39,7 @@ from nermend.taggers.entities import (
 from nermend.taggers.function import users_code
 from nermend.taggers.predictions import log_answers, read_prediction, require_readable, to_plain
 
-if TYPE_CHECKING:  # calls on strings need none of the readers of files
-    from nermend.formats.corpus import Corpus
+if TYPE_CHECKING:
     from nermend.inputs.reading import Pair
 
 _CACHE_VERSION = 1
@@ -150,12 +151,10 @@ def expect_types(tagger: Tagger, gold: Sequence[Document]) -> None:
         reader.types = labels_of(gold)
 
 
-def prepare_pair(tagger: Tagger, corpus: "Corpus", pair: "Pair", *, asks: bool) -> "Pair":
+def prepare_pair(tagger: Tagger, corpus: Corpus, pair: "Pair", *, asks: bool) -> "Pair":
     """``pair`` is the corpus and its text untagged. Only a tagger of strings needs more."""
     if not (reader := text_tagger_of(tagger)):
         return pair
-    from nermend.formats.documents import documents_of, locate_sentences
-
     reader.types = reader.types or {*labels_of(pair.gold), *(corpus.reading.get("map") or ())}
     with locate_errors(corpus.path):
         records = reader.prepare(corpus.records(), asks=asks)
