@@ -40,6 +40,7 @@ from nermend.repair.storage import RepairerState, read_repairer, write_repairer
 from nermend.taggers.arguments import list_column, list_texts, naming_arguments, reword_flags
 from nermend.taggers.entities import Entities, entities_in, locate, tokenize, with_entities
 from nermend.taggers.predictions import read_column, read_prediction, warn_of_unreadable
+from nermend.taggers.text import text_tagger_of
 
 _MOST_SHOWN = 20
 
@@ -120,7 +121,7 @@ class Repairer(RepairerState):
     """Repairs the output of the tagger that it was fitted on."""
 
     def __post_init__(self) -> None:
-        if self.tagger and (reader := self.tagger.text_tagger) and not reader.types:
+        if (reader := text_tagger_of(self.tagger)) and not reader.types:
             reader.types = self.answer_types
 
     @property
