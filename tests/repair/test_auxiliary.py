@@ -197,7 +197,7 @@ def test_each_probe_is_what_it_says_and_is_placed_back():
         "so [MASK] left",
         "Tarn sails Mr Tarn sails . It rained . so Tarn left",
     ]
-    heard = [[o.candidates[0].spans for o in s.opinions] for s in probed.sentences]
+    heard = [[o.candidates[0].spans for o in s.auxiliary] for s in probed.sentences]
     assert heard == [[(Span(0, 1, "X"),)], [], [], [(Span(1, 2, "X"),)] * 4]
 
 
@@ -225,7 +225,7 @@ def test_close_sentences_share_a_passage_and_each_gets_its_own_answer():
     probed = add_probes(text, FunctionTagger(tag), per_document=True, progress=silent)
     assert sum("rained" in words for words in asked) == 1
     assert [
-        [o.candidates[0].spans for o in s.opinions if o.source == "neighbours"]
+        [o.candidates[0].spans for o in s.auxiliary if o.source == "neighbours"]
         for s in sentences_of(probed)
     ] == [[], [(Span(1, 2, "TARN"),)], [], [(Span(0, 1, "VANE"),)]]
 

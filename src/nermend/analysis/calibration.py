@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nermend.core import Document
 from nermend.core.counts import ratio
 from nermend.core.documents import longest_list, pair_sentences, probabilities
-from nermend.formats.writing import has_scores
+from nermend.formats.records import has_scores
 
 _EDGES = 0.5, 0.7, 0.9, 0.99
 _PARTS = 10**12

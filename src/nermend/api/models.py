@@ -19,7 +19,7 @@ from nermend.api.lists import (
 from nermend.core import Document, Progress, sentences_of, silent
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
-from nermend.formats.writing import has_twins
+from nermend.formats.records import has_twins
 from nermend.languages import Language
 from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
 from nermend.taggers import Tagger

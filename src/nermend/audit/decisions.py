@@ -22,7 +22,7 @@ from nermend.core.display import join_tokens, printable
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats.files import BOM, LINE, MAX_LINE, File, require_supported
-from nermend.formats.json.syntax import stream_values
+from nermend.formats.json_syntax import stream_values
 from nermend.formats.records import CharSpan
 from nermend.inputs.retokenisation import visible_characters
 

@@ -129,7 +129,7 @@ class Sentence:
     """Whether its file has a line for each sentence, and not for each token."""
     nested: tuple[Span, ...] = ()
     """Further entities, in order, each inside or across one of ``spans``."""
-    opinions: tuple[AuxiliaryTags, ...] = field(default=(), compare=False, repr=False)
+    auxiliary: tuple[AuxiliaryTags, ...] = field(default=(), compare=False, repr=False)
     """Evidence for repair. No file holds it."""
     unlabelled: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
     """The tokens that its file marks as not annotated, where no prediction is right or wrong."""
@@ -187,7 +187,7 @@ class Sentence:
             spans=(),
             nested=(),
             candidates=(),
-            opinions=(),
+            auxiliary=(),
             unlabelled=frozenset(),
             unplaced=(),
         )

@@ -8,10 +8,10 @@ from itertools import chain, product
 import numpy as np
 
 from nermend.core import InputError
+from nermend.core.arrays import Floats
 from nermend.core.documents import batch_by_length
 from nermend.core.progress import Advance
 from nermend.encoders.subwords import Window
-from nermend.learning.arrays import Floats
 
 Batch = Sequence[Window]
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nermend.core.arrays import Floats
 from nermend.encoders.network import NARROWEST, Batch, Network, first_pieces
-from nermend.learning.arrays import Floats
 
 Array = NDArray[Any]
 

@@ -16,8 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from nermend.core.arrays import Floats
 from nermend.encoders.network import NARROWEST, Batch, Network, first_pieces
-from nermend.learning.arrays import Floats
 
 ROWS = 512
 """The pieces in a batch: few enough that a layer's input and output stay in the cache."""

@@ -7,9 +7,9 @@ from itertools import chain, count
 import numpy as np
 from scipy.sparse import csr_array
 
+from nermend.core.arrays import Floats, Ints, number_values
 from nermend.core.documents import Tokens
 from nermend.languages import is_mostly_han
-from nermend.learning.arrays import Floats, Ints, number_values
 
 _OWN_SHARE = 0.1
 """A document's model is this much its own word counts, and otherwise the background."""

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from nermend.core.arrays import Ints, Keys, Mask
 from nermend.extraction.token_table import EntityColumns, PhraseIndex, TokenTable
-from nermend.learning.arrays import Ints, Keys, Mask
 from nermend.learning.features import KeyIndex, prefixed
 
 

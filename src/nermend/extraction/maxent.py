@@ -34,7 +34,7 @@ def fit_preferences(
     import numpy as np
     from scipy.sparse import csr_array
 
-    from nermend.learning.arrays import number_values
+    from nermend.core.arrays import number_values
     from nermend.learning.maxent import fit_logistic
 
     sides = [side for pair in pairs for side in pair]

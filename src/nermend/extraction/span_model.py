@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit
 
+from nermend.core.arrays import Floats, Ints, Keys, Mask, is_first, pad_rows, ranges
 from nermend.extraction.token_table import (
     CAPITAL,
     ENDING,
@@ -27,7 +28,6 @@ from nermend.extraction.token_table import (
     extend_to_suffixes,
     vary_boundaries,
 )
-from nermend.learning.arrays import Floats, Ints, Keys, Mask, is_first, pad_rows, ranges
 from nermend.learning.features import (
     NUMBERS,
     Features,

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nermend.core import Document, Span, sentences_of
+from nermend.core.arrays import Ints, Keys, Mask, distinct, number_values, pad_rows, ranges
 from nermend.core.display import is_unspaced
 from nermend.core.documents import Tokens
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.languages import HAN, WordClasses, entry_key
 from nermend.languages.shapes import shape
-from nermend.learning.arrays import Ints, Keys, Mask, distinct, number_values, pad_rows, ranges
 from nermend.learning.features import KeyIndex, Runs, hash_letters, hash_word, hash_words, scoped
 
 MARGIN = 2

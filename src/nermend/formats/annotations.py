@@ -15,7 +15,7 @@ from nermend.core.errors import locate_errors, quoted
 from nermend.formats.apf import read_apf
 from nermend.formats.brat import read_brat
 from nermend.formats.files import read_text, refuse_unreadable
-from nermend.formats.json.syntax import Object, stream_values
+from nermend.formats.json_syntax import Object, stream_values
 from nermend.formats.offsets import Mark, is_quote
 from nermend.formats.standoff import (
     APF_ENDING,
@@ -136,7 +136,7 @@ class Dygie(Struct):
     clusters: list[list[tuple[Position, Position]]] = []
 
 
-def read_tokenised(
+def _read_tokenised(
     path: Path, records: _Records, chains: Chains, omissions: list[Omission]
 ) -> Iterator[AnnotatedDocument]:
     """``chains`` come from a WikiEvents coreference file, by document."""
@@ -179,7 +179,7 @@ def read_tokenised(
     check_few(dropped, total)
 
 
-def read_chains(path: Path, records: _Records) -> Chains:
+def _read_chains(path: Path, records: _Records) -> Chains:
     chains: dict[Id | None, list[list[Id]]] = {}
     for record, line in records:
         with _style("WikiEvents coreference", path, line):
@@ -348,8 +348,8 @@ def _read(
     side = find_beside(path.parent / "coref", stem_of(path), *JSON_ENDINGS)
     if not any("entity_mentions" in record for record, _ in found):
         side = None
-    chains = read_chains(side, _records(side, read_text(side, encoding))) if side else {}
-    yield from read_tokenised(path, found, chains, omissions)
+    chains = _read_chains(side, _records(side, read_text(side, encoding))) if side else {}
+    yield from _read_tokenised(path, found, chains, omissions)
 
 
 def _records(path: Path, text: str) -> list[tuple[Object, int]]:

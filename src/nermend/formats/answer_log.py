@@ -11,7 +11,7 @@ from nermend.core.display import counted
 from nermend.core.errors import listed, quoted
 from nermend.formats.records import Record
 
-MOST_LISTED = 1000
+_MOST_LISTED = 1000
 """Of each kind. All are counted."""
 FAULTS = {
     "unplaced": "an entity that is not in its text; a false positive",
@@ -108,7 +108,7 @@ class AnswerLog:
 
     def _add(self, kind: str, fault: Fault) -> None:
         self.counts[kind] += 1
-        if self.counts[kind] <= MOST_LISTED:
+        if self.counts[kind] <= _MOST_LISTED:
             self.faults[kind].append(fault)
 
     def _first(self, kind: str) -> str:

@@ -62,10 +62,10 @@ _TYPE = re.compile(r"""(\sTYPE\s*+=\s*+)(?:"[^"]*+"|'[^']*+')""")
 
 
 def read_apf(path: Path, xml: str, source: str, omissions: list[Omission]) -> AnnotatedDocument:
-    return place_annotation(parse_apf(path, xml, omissions), source, is_sgml=True)
+    return place_annotation(_parse_apf(path, xml, omissions), source, is_sgml=True)
 
 
-def parse_apf(path: Path, xml: str, omissions: list[Omission]) -> RawAnnotation:
+def _parse_apf(path: Path, xml: str, omissions: list[Omission]) -> RawAnnotation:
     annotation = RawAnnotation(path, omissions=omissions)
     with locate_errors(path):
         root = _parse_xml(xml)
@@ -193,10 +193,10 @@ class _Raw(NamedTuple):
 
 def _read(source: Source) -> Iterator[Record]:
     xml = source.text()
-    annotation = parse_apf(source.path, xml, [])
+    annotation = _parse_apf(source.path, xml, [])
     text = source.beside(text_file_of(source.path, ".sgm")).text(source.encoding)
     named = {key: mark for key, mark in annotation.marks.items() if mark.form is Form.NAME}
-    marks = {key: _head(mark) for key, mark in named.items() if source.wants_names}
+    marks = {key: _head(mark) for key, mark in named.items() if source.wants_entities}
     other = links_in(annotation)
     other += ("mentions that are not names",) * (len(named) < len(annotation.marks))
     other += ("the extents of names",) * any(m[:2] != _head(m)[:2] for m in named.values())

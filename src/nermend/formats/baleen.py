@@ -11,7 +11,7 @@ from nermend.core import InputError
 from nermend.core.errors import locate_errors
 from nermend.formats.files import File
 from nermend.formats.json.scores import ScoreSurvey, score_of
-from nermend.formats.json.syntax import Value, stream_values
+from nermend.formats.json_syntax import Value, stream_values
 from nermend.formats.offsets import Mark
 from nermend.formats.records import Record
 from nermend.formats.source import Format, Source
@@ -39,7 +39,7 @@ def _read(source: Source) -> Iterator[Record]:
     marks: dict[str, dict[Hashable, Mark]] = defaultdict(dict)
     entities = source.path.with_name("entities.json")
     with locate_errors(entities):
-        rows = list(_rows(source.beside(entities), _Entity)) if source.wants_names else []
+        rows = list(_rows(source.beside(entities), _Entity)) if source.wants_entities else []
     survey = ScoreSurvey()
     survey.add(value.data for _, value in rows)
     source.notes += survey.notes(source)

@@ -1,16 +1,16 @@
 """Many records at once, as arrays. Large regular files are scanned into these."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, count, pairwise, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nermend.core import InputError, Sentence
+from nermend.core.arrays import Ints, edges_of, ints, number_values
 from nermend.core.documents import Tokens, build_sentences, is_composed, shared_span
 from nermend.formats.files import BOM, LINE
 from nermend.formats.records import Record, locate_tokens, own_text
@@ -18,10 +18,7 @@ from nermend.formats.source import Irregular
 from nermend.formats.tags import CLOSERS, OPENERS, Form, TagReader
 
 T = TypeVar("T")
-H = TypeVar("H", bound=Hashable)
-Ints = NDArray[np.intp]
 Codes = NDArray[np.unsignedinteger[Any]]
-
 END = "\0"
 """What follows each token or text of a batch. No file holds it."""
 PIECE = 2**17
@@ -62,7 +59,7 @@ class TagArrays(NamedTuple):
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[Hashable]]) -> "TagArrays":
-        numbers, written = number_items(chain.from_iterable(rows), "O")
+        numbers, written = number_values(chain.from_iterable(rows), "O")
         return cls(places := np.flatnonzero(numbers), numbers[places], written)
 
 
@@ -98,7 +95,7 @@ class Batch:
             for span in sentence.names
         ]
         starts, ends, labels = zip(*found, strict=True) if found else ((), (), ())
-        return cls(text, edges, EntityArrays(ints(starts), ints(ends), *number_items(labels)))
+        return cls(text, edges, EntityArrays(ints(starts), ints(ends), *number_values(labels)))
 
     def sentences(self) -> list[Sentence]:
         starts, ends, _, _ = entities = self.entities
@@ -131,31 +128,8 @@ class Batch:
         return cut(tuple(cells), self.edges)
 
 
-def ints(values: Iterable[int]) -> Ints:
-    return np.fromiter(values, np.intp)
-
-
-def edges_of(rows: Iterable[Any]) -> Ints:
-    """Where each would start, and the last end, if they were joined."""
-    return ints(chain([0], map(len, rows))).cumsum()
-
-
 def cut(items: tuple[T, ...], edges: Ints) -> list[tuple[T, ...]]:
     return [items[start:end] for start, end in pairwise(edges.tolist())]
-
-
-def ranges(starts: Ints, ends: Ints) -> Ints:
-    """Every position of each range, in turn. None is empty."""
-    sizes = ends - starts
-    steps = np.ones(sizes.sum(), dtype=np.intp)
-    steps[np.cumsum(sizes) - sizes] = starts - np.concatenate([[1], ends[:-1]]) + 1
-    return np.cumsum(steps, out=steps)
-
-
-def number_items(items: Iterable[H], *firsts: H) -> tuple[Ints, list[H]]:
-    """A number for each item, and the distinct items that those index."""
-    index = defaultdict[H, int](count(len(firsts)).__next__, zip(firsts, count()))
-    return ints(map(index.__getitem__, items)), list(index)
 
 
 def pack_tokens(rows: Sequence[Sequence[str]]) -> tuple[str, Ints]:
@@ -200,7 +174,7 @@ def decode_tags(
         parsed = [reader.tag(each, 0) for each in tags.written]
     except InputError:
         raise Irregular from None
-    kinds, labels = number_items((tag.label for tag in parsed), "")
+    kinds, labels = number_values((tag.label for tag in parsed), "")
     is_named = kinds[tags.numbers] > 0
     places, numbers = tags.places[is_named], tags.numbers[is_named]
     types, prefixes = kinds[numbers], ints(ord(tag.prefix) for tag in parsed)[numbers]

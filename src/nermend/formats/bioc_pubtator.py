@@ -13,7 +13,7 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.files import BOM, LINE
 from nermend.formats.json.dialects import without_envelopes
-from nermend.formats.json.syntax import Object, stream_values
+from nermend.formats.json_syntax import Object, stream_values
 from nermend.formats.offsets import CHECK_OFFSETS, Mark, QuoteFinder, is_quote, text_record
 from nermend.formats.records import CharSpan, Record
 from nermend.formats.source import Format, Source
@@ -75,7 +75,7 @@ def _record(document: _Part, line: int, source: Source) -> Record:
     for part in texts:
         starts.append(starts[-1] + len(part.text or "") + 1)
     finders, names = [QuoteFinder(part.text or "") for part in texts], []
-    annotations = [each for part in parts for each in part.annotations if source.wants_names]
+    annotations = [each for part in parts for each in part.annotations if source.wants_entities]
     mentions = [each for each in annotations if any(place.length for place in each.locations)]
     for each in mentions:
         at = bisect_right(offsets, min(place.offset for place in each.locations)) - 1
@@ -201,7 +201,7 @@ def _read_pubtator(source: Source) -> Iterator[Record]:
             article.other["relations"] = None
         elif len(cells) < 4 or not all(re.fullmatch("[0-9]{1,12}", each) for each in cells[:2]):
             raise InputError(f"{quoted(line)} lacks offsets or a type", _REMEDY, line=number)
-        elif source.wants_names:
+        elif source.wants_entities:
             start, end, quote, label, *links = cells
             article.marks.append(Mark(int(start), int(end), label, line=number, quote=quote))
             article.other |= dict.fromkeys(["the identifier of each name"] * any(links))

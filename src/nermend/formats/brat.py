@@ -55,11 +55,11 @@ class Entry(NamedTuple):
 
 
 def read_brat(path: Path, standoff: str, text: str, omissions: list[Omission]) -> AnnotatedDocument:
-    annotation, pieces = parse_brat(path, standoff, omissions)
+    annotation, pieces = _parse_brat(path, standoff, omissions)
     return place_annotation(annotation, text, pieces=pieces)
 
 
-def parse_brat(
+def _parse_brat(
     path: Path, standoff: str, omissions: list[Omission]
 ) -> tuple[RawAnnotation, Pieces]:
     annotation = RawAnnotation(path, omissions=omissions)
@@ -162,8 +162,10 @@ class _Raw(NamedTuple):
 def _read(source: Source) -> Iterator[Record]:
     standoff = source.text()
     text = source.beside(text_file_of(source.path, ".txt")).text(source.encoding)
-    annotation, pieces = parse_brat(source.path, standoff, [])
-    marks = {k: m for k, m in annotation.marks.items() if source.wants_names and not m.is_trigger}
+    annotation, pieces = _parse_brat(source.path, standoff, [])
+    marks = {
+        k: m for k, m in annotation.marks.items() if source.wants_entities and not m.is_trigger
+    }
     names = place_entities(source, marks, text, pieces=pieces)
     listed = list(parse_entries(source.path, standoff))
     gaps = (

@@ -15,7 +15,6 @@ from nermend.formats.records import Content, Record
 from nermend.formats.registry import TEXT
 from nermend.formats.source import Detail, FileRole, Reading
 from nermend.formats.tags import Scheme
-from nermend.formats.writing import Spool, parse_contents
 
 _SCHEMES = {
     ".conll": Scheme.BIO,
@@ -45,7 +44,7 @@ def convert(
 ) -> Converted:
     """Write a file again, in another format or tag scheme."""
     from nermend.formats.columns.writing import suits  # the writers are slow to import
-    from nermend.formats.writing import Output
+    from nermend.formats.writing import Output, Spool, parse_contents
 
     corpus, ending = (
         Corpus(source, reading, FileRole.ANY, keeps_repeats=True),

@@ -334,7 +334,7 @@ class Corpus:
         self.notes += answers.notes(self.path)
 
     def _prepared(self, record: Record, source: Source) -> Record:
-        if not source.wants_names:
+        if not source.wants_entities:
             bare = (sentence.untagged() for sentence in record.sentences)
             has_names = any(s.spans or s.candidates for s in record.sentences)
             return record.with_sentences(bare) if has_names else record

@@ -53,7 +53,7 @@ def _read(source: Source) -> Iterator[Record]:
     require_extra("spacy", ".spacy files", "need spaCy")
     with _damage_refused():
         store = _store(source.file.data())
-        places = choose_layer(_layers(store), source).places if source.wants_names else (None,)
+        places = choose_layer(_layers(store), source).places if source.wants_entities else (None,)
         if len([place for place in places if place is not None]) > 1:
             raise InputError("several span groups are named", "Name one")
         is_any = False
@@ -62,12 +62,12 @@ def _read(source: Source) -> Iterator[Record]:
             record = _record(store, doc, group, number)
             is_annotated = doc.has_annotation("ENT_IOB") if group is None else group in doc.spans
             is_any = is_any or (is_annotated and len(doc) > 0)
-            if not (is_annotated or source.role.is_prediction) and source.wants_names:
+            if not (is_annotated or source.role.is_prediction) and source.wants_entities:
                 skipped = Skipped(doc.text, number, "without annotations")
                 other = ("Docs without annotations",)
                 record = Record((), record.markers, other=other, raw=record.raw, skipped=skipped)
             yield record
-    if source.wants_names and not is_any:
+    if source.wants_entities and not is_any:
         remedy = "Set doc.ents before saving, or name a span group with --tag-column"
         raise InputError("no Doc in this file has entity annotation", remedy)
 

@@ -30,7 +30,7 @@ _NUMBER_OR_URL = re.compile(r"[-+.,:/%]*\d[-+.,:/%\deE\s]*|\w+://\S+")
 _ID = re.compile(r"([A-Za-z]+[-_:]?)\d+")
 _REMEDY = 'Head the names with "name" and their kinds with "type", or keep only the names'
 
-MAX_KINDS = 200
+_MAX_KINDS = 200
 _FORM = "Write a name on each line, either alone or with its kind after a tab (a comma in .csv)"
 _Rows = dict[int, list[str]]
 """The cells of each line, by its number."""
@@ -41,7 +41,7 @@ class Columns(NamedTuple):
     kind: int | None
 
 
-def find_headings(rows: Sequence[Row]) -> int | None:
+def _find_headings(rows: Sequence[Row]) -> int | None:
     """The row of headings. Only titles may stand above it, unless it plainly has both."""
     for at, row in enumerate(rows[:_MOST_TITLES]):
         if len(_HEADINGS.intersection(map(squeeze, row))) > 1:
@@ -50,7 +50,7 @@ def find_headings(rows: Sequence[Row]) -> int | None:
     return at if rows and at < _MOST_TITLES and _is_heading(rows[at], rows[at + 1 :]) else None
 
 
-def find_columns(headings: Row, rows: Sequence[Row], types: Collection[str]) -> Columns:
+def _find_columns(headings: Row, rows: Sequence[Row], types: Collection[str]) -> Columns:
     """By the headings, as far as they go, and then by the cells. The rows are of one length."""
     columns = {at: cells for at, cells in enumerate(zip(*rows, strict=True)) if any(cells)}
     name, kind = _by_headings(headings)
@@ -203,8 +203,8 @@ def read_gazetteers(
                 written = kind or Path(path).stem
                 first = spellings.setdefault(normalize("NFKC", written).casefold(), written)
                 found.setdefault(first, []).append(name)
-                if len(found) > MAX_KINDS:
-                    raise InputError(f"there are over {MAX_KINDS} kinds", _FORM, line=line)
+                if len(found) > _MAX_KINDS:
+                    raise InputError(f"there are over {_MAX_KINDS} kinds", _FORM, line=line)
     return found
 
 
@@ -217,7 +217,7 @@ def _entries(
         raise InputError("the file is empty: it has no names", "Check the path")
     first, table = next(iter(rows)), _table(rows, headings, delimiter)
     try:
-        name, kind = find_columns(headings, table, types)
+        name, kind = _find_columns(headings, table, types)
     except InputError as error:
         raise InputError(error.cause, error.remedy, line=first) from error
     for line, cells in zip(rows, table, strict=True):
@@ -253,7 +253,7 @@ def _rows(file: File, encoding: str) -> tuple[_Rows, str]:
 def _take_headings(rows: _Rows) -> list[str]:
     """Remove the line of headings, if there is one, and any titles above it."""
     lines, cells = list(rows), list(rows.values())
-    if (at := find_headings(cells)) is None:
+    if (at := _find_headings(cells)) is None:
         return []
     for line in lines:
         if line <= lines[at] or rows[line] == cells[at]:  # joined files repeat their headings

@@ -11,6 +11,13 @@ from typing import Any
 from nermend.core.errors import quoted
 from nermend.formats.tags import UNTYPED, parse_tag
 
+_JOINED = re.compile(r"(y|gold|true|pred)(true|gold|pred|tag|label|ner|span)s?")
+_WORD = re.compile(r"标签|实体|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]{1,2}")
+
+ANSWER = "answer"
+LIST_KEYS = ("tokens", "words", "tokenized_text")
+"""These hold tokens even where the list was saved as a string."""
+
 
 class Claim(Enum):
     """What a name says of its layer."""
@@ -77,8 +84,6 @@ _ONLY_SYNTAX = _SYNTAX | _words("tag label id ids")
 _PHRASES = _words("NP NC")
 """Noun phrases, in the chunk columns of the English and German CoNLL corpora."""
 _KNOWN = _GOLD | _PREDICTED | _ENTITIES | _SYNTAX
-_JOINED = re.compile(r"(y|gold|true|pred)(true|gold|pred|tag|label|ner|span)s?")
-_WORD = re.compile(r"标签|实体|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]{1,2}")
 
 
 def words_in(name: str) -> list[str]:

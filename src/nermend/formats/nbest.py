@@ -88,7 +88,7 @@ def _read(source: Source) -> Iterator[Record]:
         columns = fields.pop("columns") if _are_columns(fields.get("columns"), sentence) else {}
         fields |= fields.pop("fields") if isinstance(fields.get("fields"), dict) else {}
         markers, document = int(record.document != document), record.document
-        if not is_checked and source.wants_names:
+        if not is_checked and source.wants_entities:
             is_checked = _check_layers(source, record, columns | fields, number)
         sentences = (sentence,) if sentence.tokens else ()
         yield Record(
@@ -106,7 +106,7 @@ def _read(source: Source) -> Iterator[Record]:
 def _survey(source: Source) -> ScoreSurvey:
     """Any line may show that the entities' scores are on another scale."""
     survey, decode = ScoreSurvey(), msgspec.json.Decoder(_Scores).decode
-    for line in source.lines() if source.wants_names else ():
+    for line in source.lines() if source.wants_entities else ():
         if '"score"' not in line:
             continue
         with suppress(ValueError, RecursionError, msgspec.MsgspecError):  # reading it will say

@@ -28,9 +28,9 @@ CHECK_OFFSETS = "Check the offsets, and that the text is the one that was annota
 Lines = Callable[[int], int]
 """The line of the file on which a character of the text stands."""
 
-XML_ESCAPE = re.compile(r"&(?:(?i:amp|lt|gt|quot)|apos|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});")
+_XML_ESCAPE = re.compile(r"&(?:(?i:amp|lt|gt|quot)|apos|#[0-9]{1,7}|#x[0-9A-Fa-f]{1,6});")
 _PLAIN = re.compile(r"\A\ufeff|\r\n?|\n|[\U00010000-\U0010ffff]")
-_SGML = re.compile(rf"<[A-Za-z/!?][^<>]*+>|{XML_ESCAPE.pattern}|{_PLAIN.pattern}")
+_SGML = re.compile(rf"<[A-Za-z/!?][^<>]*+>|{_XML_ESCAPE.pattern}|{_PLAIN.pattern}")
 Pieces = Mapping[Hashable, Sequence[Offsets]]
 """The stretches that a mark's quote covers, where that is not the whole mark."""
 
@@ -315,7 +315,7 @@ def by_word_edges(text: str, marks: Sequence[Mark], *, is_doccano: bool) -> Coun
 
 
 def unescape(text: str) -> str:
-    return XML_ESCAPE.sub(lambda match: html.unescape(match[0].lower()), text)
+    return _XML_ESCAPE.sub(lambda match: html.unescape(match[0].lower()), text)
 
 
 def _along(given: Sequence[int], wanted: Sequence[int], offset: int) -> int:

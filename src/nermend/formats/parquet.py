@@ -10,7 +10,7 @@ from nermend.core import InputError
 from nermend.core.errors import require_extra
 from nermend.formats.files import is_zipped
 from nermend.formats.json.reading import read_values
-from nermend.formats.json.syntax import Value
+from nermend.formats.json_syntax import Value
 from nermend.formats.records import Record
 from nermend.formats.source import Format, Source
 

@@ -11,7 +11,7 @@ from nermend.formats.source import Format, Source
 from nermend.languages.tokeniser import cut_line, unwrap_lines
 
 
-def read_plain_text(source: Source) -> Iterator[Record]:
+def _read_plain_text(source: Source) -> Iterator[Record]:
     lines = source.lines()
     first = next(lines, "").removeprefix(BOM)
     for line, passage in split_sentences(chain([first], lines)):
@@ -34,4 +34,4 @@ def split_sentences(lines: Iterable[str]) -> Iterator[tuple[int, TokenisedText]]
         line, base = line + len(unit), base + len(text)
 
 
-TEXT = Format(read_plain_text)
+TEXT = Format(_read_plain_text)

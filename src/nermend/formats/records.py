@@ -271,3 +271,15 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
     """Replace stretches that do not overlap. Insertions at one place keep their order."""
     ordered = [(0, 0, ""), *sorted(edits, key=lambda edit: edit[:2]), (len(text), len(text), "")]
     return "".join(new + text[end:until] for (_, end, new), (until, _, _) in pairwise(ordered))
+
+
+def has_twins(sentence: Sentence) -> bool:
+    """Whether two entities of one type touch, so that IO tags would join them."""
+    return any(a.end == b.start and a.label == b.label for a, b in pairwise(sentence.spans))
+
+
+def has_scores(sentence: Sentence) -> bool:
+    for span in sentence.names:  # noqa: SIM110  # a generator takes three times as long
+        if span.score is not None:
+            return True
+    return False

@@ -34,8 +34,8 @@ def import_home(home: str) -> Any:
     return getattr(import_module(f"nermend.formats.{module}"), name)
 
 
-COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
-COLUMNS = Registration("columns", "columns:COLUMNS", COLUMN_ENDINGS)
+_COLUMN_ENDINGS = (".conll", ".bio", ".iob", ".iob2", ".bioes", ".bmes", ".tsv")
+COLUMNS = Registration("columns", "columns:COLUMNS", _COLUMN_ENDINGS)
 TABLE = Registration("table", "text_tables:TABLE", (".csv", ".tsv"))
 TEXT = Registration("text", "plain_text:TEXT")
 TAG_LINES = Registration("tag-lines", "tag_lines:TAG_LINES")

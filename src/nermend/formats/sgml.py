@@ -194,7 +194,7 @@ class Raw(NamedTuple):
     stretches: tuple[CharSpan, ...] = ()
 
 
-def read_sgml(source: Source) -> Iterator[Record]:
+def _read_sgml(source: Source) -> Iterator[Record]:
     fields: dict[str, str] = {}
     markers = 0
     for paragraph in _split_paragraphs(source.lines()):
@@ -206,17 +206,17 @@ def read_sgml(source: Source) -> Iterator[Record]:
                 fields[paragraph.element] = f"{before} {whole.strip()}".strip()
             yield Record((), raw=Raw(paragraph))
         else:
-            record = _record(paragraph, whole, source.wants_names)
+            record = _record(paragraph, whole, source.wants_entities)
             yield replace(record, markers=markers, fields=fields)
             fields, markers = {}, 0
 
 
-def _record(paragraph: Paragraph, whole: str, wants_names: bool) -> Record:
+def _record(paragraph: Paragraph, whole: str, wants_entities: bool) -> Record:
     text = whole.strip()
     lead, lines = len(whole) - len(whole.lstrip()), lines_of(whole, paragraph.line)
     names = [
         CharSpan(max(start - lead, 0), min(end - lead, len(text)), label)
-        for (start, end, label), _, _ in (paragraph.names if wants_names else ())
+        for (start, end, label), _, _ in (paragraph.names if wants_entities else ())
     ]
     tokens = [match.span() for match in TOKEN.finditer(text)]
     sentences = [tokens] if paragraph.element == "S" else group_sentences(text, tokens)
@@ -283,8 +283,8 @@ class Dialect(NamedTuple):
         )
 
 
-MUC_TAGS = Dialect('<{upper} TYPE="{label}">', "</{upper}>")
-IEER_TAGS = Dialect('<b_{lower} type="{label}">', "<e_{lower}>")
+_MUC_TAGS = Dialect('<{upper} TYPE="{label}">', "</{upper}>")
+_IEER_TAGS = Dialect('<b_{lower} type="{label}">', "<e_{lower}>")
 
 
 def _label(record: Record, name: CharSpan) -> str:
@@ -307,5 +307,5 @@ def _marked(record: Record, paragraph: Paragraph, pairs: Iterable[_Pair]) -> str
     return splice("".join(paragraph.markup), edits)
 
 
-MUC = Format(read_sgml, MUC_TAGS.write, MUC_TAGS.edit, _HELD)
-IEER = Format(read_sgml, IEER_TAGS.write, IEER_TAGS.edit, _HELD)
+MUC = Format(_read_sgml, _MUC_TAGS.write, _MUC_TAGS.edit, _HELD)
+IEER = Format(_read_sgml, _IEER_TAGS.write, _IEER_TAGS.edit, _HELD)

@@ -140,7 +140,7 @@ class Source:
         return self.file.path
 
     @property
-    def wants_names(self) -> bool:
+    def wants_entities(self) -> bool:
         return self.role not in (FileRole.TOKENS, FileRole.TEXT)
 
     @property

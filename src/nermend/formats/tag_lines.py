@@ -9,7 +9,7 @@ from nermend.core import InputError, Sentence
 from nermend.core.display import counted, quoted_excerpt
 from nermend.formats.columns.shape import MARKER
 from nermend.formats.files import BOM, LINE
-from nermend.formats.json.syntax import unwrap, wrap_like
+from nermend.formats.json_syntax import unwrap, wrap_like
 from nermend.formats.records import Record
 from nermend.formats.source import Format, Source, Target
 from nermend.formats.tags import parse_tag

@@ -18,7 +18,7 @@ _PREFIXED = re.compile(r"([BIESLUM])(?:-(\S(?:.*\S)?))?")
 # A type with no prefix. B_PER and PER_B are prefixed tags misspelt, and must not pass as types.
 _BARE = re.compile(r"(?![BIESLUM]_)[^\W\d]\w+(?<!_[BIESLUM])")
 _TAG_NEXT = r"(?=[BIESLUM]-\S|O(?:\Z|[|+#;, ]))"
-STACKER = re.compile(rf"[|+#;,]{_TAG_NEXT}")
+_STACKER = re.compile(rf"[|+#;,]{_TAG_NEXT}")
 """What parts the tags of one token that lies in several entities, as in ``I-ORG|B-LOC``."""
 TAG_ROW = re.compile(rf"(?:O|[BIESLUM]-.+),? {_TAG_NEXT}")
 """The start of a whole sentence's tags."""
@@ -92,7 +92,7 @@ def spell_tag(tag: Tag) -> str:
 @lru_cache(maxsize=4096)
 def is_label(text: str) -> bool:
     """Whether a type can be written in a tag."""
-    is_several = STACKER.search(text) or TAG_ROW.match(f"B-{text}")
+    is_several = _STACKER.search(text) or TAG_ROW.match(f"B-{text}")
     return text.isprintable() and parse_tag(f"B-{text}") is not None and not is_several
 
 
@@ -127,7 +127,7 @@ def _chunk(start: int, end: int, label: str, prefixes: str, twin: bool) -> Chunk
     return Chunk(Span(start, end, label), prefixes, twin)
 
 
-def unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
+def _unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
     """Deal each token's tags into rows, each tag into the row of the entity that it continues."""
     rows: list[list[Tag]] = []
     for at, stack in enumerate(stacks):
@@ -145,11 +145,11 @@ def unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
     return rows
 
 
-def is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
-    return chunk.prefixes == prefixes_of(len(chunk.prefixes), chunk.touches_twin, scheme)
+def _is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
+    return chunk.prefixes == _prefixes_of(len(chunk.prefixes), chunk.touches_twin, scheme)
 
 
-def infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
+def _infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
     """The scheme of a column, from how many of its entities have each form.
 
     A few entities may fit several schemes, and then the ``usual`` one wins.
@@ -159,7 +159,7 @@ def infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Sche
 
 
 def _best_fit(schemes: Sequence[Scheme], found: Mapping[Form, int]) -> Scheme:
-    return max(schemes, key=lambda s: sum(n for f, n in found.items() if is_well_formed(f, s)))
+    return max(schemes, key=lambda s: sum(n for f, n in found.items() if _is_well_formed(f, s)))
 
 
 def _evident_scheme(found: Mapping[Form, int]) -> Scheme:
@@ -176,12 +176,12 @@ def to_tags(spans: Iterable[Span], length: int, scheme: Scheme) -> list[Tag]:
     tags = [OUTSIDE] * length
     for span in spans:
         twin = span.start > 0 and tags[span.start - 1].label == span.label
-        prefixes = prefixes_of(span.end - span.start, twin, scheme)
+        prefixes = _prefixes_of(span.end - span.start, twin, scheme)
         tags[span.start : span.end] = [Tag(prefix, span.label) for prefix in prefixes]
     return tags
 
 
-def prefixes_of(length: int, touches_twin: bool, scheme: Scheme) -> str:
+def _prefixes_of(length: int, touches_twin: bool, scheme: Scheme) -> str:
     lone, first, inner, last = tuple(_PREFIXES[scheme])
     if scheme is Scheme.IOB1 and touches_twin:
         lone = first = "B"
@@ -205,10 +205,10 @@ class Forms:
         self.lines.setdefault(form, line)
 
     def scheme(self, usual: Scheme | None = None) -> Scheme:
-        return infer_scheme(self.counts, usual)
+        return _infer_scheme(self.counts, usual)
 
     def ill_formed(self, scheme: Scheme) -> IllFormed:
-        bad = [form for form in self.counts if not is_well_formed(form, scheme)]
+        bad = [form for form in self.counts if not _is_well_formed(form, scheme)]
         first = min((self.lines[form] for form in bad), default=0)
         return IllFormed(sum(self.counts[form] for form in bad), first)
 
@@ -301,7 +301,7 @@ def _spell(
     if is_bare and scheme is Scheme.IO:
         return (label,) * size
     ending = "" if is_untyped and label == UNTYPED else f"-{label}"
-    return tuple(prefix + ending for prefix in prefixes_of(size, is_twin, scheme))
+    return tuple(prefix + ending for prefix in _prefixes_of(size, is_twin, scheme))
 
 
 class TagReader:
@@ -330,13 +330,13 @@ class TagReader:
             found = find_chunks(list(map(self._known.__getitem__, tags)))
         except KeyError:
             stacks = [self._stack(tag, line + step * at) for at, tag in enumerate(tags)]
-            found = [chunk for row in unstack(stacks) for chunk in find_chunks(row)]
+            found = [chunk for row in _unstack(stacks) for chunk in find_chunks(row)]
         for chunk in found:
             self.forms.add(chunk.form, line + step * chunk.span.start)
         return tuple([each.span for each in found if not self._only or self.keeps(each.form)])
 
     def keeps(self, form: Form) -> bool:
-        return not self._only or is_well_formed(form, self._only)
+        return not self._only or _is_well_formed(form, self._only)
 
     def spelling(self, scheme: Scheme) -> Spelling:
         labels = self._labels if self.has_numbers else None
@@ -350,7 +350,7 @@ class TagReader:
             cause = f"{quoted(text)} is the tags of a whole sentence"
             remedy = 'Give a row for each token, or JSON with lists of "tokens" and "ner_tags"'
             raise InputError(cause, remedy, line=line)
-        if STACKER.search(text):
+        if _STACKER.search(text):
             raise _unknown(text, line)
         if tag := parse_tag(text):
             self._has_prefixes |= tag is not OUTSIDE
@@ -365,10 +365,10 @@ class TagReader:
         return tag
 
     def _stack(self, written: str | int, line: int) -> list[Tag]:
-        found = None if TAG_ROW.match(text := str(written)) else STACKER.search(text)
+        found = None if TAG_ROW.match(text := str(written)) else _STACKER.search(text)
         if not found:
             return [self.tag(written, line)]
-        self.stacker, parts = found[0], STACKER.split(text)
+        self.stacker, parts = found[0], _STACKER.split(text)
         if len(parts) > MAX_DEPTH:
             raise too_deep(line)
         return [self.tag(part, line) for part in parts]

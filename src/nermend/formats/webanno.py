@@ -43,7 +43,7 @@ class _Sheet:
 def _read(source: Source) -> Iterator[Record]:
     sheet = _sheet(source)
     names, other = list[CharSpan](), tuple[str, ...]()
-    if source.wants_names:
+    if source.wants_entities:
         layers = [_layer(sheet, at) for at, each in enumerate(sheet.columns) if each[0] == "SP"]
         chosen = choose_layer(layers, source, 1)
         names = [name for at in chosen.places for name in _entities(sheet.rows, at)]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -30,18 +30,16 @@ from nermend.formats.documents import LONGEST_DOCUMENT
 from nermend.formats.files import File, encoding_for, format_of, is_zipped
 from nermend.formats.json.reading import read_json, tool_of
 from nermend.formats.layers import Claim
-from nermend.formats.records import Content, Record
+from nermend.formats.records import Content, Record, has_scores, has_twins
 from nermend.formats.registry import COLUMNS, ENTRIES, TABLE, Registration, find_format, with_ending
 from nermend.formats.source import FileRole, Format, OutputPiece, Reading, Target, Writer
 from nermend.formats.tags import Scheme, Spelling
 
 _ALL = "all"
 _ADJACENT = Content.ADJACENT
-
 _BLOCK = 2**20
 _RUN = 2**16
 _GZIP = 16 + zlib.MAX_WBITS
-
 _IN_PLACE = frozenset({Content.ADJACENT})
 """What can be dropped from a file without writing it anew."""
 
@@ -55,7 +53,7 @@ def parse_contents(names: Iterable[Content | str]) -> frozenset[Content]:
     return frozenset(Content if _ALL in wanted else map(Content, wanted))
 
 
-def require_held(record: Record, lacking: Collection[Content], holder: str) -> None:
+def _require_held(record: Record, lacking: Collection[Content], holder: str) -> None:
     if found := _first_found(record, lacking):
         content, what, line = found
         change = "Choose another --scheme" if content is _ADJACENT else "Write .jsonl"
@@ -64,7 +62,7 @@ def require_held(record: Record, lacking: Collection[Content], holder: str) -> N
         raise InputError(cause, f"{remedy} --drop {content} to go without", record.path, line)
 
 
-def drop_content(record: Record, dropped: Collection[Content]) -> Record:
+def _drop_content(record: Record, dropped: Collection[Content]) -> Record:
     for sentence in record.sentences:
         if _drop_from_sentence(sentence, dropped) is not sentence:
             record = record.with_sentences(
@@ -88,18 +86,6 @@ def _drop_from_sentence(sentence: Sentence, dropped: Collection[Content]) -> Sen
     if sentence.spans and has_scores(sentence) and Content.SCORES in dropped:
         sentence = sentence.with_names(replace(span, score=None) for span in sentence.names)
     return sentence
-
-
-def has_twins(sentence: Sentence) -> bool:
-    """Whether two entities of one type touch, so that IO tags would join them."""
-    return any(a.end == b.start and a.label == b.label for a, b in pairwise(sentence.spans))
-
-
-def has_scores(sentence: Sentence) -> bool:
-    for span in sentence.names:  # noqa: SIM110  # a generator takes three times as long
-        if span.score is not None:
-            return True
-    return False
 
 
 def _first_found(
@@ -387,6 +373,6 @@ class Output:
         lacking = refused - {Content.DOCUMENTS}  # a marker at the very start parts nothing
         for record in records:
             if lacking:
-                require_held(record, lacking, holder)
+                _require_held(record, lacking, holder)
             lacking = refused
-            yield drop_content(record, dropped if record.has_scores else unscored)
+            yield _drop_content(record, dropped if record.has_scores else unscored)

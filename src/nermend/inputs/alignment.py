@@ -76,7 +76,7 @@ class Streams:
             raise InputError(cause, remedy, lacking.path, lacking.sentence.line)
 
 
-def mask_unlabelled(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Sentence]:
+def _mask_unlabelled(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Sentence]:
     """The prediction of one text, less the entities that touch an unlabelled token, as in spaCy."""
     ours, theirs = _edges(gold), _edges(predicted)
     firsts = accumulate((len(sentence.tokens) for sentence in gold), initial=0)
@@ -105,7 +105,7 @@ def on_labelled_tokens(
 ) -> tuple[Document, ...]:
     """``mask_unlabelled`` for a live tagger's output, which has the gold's sentences."""
     pairs = pair_sentences(gold, predicted)
-    kept = (mask_unlabelled([a], [b])[0] if a.unlabelled else b for a, b in pairs)
+    kept = (_mask_unlabelled([a], [b])[0] if a.unlabelled else b for a, b in pairs)
     return regroup(kept, predicted)
 
 
@@ -216,7 +216,7 @@ def _by_position(truth: FileSentence, guess: FileSentence) -> FileSentence:
 def _mask(gold: list[FileSentence], predicted: list[FileSentence]) -> list[FileSentence]:
     if not any(each.sentence.unlabelled for each in gold):
         return predicted
-    kept = mask_unlabelled(*([each.sentence for each in side] for side in (gold, predicted)))
+    kept = _mask_unlabelled(*([each.sentence for each in side] for side in (gold, predicted)))
     return [each._replace(sentence=new) for each, new in zip(predicted, kept, strict=True)]
 
 

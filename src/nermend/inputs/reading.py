@@ -38,7 +38,7 @@ _MOST_COMPARED = 20_000
 """A map is suggested from this many sentences, which have to be read again."""
 
 
-def prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
+def _prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
     file = File(path)
     role = (
         FileRole.PREDICTION_NAMED_TWICE
@@ -101,7 +101,7 @@ class PairedReader:
         if predicted is not None:
             require_one_standard_input(gold, predicted)
             truth = Corpus(gold, reading, gold_role(gold, [predicted]), strict=strict)
-            return cls(truth, prediction_of(truth, predicted, scheme), Align(align))
+            return cls(truth, _prediction_of(truth, predicted, scheme), Align(align))
         truth = Corpus(gold, reading, FileRole.GOLD_OF_BOTH, strict=strict)
         guess = Corpus(
             truth.file,
@@ -324,7 +324,7 @@ def _read_several(
     base = [each for each in whole if not each.skipped]
     has_gaps = any(each.skipped or each.sentence.unlabelled for each in whole)
     for name, path in paths.items():
-        guess = prediction_of(truth, path, scheme)
+        guess = _prediction_of(truth, path, scheme)
         opened[name] = PairedReader(truth, guess, align)
         own: Iterable[FileSentence] = sentences_in(guess, with_skipped=True)
         if has_gaps:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from nermend.learning.arrays import Floats, Ints, ranges
+from nermend.core.arrays import Floats, Ints, ranges
 from nermend.learning.features import Matrix, Weights
 from nermend.learning.maxent import minimise, squares_of
 

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.learning.arrays import Floats, Ints, Mask
+from nermend.core.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

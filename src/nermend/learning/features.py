@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csr_array, hstack, vstack
 
+from nermend.core.arrays import Floats, Ints, Keys, Mask, distinct, ranges
 from nermend.core.documents import batch_up
-from nermend.learning.arrays import Floats, Ints, Keys, Mask, distinct, ranges
 
 MODULUS = 2**64
 BASE = 0x9E3779B97F4A7C15

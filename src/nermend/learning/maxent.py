@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 from threadpoolctl import ThreadpoolController
 
-from nermend.learning.arrays import Floats, Ints, Mask, distinct, is_first
+from nermend.core.arrays import Floats, Ints, Mask, distinct, is_first
 
 _ABSENT = -12.0
 """The log-odds of a class that training never showed."""

@@ -20,10 +20,10 @@ from nermend.formats.columns.reading import Group, read_rows
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import documents_of, locate_sentences, retag_records
 from nermend.formats.json.reading import Raw
-from nermend.formats.records import Content, Record
+from nermend.formats.records import Content, Record, has_scores
 from nermend.formats.source import FileRole, Reading
 from nermend.formats.text_tables import TABLE, row_of
-from nermend.formats.writing import Output, Spool, has_scores
+from nermend.formats.writing import Output, Spool
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, check_list_size
 from nermend.taggers.loading import holds_repairer, open_tagger, source_of

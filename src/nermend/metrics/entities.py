@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nermend.formats.batches import EntityArrays, Ints, edges_of, number_items
+from nermend.core.arrays import Ints, edges_of, number_values
+from nermend.formats.batches import EntityArrays
 
 Tags = Sequence[Sequence[str]]
 """A list of tags for each sentence."""
@@ -33,7 +34,7 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, sentences: Tags) -> "Steps":
-        numbers, tags = number_items(chain.from_iterable(sentences), "O")
+        numbers, tags = number_values(chain.from_iterable(sentences), "O")
         numbers = np.insert(numbers, edges_of(sentences), 0)
         steps = numbers[:-1] * len(tags) + numbers[1:]
         distinct, numbers = np.unique(steps[places := np.flatnonzero(steps)], return_inverse=True)
@@ -69,13 +70,13 @@ def flatten(tags: Sequence[str] | Tags, between: Iterable[str] = ()) -> list[str
     return [t for row in tags for t in ([row] if isinstance(row, str) else chain(row, between))]
 
 
-def require_tag(tag: object) -> None:
+def _require_tag(tag: object) -> None:
     if not isinstance(tag, str) or not tag:
         raise ValueError(f"{tag!r} is not a tag: give strings such as 'O' and 'B-PER'")
 
 
 def _split_leniently(tag: str, suffix: bool) -> tuple[str, str]:
-    require_tag(tag)
+    _require_tag(tag)
     prefix, rest = (tag[-1], tag[:-1]) if suffix else (tag[0], tag[1:])
     label = rest.rsplit("-", 1)[0] if suffix else rest.split("-", 1)[-1]
     joint = rest[-1:] if suffix else rest[:1]
@@ -161,6 +162,6 @@ def _step(last: str, tag: str, scheme: StrictScheme, suffix: bool) -> tuple[bool
 
 
 def _split_strictly(tag: str, suffix: bool) -> tuple[str, str]:
-    require_tag(tag)
+    _require_tag(tag)
     prefix, rest = (tag[-1], tag[:-1]) if suffix else (tag[0], tag[1:])
     return prefix, rest.strip("-") or "_"

@@ -24,17 +24,17 @@ from nermend.scoring.batches import count_entities
 Average = Literal["micro", "macro", "weighted"]
 ZeroDivision = Literal["warn", 0, 1]
 AVERAGES: tuple[Average, ...] = ("micro", "macro", "weighted")
-MEASURES = ("precision", "recall", "f-score")
+_MEASURES = ("precision", "recall", "f-score")
 
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 Report = dict[str, dict[str, float]]
 
 
-def count_by_type(
+def _count_by_type(
     y_true: Tags, y_pred: Tags, scheme: SchemeLike | None, suffix: bool
 ) -> Mapping[str, Counts]:
     """In order of type. With a scheme, the mode is strict."""
-    require_alike(y_true, y_pred)
+    _require_alike(y_true, y_pred)
     sides = (
         strict_entities(side, find_scheme(scheme), suffix)
         if scheme
@@ -45,7 +45,7 @@ def count_by_type(
     return counts.by_type()
 
 
-def require_alike(y_true: Tags, y_pred: Tags) -> None:
+def _require_alike(y_true: Tags, y_pred: Tags) -> None:
     if any(issubclass(kind, str) for side in (y_true, y_pred) for kind in set(map(type, side))):
         raise TypeError("Found input variables without list of list: give a list for each sentence")
     if list(map(len, y_true)) == list(map(len, y_pred)):
@@ -66,7 +66,7 @@ def precision_recall_fscore_support(
     y_pred: Tags,
     *,
     average: Average | None = None,
-    warn_for: Collection[str] = MEASURES,
+    warn_for: Collection[str] = _MEASURES,
     beta: float = 1.0,
     sample_weight: Sequence[float] | None = None,
     zero_division: ZeroDivision = "warn",
@@ -81,11 +81,11 @@ def precision_recall_fscore_support(
         raise ValueError("beta should be >=0 in the F-beta score")
     if average not in (None, *AVERAGES):
         raise ValueError(f"average has to be one of {(None, *AVERAGES)}")
-    counts = count_by_type(y_true, y_pred, scheme, suffix).values()
-    return average_scores(counts, average, zero_division, warn_for, beta)
+    counts = _count_by_type(y_true, y_pred, scheme, suffix).values()
+    return _average_scores(counts, average, zero_division, warn_for, beta)
 
 
-def average_scores(
+def _average_scores(
     counts: Collection[Counts],
     average: Average | None,
     zero_division: ZeroDivision,
@@ -156,7 +156,7 @@ def _scorer(name: str, measure: str) -> _Scorer:
             zero_division=zero_division,
             scheme=scheme if mode == "strict" else None,
             suffix=suffix,
-        )[MEASURES.index(measure)]
+        )[_MEASURES.index(measure)]
 
     scorer.__name__ = scorer.__qualname__ = name  # for help(), and so that it can be pickled
     return cast(_Scorer, scorer)
@@ -179,7 +179,7 @@ def _warn(counts: Iterable[Counts], warn_for: Collection[str]) -> None:
         (measure, side)
         for each in counts
         for measure, side, size in zip(
-            MEASURES,
+            _MEASURES,
             ("predicted", "true", "true nor predicted"),
             (each.predicted, each.gold, each.gold + each.predicted),
             strict=True,
@@ -226,13 +226,13 @@ def classification_report(  # type: ignore[misc]  # the overloads leave the opti
     scheme: SchemeLike | None = None,
 ) -> str | Report:
     """The scores of each type and their averages. Strict mode can infer its scheme."""
-    require_alike(y_true, y_pred)
+    _require_alike(y_true, y_pred)
     scheme = (scheme or scheme_of(y_true, suffix)) if mode == "strict" else None
-    counts = count_by_type(y_true, y_pred, scheme, suffix)
-    columns = average_scores(counts.values(), None, zero_division, MEASURES)
+    counts = _count_by_type(y_true, y_pred, scheme, suffix)
+    columns = _average_scores(counts.values(), None, zero_division, _MEASURES)
     types = dict(zip(counts, zip(*(each.tolist() for each in columns), strict=True), strict=True))
     means = {
-        f"{a} avg": average_scores(counts.values(), a, zero_division, MEASURES) for a in AVERAGES
+        f"{a} avg": _average_scores(counts.values(), a, zero_division, _MEASURES) for a in AVERAGES
     }
     if output_dict:
         return {key: dict(zip(_HEADINGS, row, strict=True)) for key, row in (types | means).items()}
@@ -265,7 +265,7 @@ def performance_measure(
 def _pairs(y_true: Sequence[str] | Tags, y_pred: Sequence[str] | Tags) -> list[tuple[str, str]]:
     """seqeval pairs lists of unequal length without a word; this refuses them."""
     if not any(isinstance(tags, str) for tags in (*y_true, *y_pred)):
-        require_alike(y_true, y_pred)
+        _require_alike(y_true, y_pred)
     gold, given = flatten(y_true), flatten(y_pred)
-    require_alike([gold], [given])
+    _require_alike([gold], [given])
     return list(zip(gold, given, strict=True))

@@ -19,11 +19,11 @@ from nermend.core.workers import pool_of
 from nermend.formats.corpus import Corpus, unused_rule_notes
 from nermend.formats.documents import documents_of, sentences_in
 from nermend.formats.files import require_supported
-from nermend.formats.records import Content, Record
+from nermend.formats.records import Content, Record, has_twins
 from nermend.formats.source import FileRole, Reading, of_lone_prediction, of_prediction
 from nermend.formats.tables import table_encoding, table_text
 from nermend.formats.tags import Scheme
-from nermend.formats.writing import Output, Spool, has_twins, parse_contents
+from nermend.formats.writing import Output, Spool, parse_contents
 from nermend.inputs.alignment import align_sentences
 from nermend.inputs.reading import (
     file_notes,

@@ -6,10 +6,10 @@ from math import log
 import numpy as np
 from scipy.special import log_expit
 
+from nermend.core.arrays import Floats, Ints, distinct
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.span_model import BATCH, VIEWS, type_chances
 from nermend.extraction.token_table import EntityColumns
-from nermend.learning.arrays import Floats, Ints, distinct
 from nermend.learning.maxent import conflict_sets
 from nermend.repair.context import (
     CUT,

@@ -18,10 +18,10 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
+from nermend.core.arrays import Floats, Ints, Keys, Mask, is_first
 from nermend.extraction.lexicon import NO_LEXICON
 from nermend.extraction.token_table import WordLists
 from nermend.inputs.checks import Rules
-from nermend.learning.arrays import Floats, Ints, Keys, Mask, is_first
 from nermend.learning.features import FeatureKind, Features, Weights, hash_texts
 from nermend.learning.maxent import SpanLattice
 from nermend.repair.candidates import find_candidates

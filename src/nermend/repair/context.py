@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from nermend.core import Document, Sentence
+from nermend.core.arrays import Floats, Ints, Keys, Mask
 from nermend.core.display import stretch
 from nermend.core.documents import Tokens, batch_up, token_count
 from nermend.core.phrases import Memo
@@ -21,7 +22,6 @@ from nermend.extraction.token_table import UNSPACED, EntityColumns, TokenTable, 
 from nermend.inputs.checks import Rules
 from nermend.languages import Language
 from nermend.languages.roles import role_of
-from nermend.learning.arrays import Floats, Ints, Keys, Mask
 from nermend.learning.features import Features, hash_word, hash_words
 
 WINDOW_TOKENS = 200_000

@@ -7,8 +7,8 @@ from math import log, sqrt
 
 import numpy as np
 
+from nermend.core.arrays import Floats, Ints, Mask
 from nermend.extraction.token_table import CAPITAL, IS_HAN
-from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.repair.context import CandidateTable
 from nermend.repair.evidence.auxiliary import member_opinions
 from nermend.scoring import Counts
@@ -111,7 +111,7 @@ def count_shares(table: CandidateTable, chosen: Mask, types: Iterable[str]) -> d
     pairs |= {_TYPE + label: (count(starts[mapped == label]), names) for label in types}
     shared: dict[str, Ints] = defaultdict(lambda: np.zeros((3, len(text.documents)), np.intp))
     for document, sentence in zip(text.document_of.tolist(), text.sentences, strict=True):
-        for source, _, _, candidates in member_opinions(sentence) if sentence.opinions else ():
+        for source, _, _, candidates in member_opinions(sentence) if sentence.auxiliary else ():
             agreed = len({*sentence.spans} & {*candidates[0].spans})
             shared[source][:, document] += agreed, len(candidates) > 1, 1
     for source, (agreements, lists, sentences) in shared.items():

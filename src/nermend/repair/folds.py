@@ -8,9 +8,9 @@ from itertools import compress, pairwise
 import numpy as np
 
 from nermend.core import Document, Sentence, sentences_of
+from nermend.core.arrays import Keys, Mask
 from nermend.core.documents import RUN_LENGTH, cut_into_runs, token_count
 from nermend.extraction.token_table import EntityColumns, TokenTable
-from nermend.learning.arrays import Keys, Mask
 from nermend.learning.features import KeyIndex
 from nermend.repair.context import TaggerOutput
 

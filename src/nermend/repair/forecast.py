@@ -7,13 +7,13 @@ from math import floor
 from typing import Any, NamedTuple
 
 from nermend.core import Document, Span, sentences_of
+from nermend.core.arrays import Floats, Ints
 from nermend.core.display import Unit, counted, percent, points
 from nermend.core.documents import regroup
 from nermend.core.tables import html_paragraphs, html_table
 from nermend.extraction.token_table import EntityColumns
 from nermend.inputs.checks import Overlaps
 from nermend.languages import Language
-from nermend.learning.arrays import Floats, Ints
 from nermend.repair.cascade import LAST_STAGE, REWEIGHS, Cascade, Verdict
 from nermend.repair.changes import (
     RECALL_STAGE,

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import diags_array
 from scipy.special import expit, logit
 
+from nermend.core.arrays import Floats, Ints, Mask
 from nermend.core.counts import characters_in, ratio
-from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.learning.features import Features, Matrix, Weights, scoped, sums_by_key
 from nermend.learning.maxent import fit_logistic
 from nermend.repair.cascade import Verdict

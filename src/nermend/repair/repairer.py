@@ -17,13 +17,13 @@ from nermend.core import (
     sentences_of,
     silent,
 )
+from nermend.core.arrays import Ints
 from nermend.core.display import counted
 from nermend.core.documents import AuxiliaryTags, longest_list, regroup
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
 from nermend.core.tables import html_paragraphs, html_table
 from nermend.languages import Language
-from nermend.learning.arrays import Ints
 from nermend.repair.cascade import unlabelled_cascade
 from nermend.repair.changes import (
     TYPES_STAGE,
@@ -385,7 +385,7 @@ def _split_sentence(sentence: Sentence) -> Sentence:
         return tuple(Candidate(_move_spans(spans, starts), score) for spans, score in candidates)
 
     opinions = (
-        AuxiliaryTags(s, starts[a], starts[b], move_list(c)) for s, a, b, c in sentence.opinions
+        AuxiliaryTags(s, starts[a], starts[b], move_list(c)) for s, a, b, c in sentence.auxiliary
     )
     return replace(
         sentence,
@@ -393,7 +393,7 @@ def _split_sentence(sentence: Sentence) -> Sentence:
         spans=_move_spans(sentence.spans, starts),
         nested=_move_spans(sentence.nested, starts),
         candidates=move_list(sentence.candidates),
-        opinions=tuple(opinions),
+        auxiliary=tuple(opinions),
         line=sentence.line if sentence.on_one_line else None,  # a row is no longer a token
     )
 

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from nermend.core import InputError
+from nermend.core.arrays import Keys
 from nermend.core.documents import compose
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
@@ -25,7 +26,6 @@ from nermend.extraction.token_table import WordLists
 from nermend.formats import Scheme
 from nermend.inputs.checks import Rules
 from nermend.languages import Language, WordClasses
-from nermend.learning.arrays import Keys
 from nermend.learning.features import Weights, hash_texts, hash_words
 from nermend.learning.storage import Arrays, Store
 from nermend.repair.cascade import REWEIGHS, Cascade, Stage, prior_weights, setting_of

@@ -12,13 +12,13 @@ import numpy as np
 from scipy.special import expit
 
 from nermend.core import Document, Sentence
+from nermend.core.arrays import Floats, Ints, Keys, Mask
 from nermend.core.documents import drop_held_out, token_count
 from nermend.extraction.extractors import Annotations, train_extractors
 from nermend.extraction.lexicon import build_lexicon
 from nermend.extraction.span_model import SpanTrainer
 from nermend.extraction.token_table import MARGIN, EntityColumns, TokenTable
 from nermend.languages import Language
-from nermend.learning.arrays import Floats, Ints, Keys, Mask
 from nermend.learning.features import FeatureKind, Matrix, Weights
 from nermend.learning.maxent import SpanLattice, fit_ranker
 from nermend.repair.cascade import (
@@ -89,7 +89,7 @@ class ResourceLearner:
         size = sum(map(token_count, train))
         self._is_ample = size >= max(_AMPLE_TOKENS, _AMPLE_TIMES * (text.lengths.sum() - size))
         self._sources = [source for source in SOURCES if source.suits(training)]
-        said = {x.source for _, guess in training.pairs() for x in guess.opinions}
+        said = {x.source for _, guess in training.pairs() for x in guess.auxiliary}
         self._others = sorted(source for source in said if source.startswith((MEMBER, LIST)))
         self._shared: dict[frozenset[Fold], Resources] = {}
         self._fitted: dict[frozenset[Fold], _FittedSources] = {}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nermend.core.arrays import Ints, edges_of, expand_ranges
 from nermend.core.counts import Level, Tally
 from nermend.core.documents import is_composed
 from nermend.core.workers import Pool
@@ -16,12 +17,9 @@ from nermend.formats.batches import (
     Batch,
     Codes,
     EntityArrays,
-    Ints,
     TagArrays,
     code_points,
     decode_tags,
-    edges_of,
-    ranges,
 )
 from nermend.formats.corpus import Corpus
 from nermend.formats.records import Record
@@ -177,7 +175,7 @@ def _by_position(entities: EntityArrays) -> EntityArrays:
     """One for each position inside one."""
     starts, ends, types, labels = entities
     return EntityArrays(
-        each := ranges(starts, ends), each + 1, np.repeat(types, ends - starts), labels
+        each := expand_ranges(starts, ends), each + 1, np.repeat(types, ends - starts), labels
     )
 
 

@@ -24,7 +24,7 @@ from nermend.taggers.entities import Entities, entities_in, tokenize
 from nermend.taggers.predictions import warn_of_unreadable
 
 if TYPE_CHECKING:  # numpy is slow to import
-    from nermend.learning.arrays import Floats
+    from nermend.core.arrays import Floats
 
 ListSize = int | Literal["auto"]
 Gauges = dict[str, list["Floats"]]

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
+from nermend.core.arrays import Floats, number_values
 from nermend.core.display import counted
 from nermend.core.documents import HIDDEN, Tokens, batch_up
 from nermend.core.progress import Advance
@@ -16,7 +17,6 @@ from nermend.encoders.models import TEST_SENTENCES, LoadedModel, open_model
 from nermend.encoders.network import Network
 from nermend.encoders.subwords import Subwords, Window, WindowSplitter
 from nermend.formats.tags import OUTSIDE, Tag
-from nermend.learning.arrays import Floats, number_values
 from nermend.learning.storage import Files
 from nermend.taggers.base import Gauges, ListSize, Prediction, Tagger
 from nermend.taggers.perturbations import replace_tokens

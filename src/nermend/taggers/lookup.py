@@ -8,11 +8,11 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
+from nermend.core.arrays import Floats, Ints, number_values
 from nermend.core.documents import HIDDEN, Tokens, compose
 from nermend.core.progress import Advance
 from nermend.formats.tags import Scheme
 from nermend.languages.shapes import shape
-from nermend.learning.arrays import Floats, Ints, number_values
 from nermend.learning.storage import Arrays, Files
 from nermend.taggers.base import Prediction
 from nermend.taggers.system import STORE, Kind, Summary, System, TrainingData

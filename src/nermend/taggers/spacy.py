@@ -19,12 +19,12 @@ from spacy.pipeline._parser_internals._beam_utils import BeamBatch
 from spacy.tokens import Doc
 
 from nermend.core import Candidate, Document, InputError, Span
+from nermend.core.arrays import Mask
 from nermend.core.display import gap
 from nermend.core.documents import Tokens
 from nermend.core.errors import first_line
 from nermend.core.progress import Advance
 from nermend.formats.records import TokenisedText
-from nermend.learning.arrays import Mask
 from nermend.taggers.base import Prediction, Tagger, language_notes
 
 _BATCH = 128

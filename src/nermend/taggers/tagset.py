@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core.arrays import Floats, Ints
 from nermend.core.documents import batch_by_length
 from nermend.core.errors import quoted
 from nermend.formats.tags import (
@@ -22,7 +23,6 @@ from nermend.formats.tags import (
     parse_tag,
     to_tags,
 )
-from nermend.learning.arrays import Floats, Ints
 from nermend.learning.decoding import StateLattice, best_paths, log_totals
 from nermend.taggers.base import Prediction
 

@@ -22,7 +22,7 @@ from nermend.formats.answers.placing import (
     place_marked,
     repeats_text,
 )
-from nermend.formats.json.syntax import tag_row
+from nermend.formats.json_syntax import tag_row
 
 LOOP = 5
 """An answer loops if it gives one entity this many times."""

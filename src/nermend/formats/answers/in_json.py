@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from nermend.core.documents import as_probability
 from nermend.formats.answers.entities import AnsweredEntity, AnswerTypes
-from nermend.formats.json.syntax import are_strings, unwrap
+from nermend.formats.json_syntax import are_strings, unwrap
 
 _OPENING = re.compile(r"""\{\s*+(?:["'“}]|\w{1,40}\s*+:)|\[\s*+[\[{("'“\]]|\(["']""")
 _PART = re.compile(

@@ -44,7 +44,7 @@ def conllu_shape(source: Source) -> Shape | None:
     sample = sample_rows(source, Delimited("\t", has_quotes=False))
     sample = sample._replace(headings=headings, width=len(headings))
     places: tuple[tuple[int, str | None], ...] = ()
-    if source.wants_names:
+    if source.wants_entities:
         places = choose_layer(_layers(sample, source), source, sample.first_line).places
     token = token_column_named(sample, "FORM")
     used = {"ID", "FORM", *(headings[at] for at, key in places if not key)}

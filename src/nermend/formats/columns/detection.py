@@ -24,8 +24,8 @@ from nermend.formats.columns.shape import (
     sample_rows,
 )
 from nermend.formats.files import LINE, MAX_LINE, format_of
-from nermend.formats.json.keys import ANSWER, LIST_KEYS
-from nermend.formats.json.syntax import TagRow, unwrap
+from nermend.formats.json_syntax import TagRow, unwrap
+from nermend.formats.layers import ANSWER, LIST_KEYS
 from nermend.formats.source import FileRole, Source
 
 _TEXT_HEADINGS = ("text", "sentence", "full_text", "source_text", *LIST_KEYS)
@@ -77,7 +77,7 @@ def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
     if any(most(map(is_sentence, column)) for column in sample.columns) and not is_chosen:
         texts = (at for at, column in enumerate(sample.columns) if most(map(is_sentence, column)))
         top = (sample.headings or [column[0] for column in sample.columns])[at := next(texts)]
-        raise texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
+        raise _texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
     if sample.width == 1 or len(cells) == 1 or is_chosen:
         return
     if all(map(str.isdecimal, cells[len(cells) > 2 :])):  # the first may be a heading
@@ -90,7 +90,7 @@ def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
     raise InputError(cause, remedy, line=sample.first_line)
 
 
-def texts_unnamed(column: str, line: int) -> InputError:
+def _texts_unnamed(column: str, line: int) -> InputError:
     remedy = f"Name the texts with --token-column {shlex.quote(column)}, or give --format text"
     return InputError("the rows hold sentences, not tokens", remedy, line=line)
 
@@ -140,7 +140,7 @@ def holds_texts(source: Source) -> bool:
     is_phrases = is_phrases or _are_short_texts(texts, layout, source)
     is_texts = most(map(is_sentence, texts)) or (is_phrases and not any(map(hold_tags, columns)))
     if is_texts and not source.reading.get("token_column"):
-        raise texts_unnamed(layout.headings[layout.text], layout.skipped + 1)
+        raise _texts_unnamed(layout.headings[layout.text], layout.skipped + 1)
     return is_texts
 
 

@@ -47,7 +47,7 @@ _REMEDY = "Give a tag for each token, with the same sentence breaks or none"
 COMMENTS = "comments"
 """The field for the comments that are not ``# key = value``."""
 NEW_DOCUMENT = "newdoc id"
-SENTENCE_ID = "sent_id"
+_SENTENCE_ID = "sent_id"
 
 
 class Multiword(NamedTuple):
@@ -85,7 +85,7 @@ class Group:
         return [tag or "O" for tag in tags]
 
 
-def group_rows(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
+def _group_rows(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
     """The last group may have no rows."""
     group = Group(shape, list(islice(lines, shape.preamble)))
     number, width, split = len(group.lines), shape.width, shape.cutter.split
@@ -316,7 +316,7 @@ def find_shape(source: Source) -> Shape:
     if not sample.columns or (sample.width == 1 and source.role is FileRole.PREDICTION):
         return Shape(sample.cutter, sample.width, None, (0,), {}, (), sample.preamble)
     token = token_column(sample, source)
-    if source.wants_names:
+    if source.wants_entities:
         if sample.width == 1:
             raise InputError(
                 "this file needs a token and a tag on each line, but has one column",
@@ -340,7 +340,7 @@ def read_rows(source: Source) -> Iterator[Record]:
         for number, (group, words) in enumerate(bare.sentences() if bare else ()):
             yield _record(group, words, list(zip(*group.rows, strict=True)), number, source)
         return
-    for number, group in enumerate(group_rows(source.lines(), shape)):
+    for number, group in enumerate(_group_rows(source.lines(), shape)):
         columns = list(zip(*group.rows, strict=True))
         tokens = tuple(map(sys.intern, columns[shape.token])) if columns else ()
         yield _record(group, tokens, columns, number, source)
@@ -350,7 +350,7 @@ def bare_tags(source: Source, shape: Shape) -> BareTags | None:
     """None if the file is empty."""
 
     def groups() -> Iterator[Group]:
-        return group_rows(source.lines(), shape)
+        return _group_rows(source.lines(), shape)
 
     if (first := next(groups(), None)) is None or not first.rows:
         return None
@@ -388,7 +388,7 @@ def _record(
         sentence = Sentence(tokens, layers[0] if layers else (), group.line)
     if shape.sentence is not None:
         own = group.rows[0][shape.sentence]
-        fields |= {} if sentence_number(own) in (number, number + 1) else {SENTENCE_ID: own}
+        fields |= {} if sentence_number(own) in (number, number + 1) else {_SENTENCE_ID: own}
     if shape.document is not None and markers:
         own = group.rows[0][shape.document]
         fields |= {} if own.isdecimal() else {NEW_DOCUMENT: own}

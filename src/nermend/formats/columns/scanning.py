@@ -11,20 +11,10 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nermend.core.arrays import Ints, Mask, expand_ranges, number_values
 from nermend.core.workers import Pool
-from nermend.formats.batches import (
-    END,
-    Batch,
-    Ints,
-    TagArrays,
-    code_points,
-    decode_tags,
-    number_items,
-    ranges,
-    split_pieces,
-)
+from nermend.formats.batches import END, Batch, TagArrays, code_points, decode_tags, split_pieces
 from nermend.formats.columns.cells import Spaced
 from nermend.formats.columns.reading import (
     MAX_ROWS,
@@ -38,8 +28,6 @@ from nermend.formats.columns.shape import MARKER, Shape
 from nermend.formats.files import BOM
 from nermend.formats.records import Record
 from nermend.formats.source import Detail, Irregular, Source
-
-Bools = NDArray[np.bool_]
 
 _BLANK_LINE = r"\n[ \t\r]*+\n"
 _TAB, _LF, _CR, _SPACE = b"\t\n\r "
@@ -111,7 +99,7 @@ def _with_words(
         numbers, lines, opens, own = rest.take(edges[-1])
         if not np.array_equal(np.flatnonzero(opens), edges[:-1]) or (has_rows and own.any()):
             raise Irregular
-        kept = ranges(edges[sentences], edges[sentences + 1])
+        kept = expand_ranges(edges[sentences], edges[sentences + 1])
         numbers, lines = numbers[kept], lines[kept]
         tags = TagArrays(places := np.flatnonzero(numbers), numbers[places], list(rest.written))
         yield Batch(
@@ -161,7 +149,7 @@ def _scan(piece: str, first_line: int, shape: Shape) -> _Rows:
     firsts, openers = cells.firsts[rows], rows[edges[:-1]]
     places = np.flatnonzero(~cells.are_outside(firsts + shape.tags[0])) if shape.tags else rows[:0]
     written = cells.join(firsts[places] + sum(shape.tags)).split(END)[:-1]
-    tags = TagArrays(places, *number_items(written))
+    tags = TagArrays(places, *number_values(written))
     if shape.headings and (not shape.tags or any(each in shape.headings for each in tags.written)):
         raise Irregular  # a header may come again
     comments = defaultdict[int, list[str]](list)
@@ -178,7 +166,7 @@ def _scan(piece: str, first_line: int, shape: Shape) -> _Rows:
     )
 
 
-def _sort_lines(cells: "_Cells", shape: Shape) -> tuple[Bools, list[int], list[int]]:
+def _sort_lines(cells: "_Cells", shape: Shape) -> tuple[Mask, list[int], list[int]]:
     """Whether each line is a token's row, and the lines of markers and of comments."""
     is_row, split = cells.counts > 0, shape.cutter.split
     found = [match.start() for match in re.finditer(MARKER, cells.text)]
@@ -218,7 +206,7 @@ class _Cells:
     def line(self, at: int) -> str:
         return self.text[self.line_starts[at] : self.line_ends[at] + 1]
 
-    def mixes_separators(self, lines: Bools) -> bool:
+    def mixes_separators(self, lines: Mask) -> bool:
         """Whether any of these has a tab and a space, which may then be part of a token."""
         if not len(self._tabs) or " " not in self.text:
             return False
@@ -227,14 +215,14 @@ class _Cells:
         spaced = np.searchsorted(self.line_ends, np.flatnonzero(self.codes == _SPACE))
         return bool((has_tab & lines)[spaced].any())
 
-    def are_outside(self, cells: Ints) -> Bools:
+    def are_outside(self, cells: Ints) -> Mask:
         starts = self._starts[cells]
-        found: Bools = (self.codes[starts] == ord("O")) & (self._ends[cells] - starts == 1)
+        found: Mask = (self.codes[starts] == ord("O")) & (self._ends[cells] - starts == 1)
         return found
 
     def join(self, cells: Ints) -> str:
         """Their texts, each followed by ``END``."""
-        codes = self.codes.take(ranges(self._starts[cells], self._ends[cells] + 1))
+        codes = self.codes.take(expand_ranges(self._starts[cells], self._ends[cells] + 1))
         codes *= codes > _SPACE
         return codes.tobytes().decode(
             "utf-32-le" if codes.itemsize > 1 else "ascii", "surrogatepass"

@@ -18,7 +18,7 @@ from nermend.formats.tags import parse_tag
 MARKER = "-DOCSTART-"
 SETTING = re.compile(r"# ([^\t=]+?) = ")
 WORD_HEADING = re.compile(r"(?i)(token|word|char|character|form|text)s?")
-TAG_HEADING = re.compile(
+_TAG_HEADING = re.compile(
     r"(?i)(\w+[_ :])?(tags?|labels?|ner?|entity|iob2?|bio|gold|true|pred|predicted|predictions?)"
 )
 SENTENCE_HEADING = re.compile(r"(?i)sent(ence)?[ _.-]*(#|id|idx|index|no\.?|nr|num|number)?|sid")
@@ -179,7 +179,7 @@ def _header_line(source: Source, rows: Sequence[Sequence[str]]) -> int:
             break
         if len(row) > 1 and named & {cell.casefold() for cell in row}:
             return number
-        kinds = WORD_HEADING, TAG_HEADING, SENTENCE_HEADING
+        kinds = WORD_HEADING, _TAG_HEADING, SENTENCE_HEADING
         has_word, has_tag, has_sentence = (any(map(kind.fullmatch, row)) for kind in kinds)
         has_tag = has_tag or any(map(names_a_role, row))
         if has_word + has_tag == 1 and _heads_tags(row, rows[number:]):
@@ -236,8 +236,8 @@ class Shape:
 
 
 def shape_of(sample: Sample, token: int, tags: tuple[int, ...]) -> Shape:
-    sentence = find_heading(sample, SENTENCE_HEADING, but=(token, *tags))
-    document = find_heading(sample, DOCUMENT_HEADING, but=(token, *tags))
+    sentence = _find_heading(sample, SENTENCE_HEADING, but=(token, *tags))
+    document = _find_heading(sample, DOCUMENT_HEADING, but=(token, *tags))
     leading = [at for at in range(token) if sample.columns and at not in (document, *tags)]
     if sentence is None:
         sentence = next((at for at in leading if _numbers_sentences(sample.columns[at])), None)
@@ -255,13 +255,13 @@ def token_column(sample: Sample, source: Source) -> int:
     if given := source.reading.get("token_column"):
         return token_column_named(sample, str(given))
     for name in ("tokens?|words?", WORD_HEADING.pattern.removeprefix("(?i)")):
-        if (at := find_heading(sample, re.compile(name, re.IGNORECASE))) is not None:
+        if (at := _find_heading(sample, re.compile(name, re.IGNORECASE))) is not None:
             return at
     for at, cells in enumerate(sample.columns):
         is_number = sample.width - at > 2 and (_counts_rows(cells) or _numbers_sentences(cells))
         is_only_tags = at == 0 and len(cells) > 1 and are_tags(cells)
         is_only_tags = is_only_tags and not any(map(are_tags, sample.columns[1:]))
-        is_heading = at == find_heading(sample, SENTENCE_HEADING)
+        is_heading = at == _find_heading(sample, SENTENCE_HEADING)
         if not (is_number or is_only_tags or is_heading):
             return at
     return 0
@@ -279,7 +279,7 @@ def token_column_named(sample: Sample, name: str) -> int:
     raise InputError(f"there is no column {quoted(name)}", remedy, line=sample.first_line)
 
 
-def find_heading(sample: Sample, heading: re.Pattern[str], but: Iterable[int] = ()) -> int | None:
+def _find_heading(sample: Sample, heading: re.Pattern[str], but: Iterable[int] = ()) -> int | None:
     """The first column with such a heading."""
     found = (at for at, name in enumerate(sample.headings) if heading.fullmatch(name))
     return next((at for at in found if at not in but), None)

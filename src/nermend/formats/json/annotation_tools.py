@@ -8,7 +8,7 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.json.entities import marks_by_item
 from nermend.formats.json.keys import Body, KeyPath, LayerView, value_at
-from nermend.formats.json.syntax import Object
+from nermend.formats.json_syntax import Object
 from nermend.formats.layers import Claim, Layer
 from nermend.formats.records import Record
 

@@ -15,7 +15,6 @@ from nermend.formats.json.annotation_tools import is_task
 from nermend.formats.json.detection import any_marks, is_answer_name
 from nermend.formats.json.entities import QUOTES
 from nermend.formats.json.keys import (
-    ANSWER,
     Body,
     KeyPath,
     Parsed,
@@ -27,14 +26,14 @@ from nermend.formats.json.keys import (
     with_value,
 )
 from nermend.formats.json.scores import with_score
-from nermend.formats.json.syntax import Object, Value, are_strings, to_json, unwrap
 from nermend.formats.json.token_records import words_of
-from nermend.formats.layers import Claim, claim_of
+from nermend.formats.json_syntax import Object, Value, are_strings, to_json, unwrap
+from nermend.formats.layers import ANSWER, Claim, claim_of
 from nermend.formats.offsets import text_record
 from nermend.formats.records import Answer, CharSpan, Record, TokenisedText, locate_tokens
 from nermend.formats.source import GoldText, Source, Target
 
-ID_KEYS = ("id", "custom_id", "sent_id", "sentence_id", "idx", "doc_id", "document_id", "doc_key")
+_ID_KEYS = ("id", "custom_id", "sent_id", "sentence_id", "idx", "doc_id", "document_id", "doc_key")
 _MOST_ALTERED = 40
 """Characters of one text."""
 _REMEDY = 'Give each record its "text", or one record for each of the gold\'s'
@@ -111,7 +110,7 @@ def _as_object(value: Value, source: Source) -> Object:
     if isinstance(data, dict):
         if any(_is_layer(key, data[key], source) for key in data):
             return data
-        ids = {key: data[key] for key in ID_KEYS if key in data}
+        ids = {key: data[key] for key in _ID_KEYS if key in data}
         rest = {key: each for key, each in data.items() if key not in ids}
         if all(isinstance(each, list) and not any(map(any_marks, each)) for each in rest.values()):
             return ids | {ANSWER: rest}
@@ -149,9 +148,9 @@ def _by_id(
     values: Sequence[Value], records: Sequence[Object], gold: GoldText
 ) -> list[tuple[int, _Text]]:
     """Nothing if the two files share no id."""
-    keys = [key for key in ID_KEYS if key in records[0]]
+    keys = [key for key in _ID_KEYS if key in records[0]]
     texts = [_text([each]) for each in gold.records() if each.sentences] if keys else []
-    theirs = [key for key in ID_KEYS if texts and key in texts[0].fields]
+    theirs = [key for key in _ID_KEYS if texts and key in texts[0].fields]
     if not theirs:
         return []
     shared = next((key for key in keys if key in theirs), None)

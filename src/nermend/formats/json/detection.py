@@ -9,9 +9,9 @@ from nermend.core import InputError
 from nermend.formats.columns.shape import hold_tags, most
 from nermend.formats.json.annotation_tools import VERDICTS
 from nermend.formats.json.entities import fold, inner_of, marks_of
-from nermend.formats.json.keys import ANSWER, Body
-from nermend.formats.json.syntax import Object, TagRow, unwrap
-from nermend.formats.layers import Claim, claim_of, is_syntax, types_in, words_in
+from nermend.formats.json.keys import Body
+from nermend.formats.json_syntax import Object, TagRow, unwrap
+from nermend.formats.layers import ANSWER, Claim, claim_of, is_syntax, types_in, words_in
 from nermend.formats.tags import TAG_ROW, UNTYPED
 
 _TYPE_WORDS = frozenset({"label", "type", "tag", "entity", "class", "category", "taxonomy", "kind"})

@@ -10,16 +10,9 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.files import line_ends
 from nermend.formats.json.entities import referred_to
-from nermend.formats.json.keys import (
-    ABSENT,
-    ANSWER,
-    TEXT_KEYS,
-    KeyPath,
-    as_offset,
-    value_at,
-    with_value,
-)
-from nermend.formats.json.syntax import Object, Value, members, to_json
+from nermend.formats.json.keys import ABSENT, TEXT_KEYS, KeyPath, as_offset, value_at, with_value
+from nermend.formats.json_syntax import Object, Value, members, to_json
+from nermend.formats.layers import ANSWER
 from nermend.formats.offsets import QuoteFinder
 from nermend.formats.records import CharSpan, Record, match_revisions, still_needed
 

@@ -11,7 +11,7 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.json.keys import FileState, KeyPath, LayerView, as_offset, with_items
 from nermend.formats.json.scores import has_score, score_of, score_path, with_score
-from nermend.formats.json.syntax import Object, to_json
+from nermend.formats.json_syntax import Object, to_json
 from nermend.formats.offsets import Mark
 from nermend.formats.records import CharSpan, Record, match_revisions, still_needed
 

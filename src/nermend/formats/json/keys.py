@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.json.syntax import Object, are_strings, unwrap, wrap_like
+from nermend.formats.json_syntax import Object, are_strings, unwrap, wrap_like
+from nermend.formats.layers import LIST_KEYS
 from nermend.formats.records import Record
 from nermend.formats.source import Source, Target
 
@@ -15,11 +16,7 @@ DOCUMENT_KEYS = ("document", "doc_id", "document_id", "doc_key")
 TAG_KEYS = ("ner_tags", "tags")
 LINK_KEYS = ("relations", "relation_mentions", "event_mentions", "events", "clusters")
 """What they hold refers to entities, and so means nothing in another format."""
-ANSWER = "answer"
 ABSENT: Any = object()
-
-LIST_KEYS = ("tokens", "words", "tokenized_text")
-"""These hold tokens even where the list was saved as a string."""
 _TOKEN_KEYS = (*LIST_KEYS, "token", "sentence", "text", "sentences")
 TEXT_KEYS = (
     "text",
@@ -35,7 +32,6 @@ TEXT_KEYS = (
     "input",
 )
 _SAVED_LIST = re.compile(r"""\s*+\[\s*+['"\]]""")
-
 KeyPath = tuple[str | int, ...]
 """The keys and indices that lead to a value."""
 

@@ -23,10 +23,11 @@ from nermend.formats.json.detection import (
     show_entities,
 )
 from nermend.formats.json.entities import fold, inner_of
-from nermend.formats.json.keys import ANSWER, DOCUMENT_KEYS, LINK_KEYS, Body, KeyPath
+from nermend.formats.json.keys import DOCUMENT_KEYS, LINK_KEYS, Body, KeyPath
 from nermend.formats.json.scores import ScoreSurvey
-from nermend.formats.json.syntax import Object, unwrap
+from nermend.formats.json_syntax import Object, unwrap
 from nermend.formats.layers import (
+    ANSWER,
     Claim,
     Evidence,
     Layer,

@@ -40,9 +40,9 @@ from nermend.formats.json.keys import (
     with_value,
 )
 from nermend.formats.json.layers import Survey
-from nermend.formats.json.syntax import Value, stream_values, tag_row, to_json, unwrap
 from nermend.formats.json.text_records import read_text_spans
 from nermend.formats.json.token_records import read_tagged, read_token_spans
+from nermend.formats.json_syntax import Value, stream_values, tag_row, to_json, unwrap
 from nermend.formats.layers import Claim, Evidence
 from nermend.formats.records import Record, Skipped
 from nermend.formats.roles import choose_layer
@@ -77,7 +77,7 @@ def tool_of(source: Source) -> str | None:
     """The format of the annotation tool that exported the file, if writing it back keeps that."""
     column = source.reading.get("token_column")
     survey, line = _surveyed(source, partial(plain_values, source), column)
-    if line is None or not source.wants_names:
+    if line is None or not source.wants_entities:
         return None
     layer = choose_layer(
         survey.layers(source.reading.get("labels"), source.layer_names), source, line
@@ -132,7 +132,7 @@ class RecordReader:
         self._omitted = Counter[int]()
         layers = survey.layers(source.reading.get("labels"), source.layer_names)
         self._layers = [layer for layer in layers if layer.evidence is Evidence.CONTENT]
-        self.layer = choose_layer(layers, source, first_line) if source.wants_names else None
+        self.layer = choose_layer(layers, source, first_line) if source.wants_entities else None
         self.holds_tags = bool(self.layer and survey.holds_tags(self.layer))
         if self.layer:
             self.state.quotes = survey.quote_keys(self.layer)

@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from nermend.core import InputError
+from nermend.core.arrays import edges_of, ints, number_values
 from nermend.core.documents import batch_up
 from nermend.core.workers import Pool
 from nermend.formats.batches import (
@@ -26,18 +27,16 @@ from nermend.formats.batches import (
     TagArrays,
     cut,
     decode_tags,
-    edges_of,
-    ints,
-    number_items,
     pack_tokens,
     split_pieces,
 )
 from nermend.formats.files import BOM, File
 from nermend.formats.json.entities import QUOTES, is_misquote, keys_by_role
-from nermend.formats.json.keys import DOCUMENT_KEYS, LIST_KEYS, find_body
+from nermend.formats.json.keys import DOCUMENT_KEYS, find_body
 from nermend.formats.json.reading import RecordReader, json_values, plain_values, survey_values
 from nermend.formats.json.scores import score_paths
 from nermend.formats.json.text_records import DOCCANO_KEY, cuts_a_word
+from nermend.formats.layers import LIST_KEYS
 from nermend.formats.offsets import Mark, by_word_edges, may_count_otherwise, text_record
 from nermend.formats.records import CharSpan, Record
 from nermend.formats.source import Detail, Irregular, Source
@@ -109,7 +108,7 @@ class _Scanned(NamedTuple):
 
 
 def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Record]:
-    if detail is Detail.RECORDS or not source.wants_names:
+    if detail is Detail.RECORDS or not source.wants_entities:
         raise Irregular
     reader, plan = _plan(source)
     # Any record may bring another layer, so all are checked before the first is used.
@@ -159,7 +158,7 @@ def _nbest_scanner() -> Callable[[_Piece], Batch]:
         items = [entity for row in rows for entity in row.entities]
         sizes = ints(len(row.entities) for row in rows)
         firsts = np.repeat(edges[:-1], sizes)
-        types, labels = number_items(each.label for each in items)
+        types, labels = number_values(each.label for each in items)
         if not all(map(is_label, labels)) or sizes.max(initial=0) > MAX_DEPTH:
             raise Irregular
         starts, ends = (ints(map(attrgetter(k), items)) for k in ("token_start", "token_end"))
@@ -312,7 +311,7 @@ class _Scanner:
         owners = np.repeat(np.arange(len(texts)), np.diff(firsts))
         text, sizes = END.join([*texts, ""]), np.diff(edges_of(texts))
         starts, ends, labels = (list(map(attrgetter(k), items)) for k in _Triple.__struct_fields__)
-        types, names = number_items(labels)
+        types, names = number_values(labels)
         is_odd = any(not is_label(e) or e == "O" or e.startswith("LABEL_") for e in names)
         if is_odd or any(not 0 <= a < b < 2**31 for a, b in zip(starts, ends, strict=True)):
             raise Irregular

@@ -9,7 +9,7 @@ from typing import Any
 from nermend.core.documents import as_probability
 from nermend.core.errors import quoted
 from nermend.formats.json.keys import KeyPath, value_at
-from nermend.formats.json.syntax import to_json
+from nermend.formats.json_syntax import to_json
 from nermend.formats.source import Source
 
 _NAMES = ("score", "confidence", "confidencescore", "conf", "probability", "proba", "prob")

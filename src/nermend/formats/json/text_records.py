@@ -24,8 +24,8 @@ from nermend.formats.json.keys import (
     with_value,
 )
 from nermend.formats.json.scores import score_of, score_paths, with_score
-from nermend.formats.json.syntax import Object
 from nermend.formats.json.token_records import words_of
+from nermend.formats.json_syntax import Object
 from nermend.formats.offsets import (
     CHECK_OFFSETS,
     CountedText,
@@ -46,13 +46,13 @@ DOCCANO_KEY = "Comments"
 """Only doccano's exports have it."""
 
 
-def are_pieces(items: Sequence[Any]) -> bool:
+def _are_pieces(items: Sequence[Any]) -> bool:
     """The items must be entities already."""
     keys = {"entity", "word", "start", "end"}
     return bool(items) and all(isinstance(item, dict) and keys <= item.keys() for item in items)
 
 
-def join_pieces(
+def _join_pieces(
     items: Sequence[Object], text: str, state: FileState
 ) -> tuple[list[CharSpan], list[float | None]]:
     """The entities and their scores. As in a pipeline, each is the mean of its pieces'."""
@@ -64,7 +64,7 @@ def join_pieces(
     return names, means
 
 
-def revise_pieces(
+def _revise_pieces(
     items: Sequence[Object],
     text: str,
     old: Sequence[CharSpan],
@@ -124,9 +124,9 @@ def read_text_spans(view: LayerView, state: FileState, line: int) -> Parsed:
     marks, scores = listed.marks, listed.scores
     counted = _counting(text, marks, view)
     names = [CharSpan(*(counted.place(*m[:2]) if counted else m[:2]), m.label) for m in marks]
-    if is_by_piece := are_pieces(items) and len(marks) == len(items):
+    if is_by_piece := _are_pieces(items) and len(marks) == len(items):
         items = [i | {"start": m.start, "end": m.end} for i, m in zip(items, marks, strict=True)]
-        names, scores = join_pieces(items, text, state)
+        names, scores = _join_pieces(items, text, state)
     rest = dict(view.body.rest)
     if rest.get(DOCCANO_KEY) == []:
         del rest[DOCCANO_KEY]
@@ -151,7 +151,7 @@ def read_text_spans(view: LayerView, state: FileState, line: int) -> Parsed:
     def rewrite(data: Any, record: Record, _: Target) -> Any:
         new = dict(zip(record.stretches, record.scores, strict=True))
         if is_by_piece:
-            pieces = revise_pieces(items, text, old, new, state)
+            pieces = _revise_pieces(items, text, old, new, state)
             return with_items(data, next(iter(view.slots)), pieces)
         linked = _linked_spans(rest.get("relations"), marks)
         needed = referred_to(items, [items, {key: rest.get(key) for key in LINK_KEYS}])

@@ -21,7 +21,7 @@ from nermend.formats.json.keys import (
     split_fields,
     with_items,
 )
-from nermend.formats.json.syntax import Object, to_json
+from nermend.formats.json_syntax import Object, to_json
 from nermend.formats.offsets import Mark, check_type, in_sentences, is_quote
 from nermend.formats.records import CharSpan, Record, TokenisedText, locate_tokens, own_text
 from nermend.formats.source import Target
@@ -34,7 +34,7 @@ def read_tagged(view: LayerView, state: FileState, line: int) -> Parsed:
     for tags in view.slots.values():
         _check(tags, len(tokens))
         names += state.source.tags.spans(tags, line, step=0)
-    (spans, nested), passage = split_nested(names), passage_beside(view, tokens)
+    (spans, nested), passage = split_nested(names), _passage_beside(view, tokens)
     own = own_text(passage, 0, len(tokens))
     sentence = Sentence(tokens, spans, line, on_one_line=True, nested=nested, **own)
 
@@ -48,15 +48,15 @@ def read_tagged(view: LayerView, state: FileState, line: int) -> Parsed:
         return data
 
     record = Record((sentence,) if tokens else (), passage=passage)
-    return Parsed(with_rest(record, view, state), rewrite)
+    return Parsed(_with_rest(record, view, state), rewrite)
 
 
-def passage_beside(view: LayerView, tokens: tuple[str, ...]) -> TokenisedText | None:
+def _passage_beside(view: LayerView, tokens: tuple[str, ...]) -> TokenisedText | None:
     """A record without tokens has an empty text."""
     return locate_tokens(view.body.text if tokens else view.body.text or "", tokens)
 
 
-def with_rest(record: Record, view: LayerView, state: FileState) -> Record:
+def _with_rest(record: Record, view: LayerView, state: FileState) -> Record:
     """Add what a record of tokens has besides them, its text and its entities."""
     (text, _, rest, text_key, _), passage = view.body, record.passage
     if not (rest or view.other) and (passage or text is None):
@@ -103,9 +103,9 @@ def read_token_spans(data: Object, view: LayerView, state: FileState, line: int)
     listed = Items(view, state, " ".join(tokens), lambda a, b: " ".join(tokens[a : b + inclusive]))
     old = [_name(mark, inclusive, tokens, state) for mark in listed.marks]
     spans = (Span(*name, score) for name, score in zip(old, listed.scores, strict=True))
-    passage = passage_beside(view, tokens)
+    passage = _passage_beside(view, tokens)
     found = in_sentences(tokens, lengths, spans, lambda _: line, passage)
-    record = with_rest(Record(found, passage=passage), view, state)
+    record = _with_rest(Record(found, passage=passage), view, state)
 
     def describe(name: CharSpan) -> Object:
         text = join_tokens(tokens[name.start : name.end])

@@ -11,6 +11,7 @@ from itertools import chain, tee
 import numpy as np
 
 from nermend.core import Candidate, Document, InputError, Progress, Sentence, Span, sentences_of
+from nermend.core.arrays import Floats, Mask
 from nermend.core.display import counted
 from nermend.core.documents import AuxiliaryTags, overlapping, pair_sentences, regroup
 from nermend.core.phrases import MAX_PHRASE_TOKENS
@@ -18,7 +19,6 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.documents import FileSentence, sentences_in
 from nermend.inputs.alignment import Align, align_sentences
 from nermend.inputs.retokenisation import on_tokens_of
-from nermend.learning.arrays import Floats, Mask
 from nermend.learning.features import FeatureKind, Features
 from nermend.repair.context import CandidateSpan, CandidateTable, Context, escape_label
 from nermend.repair.evidence.base import ANY, Edit, Evidence, Proposals
@@ -109,7 +109,7 @@ class _Prediction:
 def _by_position(context: Context) -> list[list[_Prediction]]:
     found: list[list[_Prediction]] = [[] for _ in range(context.text.size)]
     for first, sentence in zip(context.text.starts.tolist(), context.text.sentences, strict=True):
-        for opinion in sentence.opinions:
+        for opinion in sentence.auxiliary:
             prediction = _Prediction(opinion, context)
             for at in range(first + opinion.start, first + opinion.end):
                 found[at].append(prediction)
@@ -134,7 +134,7 @@ class AuxiliaryEvidence(Evidence):
 
     @classmethod
     def suits(cls, training: TrainingFolds) -> bool:
-        return any(guess.opinions for _, guess in training.pairs())
+        return any(guess.auxiliary for _, guess in training.pairs())
 
     def judge(self, context: Context) -> tuple[bool, Mask]:
         text, doubted = context.text, []
@@ -266,11 +266,11 @@ def _pool_sentence(first: Sentence, others: Sequence[Sentence]) -> Sentence:
         AuxiliaryTags(f"{MEMBER}{number}", 0, len(first.tokens), _current_nbest(other))
         for number, other in enumerate(others, start=2)
     )
-    return replace(first, opinions=tuple(opinions))
+    return replace(first, auxiliary=tuple(opinions))
 
 
 def member_opinions(sentence: Sentence) -> list[AuxiliaryTags]:
-    return [opinion for opinion in sentence.opinions if opinion.source.startswith(MEMBER)]
+    return [opinion for opinion in sentence.auxiliary if opinion.source.startswith(MEMBER)]
 
 
 def _current_nbest(sentence: Sentence) -> tuple[Candidate, ...]:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
+from nermend.core.arrays import Floats, Ints, Mask
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.token_table import EntityColumns
-from nermend.learning.arrays import Floats, Ints, Mask
 from nermend.learning.crf import Posterior
 from nermend.learning.features import FeatureKind, Features
 from nermend.learning.storage import Files

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from nermend.core.arrays import Ints, Keys, Mask
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.span_model import VIEWS
 from nermend.extraction.token_table import CAPITAL, LOWER, SINGLE, PhraseIndex
-from nermend.learning.arrays import Ints, Keys, Mask
 from nermend.learning.features import (
     FeatureKind,
     Features,

@@ -11,13 +11,13 @@ from itertools import islice
 
 import numpy as np
 
+from nermend.core.arrays import Floats, Ints, Keys, ranges
 from nermend.core.display import stretch
 from nermend.core.documents import Tokens
 from nermend.core.phrases import Memo, fold_case
 from nermend.extraction.coreference import Links, NominalLink, Rule, name_links
 from nermend.extraction.name_parser import NameParser
 from nermend.languages.roles import role_of
-from nermend.learning.arrays import Floats, Ints, Keys, ranges
 from nermend.learning.features import (
     BASE,
     FeatureKind,

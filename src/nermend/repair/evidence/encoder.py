@@ -16,11 +16,11 @@ import numpy as np
 from scipy.special import logit
 
 from nermend.core import Document, Progress, Sentence, sentences_of
+from nermend.core.arrays import Floats, ranges
 from nermend.core.documents import regroup
 from nermend.core.outputs import StrPath
 from nermend.formats.tags import Scheme
 from nermend.languages import Language
-from nermend.learning.arrays import Floats, ranges
 from nermend.learning.crf import Posterior, posterior
 from nermend.learning.features import FeatureKind
 from nermend.learning.storage import Files

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nermend.core.arrays import Mask
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.token_table import (
     CAPITAL,
@@ -12,7 +13,6 @@ from nermend.extraction.token_table import (
     touching_runs,
     vary_boundaries,
 )
-from nermend.learning.arrays import Mask
 from nermend.learning.features import FeatureKind, Features
 from nermend.repair.context import CandidateTable, Context
 from nermend.repair.evidence.base import Evidence, Proposals

@@ -66,7 +66,7 @@ def match_notes(documents: Sequence[Document], lists: Sequence[Gazetteer]) -> tu
     if not lists:
         return ()
     sentences = (_match_sentence(each, lists) for each in sentences_of(documents))
-    found = Counter(opinion.source for each in sentences for opinion in each.opinions)
+    found = Counter(opinion.source for each in sentences for opinion in each.auxiliary)
     kinds = [
         f"{quoted(each.label)} has {counted(len(each.keys), 'name')} and "
         f"{counted(found[each.source], 'mention')} in the gold"
@@ -94,4 +94,4 @@ def _match_sentence(sentence: Sentence, lists: Sequence[Gazetteer]) -> Sentence:
         for each in lists
         for start, end in each.find(words)
     )
-    return replace(sentence, opinions=(*sentence.opinions, *matches))
+    return replace(sentence, auxiliary=(*sentence.auxiliary, *matches))

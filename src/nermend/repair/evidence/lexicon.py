@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nermend.learning.arrays import Ints, Mask
+from nermend.core.arrays import Ints, Mask
 from nermend.learning.features import FeatureKind, Features, hash_texts, hash_words
 from nermend.repair.context import CandidateSpan, CandidateTable, Context
 from nermend.repair.evidence.base import Edit, Evidence, Proposals, format_majority

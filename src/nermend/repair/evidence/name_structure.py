@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from nermend.core.arrays import Mask, distinct, number_values, ranges
 from nermend.core.phrases import fold_case
 from nermend.extraction.name_parser import NameParser, NameStructure, Part
 from nermend.languages import entry_key
 from nermend.languages.roles import Role, role_of
-from nermend.learning.arrays import Mask, distinct, number_values, ranges
 from nermend.learning.features import FeatureKind, Features, hash_words
 from nermend.repair.context import CandidateTable, Context, escape_label
 from nermend.repair.evidence.base import Edit, Evidence

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import logit
 
 from nermend.core import Candidate
+from nermend.core.arrays import Floats, Ints, Keys, Mask, number_values
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.extraction.token_table import EntityColumns
-from nermend.learning.arrays import Floats, Ints, Keys, Mask, number_values
 from nermend.learning.features import Features, KeyIndex, scoped, sums_by_key
 from nermend.repair.context import CandidateTable, Context, TaggerOutput
 from nermend.repair.evidence.base import Edit, Evidence, Proposals

@@ -79,11 +79,11 @@ def add_probes(
     lines = {probe.tokens: sentences[probe.parts[0].sentence].line for probe in asked}
     step = "Asking again about doubtful names"
     answers = dict(tag_altered(tagger, lines, _CANDIDATES, step, progress))
-    tags = [list(sentence.opinions) for sentence in sentences]
+    tags = [list(sentence.auxiliary) for sentence in sentences]
     for source, tokens, parts in asked:
         for part in parts:
             tags[part.sentence].append(_to_opinion(source, part, answers[tokens]))
-    probed = (replace(s, opinions=tuple(each)) for s, each in zip(sentences, tags, strict=True))
+    probed = (replace(s, auxiliary=tuple(each)) for s, each in zip(sentences, tags, strict=True))
     return regroup(probed, documents)
 
 

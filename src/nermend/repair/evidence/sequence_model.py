@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from nermend.core.arrays import ranges
 from nermend.extraction.token_table import PREFIXES, SUFFIXES
-from nermend.learning.arrays import ranges
 from nermend.learning.crf import Posterior, fit_crf, posterior
 from nermend.learning.features import FeatureKind, Features, Matrix, Weights, hash_words
 from nermend.repair.context import Context, Resources, TaggerOutput, escape_label
@@ -138,7 +138,7 @@ def _add_lists(output: TaggerOutput, features: Features) -> None:
 
 def _auxiliary_features(output: TaggerOutput) -> Iterator[tuple[int, str, float]]:
     for first, sentence in zip(output.text.starts.tolist(), output.text.sentences, strict=True):
-        for source, _, _, candidates in sentence.opinions:
+        for source, _, _, candidates in sentence.auxiliary:
             for span in candidates[0].spans:
                 name = f"said {source} {escape_label(output.mapped(span.label))}"
                 yield from ((first + at, name, 1.0) for at in range(span.start, span.end))

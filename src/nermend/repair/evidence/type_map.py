@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import logit
 
 from nermend.core import Sentence
+from nermend.core.arrays import Floats, Mask
 from nermend.inputs.checks import Overlaps
 from nermend.languages.roles import Role, role_of
-from nermend.learning.arrays import Floats, Mask
 from nermend.learning.features import Features
 from nermend.repair.context import OTHER, TAGGER, CandidateTable, Context, Resources
 from nermend.repair.evidence.base import Edit, Evidence, Proposals
@@ -101,7 +101,7 @@ def count_overlaps(
     """For each type of the tagger, and of each of these auxiliary sources."""
     found = {source: defaultdict[str, Overlaps](Overlaps) for source in (TAGGER, *sources)}
     for truth, guess in pairs:
-        said = ((each.source, each.candidates[0].spans) for each in guess.opinions)
+        said = ((each.source, each.candidates[0].spans) for each in guess.auxiliary)
         for source, spans in ((TAGGER, guess.spans), *said):
             for span in spans if source in found else ():
                 found[source][span.label].add(span, truth.spans)

@@ -13,12 +13,12 @@ from unicodedata import normalize
 import numpy as np
 
 from nermend.core import Span
+from nermend.core.arrays import Floats, Ints, Mask, ranges
 from nermend.core.documents import HIDDEN, Tokens
 from nermend.core.phrases import PhraseMatcher
 from nermend.formats.tags import OUTSIDE, Tag
 from nermend.languages import HAN, Language, word_classes
 from nermend.languages.shapes import sentence_case
-from nermend.learning.arrays import Floats, Ints, Mask, ranges
 from nermend.learning.decoding import StateLattice
 
 _CHARACTER_CLASSES = (

@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from nermend.core import Progress, Sentence
+from nermend.core.arrays import Floats
 from nermend.core.documents import HIDDEN, Tokens, batch_by_length, overlapping, shift_spans
 from nermend.core.progress import Advance
 from nermend.encoders.pytorch import best_device, pad_rows
-from nermend.learning.arrays import Floats
 from nermend.learning.storage import Arrays, Files
 from nermend.taggers.base import Gauges, Prediction
 from nermend.taggers.neural.epochs import run_epochs, seeded, token_f1

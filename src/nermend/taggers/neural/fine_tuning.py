@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core.arrays import Floats
 from nermend.core.documents import HIDDEN, Tokens, drop_held_out
 from nermend.formats.tags import Scheme
 from nermend.languages import Language
-from nermend.learning.arrays import Floats
 from nermend.taggers.huggingface import Transformer, passages_of, tokens_of
 from nermend.taggers.neural.epochs import Schedule, seeded, token_f1
 from nermend.taggers.neural.tuner import FEW_LABELS, Example, Tuner, TuningSettings

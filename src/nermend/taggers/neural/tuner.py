@@ -14,13 +14,13 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from nermend.core import InputError, Progress, Sentence
+from nermend.core.arrays import Floats
 from nermend.core.documents import Tokens
 from nermend.encoders.loading import limit_of, read_encoder
 from nermend.encoders.models import LoadedModel
 from nermend.encoders.pytorch import TorchNetwork, best_device
 from nermend.encoders.subwords import Subwords, Window, WindowSplitter
 from nermend.formats.tags import OUTSIDE, Scheme, Tag, spell_tag
-from nermend.learning.arrays import Floats
 from nermend.learning.crf import OPENING, posterior
 from nermend.taggers.huggingface import tokens_of
 from nermend.taggers.neural.epochs import Schedule, run_epochs
