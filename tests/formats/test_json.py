@@ -309,11 +309,18 @@ def test_refusals(tmp_path, record, words):
 
 def test_a_long_line_streams_and_a_long_record_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("nermend.formats.files._BLOCK", 7)
-    monkeypatch.setattr("nermend.formats.files.MAX_LINE", 400)
+    monkeypatch.setattr("nermend.formats.json_syntax.MAX_LINE", 400)
     record = STYLES["doccano"] | {"x": [True, None, -1.5e-10, "\U0001f389"]}
     assert names_in(write(tmp_path / "a.json", json.dumps([record] * 40))) == NAMES * 40
     with pytest.raises(InputError, match="over 400 characters"):
         read(write(tmp_path / "a.json", json.dumps({"text": TEXT * 100})))
+
+
+@pytest.mark.parametrize(("key", "tag"), [("meta", "board"), ("info", "sport")])
+def test_metadata_that_shares_words_with_the_text_is_no_layer(key, tag, tmp_path):
+    record = {"text": "Ada left the transport board", "entities": [[0, 3, "PER"]]}
+    path = write(tmp_path / "a.jsonl", json.dumps(record | {key: {"tags": [tag]}}))
+    assert names_in(path) == [("Ada", "PER")]
 
 
 def test_brackets_without_end_are_refused(tmp_path):

@@ -60,7 +60,7 @@ def holds_entities(value: Any, body: Body) -> bool:
 def lists_words(value: Object, body: Body) -> bool:
     """Whether it goes from types to the words that have them, as language models answer."""
     lists = [each for each in value.values() if each and isinstance(each, list)]
-    is_words = all(_is_in(word, body) for each in lists for word in each)
+    is_words = all(_is_word_of(word, body) for each in lists for word in each)
     return bool(lists) and is_words and not any(hold_tags(each) for each in lists)
 
 
@@ -97,9 +97,16 @@ def _is_in(value: Any, body: Body) -> bool:
     return isinstance(value, str) and bool(value.strip()) and value in body.plain
 
 
+def _is_word_of(value: Any, body: Body) -> bool:
+    return _is_in(value, body) and _has_word(body.plain, value)
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![A-Za-z]){re.escape(word)}(?![a-z])", text))
+
+
 def _names_a_type(text: str, types: Collection[str]) -> bool:
-    found = (each for each in types if each in text)
-    return any(re.search(rf"(?<![A-Za-z]){re.escape(e)}(?![a-z])", text) for e in found)
+    return any(each in text and _has_word(text, each) for each in types)
 
 
 def _are_names(parts: Sequence[str], body: Body) -> bool:

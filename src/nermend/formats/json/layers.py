@@ -46,6 +46,8 @@ _SAMPLE = 200
 _MOST_KEYS = 1000
 _DEPTH = 3
 _NO_LAYERS = frozenset({*LINK_KEYS, "sents", "sentences", "tokens", "Comments", "options"})
+_METADATA = frozenset({"meta", "metadata"})
+"""Their tags and keywords may be words of the text, as the entities in an answer are."""
 _FOR_CLASSES = frozenset({"label", "labels", "tag", "tags", "name", "names", "annotations"})
 """These often hold a whole text's classes, so an empty list under them shows little."""
 _STUDIO = {"annotations": "label-studio", "predictions": "label-studio-predictions"}
@@ -170,7 +172,8 @@ class Survey:
                 if name in _NO_LAYERS or (len(self.keys) >= _MOST_KEYS and not _is_meant(name)):
                     continue
                 key = self.keys[path] = _Key()
-            if isinstance(value, dict) and len(path) < _DEPTH and not lists_words(value, body):
+            is_nested = isinstance(value, dict) and len(path) < _DEPTH
+            if is_nested and (name in _METADATA or not lists_words(value, body)):
                 key.is_object = True
                 if len(key.objects) < _SAMPLE and any(value.values()):
                     key.objects.append((value, body))

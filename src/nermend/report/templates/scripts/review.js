@@ -258,9 +258,10 @@ const actions = {
 };
 
 function press(event) {
-  if (!reviewed || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
+  if (!reviewed || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   const by = { arrowleft: -1, arrowright: 1 }[key];
+  if (event.target.matches("select") && key.length > 1) return; // a menu keeps its arrows and Enter
   if (by) move(event.shiftKey ? "start" : "end", by);
   else if (key === "t") chooseType(1 + (byId("type").selectedIndex % typeTitles.size));
   else if (key === "s") edit(draft[(draft.indexOf(active) + 1) % draft.length]);
