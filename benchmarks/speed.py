@@ -1,6 +1,7 @@
 """Every command and top-level function, by format, language and size, beside an earlier release.
 
-Commands are whole processes on one thread, in CPU seconds. Linux only.
+Commands are whole processes on one thread, in CPU seconds. Linux only. All of it takes hours,
+mostly the earlier release's, so choose with --only, --sizes and --match.
 """
 
 import json
@@ -55,6 +56,7 @@ ON_COLUMNS = {
     "study make": "study make {gold} {pred} -o {out}.study",
 }
 """These hold their input whole, so they run on at most one test set."""
+FIT = "repair fit {gold} {other} -o {repairer}"
 FUNCTIONS = {
     "score": "nermend.score(gold, pred)",
     "analyze": "nermend.analyze(tokens, gold, pred)",
@@ -82,8 +84,8 @@ print(time.process_time() - start)
 class Bench:
     """A size is a number of copies of a test set, or 0 for one sentence."""
 
-    def __init__(self, data: Path, folder: Path, against: str) -> None:
-        self.data, self.folder = data, folder
+    def __init__(self, data: Path, folder: Path, against: str, match: str) -> None:
+        self.data, self.folder, self.wants = data, folder, re.compile(match).search
         self.sources = unpack_release(against, folder), ROOT / "src"
         for source in self.sources:
             cost_of("-m", "compileall", "-q", source)
@@ -204,10 +206,12 @@ def commands(bench: Bench, sizes: Sequence[int]) -> None:
 
     def rows() -> Iterator[list[str]]:
         for language in CORPORA:
-            fit = "repair fit {gold} {other} -o {repairer}"
-            bench.both(bench.words(fit, language, 1, "columns"))
+            if any(bench.wants(f"repair apply {family} {language}") for family in FORMATS):
+                bench.both(bench.words(FIT, language, 1, "columns"))
             for name, command in (ON_EVERY_FORMAT | ON_COLUMNS).items():
                 for family in FORMATS if name in ON_EVERY_FORMAT else ["columns"]:
+                    if not bench.wants(f"{name} {family} {language}"):
+                        continue
                     fitting = [n for n in sizes if n <= 1 or name in ON_EVERY_FORMAT]
                     runs = (bench.both(bench.words(command, language, n, family)) for n in fitting)
                     yield [f"`{name}`", family, language, *map(cpu_cell, runs)]
@@ -243,13 +247,14 @@ def functions(bench: Bench, sizes: Sequence[int]) -> None:
         ]
         for language in CORPORA
         for name, call in FUNCTIONS.items()
+        if bench.wants(f"{name} {language}")
     )
     print_table(("function", "language", *map(size_name, sizes)), rows)
 
 
 def jobs(bench: Bench, _: Sequence[int]) -> None:
     """Wall seconds in one process and with ``--jobs 2``. Both must give the same bytes."""
-    bench.both(bench.words("repair fit {gold} {other} -o {repairer}", "English", 1, "columns"))
+    bench.both(bench.words(FIT, "English", 1, "columns"))
 
     def row(name: str, family: str, size: int) -> list[object]:
         words = bench.words(ON_EVERY_FORMAT[name], "English", size, family)
@@ -287,11 +292,12 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append", help="default: every part")
     parser.add_argument("--sizes", type=int, nargs="+", default=[0, 1, 100], help="0: a sentence")
     parser.add_argument("--against", default=RELEASE, help="a commit; default: release 0.3.0")
+    parser.add_argument("--match", default="", help="a pattern, such as 'score JSON.* English'")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["OMP_NUM_THREADS"] = "1"
     with TemporaryDirectory() as folder:
-        bench = Bench(options.data, Path(folder), options.against)
+        bench = Bench(options.data, Path(folder), options.against, options.match)
         for name in options.only or parts:
             print(f"{name}: {parts[name].__doc__}\n")
             parts[name](bench, sorted(options.sizes))

@@ -63,21 +63,11 @@ def ratio(part: float, whole: float) -> float:
 
 
 class Tally:
-    """Every score is counted here, whether its entities come in sentences, batches or lists."""
+    """Every score is added up here. ``scoring/batches.py`` adds whole arrays of entities to it."""
 
     def __init__(self, level: Level = Level.NAME, typed: bool = True) -> None:
         self.level, self.typed = level, typed
         self.gold, self.predicted, self.correct = Counter[str](), Counter[str](), Counter[str]()
-
-    def add(self, gold: Iterable[Unit], predicted: Iterable[Unit]) -> None:
-        """All the units of some stretch of the text. One that is given twice counts once."""
-        left, right = (
-            set(side) if self.typed else {(place, "") for place, _ in side}
-            for side in (gold, predicted)
-        )
-        self.gold.update(wanted := Counter(map(_LABEL, left)))
-        self.correct.update(found := wanted - Counter(map(_LABEL, left - right)))
-        self.predicted.update(found + Counter(map(_LABEL, right - left)))
 
     def add_sentences(self, pairs: Iterable[tuple[Sentence, Sentence]]) -> None:
         same, gold, predicted = [], [], []
@@ -87,7 +77,14 @@ class Tally:
                 predicted.append(guess)
             elif truth.spans:
                 same.append(truth)
-        self.add(_units(gold, gold, self.level), _units(predicted, gold, self.level))
+        units = (_units(side, gold, self.level) for side in (gold, predicted))
+        left, right = ({(at, label * self.typed) for at, label in side} for side in units)
+        for counter, side in (
+            (self.gold, left),
+            (self.predicted, right),
+            (self.correct, left & right),
+        ):
+            counter.update(map(_LABEL, side))
         if self.level is Level.NAME:
             agreed = Counter([span.label for each in same for span in each.spans])
         else:

@@ -282,10 +282,11 @@ def _candidates(sentence: Sentence) -> list[dict[str, Any]]:
 
 
 def _entity(span: Span, passage: TokenisedText) -> dict[str, Any]:
-    start, end = passage.offsets[span.start][0], passage.offsets[span.end - 1][1]
+    text, base, offsets = passage
+    start, end = offsets[span.start][0], offsets[span.end - 1][1]
     entity = {
         "label": span.label,
-        "text": passage.between(start, end),
+        "text": text[start - base : end - base],
         "start": start,
         "end": end,
         "token_start": span.start,

@@ -1,6 +1,6 @@
 """Lining batches up by their visible characters, so that counting needs no common tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nermend.core.arrays import Ints, edges_of, expand_ranges
+from nermend.core.arrays import Ints, distinct, edges_of, expand_ranges, ints
 from nermend.core.counts import Level, Tally
 from nermend.core.documents import is_composed
 from nermend.core.workers import Pool
@@ -51,18 +51,19 @@ def tally_files(sides: PairedReader, tally: Tally, pool: Pool) -> None:
         _stretches(corpus, sides.align, tally, pool) for corpus in (sides.gold, sides.predicted)
     ]
     ahead, leader, reached = np.zeros(0, np.uint8), 0, [0, 0]
-    held: list[list[tuple[Ints, Ints, NDArray[np.object_]]]] = [[], []]
+    held, numbers = [np.zeros((3, 0), np.intp)] * 2, dict[str, int]()
     # The side that is behind reads on, and what both have passed is counted.
     while stretch := next(streams[side := 1 - leader], None):
-        signs, (starts, ends, types, labels) = stretch
+        signs, units = stretch
         shared = min(len(ahead), len(signs))
         if not np.array_equal(ahead[:shared], signs[:shared]):
             raise Irregular
         ahead, leader = (ahead[shared:], leader) if shared < len(ahead) else (signs[shared:], side)
-        names = np.array(labels, dtype=object)[types]
-        held[side].append((starts + reached[side], ends + reached[side], names))
+        held[side] = np.hstack([held[side], _stack(units, numbers, tally.typed, reached[side])])
         reached[side] += len(signs)
-        tally.add(*(_take(each, min(reached)) for each in held))
+        passed = [each[0] <= min(reached) for each in held]
+        _count(tally, numbers, *(each[:, own] for each, own in zip(held, passed, strict=True)))
+        held = [each[:, ~own] for each, own in zip(held, passed, strict=True)]
     if len(ahead) or any(len(signs) for signs, _ in streams[leader]):
         raise Irregular
 
@@ -94,20 +95,27 @@ def tally_tags(
 def count_entities(tally: Tally, *sides: EntityArrays) -> None:
     """Gold and prediction, with positions that count the same tokens."""
     units = (each if tally.level is Level.NAME else _by_position(each) for each in sides)
-    tally.add(*(_keys(each.starts, each.ends, each.label_list()) for each in units))
+    numbers = dict[str, int]()
+    _count(tally, numbers, *[_stack(each, numbers, tally.typed) for each in units])
 
 
-def _take(held: list[tuple[Ints, Ints, NDArray[np.object_]]], until: int) -> list[tuple[int, str]]:
-    if not held:
-        return []
-    starts, ends, labels = map(np.concatenate, zip(*held, strict=True))
-    done = ends <= until
-    held[:] = [(starts[~done], ends[~done], labels[~done])]
-    return _keys(until - starts[done], until - ends[done], labels[done].tolist())
+def _stack(units: EntityArrays, numbers: dict[str, int], typed: bool, first: int = 0) -> Ints:
+    """Ends, sizes and types, as three rows. ``numbers`` gets any new type."""
+    starts, ends, types, labels = units
+    known = ints(numbers.setdefault(label * typed, len(numbers)) for label in labels)
+    return np.stack([ends + first, ends - starts, known[types]])
 
 
-def _keys(starts: Ints, ends: Ints, labels: Sequence[str]) -> list[tuple[int, str]]:
-    return list(zip((starts * (2**31 + 1) + ends).tolist(), labels, strict=True))
+def _count(tally: Tally, labels: Collection[str], gold: Ints, predicted: Ints) -> None:
+    both = np.hstack([gold, predicted])
+    keys = np.ravel_multi_index(
+        tuple(both), (*both[:2].max(axis=1, initial=0) + 1, len(labels) or 1)
+    )
+    left, right = map(distinct, np.split(keys, [gold.shape[1]]))
+    sides = left, right, np.intersect1d(left, right, assume_unique=True)
+    for counter, side in zip((tally.gold, tally.predicted, tally.correct), sides, strict=True):
+        counts = np.bincount(side % (len(labels) or 1)).tolist()
+        counter.update({label: n for label, n in zip(labels, counts, strict=False) if n})
 
 
 def _stretches(corpus: Corpus, align: Align, tally: Tally, pool: Pool) -> Iterator[_Stretch]:
