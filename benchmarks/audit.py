@@ -1,4 +1,44 @@
-"""The audit: its weights, from NoiseBench's real errors, and its hits on other errors."""
+"""The audit: its weights, from NoiseBench's real errors, and its hits on other errors.
+
+A hit is a suspect of at most eight tokens that touches an error, and each error counts once.
+
+`--only corrections` counts hits on what CoNLL++ corrected in `eng.testb`; its table is in
+docs/results.md.
+The older systems are the 11 of CoNLL-2003, ELMo and Flair, and BERT is `dslim/bert-base-NER` with
+30 candidates. cleanlab 2.9 gets each token's probabilities from those candidates. Its
+`find_label_issues` has its defaults, and the tokens that it flags in one entity are one suspect.
+
+`--only tune` fits the 13 weights to NoiseBench's corrections of 400 documents of `eng.train`, in
+the settings below and in parts of 20 documents. The kinds of evidence were chosen there and on the
+planted errors, so those figures are optimistic. A string that is changed from LOC to ORG more than
+once is left out, as a change of convention. RoBERTa and the HMM are trained on `eng.testa`, and the
+encoder is `FacebookAI/roberta-base`. The first run takes about 20 minutes on one core.
+
+| taggers | hits in 25 | in 50 | in 100 | in 200 | suspects |
+|---|---|---|---|---|---|
+| none | 21 | 35 | 57 | 80 | 1133 |
+| HMM | 22 | 33 | 57 | 81 | 935 |
+| RoBERTa | 23 | 41 | 68 | 107 | 535 |
+| RoBERTa with scores | 23 | 41 | 68 | 113 | 483 |
+| both and spaCy | 24 | 42 | 67 | 110 | 499 |
+| none, with an encoder | 24 | 42 | 72 | 117 | 757 |
+| HMM, with an encoder | 24 | 45 | 74 | 119 | 551 |
+| RoBERTa, with an encoder | 24 | 43 | 75 | 123 | 480 |
+| a stronger tagger: that setting's repaired output | 24 | 41 | 66 | 113 | 473 |
+
+`--only slips` plants errors in development text, and counts the hits among as many suspects as
+there are errors. The last three golds have 100 sentences, each planted twice. So few labels show
+little without a good tagger.
+
+| gold | tagger | errors | hits with it | hits alone |
+|---|---|---|---|---|
+| `eng.testa` | BERT | 129 | 99 | 87 |
+| WNUT-17 | BERT | 74 | 26 | 25 |
+| `resume`, Chinese | the HMM | 60 | 44 | 42 |
+| `conner-genia` | ConNER | 31 | 20 | 7 |
+| `gpt4-clinical` | GPT-4 | 14 | 2 | 1 |
+| `spacy-cluener`, Chinese | spaCy | 29 | 5 | 7 |
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

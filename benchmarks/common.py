@@ -23,7 +23,9 @@ CHINESE = [f"pd1998/{part}.conll.gz" for part in ("train", "dev", "test")]
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path, help="the data folder; see docs/results.md")
     return parser
 

@@ -1,4 +1,15 @@
-"""Token F1 of bilstm-crf with en_core_web_lg's vectors, with and without --hide and --swap."""
+"""Token F1 of bilstm-crf with en_core_web_lg's vectors, with and without --hide and --swap.
+
+Each figure is the mean of three seeds, and their standard deviation. The design and its share were
+chosen on `eng.testa`, IE-ER, CoNLL04 train and the first halves of CrossNER's two files. Larger
+shares do worse in other domains.
+
+| `--hide` | `--swap` | `eng.testa` | IE-ER | `eng.testb` | WikiGold |
+|---|---|---|---|---|---|
+| 0.0 | 0.0 | 94.64 ± 0.03 | 83.04 ± 0.42 | 90.23 ± 0.26 | 69.12 ± 0.39 |
+| 0.15 | 0.0 | 94.85 ± 0.16 | 83.28 ± 0.62 | 90.83 ± 0.22 | 69.89 ± 0.86 |
+| 0.0 | 0.4 | 94.67 ± 0.35 | 82.95 ± 0.57 | 90.36 ± 0.24 | 69.40 ± 0.49 |
+"""
 
 from statistics import mean, stdev
 

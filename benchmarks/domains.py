@@ -1,4 +1,18 @@
-"""Repairers that were fitted on CoNLL's news, at home and in other domains."""
+"""Repairers that were fitted on CoNLL's news, at home and in other domains.
+
+`hf:dslim/bert-base-NER` with 30 candidates, fitted on `eng.testa` with `--train eng.train`.
+
+| text | F1 | repaired | gain (95% interval) |
+|---|---|---|---|
+| `eng.testb` | 91.52 | 93.39 | +1.87 (+1.32 to +2.43) |
+| the same, a sentence at a time | 91.52 | 92.05 | +0.53 (+0.26 to +0.80) |
+| WikiGold | 79.95 | 81.33 | +1.38 (+0.54 to +2.21) |
+| the same, a sentence at a time | 79.95 | 80.75 | +0.80 (+0.30 to +1.30) |
+| `bert-ewt`, `--per-document`, without MISC | 72.15 | 73.95 | +1.81 (-0.14 to +3.90) |
+
+Given WikiGold's own 3,558 labels, all of which are right, the repairer of florian's output drops 5,
+with or without `--per-document`, and 7 a sentence at a time.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,18 @@
-"""What explain costs at its defaults on a Hugging Face model, beside tagging the same text once."""
+"""What explain costs at its defaults on a Hugging Face model, beside tagging the same text once.
+
+`explain` at its defaults with `--train`, beside `tag`, for `hf:dslim/bert-base-NER`. Opening the
+model is left out of both. Each name needs a copy of its sentence, so denser text costs more.
+
+| text | names | CPU seconds to tag | to explain | ratio |
+|---|---|---|---|---|
+| `eng.testb` | 5,648 | 18.1 | 66.1 | 3.6 |
+| each tenth document | 754 | 2.1 | 10.3 | 5.0 |
+
+This model gets 86% of its right names from the word alone, and 19% from the context. On each tenth
+document, swapping every name gives the same diagnosis, and three shares within the sample's
+intervals.
+That is checked by `--step 10 --check`.
+"""
 
 import time
 from pathlib import Path

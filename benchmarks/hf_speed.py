@@ -1,4 +1,12 @@
-"""`tag hf:` beside ONNX Runtime with dynamic 8-bit weights, as whole processes on one core."""
+"""`tag hf:` beside ONNX Runtime with dynamic 8-bit weights, as whole processes on one core.
+
+The peer is ONNX Runtime 1.32 with dynamic 8-bit weights and batches of 8, sorted by length. It
+imports neither torch nor transformers, and its export is not counted. It is faster still without
+its fused normalisation and GELU. Times vary by about 3% between runs.
+
+Both spend most of their time in the same 8-bit products. The peer starts sooner, so it leads on
+shorter texts. `--model`, `--file` and `--step` choose another model and text.
+"""
 
 import os
 import shutil

@@ -1,6 +1,8 @@
 """Score real language models' raw answers, with and without their unplaced entities.
 
 python benchmarks/llm_answers.py DATA
+
+The answers are scored as they came, but for a --map on `finance`.
 """
 
 import sys

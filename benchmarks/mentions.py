@@ -2,6 +2,55 @@
 
 "Names alone" is trained on the name labels of eng.train or pd1998; "annotated" adds the training
 split of the corpus in question. Cells are precision / recall / F1.
+
+Figures are on test splits, and settings were chosen on development splits.
+
+The baselines are: for names, the commonest kind, a one-character family name, or flagging every
+name; for nominals, every listed head; for coreference, given the gold mentions, the same string or
+the last name of that kind; for clusters, the same commonest word. The English corpora do not mark
+nominals, so those are told from names by capitals and word lists. `zh_literature` seldom links
+repeats of a name, so it cannot measure those links.
+
+| Names | Measure | Gold | Baseline | Parser |
+|---|---|---|---|---|
+| conll2003/eng.testb | role | 5648 | 29.5/29.5/29.5 | 84.0/58.4/68.9 |
+| pd1998/test.conll.gz | role | 5734 | 47.4/47.4/47.4 | 95.7/91.7/93.6 |
+| pd1998, 1 January | family + given | 112 | 84.8/100.0/91.8 | 91.8/100.0/95.7 |
+| crossner/literature/test.txt | other kind | 724 | 35.7/100.0/52.6 | 92.5/23.8/37.8 |
+
+| Nominals | Measure | Gold | Baseline | Names alone | Annotated |
+|---|---|---|---|---|---|
+| wikievents | head | 993 | 80.5/81.5/81.0 | 91.0/70.3/79.3 | 87.8/73.4/80.0 |
+| wikievents | start and head | 993 | 77.4/78.3/77.9 | 28.0/21.7/24.4 | 84.5/70.6/76.9 |
+| wikievents | head and role | 993 | 72.6/73.5/73.1 | 83.4/64.5/72.7 | 79.6/66.6/72.5 |
+| litbank | head | 844 | 64.2/62.3/63.3 | 73.7/59.1/65.6 | 72.1/62.6/67.0 |
+| litbank | start and head | 848 | 7.8/7.5/7.7 | 64.7/51.7/57.4 | 64.5/55.7/59.7 |
+| re3d | head | 486 | 46.4/80.0/58.7 | 64.5/72.0/68.0 | 73.8/70.8/72.3 |
+| re3d | start and head | 493 | 8.0/13.6/10.1 | 49.9/55.0/52.3 | 60.5/57.2/58.8 |
+| re3d | head and role | 486 | 32.5/56.2/41.2 | 43.8/49.0/46.3 | 65.9/63.2/64.5 |
+| zh_literature | head | 4916 | 43.8/55.6/49.0 | 65.2/39.6/49.3 | 74.3/48.7/58.8 |
+| zh_literature | start and head | 4919 | 25.4/32.3/28.4 | 46.0/27.9/34.7 | 54.8/35.8/43.3 |
+| zh_literature | head and role | 4917 | 42.3/53.6/47.3 | 63.7/38.7/48.1 | 73.4/48.1/58.1 |
+
+| Coreference | Links | Gold | Baseline | Names alone | Annotated |
+|---|---|---|---|---|---|
+| wikievents | name and name | 1703 | 98.0/70.4/82.0 | 95.8/80.5/87.5 | 96.1/80.5/87.6 |
+| wikievents | two spellings | 115 | 0.0/0.0/0.0 | 81.8/47.0/59.7 | 83.1/47.0/60.0 |
+| wikievents | nominal to name | 232 | 8.5/32.3/13.5 | 68.4/28.0/39.8 | 63.7/31.0/41.7 |
+| litbank | name and name | 1127 | 98.9/64.1/77.8 | 93.3/70.0/80.0 | 94.1/69.0/79.6 |
+| litbank | two spellings | 89 | 0.0/0.0/0.0 | 56.7/19.1/28.6 | 59.3/18.0/27.6 |
+| litbank | nominal to name | 186 | 3.5/15.6/5.8 | 22.6/3.8/6.5 | 29.2/3.8/6.7 |
+| zh_literature | name and name | 46 | 0.1/10.9/0.2 | 0.2/21.7/0.3 | 0.1/13.0/0.2 |
+| zh_literature | two spellings | 40 | 0.0/0.0/0.0 | 4.3/12.5/6.5 | 50.0/2.5/4.8 |
+| zh_literature | nominal to name | 144 | 0.9/20.1/1.7 | 30.5/12.5/17.7 | 35.8/13.2/19.3 |
+
+| Clusters | Texts | Baseline | Cross-entropy |
+|---|---|---|---|
+| halves of conll2003/eng.testb | 456 | 6.9/11.4/8.6 | 17.3/74.1/28.1 |
+| halves of pd1998/test.conll.gz | 566 | 15.9/25.4/19.5 | 27.2/66.1/38.5 |
+| halves of conll2003/eng.testb, in twos | 456 | 6.9/11.4/8.6 | 60.8/51.8/55.9 |
+| halves of pd1998/test.conll.gz, in twos | 566 | 15.9/25.4/19.5 | 76.1/56.2/64.6 |
+| cec's five topics | 332 | 88.8/7.5/13.8 | 87.2/1.8/3.4 |
 """
 
 import random

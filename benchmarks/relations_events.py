@@ -5,6 +5,44 @@ scores each takes the corpus's type that it most often meets in the training spl
 for the first baseline. Untyped scores use no annotation. They need the two mentions of a relation,
 the extent of a trigger, or the trigger and the mention of an argument; typed scores also need the
 type, and a relation's direction or an argument's role.
+
+The seed patterns were written knowing the label names of `conll04` and `wikievents`. The baselines
+are: for relations, adjacent mentions, and the usual relation of the types and distance; for events,
+the word after a mention, and every trigger seen with its nearest mentions.
+
+| corpus | relations | P | R | F1 | typed P | typed R | typed F1 |
+|---|---|---|---|---|---|---|---|
+| conll04 | baseline: adjacent mentions | 40.08 | 75.12 | 52.27 | 37.17 | 69.67 | 48.47 |
+| conll04 | names alone | 83.78 | 36.73 | 51.07 | 82.16 | 36.02 | 50.08 |
+| conll04 | baseline: usual relation | 47.21 | 84.36 | 60.54 | 44.16 | 78.91 | 56.63 |
+| conll04 | with annotation | 61.98 | 81.52 | 70.42 | 60.00 | 78.91 | 68.17 |
+| re3d | baseline: adjacent mentions | 12.92 | 38.59 | 19.36 | 7.24 | 21.61 | 10.84 |
+| re3d | names alone | 36.51 | 7.89 | 12.98 | 29.37 | 6.35 | 10.44 |
+| re3d | baseline: usual relation | 21.90 | 16.98 | 19.13 | 17.92 | 13.89 | 15.65 |
+| re3d | with annotation | 33.44 | 37.05 | 35.15 | 24.77 | 27.44 | 26.04 |
+| zh_literature | baseline: adjacent mentions | 7.49 | 58.91 | 13.29 | 4.35 | 34.25 | 7.73 |
+| zh_literature | names alone | 11.00 | 1.32 | 2.36 | 7.50 | 0.90 | 1.61 |
+| zh_literature | baseline: usual relation | 34.22 | 17.76 | 23.38 | 33.29 | 17.28 | 22.75 |
+| zh_literature | with annotation | 23.81 | 30.17 | 26.61 | 19.40 | 24.60 | 21.69 |
+
+| corpus | part | events | P | R | F1 | typed P | typed R | typed F1 |
+|---|---|---|---|---|---|---|---|---|
+| wikievents | triggers | baseline: next word | 5.86 | 32.60 | 9.94 | 0.79 | 4.38 | 1.34 |
+| wikievents | triggers | names alone | 31.66 | 77.53 | 44.96 | 23.60 | 57.81 | 33.52 |
+| wikievents | triggers | baseline: every trigger | 22.73 | 61.10 | 33.14 | 16.62 | 44.66 | 24.22 |
+| wikievents | triggers | with annotation | 41.92 | 52.60 | 46.66 | 34.06 | 42.74 | 37.91 |
+| wikievents | arguments | baseline: next word | 4.98 | 17.88 | 7.78 | 1.03 | 3.72 | 1.62 |
+| wikievents | arguments | names alone | 29.25 | 22.83 | 25.65 | 14.97 | 11.68 | 13.12 |
+| wikievents | arguments | baseline: every trigger | 11.88 | 35.75 | 17.84 | 4.82 | 14.51 | 7.24 |
+| wikievents | arguments | with annotation | 31.46 | 23.72 | 27.04 | 20.42 | 15.40 | 17.56 |
+| cec | triggers | baseline: next word | 32.36 | 30.75 | 31.54 | 8.38 | 7.96 | 8.17 |
+| cec | triggers | names alone | 59.16 | 43.44 | 50.10 | 50.17 | 36.84 | 42.49 |
+| cec | triggers | baseline: every trigger | 42.59 | 75.47 | 54.45 | 36.17 | 64.10 | 46.24 |
+| cec | triggers | with annotation | 62.89 | 70.02 | 66.26 | 53.90 | 60.01 | 56.79 |
+| cec | arguments | baseline: next word | 28.96 | 19.59 | 23.37 | 9.77 | 6.61 | 7.89 |
+| cec | arguments | names alone | 95.79 | 5.52 | 10.44 | 87.89 | 5.07 | 9.58 |
+| cec | arguments | baseline: every trigger | 27.80 | 53.84 | 36.67 | 21.21 | 41.07 | 27.97 |
+| cec | arguments | with annotation | 46.76 | 56.96 | 51.36 | 29.83 | 36.34 | 32.76 |
 """
 
 import time

@@ -1,4 +1,59 @@
-"""What repair gains on text that it was not fitted on."""
+"""What repair gains on text that it was not fitted on.
+
+It takes about six minutes.
+
+Each repairer is fitted on the system's `eng.testa` output with `--train eng.train`, and applied to
+its `eng.testb` output. The forecast is the gain that `fit` cross-validates on `eng.testa`, where
+the systems have fewer errors to mend. The next two columns are the gain on `eng.testb` with that
+option changed. The last says whether `apply` noted that the output was unlike the fitted one.
+
+| system | F1 | repaired | gain (95% interval) | forecast | --per-document | no --train | drift |
+|---|---|---|---|---|---|---|---|
+| bender | 83.92 | 91.33 | +7.40 (+6.14 to +8.70) | +4.78 | +7.08 | +5.74 | no |
+| carrerasa | 85.00 | 90.56 | +5.56 (+4.44 to +6.71) | +3.35 | +4.95 | +4.11 | no |
+| carrerasb | 84.30 | 90.68 | +6.38 (+5.23 to +7.57) | +5.04 | +6.41 | +5.39 | no |
+| chieu | 88.31 | 91.60 | +3.28 (+2.47 to +4.10) | +1.77 | +2.63 | +2.27 | no |
+| demeulder | 76.97 | 90.24 | +13.27 (+11.26 to +15.32) | +8.21 | +13.05 | +11.49 | no |
+| florian | 88.76 | 91.49 | +2.72 (+2.01 to +3.44) | +1.36 | +2.37 | +1.86 | no |
+| hammerton | 60.15 | 90.90 | +30.75 (+28.20 to +33.32) | +21.09 | +30.48 | +30.03 | no |
+| hendrickx | 78.20 | 89.77 | +11.57 (+9.99 to +13.21) | +7.65 | +11.45 | +9.85 | no |
+| mccallum | 84.04 | 90.80 | +6.76 (+5.65 to +7.91) | +5.56 | +6.59 | +5.18 | no |
+| wu | 81.70 | 90.90 | +9.20 (+7.81 to +10.63) | +4.97 | +9.07 | +7.26 | no |
+| zhang | 85.50 | 90.86 | +5.36 (+4.33 to +6.42) | +2.99 | +4.81 | +3.72 | no |
+| mean |  |  | +9.30 | +6.07 | +8.99 | +7.90 |  |
+
+In the table by confidence, a change is right if it leaves the gold's names there. It is for the
+worse if it adds to the missed and false names.
+
+A repairer fitted on a perfect tagger's `eng.testa` output makes 4 changes to its `eng.testb`
+output, which leave F1 at 99.96.
+
+The WNUT-17 systems and two BiLSTM-CRFs on `eng.testb` have output only for a test set, with no
+document markers. Repair is fitted on the first half of the sentences and applied to the second.
+
+| system | F1, second half | gain (95% interval) | no `--train` |
+|---|---|---|---|
+| arcada | 34.24 | +5.12 (+2.04 to +8.06) | +3.47 (-0.06 to +6.92) |
+| drexel_cci | 23.40 | +14.62 (+9.60 to +19.50) | +10.04 (+5.47 to +14.83) |
+| flytxt | 29.35 | +5.99 (+2.94 to +8.81) | +3.47 (+0.69 to +5.96) |
+| mic-cis | 30.77 | +6.12 (+3.24 to +8.99) | +3.01 (+0.71 to +5.26) |
+| sjtu_adapt | 33.99 | +4.28 (+1.65 to +6.69) | +2.69 (+0.32 to +4.85) |
+| spinningbytes | 40.21 | +2.12 (-1.37 to +5.54) | -0.26 (-3.47 to +2.99) |
+| uh_ritual | 34.89 | +4.63 (+2.16 to +7.15) | +3.22 (+1.49 to +4.97) |
+
+| system | F1, second half | gain (95% interval) | no `--train` |
+|---|---|---|---|
+| connl03_CelmoWglove_lstmCrf_9222 | 91.33 | +1.74 (+1.04 to +2.48) | +1.46 (+0.79 to +2.19) |
+| connl03_CflairWglove_lstmCrf_9303 | 92.71 | +0.78 (+0.27 to +1.31) | +0.88 (+0.26 to +1.52) |
+
+The HMM is trained on each corpus's training set. Repair is fitted on its development output, here
+with 30 candidates and `--train`, and applied to its test output.
+
+| corpus | F1 | repaired | gain (95% interval) |
+|---|---|---|---|
+| resume | 92.14 | 94.84 | +2.70 (+1.47 to +4.31) |
+| weibo | 53.91 | 59.89 | +5.99 (+2.08 to +10.51) |
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

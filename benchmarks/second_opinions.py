@@ -1,4 +1,28 @@
-"""Repair with a tagger that is asked again, and with several taggers at once."""
+"""Repair with a tagger that is asked again, and with several taggers at once.
+
+The probes' cost is the CPU time of tagging, probing and repair over that of tagging. They were
+chosen on `eng.testa`, IE-ER and the first halves of CrossNER's files. Models that are retrained
+with document context reach about 94 on `eng.testb`.
+
+The 11 CoNLL systems, in alphabetical order, fitted on `eng.testa` and scored on `eng.testb`. The
+best alone has 88.76. Repair of one good system with `--train` can do as well.
+
+|  | F1 |
+|---|---|
+| pooled | 91.48 |
+| pooled, with `--train` | 91.88 |
+
+Agarwal et al. ask whether the parts of a tagger, kept apart, can be combined better than one
+network combines them. This table is from release 0.3.0. `crf-tuned`, `context-fw` and `context-bw`
+are pooled, with 30 candidates each, on `eng.testa`. In token F1 they recover half of their oracle's
+lead over `bilstm-crf` on `eng.testb`, and a seventh on WikiGold. But repairing `bilstm-crf` itself
+does about as well, or better, so the gain is from repair and not from keeping the parts apart.
+
+| text | bilstm-crf | the three, pooled | bilstm-crf, repaired |
+|---|---|---|---|
+| `eng.testb` | 90.00 | 92.26 | 91.97 |
+| WikiGold | 68.68 | 70.22 | 72.52 |
+"""
 
 import time
 from pathlib import Path

@@ -1,4 +1,23 @@
-"""How often compare's test errs, on simulated taggers whose true F1 is known."""
+"""How often compare's test errs, on simulated taggers whose true F1 is known.
+
+Each row is 2,000 seeded simulations, so a true 5% comes out within about a point of it. A document
+has 24 names on average, and each tagger draws its own rates of missed and false names for each
+document, so errors are correlated within documents.
+
+|documents|two alike|equal F1, unlike|any of four alike|interval misses|bootstrap|McNemar|
+|---|---|---|---|---|---|---|
+| 3 | 0.0% | 0.0% | 0.0% | 0.0% | 19.7% | 33.3% |
+| 6 | 2.1% | 2.8% | 0.0% | 3.4% | 16.8% | 39.4% |
+| 12 | 5.3% | 5.2% | 4.7% | 5.3% | 10.8% | 41.5% |
+| 30 | 4.9% | 4.7% | 4.0% | 5.0% | 7.7% | 42.8% |
+| 100 | 5.2% | 4.6% | 3.9% | 5.3% | 6.9% | 45.5% |
+
+"Equal F1, unlike" is a pair with the same true F1 and recalls of 80 and 90. "Any of four alike"
+counts a finding in any of six pairs. "Interval misses" is how often the 95% interval leaves out a
+true lead of 4.2 points. For contrast, the last two columns test the two alike with a percentile
+bootstrap over documents, and with McNemar's exact test over names. With too few documents `compare`
+finds nothing, and says so.
+"""
 
 from itertools import combinations
 

@@ -1,4 +1,14 @@
-"""`tag spacy:` beside spaCy itself on the same tokens, as whole processes."""
+"""`tag spacy:` beside spaCy itself on the same tokens, as whole processes.
+
+`spacy:en_core_web_sm` on the 3,453 sentences of `eng.testb`, on one AMD EPYC core.
+
+| process | CPU seconds | `tag` ÷ this | sentences with other entities |
+|---|---|---|---|
+| `tag` | 8.0 | 1.00 | 0 |
+| spaCy, whole | 10.3 | 0.78 | 0 |
+| spaCy, `tok2vec`, `parser` and `ner` | 9.1 | 0.88 | 0 |
+| spaCy, `ner` alone | 7.0 | 1.15 | 9 |
+"""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,32 @@
-"""Repair from a few labelled sentences, on taggers that people run, beside the tasks' baselines."""
+"""Repair from a few labelled sentences, on taggers that people run, beside the tasks' baselines.
+
+The tagger's baseline has each type mapped to the gold's of its name, or else to the one that it
+most often met. Repair has no --map, --train or encoder. The learning curve is in docs/results.md.
+Release 0.3.0, given that map, has a mean of 60.7 at 100 sentences and 67.7 at 300, or 64.6 and 70.1
+on the tasks that were not tuned on.
+
+The mean forecast of `fit` beside the mean gain on the test texts, over the tagger as it is, and the
+share of entity characters covered. The forecast errs low. Its interval held the test text's gain in
+only 28 of 48 fits, since it allows neither for that, nor for the test text's own luck and subjects.
+
+| sentences | forecast | gain | inside the interval | covered before | after |
+|---|---|---|---|---|---|
+| 50 | +12.12 | +17.63 | 8 of 15 | 80.7% | 86.6% |
+| 100 | +17.93 | +20.10 | 12 of 15 | 80.7% | 88.3% |
+| 300 | +23.85 | +25.02 | 5 of 13 | 82.9% | 90.2% |
+| 1000 | +24.24 | +25.75 | 3 of 5 | 82.8% | 93.5% |
+
+What GLiNER's scores add, on the second half of `eng.testb`, where it has 60.36. Repair is fitted on
+the first documents.
+
+| sentences | without scores | with them | they add |
+|---|---|---|---|
+| 0 | 61.12 | 63.61 | +2.49 (+1.74 to +3.31) |
+| 74 | 71.75 | 71.85 | +0.09 (-0.19 to +0.40) |
+| 137 | 70.96 | 71.28 | +0.32 (-0.13 to +0.80) |
+| 314 | 83.14 | 83.57 | +0.44 (+0.06 to +0.81) |
+| 1007 | 89.18 | 89.35 | +0.17 (-0.14 to +0.48) |
+"""
 
 import csv
 from collections import defaultdict

@@ -2,6 +2,71 @@
 
 Each system and its output are kept in the work folder, so that a run can be stopped and resumed.
 Use a new folder for other options.
+
+`--preset paper` uses their settings, and `--muc TRAIN TEST` adds MUC-6 for those who own it;
+neither is reported.
+
+Scores are F1 by token, with the paper's in brackets. Systems are trained on `eng.train` with seed
+0, at defaults chosen on `eng.testa`, and scored on `eng.testb` and WikiGold. The vectors are those
+of spaCy's `en_core_web_lg`, where the paper has GloVe. Both transformers are `bert-base-cased`,
+fine-tuned for one epoch on all of `eng.train`, where the paper has BERT large. Every figure that
+involves `masked` is on each tenth sentence, so it is good to about three points. Seconds are CPU
+time to train, on one AMD EPYC core.
+
+| system | CoNLL | WikiGold | CoNLL by name | seconds |
+|---|---|---|---|---|
+| lookup | 67.69 (67.7) | 39.83 (39.8) | 56.82 | 0 |
+| logreg | 77.08 (77.2) | 53.42 (53.4) | 65.81 | 45 |
+| crf-fixed | 83.96 (65.6) | 60.41 (44.2) | 80.69 | 46 |
+| crf-tuned | 83.50 (79.0) | 61.06 (53.1) | 81.14 | 100 |
+| context-fw | 55.20 (50.8) | 34.32 (28.4) | 33.52 | 158 |
+| context-bw | 63.08 (56.6) | 36.49 (29.6) | 46.48 | 170 |
+| context-bi | 71.12 (59.8) | 47.50 (30.2) | 59.78 | 238 |
+| bilstm-crf | 90.00 (91.0) | 68.68 (63.6) | 88.63 | 259 |
+| gated | 89.53 | 68.95 | 88.17 | 237 |
+| transformer | 92.41 (92.5) | 80.24 (75.2) | 91.17 | 2892 |
+| transformer-word | 76.43 (80.3) | 56.72 (58.0) | 66.30 | 1335 |
+| masked | 64.77 (51.6) | 61.85 (52.2) | 41.67 |  |
+
+Tables 6 and 7: an oracle takes, token by token, any member that is right.
+
+| oracle of | against | CoNLL | against | WikiGold | against |
+|---|---|---|---|---|---|
+| context-fw, context-bw | context-bi | 78.87 (75.3) | 71.12 | 56.34 (49.3) | 47.50 |
+| context-fw, context-bw, crf-tuned | bilstm-crf | 94.38 (92.2) | 90.00 | 78.86 (72.4) | 68.68 |
+| those three, bilstm-crf | bilstm-crf | 94.94 (95.1) | 90.00 | 78.91 (76.8) | 68.68 |
+| transformer-word, masked | transformer | 88.07 (92.5) | 91.13 | 82.26 (86.8) | 77.76 |
+| those two, transformer | transformer | 95.08 (96.5) | 91.13 | 86.81 (90.1) | 77.76 |
+| context-bi, masked | context-bi | 81.96 (83.7) | 67.25 | 76.07 (79.0) | 49.02 |
+
+Table 2, and the last layer's attention, on `eng.testb`. The command prints two more ways to combine
+attention.
+
+| tokens | context gate | word gate |
+|---|---|---|
+| name, right | 0.996 (0.906) | 0.269 (0.831) |
+| name, wrong | 0.960 (0.906) | 0.277 (0.651) |
+| no name, right | 0.156 (0.613) | 0.612 (0.897) |
+| no name, wrong | 0.942 (0.9) | 0.212 (0.613) |
+
+| attention on | name, right | name, wrong | no name, right | no name, wrong |
+|---|---|---|---|---|
+| word, max of pieces, max of heads | 0.825 | 0.938 | 0.328 | 0.936 |
+| context, max of pieces, max of heads | 0.380 | 0.332 | 0.411 | 0.340 |
+| word, mean of pieces, mean of heads | 0.190 | 0.192 | 0.081 | 0.179 |
+| context, mean of pieces, mean of heads | 0.013 | 0.011 | 0.027 | 0.012 |
+
+Table 3: the percentage of persons after an honorific, of organisations in sports scores, and of
+name tokens seen in training.
+The command also prints the first three contexts that `explain` finds by itself, which are scores,
+datelines and rankings.
+
+| text | honorifics | sports | seen |
+|---|---|---|---|
+| CoNLL train | 2.45 (2.74) | 25.03 (25.89) |  |
+| CoNLL dev | 2.12 (2.19) | 21.40 (22.13) |  |
+| CoNLL | 2.60 (2.59) | 30.58 (32.37) | 64.61 (64.6) |
+| WikiGold | 4.28 (4.65) | 0.00 (0.0) | 41.33 (41.55) |
 """
 
 import gc

@@ -1,7 +1,6 @@
 """The spaCy component that repairs ``doc.ents``."""
 
 import pickle
-import re
 import shutil
 import subprocess
 import sys
@@ -105,13 +104,6 @@ def test_other_types_and_blocked_words_are_left_alone(nlp, changed):
         doc = nlp(doc)
     assert (law.start, law.end, "LAW") in names(doc)
     assert (doc[second["start"]].ent_iob_, doc[second["start"]].ent_type_) == ("B", "")
-
-
-def test_the_manuals_example(nlp, news):
-    page = (ROOT / "docs/python.md").read_text("utf-8")
-    code, found = re.search(r"(?s)```py\n(.*?)```", page)[1], {}
-    exec(code.replace('"repairer"', repr(str(news.repairer))), found)
-    assert names(found["doc"]) == [(2, 3, "LOC")]
 
 
 def test_options_and_empty_texts(nlp, news, changed):

@@ -485,7 +485,7 @@ def test_damaged_files_give_sound_documents_or_one_refusal(style, read):
 
 
 def test_the_manuals_examples_are_read(read):
-    blocks = (ROOT / "docs/annotations.md").read_text("utf-8").split("```json")[1:]
+    blocks = (ROOT / "docs/papers.md").read_text("utf-8").split("```json")[1:]
     documents = read({"a.json": "".join(block.split("```")[0] for block in blocks)})
     counts = [(len(d.relations), len(d.events), len(d.chains)) for d in documents]
     assert counts == [(1, 0, 0), (1, 1, 1), (1, 1, 1)]

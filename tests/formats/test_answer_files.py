@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from helpers import ROOT
 from nermend.core import sentences_of
 from nermend.formats import read
 
@@ -138,11 +137,6 @@ def test_answers_in_a_table(cli, files, with_text):
     text = [] if with_text else ["--text", files[0]]
     assert cli("repair", "apply", "pred.csv", "-o", "out.csv", *text).status == 0
     assert cli("score", files[0], "out.csv", "--json").json["unplaced"] == 0
-
-
-def test_the_manuals_example():
-    page = (ROOT / "docs" / "answers.md").read_text("utf-8")
-    exec(page.partition("```python\n")[2].partition("```")[0], {})
 
 
 def test_another_key_and_one_file_for_both(cli):

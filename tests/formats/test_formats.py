@@ -201,7 +201,7 @@ def test_the_manual_says_what_each_holds():
     page = (ROOT / "docs/formats.md").read_text("utf-8")
     shown = Content.NESTED, Content.DOCUMENTS, Content.COLUMNS, Content.FIELDS
     for name, entry in FORMATS.items():
-        row = re.search(rf"(?m)^\| `{name}` \|.*", page)[0].split("|")[3:-1]
+        row = re.search(rf"(?m)^\|[^|]* `{name}`.*", page)[0].split("|")[3:-1]
         held = [name not in TEXT_ONLY, *(each in entry.format.holds for each in shown)]
         assert [cell.strip() == "yes" for cell in row] == held, name
 

@@ -271,7 +271,7 @@ def test_mostly_unreadable_answers_are_refused(cli):
 
 
 def recipe(word):
-    blocks = re.findall(r"(?s)```py\n(.*?)```", (DOCS / "taggers.md").read_text("utf-8"))
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (DOCS / "taggers.md").read_text("utf-8"))
     return next(block for block in blocks if word in block)
 
 
