@@ -14,13 +14,18 @@ from importlib import import_module
 from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import typer
 from markdown_it import MarkdownIt
 
-from helpers import ROOT
+from helpers import ROOT, document
+from nermend import to_tags
 from nermend.cli.app import app
+from nermend.formats import read, registry
+from nermend.repair import fit
+from nermend.repair.evidence import SOURCES
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 CANNOT_RUN = re.compile(r"^pip install |^dask | --scheduler ")
@@ -88,7 +93,31 @@ def check_python(names):
         assert [(e.text, e.label_) for e in names["doc"].ents] == [("Skarne", "place")]
 
 
+def check_architecture(names):
+    """The format, the tagger and the source of evidence work once they are registered."""
+    Path("a.slashes").write_text("Ada/PER left Oslo/LOC\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "nermend.formats.slashes", SimpleNamespace(**names))
+        patch.setattr(registry, "ENTRIES", (*registry.ENTRIES, names["entry"]))
+        assert to_tags(read("a.slashes")) == [["B-PER", "O", "B-LOC"]]
+    assert [each.text for each in names["Capitals"]()("Ada left Oslo")] == ["Ada", "Oslo"]
+    gold = [document(f"see [NAME A{'b' * n}] and A{n} .") for n in range(1, 21)]
+    predicted = [document(f"see [NAME A{'b' * n}] and [NAME A{n}] .") for n in range(1, 21)]
+
+    def confidence():
+        new = [document("see [NAME Ac] and [NAME A77] .")]
+        return fit(gold, predicted).repairer.apply(new).changes[0].confidence
+
+    without = confidence()
+    SOURCES.append(names["Digits"])
+    try:
+        assert confidence() > without
+    finally:
+        SOURCES.remove(names["Digits"])
+
+
 CHECKS = {
+    "architecture.md": check_architecture,
     "README.md": check_readme,
     "llm-answers.md": check_answers,
     "papers.md": check_papers,
