@@ -12,7 +12,7 @@ from nermend.repair.evidence.encoder import EncoderEvidence
 from nermend.scoring import Pair
 from outputs import BERT, Bench
 
-_TUNE = EncoderEvidence.tuned
+_TUNE = EncoderEvidence.tune
 
 
 def encoder_for(task: str) -> str:
@@ -32,7 +32,7 @@ class Replayed(EncoderEvidence):
 
 
 def replayed(bench: Bench, task: str, size: int, test: Pair):
-    """What stands in for ``Encoder.tuned``."""
+    """What stands in for ``EncoderEvidence.tune``."""
     file = bench.work / f"encoder.{task}.{size}.npz"
 
     def tuned(source, training, *options) -> Replayed:
@@ -49,5 +49,5 @@ def replayed(bench: Bench, task: str, size: int, test: Pair):
 
 
 def fit_with_encoder(bench: Bench, task: str, size: int, pair: Pair, test: Pair) -> Fit:
-    with patch.object(EncoderEvidence, "tuned", replayed(bench, task, size, test)):
+    with patch.object(EncoderEvidence, "tune", replayed(bench, task, size, test)):
         return fit(pair.gold, pair.predicted, encoder=encoder_for(task))

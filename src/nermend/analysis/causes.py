@@ -11,7 +11,7 @@ from nermend.core.display import text_of
 from nermend.core.documents import Tokens, overlapping
 from nermend.core.phrases import PhraseMatcher, count_labels, fold_case
 from nermend.extraction.name_parser import name_parser
-from nermend.extraction.word_lists import EntryFinder, head_nouns, joiner_of
+from nermend.extraction.word_lists import head_nouns, joiner_of
 from nermend.languages import Language
 from nermend.languages.roles import Role
 
@@ -35,11 +35,12 @@ def group_by_cause(
     The causes follow Ji and Grishman's section 3.2. ``seen`` is the training text's vocabulary.
     """
     table = head_nouns(language)
-    parser, nouns = name_parser(language), EntryFinder(table, joiner_of(language))
+    parser, nouns = name_parser(language), PhraseMatcher(table, joiner_of(language))
     groups: dict[str, list[ErrorRow]] = {cause: [] for cause in CAUSES if cause != UNPLACED}
     for row in (row for row in rows if row.kind in _EXPLAINED):
         span, words = row.span, row.sentence.words(row.span)
-        tokens, (_, head) = row.sentence.tokens, nouns.ending_at(fold_case(words), len(words))
+        tokens, lower, end = row.sentence.tokens, fold_case(words), len(words)
+        head = joiner_of(language).join(lower[nouns.find_by_end(lower).get(end, end) :])
         is_unseen = seen is not None and not seen >= set(vocabulary_of(words, language))
         # A surname such as Mills, or a place with a one-character suffix, is no description.
         is_proper = words == (head.title(),) != (head,) and span.start > 0

@@ -13,13 +13,12 @@ from typing import NamedTuple, TypeVar
 from nermend.core import Sentence
 from nermend.core.annotations import AnnotatedDocument
 from nermend.core.documents import Tokens
-from nermend.core.phrases import fold_case
+from nermend.core.phrases import Memo, PhraseMatcher, fold_case
 from nermend.extraction.slots import (
     NUMBER,
     SEED_ROLES,
     SKIP,
     Argument,
-    Phrases,
     Slot,
     SymbolReader,
     argument_of,
@@ -27,18 +26,17 @@ from nermend.extraction.slots import (
     parse_entries,
     seed_classes,
 )
-from nermend.extraction.word_lists import Memo
 from nermend.languages import HAN, Language, read_table, word_classes
 from nermend.languages.roles import Role, role_of
 
 _STOPS = frozenset(",，。；;：:！!？?")
 
-REACH = 10
+_REACH = 10
 """The most tokens between a trigger and a name in one of its slots."""
-LONGEST_TRIGGER = 6
+_LONGEST_TRIGGER = 6
 _MOST_NEIGHBOURS = 4
 
-Expects = dict[str, dict[str, tuple[Role, ...]]]
+_Expects = dict[str, dict[str, tuple[Role, ...]]]
 _LEAST_SHARE, _DEFINITE_SHARE, _USUAL_SHARE = 0.3, 0.7, 0.1
 _K = TypeVar("_K")
 
@@ -87,7 +85,7 @@ class Frame:
     fallbacks: tuple[Fallback, ...] = ()
 
 
-class GapReader(SymbolReader):
+class _GapReader(SymbolReader):
     def __init__(self, classes: dict[str, str], asides: dict[str, str]) -> None:
         super().__init__(classes)
         self._asides = asides
@@ -124,28 +122,28 @@ class _TriggerFinder:
         for number, frame in enumerate(frames):
             for word in frame.words if frame.source in sources else ():
                 self._frames[word] += [(frame.name, number)] if frame.name else []
-        self._phrases = Phrases(self._frames)
+        self._phrases = PhraseMatcher(self._frames, "")
 
     def find(self, lower: Tokens) -> list[Trigger]:
         return [
             Trigger(start, end, name, number)
-            for start, end, word in self._phrases.find(lower)
-            if end - start <= LONGEST_TRIGGER
-            for name, number in self._frames[word]
+            for start, end in self._phrases.find_outermost(lower)
+            if end - start <= _LONGEST_TRIGGER
+            for name, number in self._frames["".join(lower[start:end])]
         ]
 
 
-def nearby_arguments(
+def _nearby_arguments(
     arguments: Sequence[Argument], start: int, end: int
 ) -> Iterator[tuple[int, bool]]:
     """The positions of the few sorted arguments on each side of a trigger, nearest first, and
     whether each is before it."""
     middle = bisect_left(arguments, (start,))
     for at in reversed(range(max(middle - _MOST_NEIGHBOURS, 0), middle)):
-        if 0 <= start - arguments[at].end <= 2 * REACH:
+        if 0 <= start - arguments[at].end <= 2 * _REACH:
             yield at, True
     for at in range(middle, min(middle + _MOST_NEIGHBOURS, len(arguments))):
-        if 0 <= arguments[at].start - end <= 2 * REACH:
+        if 0 <= arguments[at].start - end <= 2 * _REACH:
             yield at, False
 
 
@@ -167,9 +165,9 @@ class EventPatterns:
     def slots(self, lower: Tokens, triggers: Sequence[Trigger], start: int, end: int) -> list[Slot]:
         """The slots that ``lower[start:end]`` would fill if it were a name."""
         found = []
-        for at in range(bisect_left(triggers, (start - REACH - LONGEST_TRIGGER,)), len(triggers)):
+        for at in range(bisect_left(triggers, (start - _REACH - _LONGEST_TRIGGER,)), len(triggers)):
             trigger = triggers[at]
-            if trigger.start > end + REACH:
+            if trigger.start > end + _REACH:
                 break
             if (slot := self._slot(lower, trigger, start, end)) and slot not in found:
                 found.append(slot)
@@ -200,7 +198,7 @@ class EventPatterns:
         self, lower: Tokens, trigger: Trigger, arguments: Sequence[Argument]
     ) -> Iterator[tuple[str, int]]:
         fallbacks = {(f.before, f.kind): f.role for f in self.frames[trigger.number].fallbacks}
-        for at, before in nearby_arguments(arguments, trigger.start, trigger.end):
+        for at, before in _nearby_arguments(arguments, trigger.start, trigger.end):
             start, end, kind = arguments[at]
             fallback = fallbacks.pop((before, kind), None) if kind else None
             slot = self._slot(lower, trigger, start, end)
@@ -212,7 +210,7 @@ class EventPatterns:
     def _slot(self, lower: Tokens, trigger: Trigger, start: int, end: int) -> Slot | None:
         before = end <= trigger.start
         a, b = (end, trigger.start) if before else (trigger.end, start)
-        if not 0 <= b - a <= REACH:
+        if not 0 <= b - a <= _REACH:
             return None
         reader, index = self._reader, self._index
         gap, rest = reader.gap[lower[a:b]]
@@ -234,8 +232,8 @@ class EventPatterns:
         return Slot(trigger.frame, pattern.role, cue, pattern.definite and bool(direct))
 
     @cached_property
-    def _reader(self) -> GapReader:
-        return GapReader(self.classes, self.asides)
+    def _reader(self) -> _GapReader:
+        return _GapReader(self.classes, self.asides)
 
     @cached_property
     def _fillers(self) -> frozenset[str]:
@@ -261,123 +259,6 @@ class EventPatterns:
         return index
 
 
-def usual_roles(kinds: Counter[Role]) -> tuple[Role, ...]:
-    return tuple(sorted(k for k, count in kinds.items() if count >= _USUAL_SHARE * kinds.total()))
-
-
-def annotated_frames(
-    documents: Sequence[AnnotatedDocument],
-    seeds: Sequence[Frame],
-    reader: GapReader,
-    expects: Expects,
-) -> list[Frame]:
-    """A frame for each type of event, whose slots are added to ``expects``.
-
-    Documents that have no event are taken not to be annotated for them.
-    """
-    documents = [document for document in documents if document.events]
-    if not documents:
-        return []
-    gaps: dict[tuple[str, bool, Tokens], Counter[str]] = defaultdict(Counter)
-    nearest: dict[tuple[str, bool, Role], Counter[str]] = defaultdict(Counter)
-    kinds: dict[tuple[str, str], Counter[Role]] = defaultdict(Counter)
-    for label, (_, _, kind), before, between, role, is_nearest in _mentions_near_triggers(
-        documents
-    ):
-        assert kind
-        if len(between) <= REACH:
-            gaps[label, before, reader.gap[between][0]][role] += 1
-        if is_nearest:
-            nearest[label, before, kind][role] += 1
-        if role:
-            kinds[label, role][kind] += 1
-    for (label, role), counts in kinds.items():
-        expects[label][role] = usual_roles(counts)
-    patterns, fallbacks = defaultdict(list), defaultdict(list)
-    for (label, before, gap), role, share in _majority_answers(gaps):
-        if len(gap) < 2 or gaps[label, before, gap][role] > 1:
-            patterns[label].append(Pattern(before, gap, "", role, share >= _DEFINITE_SHARE))
-    for (label, before, kind), role, _ in _majority_answers(nearest):
-        fallbacks[label].append(Fallback(before, kind, role))
-    return [
-        Frame(
-            name,
-            FrameSource.ANNOTATION,
-            tuple(words),
-            tuple(patterns[name]),
-            tuple(fallbacks[name]),
-        )
-        for name, words in _annotated_triggers(documents, seeds).items()
-    ]
-
-
-def _majority_answers(table: Mapping[_K, Counter[str]]) -> Iterator[tuple[_K, str, float]]:
-    """For each key that often has an answer, the commonest one and its share."""
-    for key, counts in table.items():
-        total = counts.total() + 1  # a single use is not certainty
-        if counts.total() - counts[""] >= _LEAST_SHARE * total:
-            answer = max(filter(None, counts), key=counts.__getitem__)
-            yield key, answer, counts[answer] / total
-
-
-def _annotated_triggers(
-    documents: Sequence[AnnotatedDocument], seeds: Sequence[Frame]
-) -> dict[str, list[str]]:
-    """Words that are often marked, and unseen seeds whose fellows are."""
-    marked = [{e.trigger[:3]: e.trigger.label for e in d.events} for d in documents]
-    words = [
-        "".join(fold_case(document.sentences[sentence][start:end]))
-        for document, labels in zip(documents, marked, strict=True)
-        for sentence, start, end in labels
-    ]
-    phrases = Phrases([*words, *(word for seed in seeds for word in seed.words)])
-    uses: dict[str, Counter[str]] = defaultdict(Counter)
-    for document, labels in zip(documents, marked, strict=True):
-        for number, tokens in enumerate(document.sentences):
-            for start, end, word in phrases.find(fold_case(tokens)):
-                uses[word][labels.get((number, start, end), "")] += 1
-    chosen = {word: label for word, label, _ in _majority_answers(uses)}
-    pooled: dict[str, Counter[str]] = defaultdict(Counter)
-    for seed in seeds:
-        for word in seed.words if seed.name else ():
-            pooled[seed.name].update(uses.get(word, ()))
-    kin = {name: label for name, label, _ in _majority_answers(pooled)}
-    for seed in seeds:
-        for word in seed.words if seed.name in kin else ():
-            if word not in uses:
-                chosen.setdefault(word, kin[seed.name])
-    triggers = defaultdict(list)
-    for word, label in chosen.items():
-        triggers[label].append(word)
-    return triggers
-
-
-def _mentions_near_triggers(
-    documents: Sequence[AnnotatedDocument],
-) -> Iterator[tuple[str, Argument, bool, Tokens, str, bool]]:
-    """For each mention near a trigger: the event's type, the mention, whether it is before the
-    trigger, the words between, its role if any, and whether it is the nearest of its kind."""
-    for document in documents:
-        found: dict[int, set[Argument]] = defaultdict(set)
-        for mention in (*document.mentions, *(m for e in document.events for _, m in e.arguments)):
-            found[mention.sentence].add(argument_of(mention))
-        mentions = {number: sorted(arguments) for number, arguments in found.items()}
-        sentences = {number: fold_case(document.sentences[number]) for number in mentions}
-        for trigger, filled in document.events:
-            number = trigger.sentence
-            roles = {argument_of(m): role for role, m in filled if m.sentence == number}
-            seen = set()
-            for at, before in nearby_arguments(
-                mentions.get(number, ()), trigger.start, trigger.end
-            ):
-                argument = mentions[number][at]
-                a, b = (argument.end, trigger.start) if before else (trigger.end, argument.start)
-                is_nearest = (before, argument.role) not in seen
-                seen.add((before, argument.role))
-                role = roles.get(argument, "")
-                yield trigger.label, argument, before, sentences[number][a:b], role, is_nearest
-
-
 class _Use(NamedTuple):
     label: str
     name: Tokens
@@ -390,13 +271,13 @@ def train_events(
 ) -> EventPatterns:
     seeds = read_table(language, "events")
     classes, asides = seed_classes(seeds, language), seeds.get("asides", {})
-    reader = GapReader(classes, asides)
-    expects: Expects = defaultdict(dict)
+    reader = _GapReader(classes, asides)
+    expects: _Expects = defaultdict(dict)
     frames = [Frame("", FrameSource.SEED, tuple(parse_entries(seeds.get("not_triggers", ""))))]
     for key, table in seeds.get("events", {}).items():
         frame = _seed_frame(key.split()[0], table, seeds["common"], reader, expects)
         frames += _split_by_voice(frame, seeds.get("active_ending"))
-    marked = annotated_frames(annotated, frames, reader, expects)
+    marked = _annotated_frames(annotated, frames, reader, expects)
     learnt = _learnt_frames(sentences, language, frames, reader, expects)
     return EventPatterns(classes, asides, (*marked, *frames, *learnt), dict(expects))
 
@@ -405,8 +286,8 @@ def _seed_frame(
     name: str,
     table: Mapping[str, str],
     common: Mapping[str, str],
-    reader: GapReader,
-    expects: Expects,
+    reader: _GapReader,
+    expects: _Expects,
 ) -> Frame:
     """The seed files explain the notation. A frame's own patterns come first, and so prevail."""
     patterns = []
@@ -427,7 +308,7 @@ def _seed_frame(
     return Frame(name, FrameSource.SEED, tuple(parse_entries(table["triggers"])), needed)
 
 
-def _parse_template(words: Tokens, reader: GapReader) -> tuple[bool, Tokens, str]:
+def _parse_template(words: Tokens, reader: _GapReader) -> tuple[bool, Tokens, str]:
     name, trigger = words.index("_"), words.index("*")
     before = name < trigger
     between = words[name + 1 : trigger] if before else words[trigger + 1 : name]
@@ -449,8 +330,8 @@ def _learnt_frames(
     sentences: Sequence[Sentence],
     language: Language,
     seeds: Sequence[Frame],
-    reader: GapReader,
-    expects: Expects,
+    reader: _GapReader,
+    expects: _Expects,
 ) -> Iterator[Frame]:
     """Words that often stand by a name, nearly always of one type, as triggers or as new slots of
     the seeds. Titles, places and other listed words are not events, and are left out."""
@@ -480,7 +361,7 @@ def _learnt_frames(
         name = frames[0].name if frames else LEARNT_EVENT + word
         role = " ".join(("_", *gap, word) if before else (word, *gap, "_"))
         if role not in expects[name]:
-            expects[name][role] = usual_roles(Counter(map(role_of, labels.elements())))
+            expects[name][role] = _usual_roles(Counter(map(role_of, labels.elements())))
             definite = count >= max(_DEFINITE_USES, _DEFINITE_PULL * totals[word])
             yield Frame(
                 name, FrameSource.TEXT, (word,), (Pattern(before, gap, "", role, definite),)
@@ -520,3 +401,120 @@ def _words_by_entities(
     for form, count in totals.items():
         caseless[form.casefold()] += count
     return uses, caseless
+
+
+def _annotated_frames(
+    documents: Sequence[AnnotatedDocument],
+    seeds: Sequence[Frame],
+    reader: _GapReader,
+    expects: _Expects,
+) -> list[Frame]:
+    """A frame for each type of event, whose slots are added to ``expects``.
+
+    Documents that have no event are taken not to be annotated for them.
+    """
+    documents = [document for document in documents if document.events]
+    if not documents:
+        return []
+    gaps: dict[tuple[str, bool, Tokens], Counter[str]] = defaultdict(Counter)
+    nearest: dict[tuple[str, bool, Role], Counter[str]] = defaultdict(Counter)
+    kinds: dict[tuple[str, str], Counter[Role]] = defaultdict(Counter)
+    for label, (_, _, kind), before, between, role, is_nearest in _mentions_near_triggers(
+        documents
+    ):
+        assert kind
+        if len(between) <= _REACH:
+            gaps[label, before, reader.gap[between][0]][role] += 1
+        if is_nearest:
+            nearest[label, before, kind][role] += 1
+        if role:
+            kinds[label, role][kind] += 1
+    for (label, role), counts in kinds.items():
+        expects[label][role] = _usual_roles(counts)
+    patterns, fallbacks = defaultdict(list), defaultdict(list)
+    for (label, before, gap), role, share in _majority_answers(gaps):
+        if len(gap) < 2 or gaps[label, before, gap][role] > 1:
+            patterns[label].append(Pattern(before, gap, "", role, share >= _DEFINITE_SHARE))
+    for (label, before, kind), role, _ in _majority_answers(nearest):
+        fallbacks[label].append(Fallback(before, kind, role))
+    return [
+        Frame(
+            name,
+            FrameSource.ANNOTATION,
+            tuple(words),
+            tuple(patterns[name]),
+            tuple(fallbacks[name]),
+        )
+        for name, words in _annotated_triggers(documents, seeds).items()
+    ]
+
+
+def _usual_roles(kinds: Counter[Role]) -> tuple[Role, ...]:
+    return tuple(sorted(k for k, count in kinds.items() if count >= _USUAL_SHARE * kinds.total()))
+
+
+def _majority_answers(table: Mapping[_K, Counter[str]]) -> Iterator[tuple[_K, str, float]]:
+    """For each key that often has an answer, the commonest one and its share."""
+    for key, counts in table.items():
+        total = counts.total() + 1  # a single use is not certainty
+        if counts.total() - counts[""] >= _LEAST_SHARE * total:
+            answer = max(filter(None, counts), key=counts.__getitem__)
+            yield key, answer, counts[answer] / total
+
+
+def _annotated_triggers(
+    documents: Sequence[AnnotatedDocument], seeds: Sequence[Frame]
+) -> dict[str, list[str]]:
+    """Words that are often marked, and unseen seeds whose fellows are."""
+    marked = [{e.trigger[:3]: e.trigger.label for e in d.events} for d in documents]
+    words = [
+        "".join(fold_case(document.sentences[sentence][start:end]))
+        for document, labels in zip(documents, marked, strict=True)
+        for sentence, start, end in labels
+    ]
+    phrases = PhraseMatcher([*words, *(word for seed in seeds for word in seed.words)], "")
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
+    for document, labels in zip(documents, marked, strict=True):
+        for number, lower in enumerate(map(fold_case, document.sentences)):
+            for start, end in phrases.find_outermost(lower):
+                uses["".join(lower[start:end])][labels.get((number, start, end), "")] += 1
+    chosen = {word: label for word, label, _ in _majority_answers(uses)}
+    pooled: dict[str, Counter[str]] = defaultdict(Counter)
+    for seed in seeds:
+        for word in seed.words if seed.name else ():
+            pooled[seed.name].update(uses.get(word, ()))
+    kin = {name: label for name, label, _ in _majority_answers(pooled)}
+    for seed in seeds:
+        for word in seed.words if seed.name in kin else ():
+            if word not in uses:
+                chosen.setdefault(word, kin[seed.name])
+    triggers = defaultdict(list)
+    for word, label in chosen.items():
+        triggers[label].append(word)
+    return triggers
+
+
+def _mentions_near_triggers(
+    documents: Sequence[AnnotatedDocument],
+) -> Iterator[tuple[str, Argument, bool, Tokens, str, bool]]:
+    """For each mention near a trigger: the event's type, the mention, whether it is before the
+    trigger, the words between, its role if any, and whether it is the nearest of its kind."""
+    for document in documents:
+        found: dict[int, set[Argument]] = defaultdict(set)
+        for mention in (*document.mentions, *(m for e in document.events for _, m in e.arguments)):
+            found[mention.sentence].add(argument_of(mention))
+        mentions = {number: sorted(arguments) for number, arguments in found.items()}
+        sentences = {number: fold_case(document.sentences[number]) for number in mentions}
+        for trigger, filled in document.events:
+            number = trigger.sentence
+            roles = {argument_of(m): role for role, m in filled if m.sentence == number}
+            seen = set()
+            for at, before in _nearby_arguments(
+                mentions.get(number, ()), trigger.start, trigger.end
+            ):
+                argument = mentions[number][at]
+                a, b = (argument.end, trigger.start) if before else (trigger.end, argument.start)
+                is_nearest = (before, argument.role) not in seen
+                seen.add((before, argument.role))
+                role = roles.get(argument, "")
+                yield trigger.label, argument, before, sentences[number][a:b], role, is_nearest
