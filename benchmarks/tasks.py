@@ -5,6 +5,9 @@ most often met. Repair has no --map, --train or encoder. The learning curve is i
 Release 0.3.0, given that map, has a mean of 60.7 at 100 sentences and 67.7 at 300, or 64.6 and 70.1
 on the tasks that were not tuned on.
 
+Repair's features and settings were chosen on the starred tasks, and on training and development
+text: `eng.testa`, IE-ER, and those of WNUT-17, `pd1998`, `resume` and `weibo`.
+
 The mean forecast of `fit` beside the mean gain on the test texts, over the tagger as it is, and the
 share of entity characters covered. The forecast errs low. Its interval held the test text's gain in
 only 28 of 48 fits, since it allows neither for that, nor for the test text's own luck and subjects.
