@@ -22,9 +22,9 @@ from nermend.inputs.reading import gold_pair
 from nermend.live.tagging import ensure_tagger
 from nermend.scoring import Pair, score
 from nermend.taggers import Tagger
-from nermend.taggers.base import ListSize, check_list_size
+from nermend.taggers.base import ListSize
 from nermend.taggers.loading import MappedTagger, source_of
-from nermend.taggers.text import prepare_pair
+from nermend.taggers.text import prepare_pair, text_tagger_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,24 +78,9 @@ class Trial:
             train_types=train_types,
             refuses=refuses,
         )
-        if reader := self.tagger.text_tagger:
+        if reader := text_tagger_of(self.tagger):
             pair = replace(pair, answers=reader.log(predicted))
         return replace(pair, predicted=predicted, notes=(*pair.notes, *notes))
-
-
-def tag_gold(
-    gold: StrPath,
-    tagger: StrPath | Tagger,
-    *,
-    nbest: ListSize = 30,
-    strict: bool = False,
-    exact: bool = False,
-    progress: Progress = silent,
-    **reading: Unpack[Reading],
-) -> Pair:
-    """Read a labelled file, and tag its text."""
-    check_list_size(nbest)
-    return Trial.open(gold, tagger, reading, strict=strict, exact=exact).tagged(nbest, progress)
 
 
 def explain_file(
@@ -113,7 +98,7 @@ def explain_file(
     progress: Progress = silent,
     **reading: Unpack[Reading],
 ) -> Explanation:
-    """Probe a tagger on a labelled file. ``output`` names a table of every name's verdict."""
+    """Probe a tagger on a labelled file. ``output`` names a table of every entity's verdict."""
     check_choices(swaps, all_tokens, limit)
     check_table(output, [gold, train, source_of(tagger)])
     known = None if train is None else Corpus(train, reading)

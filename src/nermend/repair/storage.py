@@ -38,7 +38,6 @@ from nermend.repair.evidence.gazetteers import Gazetteer
 from nermend.repair.recall import RecallModel
 from nermend.scoring import Counts
 from nermend.taggers import Tagger
-from nermend.taggers.hmm import Hmm
 from nermend.taggers.hmm import tagger as hmm_storage
 from nermend.taggers.loading import TaggerReference
 from nermend.taggers.system import System
@@ -312,7 +311,7 @@ def _migrate(
     tagger = None
     if summary.tagger and parts.tagger:
         counts = {k.removeprefix(_HMM): v for k, v in arrays.items() if k.startswith(_HMM)}
-        tagger = Hmm(*hmm_storage.unpack_hmm(summary.tagger, parts.tagger, counts))
+        tagger = hmm_storage.unpack_hmm(summary.tagger, parts.tagger, counts)
     no_lexicon, extra = _OldLexicon({}, {}, {}, {}), parts.witnesses
     old = parts.cascade or _OldCascade(summary.types, {}, [], no_lexicon, [], [], 0.0)
     names = [*_OLD_SOURCES, *["auxiliary"] * bool(extra.members > 1 or extra.lists or extra.probes)]

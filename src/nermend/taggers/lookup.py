@@ -19,17 +19,17 @@ from nermend.taggers.system import STORE, Kind, Summary, System, TrainingData
 from nermend.taggers.tagset import TagEncoding
 
 _OUTSIDE_MARGIN = 1.1
-"""How far ahead "no name" is put, where it wins by rule and not by count."""
+"""How far ahead "no entity" is put, where it wins by rule and not by count."""
 
 
 @dataclass(frozen=True)
 class Lookup(System):
-    """A tie or an unseen word is no name. The counts, smoothed, rank the other candidates."""
+    """A tie or an unseen word is no entity. The counts, smoothed, rank the other candidates."""
 
     summary: Summary
     words: Sequence[str]
     counts: Ints
-    """(words, IO tags), with "no name" first."""
+    """(words, IO tags), with "no entity" first."""
     hidden = HIDDEN
 
     def answers(self, sentences: Sequence[Tokens], n: int, advance: Advance) -> list[Prediction]:
@@ -37,9 +37,9 @@ class Lookup(System):
         scores = np.array([self._scores(word) for word in words])[rows]
         ends = np.cumsum([len(tokens) for tokens in sentences], dtype=int)
         tags = TagEncoding(self.types, Scheme.IO).tag_set
-        lists = tags.candidates(np.split(scores, ends)[:-1], n)
+        found = tags.predict(np.split(scores, ends)[:-1], n)
         advance(len(sentences))
-        return list(map(Prediction.best_of, lists))
+        return found
 
     def files(self) -> Files:
         return STORE.files(self.summary, self.words, {"counts": self.counts})
@@ -65,12 +65,12 @@ class Lookup(System):
         return totals
 
 
-def train_lookup(lesson: TrainingData) -> Lookup:
-    labelling = TagEncoding(lesson.types, Scheme.IO)
-    rows, words = number_values(word for sentence in lesson.sentences for word in sentence.tokens)
-    counts = np.zeros((len(words), len(labelling.tag_set.tags)), dtype=np.intp)
-    np.add.at(counts, (rows, np.concatenate([labelling.path(s) for s in lesson.sentences])), 1)
-    return Lookup(Summary(Kind.LOOKUP, lesson.language, lesson.types), words, counts)
+def train_lookup(data: TrainingData) -> Lookup:
+    encoding = TagEncoding(data.types, Scheme.IO)
+    rows, words = number_values(word for sentence in data.sentences for word in sentence.tokens)
+    counts = np.zeros((len(words), len(encoding.tag_set.tags)), dtype=np.intp)
+    np.add.at(counts, (rows, np.concatenate([encoding.path(s) for s in data.sentences])), 1)
+    return Lookup(Summary(Kind.LOOKUP, data.language, data.types), words, counts)
 
 
 def unpack_lookup(summary: Summary, text: bytes, arrays: Arrays) -> Lookup:
