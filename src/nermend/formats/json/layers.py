@@ -23,10 +23,11 @@ from nermend.formats.json.detection import (
     show_entities,
 )
 from nermend.formats.json.entities import fold, inner_of
-from nermend.formats.json.keys import ANSWER, DOCUMENT_KEYS, LINK_KEYS, Body, KeyPath
+from nermend.formats.json.keys import DOCUMENT_KEYS, LINK_KEYS, Body, KeyPath
 from nermend.formats.json.scores import ScoreSurvey
-from nermend.formats.json.syntax import Object, unwrap
+from nermend.formats.json_syntax import Object, unwrap
 from nermend.formats.layers import (
+    ANSWER,
     Claim,
     Evidence,
     Layer,
@@ -45,6 +46,8 @@ _SAMPLE = 200
 _MOST_KEYS = 1000
 _DEPTH = 3
 _NO_LAYERS = frozenset({*LINK_KEYS, "sents", "sentences", "tokens", "Comments", "options"})
+_METADATA = frozenset({"meta", "metadata"})
+"""Their tags and keywords may be words of the text, as the entities in an answer are."""
 _FOR_CLASSES = frozenset({"label", "labels", "tag", "tags", "name", "names", "annotations"})
 """These often hold a whole text's classes, so an empty list under them shows little."""
 _STUDIO = {"annotations": "label-studio", "predictions": "label-studio-predictions"}
@@ -169,7 +172,8 @@ class Survey:
                 if name in _NO_LAYERS or (len(self.keys) >= _MOST_KEYS and not _is_meant(name)):
                     continue
                 key = self.keys[path] = _Key()
-            if isinstance(value, dict) and len(path) < _DEPTH and not lists_words(value, body):
+            is_nested = isinstance(value, dict) and len(path) < _DEPTH
+            if is_nested and (name in _METADATA or not lists_words(value, body)):
                 key.is_object = True
                 if len(key.objects) < _SAMPLE and any(value.values()):
                     key.objects.append((value, body))
