@@ -1,6 +1,7 @@
 """Finding the gold's own mistakes."""
 
 import csv
+import json
 import random
 from dataclasses import replace
 from itertools import combinations
@@ -154,3 +155,12 @@ def test_an_encoder_sees_what_nothing_else_can(cli, tmp_path):
     first = cli("audit", gold, "--encoder", tiny_encoder(tmp_path), "--json").json["suspects"][:3]
     assert {each["sentence"] for each in first} == wrong
     assert all("the encoder" in each["reasons"][-1] for each in first)
+
+
+def test_a_tagger_may_have_types_of_its_own(demo, cli):
+    gold, predicted = (demo.page.parent / f"demo-{name}.jsonl" for name in ("labels", "spacy"))
+    run = cli("audit", gold, predicted, "--json")
+    assert run.status == 0, run.err
+    suggested = {each["suggested"] for each in json.loads(run.out)["suspects"]}
+    assert suggested & {"person", "place", "organisation"}
+    assert suggested.isdisjoint({"PERSON", "GPE", "ORG", "DATE"})

@@ -1,7 +1,7 @@
 """Running an error analysis, on documents or on files of any size."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain
@@ -99,7 +99,8 @@ def analyze_files(
         training = documents_of(sentences_in(known)) if known else None
         analyzer = _Analyzer(Language(language) if language else language_of(first.gold), training)
         trim = partial(_trim_examples, topics, examples)
-        results = pool.map(partial(_make_job, analyzer, topics, trim), chain([first], batches))
+        # Workers only scan: sending them sentences takes longer than analysing those here.
+        results = (trim(analyzer.analyze(batch, topics)) for batch in chain([first], batches))
         analysis = reduce(lambda a, b: trim(merge_analyses(a, b)), results)
     maps = [known.types] if known else []
     notes = reader.notes(analysis.score.by_type, train_types=analyzer.train_types, maps=maps)
@@ -247,12 +248,6 @@ def _split_into_batches(pairs: Iterable[tuple[Document, Document]]) -> Iterator[
         yield _Batch(gold, predicted, documents, sentences)
         documents += len(gold)
         sentences += sum(len(document.sentences) for document in gold)
-
-
-def _make_job(
-    analyzer: _Analyzer, shown: Collection[str], trim: Callable[[Analysis], Analysis]
-) -> Callable[[_Batch], Analysis]:
-    return lambda batch: trim(analyzer.analyze(batch, shown))
 
 
 def _trim_examples(shown: Collection[str], most: int | None, analysis: Analysis) -> Analysis:

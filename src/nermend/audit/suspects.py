@@ -191,7 +191,7 @@ def audit_files(
     check_table(output, [gold, train, *predictions, *sources_of(Recipe(encoder=encoder))])
     require_different(gold, predictions, reading)
     paths = predictions if predictions or reading.get("pred_column") else None
-    inputs = read_inputs(gold, paths, train, align=align, scheme=scheme, **reading)
+    inputs = read_inputs(gold, paths, train, align=align, scheme=scheme, typed=False, **reading)
     with locate_errors(gold):
         result = audit(
             inputs.gold,
