@@ -7,6 +7,7 @@ mostly the earlier release's, so choose with --only, --sizes and --match.
 import json
 import os
 import re
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -61,7 +62,7 @@ FUNCTIONS = {
     "score": "nermend.score(gold, pred)",
     "analyze": "nermend.analyze(tokens, gold, pred)",
     "to_documents, to_tags": "nermend.to_tags(nermend.to_documents(tokens, gold))",
-    "repair_tags": "nermend.repair_tags(tokens, pred)",
+    "repair_tags": "nermend.repair_tags(None, tokens, pred)",
     "fit_repairer": "nermend.fit_repairer(tokens, gold, pred)",
     "metrics.f1_score": "nermend.metrics.f1_score(gold, pred)",
     "score(texts=)": "nermend.score(spans, spans, texts=texts)",
@@ -136,6 +137,7 @@ class Bench:
         costs: list[list[Cost]] = [[], []]
         for at, source in [*enumerate(self.sources)] * rounds:
             os.environ["PYTHONPATH"] = str(source)
+            shutil.rmtree(self.folder / "out.study", ignore_errors=True)  # it replaces no study
             with suppress(ChildProcessError):
                 costs[at].append(cost_of(*(word.replace("{source}", str(at)) for word in words)))
         return [min(each, key=lambda cost: cost.cpu_seconds, default=None) for each in costs]
