@@ -3,16 +3,18 @@
 import gc
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from common import CHINESE, ENGLISH, arguments, print_table
 from nermend.analysis import analyze
-from nermend.core import sentences_of
+from nermend.core import Document, sentences_of
 from nermend.core.display import percent
+from nermend.core.documents import pair_sentences, regroup
 from nermend.formats import read
-from nermend.scoring.oracle import best_candidates, nbest_oracle
+from nermend.scoring.oracle import best_rank, nbest_oracle
 from nermend.taggers.hmm import train_hmm
 
 SETTINGS = {
@@ -22,6 +24,17 @@ SETTINGS = {
     "CH-WithRes": (CHINESE, {}),
 }
 T = TypeVar("T")
+
+
+def best_candidates(gold: Sequence[Document], tagged: Sequence[Document]) -> tuple[Document, ...]:
+    """The tagger's output with each sentence's best candidate in place of its first."""
+    chosen = (
+        replace(guess, spans=guess.candidates[best_rank(truth, guess)].spans)
+        if guess.candidates
+        else guess
+        for truth, guess in pair_sentences(gold, tagged)
+    )
+    return regroup(chosen, tagged)
 
 
 def timed(job: Callable[[], T]) -> tuple[T, float]:

@@ -181,6 +181,14 @@ class Sentence:
         spans, nested = split_nested(names)
         return replace(self, spans=spans, nested=nested)
 
+    def with_revised(self, revise: Callable[[Iterable[Span]], Iterable[Span]]) -> "Sentence":
+        """Revise its entities and its candidates'. Of those that become alike, the best stays."""
+        best: dict[tuple[Span, ...], float] = {}
+        for spans, score in self.candidates:
+            best.setdefault(tuple(revise(spans)), score)
+        candidates = tuple(map(Candidate._make, best.items()))
+        return replace(self, candidates=candidates).with_names(revise(self.names))
+
     def untagged(self) -> "Sentence":
         return replace(
             self,

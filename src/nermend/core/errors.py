@@ -31,6 +31,10 @@ class InputError(ValueError):
         message = f"{self.cause}. {self.remedy}."
         return f"{place}: {message}" if place else message
 
+    def on_line(self, line: int | None) -> "InputError":
+        """For a caller that knows the line, if this has none. ``locate_errors`` adds the file."""
+        return InputError(self.cause, self.remedy, line=self.line or line)
+
 
 @contextmanager
 def locate_errors(path: str | PathLike[str] | None, *, whole: bool = False) -> Iterator[None]:

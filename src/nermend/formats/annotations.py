@@ -45,6 +45,78 @@ _GIVE = "Give ACE (.apf.xml), brat (.ann) or JSON (.json, .jsonl) files, or a fo
 __all__ = ["Omission", "read_annotations"]
 
 
+def read_annotations(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    omissions: list[Omission] | None = None,
+) -> tuple[AnnotatedDocument, ...]:
+    """The documents of a file, or of the files in and below a folder, in order of path.
+
+    A few annotations that do not fit their text are left out, and added to ``omissions``.
+    """
+    path, left_out = Path(path), list[Omission]()
+    is_folder = os.path.isdir(path)  # noqa: PTH112  Path.is_dir raises on an unusable path
+    documents = tuple(
+        document
+        for file in (sorted(_files(path)) if is_folder else [path])
+        for document in _read(file, encoding, left_out, in_folder=is_folder)
+        if document.sentences
+    )
+    if not any(document.mentions or document.events for document in documents):
+        raise InputError(f"this {'folder' if is_folder else 'file'} has no annotation", _GIVE, path)
+    if omissions is not None:
+        omissions += left_out
+    return documents
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse_unreadable, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in seen else sorted(n for n in folders if not n.startswith("."))
+        if real not in seen:
+            seen.add(real)
+            yield from (Path(parent, n) for n in names if ending_of(n) and not n.startswith("."))
+
+
+def _read(
+    path: Path, encoding: str, omissions: list[Omission], *, in_folder: bool
+) -> Iterator[AnnotatedDocument]:
+    ending = ending_of(path.name)
+    if not ending and os.path.exists(path):  # noqa: PTH110
+        raise InputError("this is not named like an annotation file", _GIVE, path)
+    text = read_text(path, encoding)
+    if ending in (APF_ENDING, BRAT_ENDING):
+        reader, suffix = (read_apf, ".sgm") if ending == APF_ENDING else (read_brat, ".txt")
+        yield reader(path, text, read_text(text_file_of(path, suffix), encoding), omissions)
+        return
+    found = _records(path, text)
+    if in_folder and all(_is_auxiliary(record) for record, _ in found):
+        return
+    side = find_beside(path.parent / "coref", stem_of(path), *JSON_ENDINGS)
+    if not any("entity_mentions" in record for record, _ in found):
+        side = None
+    chains = _read_chains(side, _records(side, read_text(side, encoding))) if side else {}
+    yield from _read_tokenised(path, found, chains, omissions)
+
+
+def _records(path: Path, text: str) -> list[tuple[Object, int]]:
+    with locate_errors(path):
+        found = [(value.data, value.line) for value in stream_values([text]) if value.body]
+    for record, line in found:
+        if not isinstance(record, dict):
+            cause = "this cannot be read as JSON annotation: a document must be an object"
+            raise InputError(cause, "Mend the file, or export it again", path, line)
+    return found
+
+
+def _is_auxiliary(record: Object) -> bool:
+    """Whether this is SpERT's table of types, or a line of a WikiEvents coreference file."""
+    has_text = "tokens" in record or "sentences" in record
+    return not has_text and (isinstance(record.get("entities"), dict) or "clusters" in record)
+
+
 class SpertEntity(Struct):
     type: _Token
     start: Position
@@ -142,11 +214,8 @@ def _read_tokenised(
     """``chains`` come from a WikiEvents coreference file, by document."""
     dropped, total = list[Omission](), 0
     for _, group in groupby(records, key=lambda pair: _document(pair[0])):
-        annotation, sentences, base = (
-            RawAnnotation(path, omissions=omissions),
-            list[Sequence[str]](),
-            0,
-        )
+        annotation = RawAnnotation(path, omissions=omissions)
+        sentences, base = list[Sequence[str]](), 0
         misfits: dict[Hashable, str] = {}
         for record, line in group:
             if "entity_mentions" in record:
@@ -241,12 +310,10 @@ def _oneie(
             first, second = second, first
         label, subtype = relation.relation_type, relation.relation_subtype
         if subtype and subtype != label:
-            label = (
-                subtype if subtype.startswith((f"{label}:", f"{label}.")) else f"{label}.{subtype}"
-            )
-        annotation.relations.append(
-            (label.replace(":", "."), first.entity_id, second.entity_id, line)
-        )
+            is_whole = subtype.startswith((f"{label}:", f"{label}."))
+            label = subtype if is_whole else f"{label}.{subtype}"
+        ids = first.entity_id, second.entity_id
+        annotation.relations.append((label.replace(":", "."), *ids, line))
     for event in item.event_mentions:
         add(trigger := ("trigger", len(annotation.events)), event.trigger)
         arguments = [(each.role, each.entity_id) for each in event.arguments]
@@ -260,10 +327,8 @@ def _oneie(
 
 def _dygie(annotation: RawAnnotation, item: Dygie, line: int) -> list[list[str]]:
     edges = [0, *accumulate(map(len, item.sentences))]
-    for name, count in [
-        (name, len(getattr(item, name))) for name in ("ner", "relations", "events")
-    ]:
-        if count not in (0, len(item.sentences)):
+    for name in ("ner", "relations", "events"):
+        if (count := len(getattr(item, name))) not in (0, len(item.sentences)):
             raise ValidationError(f"it has {len(edges) - 1} sentences, and {name} for {count}")
     known: dict[tuple[int, int], Hashable] = {}
 
@@ -294,75 +359,3 @@ def _dygie(annotation: RawAnnotation, item: Dygie, line: int) -> list[list[str]]
             annotation.events.append((kind.replace(":", "."), (start, last), arguments, line))
     annotation.chains += [([mention(*span) for span in cluster], line) for cluster in item.clusters]
     return item.sentences
-
-
-def read_annotations(
-    path: str | os.PathLike[str],
-    *,
-    encoding: str = "utf-8",
-    omissions: list[Omission] | None = None,
-) -> tuple[AnnotatedDocument, ...]:
-    """The documents of a file, or of the files in and below a folder, in order of path.
-
-    A few annotations that do not fit their text are left out, and added to ``omissions``.
-    """
-    path, left_out = Path(path), list[Omission]()
-    is_folder = os.path.isdir(path)  # noqa: PTH112  Path.is_dir raises on an unusable path
-    documents = tuple(
-        document
-        for file in (sorted(_files(path)) if is_folder else [path])
-        for document in _read(file, encoding, left_out, in_folder=is_folder)
-        if document.sentences
-    )
-    if not any(document.mentions or document.events for document in documents):
-        raise InputError(f"this {'folder' if is_folder else 'file'} has no annotation", _GIVE, path)
-    if omissions is not None:
-        omissions += left_out
-    return documents
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    seen = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse_unreadable, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = [] if real in seen else sorted(n for n in folders if not n.startswith("."))
-        if real not in seen:
-            seen.add(real)
-            yield from (Path(parent, n) for n in names if ending_of(n) and not n.startswith("."))
-
-
-def _read(
-    path: Path, encoding: str, omissions: list[Omission], *, in_folder: bool
-) -> Iterator[AnnotatedDocument]:
-    ending = ending_of(path.name)
-    if not ending and os.path.exists(path):  # noqa: PTH110
-        raise InputError("this is not named like an annotation file", _GIVE, path)
-    text = read_text(path, encoding)
-    if ending in (APF_ENDING, BRAT_ENDING):
-        reader, suffix = (read_apf, ".sgm") if ending == APF_ENDING else (read_brat, ".txt")
-        yield reader(path, text, read_text(text_file_of(path, suffix), encoding), omissions)
-        return
-    found = _records(path, text)
-    if in_folder and all(_is_auxiliary(record) for record, _ in found):
-        return
-    side = find_beside(path.parent / "coref", stem_of(path), *JSON_ENDINGS)
-    if not any("entity_mentions" in record for record, _ in found):
-        side = None
-    chains = _read_chains(side, _records(side, read_text(side, encoding))) if side else {}
-    yield from _read_tokenised(path, found, chains, omissions)
-
-
-def _records(path: Path, text: str) -> list[tuple[Object, int]]:
-    with locate_errors(path):
-        found = [(value.data, value.line) for value in stream_values([text]) if value.body]
-    for record, line in found:
-        if not isinstance(record, dict):
-            cause = "this cannot be read as JSON annotation: a document must be an object"
-            raise InputError(cause, "Mend the file, or export it again", path, line)
-    return found
-
-
-def _is_auxiliary(record: Object) -> bool:
-    """Whether this is SpERT's table of types, or a line of a WikiEvents coreference file."""
-    has_text = "tokens" in record or "sentences" in record
-    return not has_text and (isinstance(record.get("entities"), dict) or "clusters" in record)

@@ -135,9 +135,8 @@ def _add_relations(annotation: RawAnnotation, item: Element) -> None:
         if [place for place, _ in arguments] != ["1", "2"]:
             cause = "this relation does not have one first and one second argument"
             raise InputError(cause, _MEND, line=_line(mention))
-        annotation.relations.append(
-            (_subtyped(item), arguments[0][1], arguments[1][1], _line(mention))
-        )
+        (_, first), (_, second) = arguments
+        annotation.relations.append((_subtyped(item), first, second, _line(mention)))
 
 
 def _add_events(annotation: RawAnnotation, item: Element) -> None:
@@ -249,10 +248,8 @@ class _Reviser:
         self._needed = set(_REFERENCE.findall(raw.xml))
 
     def revised(self) -> str:
-        xml, taken = (
-            _ENTITY_ELEMENT.sub(self._entity, self._raw.xml),
-            set(_ID.findall(self._raw.xml)),
-        )
+        xml = _ENTITY_ELEMENT.sub(self._entity, self._raw.xml)
+        taken = set(_ID.findall(self._raw.xml))
         numbers = (n for n in count(1) if taken.isdisjoint([f"E{n}", f"E{n}-1"]))
         new = "".join(
             _ENTITY.format(number=next(numbers), label=quoteattr(n.label), place=self._place(n))

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
@@ -71,20 +72,17 @@ def _record(document: _Part, line: int, source: Source) -> Record:
     if any(part.offset is None for part in texts):
         raise InputError("a passage here has no offset", CHECK_OFFSETS, line=line)
     texts.sort(key=lambda part: part.offset or 0)
-    offsets, starts = [part.offset or 0 for part in texts], [0]
-    for part in texts:
-        starts.append(starts[-1] + len(part.text or "") + 1)
+    offsets = [part.offset or 0 for part in texts]
+    starts = [0, *accumulate(len(part.text or "") + 1 for part in texts)]
     finders, names = [QuoteFinder(part.text or "") for part in texts], []
     annotations = [each for part in parts for each in part.annotations if source.wants_entities]
     mentions = [each for each in annotations if any(place.length for place in each.locations)]
     for each in mentions:
-        at = bisect_right(offsets, min(place.offset for place in each.locations)) - 1
-        if at < 0:
-            raise InputError(
-                "an annotation lies in no passage", CHECK_OFFSETS, line=each.line or line
-            )
-        start, end = _place(each, texts[at], finders[at], each.line or line)
-        names.append(CharSpan(starts[at] + start, starts[at] + end, _type(each, each.line or line)))
+        own_line, first = each.line or line, min(place.offset for place in each.locations)
+        if (at := bisect_right(offsets, first) - 1) < 0:
+            raise InputError("an annotation lies in no passage", CHECK_OFFSETS, line=own_line)
+        start, end = _place(each, texts[at], finders[at], own_line)
+        names.append(CharSpan(starts[at] + start, starts[at] + end, _type(each, own_line)))
     text = "\n".join(part.text or "" for part in texts)
     lines = [part.line or line for part in texts]
     record, _ = text_record(text, names, lambda at: lines[bisect_right(starts, at) - 1])

@@ -46,10 +46,8 @@ def convert(
     from nermend.formats.columns.writing import suits  # the writers are slow to import
     from nermend.formats.writing import Output, Spool, parse_contents
 
-    corpus, ending = (
-        Corpus(source, reading, FileRole.ANY, keeps_repeats=True),
-        format_of(Path(output)),
-    )
+    corpus = Corpus(source, reading, FileRole.ANY, keeps_repeats=True)
+    ending = format_of(Path(output))
     chosen = Scheme(scheme.lower()) if scheme else _SCHEMES.get(ending)
     with _advising_text(corpus):
         may_edit = ending == format_of(corpus.path) or suits(next(corpus.records()), ending)

@@ -6,12 +6,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from heapq import heappop, heappush
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from nermend.core import Candidate, InputError, Sentence, Span
+from nermend.core import InputError, Sentence, Span
 from nermend.core.display import counted
 from nermend.core.errors import listed, locate_errors, quoted
 from nermend.core.outputs import StrPath
@@ -70,20 +70,15 @@ class TypeMap:
             self.label(span.label) == span.label for span in sentence.names
         ):
             return sentence
-        best: dict[tuple[Span, ...], float] = {}
-        for spans, score in sentence.candidates:
-            best.setdefault(self._spans(spans), score)
-        candidates = tuple(map(Candidate._make, best.items()))
-        unplaced = {
-            e._replace(label=new): 0 for e in sentence.unplaced if (new := self.label(e.label))
-        }
-        mapped = replace(sentence, candidates=candidates, unplaced=tuple(unplaced))
-        return mapped.with_names(self._spans(sentence.names))
+        if sentence.unplaced:
+            kept = (
+                e._replace(label=new) for e in sentence.unplaced if (new := self.label(e.label))
+            )
+            sentence = replace(sentence, unplaced=tuple(dict.fromkeys(kept)))
+        return sentence.with_revised(self._spans)
 
-    def _spans(self, spans: Iterable[Span]) -> tuple[Span, ...]:
-        return tuple(
-            Span(s.start, s.end, new, s.score) for s in spans if (new := self.label(s.label))
-        )
+    def _spans(self, spans: Iterable[Span]) -> list[Span]:
+        return [Span(s.start, s.end, new, s.score) for s in spans if (new := self.label(s.label))]
 
 
 def unused_rule_notes(first: TypeMap, *others: TypeMap) -> list[str]:
@@ -121,10 +116,9 @@ def list_folder(folder: Path, *, has_prose: bool = False) -> Listing:
                 continue
             met.add(real)
             if _MODELS.intersection(names):
+                cause = "this is a stored tagger or repairer, and not text"
                 remedy = "Check the order of the arguments; a tagger may need --tagger before it"
-                raise InputError(
-                    "this is a stored tagger or repairer, and not text", remedy, parent
-                )
+                raise InputError(cause, remedy, parent)
             passed += (Path(parent, name) for name in folders if _NOT_DATA.fullmatch(name))
             folders[:] = sorted(name for name in folders if not _NOT_DATA.fullmatch(name))
             pending += (path for name in folders if (path := Path(parent, name)).is_symlink())
@@ -132,9 +126,7 @@ def list_folder(folder: Path, *, has_prose: bool = False) -> Listing:
             for name in (name for name in names if name not in taken):
                 is_data = not (_NOT_DATA.fullmatch(name) or unwanted.fullmatch(name))
                 (found if is_data else passed).append(Path(parent, name))
-    files, others = (
-        sorted(e, key=lambda p: _order(p.relative_to(folder))) for e in (found, passed)
-    )
+    files, others = (sorted(paths, key=partial(_order, folder)) for paths in (found, passed))
     if not files:
         only = f", only {listed([path.name for path in others])}" * bool(others)
         raise InputError(f"this directory holds no files to read{only}", "Check the path", folder)
@@ -148,10 +140,10 @@ def _companions(name: str) -> list[str]:
     return [stem + ending for entry in entries for ending in entry.companions for stem in stems]
 
 
-def _order(path: Path) -> tuple[list[str], Path]:
+def _order(folder: Path, path: Path) -> tuple[list[str], Path]:
     """Endings count last, so that folders in two formats have one order."""
     stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name)
-    parts = *path.parent.parts, stem
+    parts = *path.relative_to(folder).parent.parts, stem
     return [re.sub("[0-9]+", lambda number: number[0].zfill(20), part) for part in parts], path
 
 

@@ -124,11 +124,10 @@ def _layers(store: DocBin) -> list[Layer]:
     if not (_GROUP in layers and is_whole):
         return weigh_syntax(list(layers.values()))
     whole = Layer(f"{_GROUP},ents", (_GROUP, None), Evidence.CONTENT, Claim.ENTITIES)
-    whole = replace(whole, types=layers[_GROUP].types | layers[None].types)
+    types = layers[_GROUP].types | layers[None].types
+    whole = replace(whole, types=types, sample=hash(tuple(found[_GROUP])))
     parts = (replace(layers.pop(key), evidence=Evidence.NONE) for key in whole.places)
-    return weigh_syntax(
-        [replace(whole, sample=hash(tuple(found[_GROUP]))), *parts, *layers.values()]
-    )
+    return weigh_syntax([whole, *parts, *layers.values()])
 
 
 def _stretch(span: Any) -> CharSpan:
@@ -181,10 +180,8 @@ def _record(store: DocBin, doc: Doc, group: str | None, number: int) -> Record:
 def _with_unlabelled(sentences: Sequence[Sentence], places: set[int]) -> tuple[Sentence, ...]:
     firsts = accumulate((len(sentence.tokens) for sentence in sentences), initial=0)
     return tuple(
-        replace(
-            each, unlabelled=frozenset(at for at in range(len(each.tokens)) if first + at in places)
-        )
-        for each, first in zip(sentences, firsts, strict=False)
+        replace(s, unlabelled=frozenset(at for at in range(len(s.tokens)) if first + at in places))
+        for s, first in zip(sentences, firsts, strict=False)
     )
 
 
@@ -210,12 +207,8 @@ def _write(records: Iterable[Record], target: Target) -> Iterator[bytes]:
         extras = _Extras(markers, dict(record.fields), columns, gaps)
         doc.user_data[_KEY], markers = msgspec.json.encode(extras).decode(), 0
         is_nested = any(sentence.nested for sentence in record.sentences)
-        _set_names(
-            record,
-            _Raw(store, doc, _GROUP if is_nested else None, own),
-            with_ents=True,
-            keeps_gaps=False,
-        )
+        raw = _Raw(store, doc, _GROUP if is_nested else None, own)
+        _set_names(record, raw, with_ents=True, keeps_gaps=False)
         store.add(doc)
     yield store.to_bytes()
 

@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 from unicodedata import normalize
 
 from nermend.core import InputError
@@ -36,9 +35,92 @@ _Rows = dict[int, list[str]]
 """The cells of each line, by its number."""
 
 
-class Columns(NamedTuple):
-    name: int
-    kind: int | None
+def read_gazetteers(
+    paths: Iterable[StrPath], encoding: str = "utf-8", types: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """The names of each kind. Where a file gives no kinds, its own name is the kind.
+
+    ``types`` are the gold's, which help to tell the kinds in a file that has no headings.
+    """
+    found: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
+    for path in paths:
+        require_supported(path, "Save it as CSV, in UTF-8")
+        with locate_errors(path, whole=True):
+            for line, name, kind in _entries(File(path), encoding, types):
+                written = kind or Path(path).stem
+                first = spellings.setdefault(normalize("NFKC", written).casefold(), written)
+                found.setdefault(first, []).append(name)
+                if len(found) > _MAX_KINDS:
+                    raise InputError(f"there are over {_MAX_KINDS} kinds", _FORM, line=line)
+    return found
+
+
+def _entries(
+    file: File, encoding: str, types: Collection[str]
+) -> Iterator[tuple[int, str, str | None]]:
+    rows, delimiter = _rows(file, encoding)
+    headings = _take_headings(rows)
+    if not rows:
+        raise InputError("the file is empty: it has no names", "Check the path")
+    first, table = next(iter(rows)), _table(rows, headings, delimiter)
+    try:
+        name, kind = _find_columns(headings, table, types)
+    except InputError as error:
+        raise error.on_line(first) from error
+    for line, cells in zip(rows, table, strict=True):
+        if not cells[name] or (kind is not None and not cells[kind]):
+            shown, lacking = next(filter(None, cells)), "kind" if cells[name] else "name"
+            cause = f"the line with {quoted(shown)} has no {lacking}"
+            raise InputError(cause, "Give it one, or remove the line", line=line)
+        yield line, cells[name], None if kind is None else cells[kind]
+
+
+def _rows(file: File, encoding: str) -> tuple[_Rows, str]:
+    lines = [line.removeprefix(BOM) for line in file.lines(encoding)]
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
+    marks = "\t;," if format_of(file.path) in (".csv", ".tsv") else ""
+    usual = (mark for mark in marks if 2 * sum(mark in line for line in bare) >= len(bare))
+    delimiter, rows = next(usual, "\t"), {}
+    for number, line in enumerate(lines, start=1):
+        try:
+            # Each line is read alone, so that a stray quote ends with it.
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"cannot read this line ({error})", _FORM, line=number) from error
+        if len(cells) > 1 and cells[-1].endswith(("\r", "\n")):
+            cause = "a quote opens a cell here, and the line does not close it"
+            remedy = "Remove the line break from the cell, or the quote"
+            raise InputError(cause, remedy, line=number)
+        if any(row := [compose(cell.strip()) for cell in cells]):
+            rows[number] = row
+    return rows, delimiter
+
+
+def _take_headings(rows: _Rows) -> list[str]:
+    """Remove the line of headings, if there is one, and any titles above it."""
+    lines, cells = list(rows), list(rows.values())
+    if (at := _find_headings(cells)) is None:
+        return []
+    for line in lines:
+        if line <= lines[at] or rows[line] == cells[at]:  # joined files repeat their headings
+            del rows[line]
+    return cells[at]
+
+
+def _table(rows: _Rows, headings: list[str], delimiter: str) -> list[list[str]]:
+    """The rows at one length. Tabs may pad columns, but a stray comma would shift them."""
+    filled = [[cell for cell in row if cell] for row in (headings, *rows.values()) if row]
+    if len(set(map(len, filled))) == 1 and all(headings):
+        return filled[bool(headings) :]
+    width = len(headings or next(iter(rows.values())))
+    if delimiter == "\t" and width > 1:
+        width = max(width, *map(len, rows.values()))
+    for line, row in rows.items():
+        if any(row[width:]):
+            cause = f"this line has {counted(len(row), 'column')}, and the first has {width}"
+            raise InputError(cause, f"{_FORM}, and quote a name that has a comma", line=line)
+    return [row[:width] + [""] * (width - len(row)) for row in rows.values()]
 
 
 def _find_headings(rows: Sequence[Row]) -> int | None:
@@ -50,14 +132,16 @@ def _find_headings(rows: Sequence[Row]) -> int | None:
     return at if rows and at < _MOST_TITLES and _is_heading(rows[at], rows[at + 1 :]) else None
 
 
-def _find_columns(headings: Row, rows: Sequence[Row], types: Collection[str]) -> Columns:
-    """By the headings, as far as they go, and then by the cells. The rows are of one length."""
+def _find_columns(
+    headings: Row, rows: Sequence[Row], types: Collection[str]
+) -> tuple[int, int | None]:
+    """The names' and any kinds', by the headings and then the cells. Rows are of one length."""
     columns = {at: cells for at, cells in enumerate(zip(*rows, strict=True)) if any(cells)}
     name, kind = _by_headings(headings)
     if name is not None and kind is not None:
-        return Columns(name, kind)
+        return name, kind
     if len(columns) == 1 and name is None and kind is None:
-        return Columns(min(columns), None)
+        return min(columns), None
     worded = {
         at: cells
         for at, cells in columns.items()
@@ -69,7 +153,7 @@ def _find_columns(headings: Row, rows: Sequence[Row], types: Collection[str]) ->
             # Beside the names alone, a few numbers that recur are their kinds.
             others = [other for other in columns if other != at]
             is_kind = len(others) == 1 and not headings and _repeats(columns[others[0]])
-            return Columns(at, others[0] if is_kind else None)
+            return at, others[0] if is_kind else None
     if len(worded) > 1:
         columns = worded
     if kind is None:
@@ -80,7 +164,7 @@ def _find_columns(headings: Row, rows: Sequence[Row], types: Collection[str]) ->
         shown = ", ".join(quoted(cell, 30) for cell in rows[0][:5])
         lacking = "names and which their kinds" if name is None else "kinds"
         raise InputError(f"nothing shows which column has the {lacking} ({shown})", _REMEDY)
-    return Columns(name, kind)
+    return name, kind
 
 
 def _is_heading(row: Row, below: Sequence[Row]) -> bool:
@@ -129,10 +213,8 @@ def _find_kind(columns: Mapping[int, Row], name: int | None, types: Collection[s
     typed = [at for at, cells in columns.items() if _has_types(cells, types)]
     repeating = [at for at, cells in columns.items() if _repeats(cells)]
     if len(typed) == 1:
-        is_disputed = (
-            name is None and len(columns) == 2 and repeating not in ([], typed, [*columns])
-        )
-        return None if is_disputed else typed[0]
+        is_disputed = len(columns) == 2 and repeating not in ([], typed, [*columns])
+        return None if name is None and is_disputed else typed[0]
     if name is not None:
         return repeating[0] if len(repeating) == 1 else None
     first, second, *_ = columns
@@ -185,92 +267,3 @@ def _is_tag(cell: str) -> bool:
 def _mostly(cells: Row, test: Callable[[str], object]) -> bool:
     filled = [cell for cell in cells if cell]
     return 2 * sum(bool(test(cell)) for cell in filled) > len(filled)
-
-
-def read_gazetteers(
-    paths: Iterable[StrPath], encoding: str = "utf-8", types: Collection[str] = ()
-) -> dict[str, list[str]]:
-    """The names of each kind. Where a file gives no kinds, its own name is the kind.
-
-    ``types`` are the gold's, which help to tell the kinds in a file that has no headings.
-    """
-    found: dict[str, list[str]] = {}
-    spellings: dict[str, str] = {}
-    for path in paths:
-        require_supported(path, "Save it as CSV, in UTF-8")
-        with locate_errors(path, whole=True):
-            for line, name, kind in _entries(File(path), encoding, types):
-                written = kind or Path(path).stem
-                first = spellings.setdefault(normalize("NFKC", written).casefold(), written)
-                found.setdefault(first, []).append(name)
-                if len(found) > _MAX_KINDS:
-                    raise InputError(f"there are over {_MAX_KINDS} kinds", _FORM, line=line)
-    return found
-
-
-def _entries(
-    file: File, encoding: str, types: Collection[str]
-) -> Iterator[tuple[int, str, str | None]]:
-    rows, delimiter = _rows(file, encoding)
-    headings = _take_headings(rows)
-    if not rows:
-        raise InputError("the file is empty: it has no names", "Check the path")
-    first, table = next(iter(rows)), _table(rows, headings, delimiter)
-    try:
-        name, kind = _find_columns(headings, table, types)
-    except InputError as error:
-        raise InputError(error.cause, error.remedy, line=first) from error
-    for line, cells in zip(rows, table, strict=True):
-        if not cells[name] or (kind is not None and not cells[kind]):
-            shown, lacking = next(filter(None, cells)), "kind" if cells[name] else "name"
-            cause = f"the line with {quoted(shown)} has no {lacking}"
-            raise InputError(cause, "Give it one, or remove the line", line=line)
-        yield line, cells[name], None if kind is None else cells[kind]
-
-
-def _rows(file: File, encoding: str) -> tuple[_Rows, str]:
-    lines = [line.removeprefix(BOM) for line in file.lines(encoding)]
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()]
-    marks = "\t;," if format_of(file.path) in (".csv", ".tsv") else ""
-    usual = (mark for mark in marks if 2 * sum(mark in line for line in bare) >= len(bare))
-    delimiter, rows = next(usual, "\t"), {}
-    for number, line in enumerate(lines, start=1):
-        try:
-            # Each line is read alone, so that a stray quote ends with it.
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"cannot read this line ({error})", _FORM, line=number) from error
-        if len(cells) > 1 and cells[-1].endswith(("\r", "\n")):
-            cause = "a quote opens a cell here, and the line does not close it"
-            raise InputError(
-                cause, "Remove the line break from the cell, or the quote", line=number
-            )
-        if any(row := [compose(cell.strip()) for cell in cells]):
-            rows[number] = row
-    return rows, delimiter
-
-
-def _take_headings(rows: _Rows) -> list[str]:
-    """Remove the line of headings, if there is one, and any titles above it."""
-    lines, cells = list(rows), list(rows.values())
-    if (at := _find_headings(cells)) is None:
-        return []
-    for line in lines:
-        if line <= lines[at] or rows[line] == cells[at]:  # joined files repeat their headings
-            del rows[line]
-    return cells[at]
-
-
-def _table(rows: _Rows, headings: list[str], delimiter: str) -> list[list[str]]:
-    """The rows at one length. Tabs may pad columns, but a stray comma would shift them."""
-    filled = [[cell for cell in row if cell] for row in (headings, *rows.values()) if row]
-    if len(set(map(len, filled))) == 1 and all(headings):
-        return filled[bool(headings) :]
-    width = len(headings or next(iter(rows.values())))
-    if delimiter == "\t" and width > 1:
-        width = max(width, *map(len, rows.values()))
-    for line, row in rows.items():
-        if any(row[width:]):
-            cause = f"this line has {counted(len(row), 'column')}, and the first has {width}"
-            raise InputError(cause, f"{_FORM}, and quote a name that has a comma", line=line)
-    return [row[:width] + [""] * (width - len(row)) for row in rows.values()]

@@ -19,7 +19,6 @@ MAX_DEPTH = 100
 Object = dict[str, Any]
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _RECORD_STARTS = frozenset('"0123456789')
-_BREAK = re.compile("[\x85\u2028\u2029]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
@@ -91,11 +90,8 @@ class _Reader:
         before, body = self.text[self.start : self.at], self.text[self.at : end]
         if body.count("[") + body.count("{") > MAX_DEPTH and _is_too_deep(data):
             raise self._too_deep()
-        if (
-            "\\u" in body
-            and _SURROGATE.search(body)
-            and re.search("[\ud800-\udfff]", to_json(data))
-        ):
+        has_surrogate = "\\u" in body and _SURROGATE.search(body)
+        if has_surrogate and re.search("[\ud800-\udfff]", to_json(data)):
             raise self.fault("a string has half of a surrogate pair")
         value = Value(data, self._line + line_ends(before), before, body)
         self._line, self.start, self.at = value.line + line_ends(body), end, end
@@ -146,9 +142,14 @@ class _Reader:
 def to_json(
     data: object, separators: tuple[str, str] | None = None, *, is_escaped: bool = False
 ) -> str:
-    """On one line, also for readers such as ``str.splitlines`` that break at other characters."""
-    text = _encoder(is_escaped, separators).encode(data)
-    return text if text.isascii() else _BREAK.sub(lambda match: json.dumps(match[0])[1:-1], text)
+    return escape_breaks(_encoder(is_escaped, separators).encode(data))
+
+
+def escape_breaks(text: str) -> str:
+    """Keep JSON on one line for readers, such as ``str.splitlines``, that break at these three."""
+    for character in "" if text.isascii() else "\x85\u2028\u2029":
+        text = text.replace(character, f"\\u{ord(character):04x}")
+    return text
 
 
 @cache

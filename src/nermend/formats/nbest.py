@@ -17,6 +17,7 @@ from nermend.formats.files import BOM
 from nermend.formats.json.keys import Body
 from nermend.formats.json.layers import Survey
 from nermend.formats.json.scores import ScoreSurvey, score_of
+from nermend.formats.json_syntax import escape_breaks
 from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.records import Content, Record, TokenisedText, own_text
 from nermend.formats.roles import choose_layer
@@ -121,9 +122,8 @@ def _check_layers(source: Source, record: _Record, more: dict[str, Any], line: i
         return False
     survey = Survey()
     survey.add(Body(record.text, list(record.tokens), more))
-    layers = [
-        e for e in survey.layers(source.reading.get("labels")) if e.evidence is Evidence.CONTENT
-    ]
+    found = survey.layers(source.reading.get("labels"))
+    layers = [each for each in found if each.evidence is Evidence.CONTENT]
     own = Layer("entities", ("entities",), Evidence.CONTENT, Claim.ENTITIES)
     if layers and (chosen := choose_layer([own, *layers], source, line)) != own:
         cause = f"of an N-best file only 'entities' can be read, and not {chosen.shown}"
@@ -190,16 +190,15 @@ def _sentence(
         _checked([(entity.token_start, entity.token_end, entity.label)], length)
     spans, nested = split_nested(map(_scored if has_scores else _name, record.entities))
     own = own_text(passage, 0, length)
-    if (text := own.get("text")) and record.tokens != tuple(
-        [text[a:b] for a, b in own["offsets"] or ()]
-    ):
+    text, offsets = own.get("text"), own.get("offsets") or ()
+    if text and record.tokens != tuple([text[a:b] for a, b in offsets]):
         own = {}
     try:
         return Sentence(
             record.tokens, spans, line, candidates, on_one_line=True, nested=nested, **own
         )
     except InputError as error:
-        raise InputError(error.cause, error.remedy, line=line) from error
+        raise error.on_line(line) from error
 
 
 def _scores(record: _Record) -> list[float]:
@@ -295,11 +294,7 @@ def _entity(span: Span, passage: TokenisedText) -> dict[str, Any]:
 
 
 def _json(record: object) -> str:
-    # Some readers of lines, such as str.splitlines, break at these three.
-    text = msgspec.json.encode(record).decode()
-    for character in "" if text.isascii() else "\x85\u2028\u2029":
-        text = text.replace(character, f"\\u{ord(character):04x}")
-    return text
+    return escape_breaks(msgspec.json.encode(record).decode())
 
 
 NBEST = Format(

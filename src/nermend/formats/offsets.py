@@ -172,13 +172,13 @@ def check_type(label: str, line: int | None) -> str:
     return label
 
 
-def on_its_own(record: Record) -> tuple[TokenisedText, list[CharSpan]]:
+def on_its_own(record: Record) -> tuple[str, list[CharSpan]]:
     """A record's text and entities for a file without tokens, counting from the text's start."""
-    text, start, offsets = record.text
+    text, start, _ = record.text
     names = [CharSpan(a - start, b - start, label) for a, b, label in record.stretches]
     if any(not TOKEN.search(text, a, b) for a, b, _ in names):
         raise unwritable(record, "a name that is only white space")
-    return TokenisedText(text, 0, tuple((a - start, b - start) for a, b in offsets)), names
+    return text, names
 
 
 def with_gaps(record: Record) -> list[SpacedToken]:
@@ -292,7 +292,7 @@ class QuoteFinder:
 
 def by_browser(text: str) -> CountedText:
     """As doccano counts: a CRLF once, and a character beyond U+FFFF twice."""
-    return CountedText(text, False, _Convention(0, 2, 1))
+    return CountedText(text.replace(BOM, " "), False, _Convention(0, 2, 1))
 
 
 def may_count_otherwise(text: str) -> bool:
@@ -303,6 +303,7 @@ def by_word_edges(text: str, marks: Sequence[Mark], *, is_doccano: bool) -> Coun
     """For marks without quotes: a browser's way of counting, if it cuts fewer words."""
     if not may_count_otherwise(text):
         return None
+    text = text.replace(BOM, " ")
     tokens = [match.span() for match in TOKEN.finditer(text)]
     starts, ends = {start for start, _ in tokens}, {end for _, end in tokens}
 

@@ -17,7 +17,7 @@ def choose_layer(layers: Sequence[Layer], source: Source, line: int | None = Non
     try:
         source.choice = _choose(layers, source)
     except InputError as error:
-        raise InputError(error.cause, error.remedy, line=line) from error
+        raise error.on_line(line) from error
     return source.choice.layer
 
 
@@ -49,12 +49,8 @@ def _choose(layers: Sequence[Layer], source: Source) -> Choice:
         layer = _only(_golds(rest or found, source.role), side, layers)
     unread = _apart(_apart([e for e in layers if e.evidence > Evidence.NONE], layer), partner)
     doubts = [e for e in unread if e.sample != layer.sample and not e.answers_to(names)]
-    if (
-        partner
-        and source.role.is_prediction
-        and layer.claim is not side
-        and not layer.is_positional
-    ):
+    is_unclaimed = layer.claim is not side and not layer.is_positional
+    if partner and source.role.is_prediction and is_unclaimed:
         doubts.append(partner)
     return Choice(layer, _apart(found, layer), () if is_stated else doubts)
 

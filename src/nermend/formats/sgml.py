@@ -243,7 +243,7 @@ class Dialect(NamedTuple):
                 yield _DOCUMENT[1] * is_open + _DOCUMENT[0]
                 is_open = True
             if record.sentences:
-                (text, _, _), names = on_its_own(record)
+                text, names = on_its_own(record)
                 paragraph = Paragraph(1, "S")
                 for sign in text:
                     paragraph.add(escape(sign, quote=False), sign)

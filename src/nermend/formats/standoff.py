@@ -272,7 +272,7 @@ def lines_and_entities(records: Iterable[Record]) -> Iterator[tuple[Record, str,
     """Each record's text, ending a line, and its entities, which count from the start of that."""
     for record in records:
         if record.sentences:
-            (text, _, _), names = on_its_own(record)
+            text, names = on_its_own(record)
             yield record, text + "\n" * (not text.endswith("\n")), names
 
 

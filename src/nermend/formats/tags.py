@@ -61,19 +61,14 @@ class Form(NamedTuple):
 
     prefixes: str
     touches_twin: bool
+    """Whether an entity of the same type ends where this one starts."""
 
 
 class Chunk(NamedTuple):
-    """An entity as conlleval reads it, with the prefixes that spelt it."""
+    """An entity as conlleval reads it, and how its tags spelt it."""
 
     span: Span
-    prefixes: str
-    touches_twin: bool
-    """Whether an entity of the same type ends where this one starts."""
-
-    @property
-    def form(self) -> Form:
-        return Form(self.prefixes, self.touches_twin)
+    form: Form
 
 
 @lru_cache(maxsize=4096)
@@ -124,7 +119,7 @@ def find_chunks(tags: Sequence[Tag]) -> list[Chunk]:
 @lru_cache(maxsize=2**14)
 def _chunk(start: int, end: int, label: str, prefixes: str, twin: bool) -> Chunk:
     """The same few recur, and are immutable."""
-    return Chunk(Span(start, end, label), prefixes, twin)
+    return Chunk(Span(start, end, label), Form(prefixes, twin))
 
 
 def _unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
@@ -145,17 +140,8 @@ def _unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
     return rows
 
 
-def _is_well_formed(chunk: Chunk | Form, scheme: Scheme) -> bool:
-    return chunk.prefixes == _prefixes_of(len(chunk.prefixes), chunk.touches_twin, scheme)
-
-
-def _infer_scheme(found: Mapping[Form, int], usual: Scheme | None = None) -> Scheme:
-    """The scheme of a column, from how many of its entities have each form.
-
-    A few entities may fit several schemes, and then the ``usual`` one wins.
-    """
-    evident = _evident_scheme(found)
-    return _best_fit((usual, evident), found) if usual else evident
+def _is_well_formed(form: Form, scheme: Scheme) -> bool:
+    return form.prefixes == _prefixes_of(len(form.prefixes), form.touches_twin, scheme)
 
 
 def _best_fit(schemes: Sequence[Scheme], found: Mapping[Form, int]) -> Scheme:
@@ -205,7 +191,9 @@ class Forms:
         self.lines.setdefault(form, line)
 
     def scheme(self, usual: Scheme | None = None) -> Scheme:
-        return _infer_scheme(self.counts, usual)
+        """A few entities may fit several schemes, and then the ``usual`` one wins."""
+        evident = _evident_scheme(self.counts)
+        return _best_fit((usual, evident), self.counts) if usual else evident
 
     def ill_formed(self, scheme: Scheme) -> IllFormed:
         bad = [form for form in self.counts if not _is_well_formed(form, scheme)]
@@ -239,10 +227,8 @@ class Spelling:
             cause = "the entities here now nest more deeply than the file has columns of tags"
             raise InputError(cause, "Write a .jsonl file", line=line)
         if self.stacker:
-            stacks = (
-                [str(t) for t in tags if t != "O"]
-                for tags in zip(*columns[count - 1 :], strict=True)
-            )
+            by_token = zip(*columns[count - 1 :], strict=True)
+            stacks = ([str(tag) for tag in tags if tag != "O"] for tags in by_token)
             columns[count - 1 :] = [[self.stacker.join(stack) or "O" for stack in stacks]]
         return columns
 
@@ -340,9 +326,8 @@ class TagReader:
 
     def spelling(self, scheme: Scheme) -> Spelling:
         labels = self._labels if self.has_numbers else None
-        return Spelling(
-            scheme, self._first_bare is not None, self._is_untyped, labels, self.stacker
-        )
+        is_bare = self._first_bare is not None
+        return Spelling(scheme, is_bare, self._is_untyped, labels, self.stacker)
 
     def tag(self, written: str | int, line: int) -> Tag:
         text = self._named(written, line)

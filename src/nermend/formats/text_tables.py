@@ -82,7 +82,7 @@ def row_of(record: Record) -> _Row | None:
 def _write(records: Iterable[Record], target: Target) -> Iterator[str]:
     headings: list[str] = []
     for record in (each for each in records if each.sentences or each.is_blank):
-        (text, _, _), names = on_its_own(record)
+        text, names = on_its_own(record)
         row = row_of(record)
         layout = row.layout if row else None
         cells: Object = {"text": text, **record.fields}
@@ -130,9 +130,7 @@ def _amended(line: str, old: _Row, new: Object) -> str:
         return bom + _line((new[heading] for heading in headings), cutter, ending)
     for at, heading in enumerate(headings):
         if (cell := new[heading]) != old[heading]:
-            line = cutter.replaced(
-                line, cells, at, cell if isinstance(cell, str) else to_json(cell)
-            )
+            line = cutter.replaced(line, cells, at, _text(cell))
     return bom + line
 
 
@@ -143,8 +141,11 @@ def _cutter(target: Target, layout: TableLayout | None) -> Delimited:
 
 
 def _line(cells: Iterable[object], cutter: Delimited, ending: str = "\n") -> str:
-    texts = (cell if isinstance(cell, str) else to_json(cell) for cell in cells)
-    return cutter.separator.join(map(cutter.written, texts)) + ending
+    return cutter.separator.join(cutter.written(_text(cell)) for cell in cells) + ending
+
+
+def _text(cell: object) -> str:
+    return cell if isinstance(cell, str) else to_json(cell)
 
 
 TABLE = Format(

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from nermend.core import InputError, Sentence
@@ -36,7 +35,6 @@ from nermend.formats.source import FileRole, Format, OutputPiece, Reading, Targe
 from nermend.formats.tags import Scheme, Spelling
 
 _ALL = "all"
-_ADJACENT = Content.ADJACENT
 _BLOCK = 2**20
 _RUN = 2**16
 _GZIP = 16 + zlib.MAX_WBITS
@@ -56,7 +54,7 @@ def parse_contents(names: Iterable[Content | str]) -> frozenset[Content]:
 def _require_held(record: Record, lacking: Collection[Content], holder: str) -> None:
     if found := _first_found(record, lacking):
         content, what, line = found
-        change = "Choose another --scheme" if content is _ADJACENT else "Write .jsonl"
+        change = "Choose another --scheme" if content is Content.ADJACENT else "Write .jsonl"
         remedy = "Add" if content is Content.OTHER else f"{change}, or add"
         cause = f"{holder} cannot hold {what}"
         raise InputError(cause, f"{remedy} --drop {content} to go without", record.path, line)
@@ -65,9 +63,8 @@ def _require_held(record: Record, lacking: Collection[Content], holder: str) -> 
 def _drop_content(record: Record, dropped: Collection[Content]) -> Record:
     for sentence in record.sentences:
         if _drop_from_sentence(sentence, dropped) is not sentence:
-            record = record.with_sentences(
-                [_drop_from_sentence(each, dropped) for each in record.sentences]
-            )
+            kept = [_drop_from_sentence(each, dropped) for each in record.sentences]
+            record = record.with_sentences(kept)
             break
     if record.columns and Content.COLUMNS in dropped:
         record = replace(record, columns={})
@@ -95,8 +92,8 @@ def _first_found(
         if sentence.nested and Content.NESTED in lacking:
             what = f"nested names, such as {describe(sentence, sentence.nested[:1])}"
             return Content.NESTED, what, sentence.line_of(sentence.nested[0].start)
-        if _ADJACENT in lacking and has_twins(sentence):
-            return _ADJACENT, "two names of one type side by side", sentence.line
+        if Content.ADJACENT in lacking and has_twins(sentence):
+            return Content.ADJACENT, "two names of one type side by side", sentence.line
         if len(sentence.candidates) > 1 and Content.CANDIDATES in lacking:
             return Content.CANDIDATES, "candidates", sentence.line
         if record.has_scores and Content.SCORES in lacking and has_scores(sentence):
@@ -128,9 +125,7 @@ class Spool:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         with writing(self._near), self._file:
             if kind is None:
                 write_files({path: self._contents(path) for path in self._parts})
@@ -147,9 +142,8 @@ class Spool:
             return is_same and not old.read(1)
 
     def add(self, path: Path, pieces: Iterable[OutputPiece], encoding: str) -> None:
-        encoders = defaultdict[Path, codecs.IncrementalEncoder](
-            codecs.getincrementalencoder(encoding)
-        )
+        new_encoder = codecs.getincrementalencoder(encoding)
+        encoders = defaultdict[Path, codecs.IncrementalEncoder](new_encoder)
         self._append(path, b"")
         for piece in _join_pieces(pieces):
             owner, data = piece if isinstance(piece, tuple) else (path, piece)
@@ -268,9 +262,8 @@ class Output:
             is_table = self._own(file, exactly=False) is TABLE
             possible = [entry for entry in possible if (entry is TABLE) == is_table]
         if not self.to:  # an ending that only a reader knows better still names its writer
-            possible = [
-                e for e in possible if e is own or e.format.write or e.format.edit
-            ] or possible
+            able = [e for e in possible if e is own or e.format.write or e.format.edit]
+            possible = able or possible
         if not possible and with_ending(file.path):
             possible = [COLUMNS]  # from a.jsonl to b.txt; but a.txt to b.txt keeps its format
         is_whole = self.is_folder or not self.corpus.is_folder

@@ -8,21 +8,22 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from nermend.core import Candidate, Document, InputError, Sentence, Span
+from nermend.core import Document, InputError, Sentence, Span
 from nermend.core.display import quoted_excerpt
 from nermend.core.documents import pair_sentences, regroup
 from nermend.core.errors import quoted
 from nermend.formats.documents import FileSentence
-from nermend.inputs.retokenisation import retokenise, visible_characters
+from nermend.inputs.retokenisation import _character_edges, retokenise, visible_characters
 
 _SAME_TEXT = "Both files must hold the same text"
 _SAME_SHAPE = "With --align position, both files must have the same tokens and sentence breaks"
 
 
-class Streams:
+class _Streams:
     """The sentences of both sides, less the gold's skipped records and what tags those."""
 
     def __init__(self, gold: Iterable[FileSentence], predicted: Iterable[FileSentence]) -> None:
@@ -78,40 +79,31 @@ class Streams:
 
 def _mask_unlabelled(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Sentence]:
     """The prediction of one text, less the entities that touch an unlabelled token, as in spaCy."""
-    ours, theirs = _edges(gold), _edges(predicted)
+    sides = ([token for each in side for token in each.tokens] for side in (gold, predicted))
+    ours, theirs = map(_character_edges, sides)
     firsts = accumulate((len(sentence.tokens) for sentence in gold), initial=0)
     tokens = (first + at for s, first in zip(gold, firsts, strict=False) for at in s.unlabelled)
     gaps = sorted((ours[at + 1], ours[at]) for at in tokens if ours[at] < ours[at + 1])
 
-    def masked(sentence: Sentence, first: int) -> Sentence:
-        def kept(spans: Iterable[Span]) -> Iterator[Span]:
-            for span in spans:
-                at = bisect_left(gaps, (theirs[first + span.start] + 1,))
-                if at == len(gaps) or gaps[at][1] >= theirs[first + span.end]:
-                    yield span
-
-        best: dict[tuple[Span, ...], float] = {}
-        for spans, score in sentence.candidates:
-            best.setdefault(tuple(kept(spans)), score)
-        candidates = tuple(map(Candidate._make, best.items()))
-        return replace(sentence, candidates=candidates).with_names(kept(sentence.names))
+    def kept(first: int, spans: Iterable[Span]) -> Iterator[Span]:
+        for span in spans:
+            at = bisect_left(gaps, (theirs[first + span.start] + 1,))
+            if at == len(gaps) or gaps[at][1] >= theirs[first + span.end]:
+                yield span
 
     firsts = accumulate((len(sentence.tokens) for sentence in predicted), initial=0)
-    return list(map(masked, predicted, firsts))
+    return [
+        s.with_revised(partial(kept, first)) for s, first in zip(predicted, firsts, strict=False)
+    ]
 
 
 def on_labelled_tokens(
     gold: Sequence[Document], predicted: Sequence[Document]
 ) -> tuple[Document, ...]:
-    """``mask_unlabelled`` for a live tagger's output, which has the gold's sentences."""
+    """``_mask_unlabelled`` for a live tagger's output, which has the gold's sentences."""
     pairs = pair_sentences(gold, predicted)
     kept = (_mask_unlabelled([a], [b])[0] if a.unlabelled else b for a, b in pairs)
     return regroup(kept, predicted)
-
-
-def _edges(sentences: Iterable[Sentence]) -> list[int]:
-    sizes = (len(visible_characters(token)) for sentence in sentences for token in sentence.tokens)
-    return list(accumulate(sizes, initial=0))
 
 
 def _text(located: FileSentence) -> str:
@@ -135,15 +127,14 @@ class SentencePair(NamedTuple):
 
 
 class _Token(NamedTuple):
-    """A token."""
+    """One that a message points at."""
 
     located: FileSentence
     position: int
 
     @classmethod
     def at(cls, located: FileSentence, character: int) -> "_Token":
-        ends = list(accumulate(len(visible_characters(token)) for token in located.sentence.tokens))
-        return cls(located, bisect_right(ends, character))
+        return cls(located, bisect_right(_character_edges(located.sentence.tokens), character) - 1)
 
     @classmethod
     def last(cls, located: FileSentence) -> "_Token":
@@ -177,7 +168,7 @@ def align_sentences(
 
     They have the gold's tokens and sentence breaks, unless it has none or ``as_predicted``.
     """
-    streams, last = Streams(gold, predicted), None
+    streams, last = _Streams(gold, predicted), None
     golds, guesses = streams.golds, streams.guesses
     while True:
         truth, guess = streams.next_pair()
@@ -237,7 +228,7 @@ def _same_text(
                 raise _ended(side, ended, _Token.at(taken[leader][-1], done))
             continue
         taken[side].append(located)
-        text = visible_characters("".join(located.sentence.tokens))
+        text = _text(located)
         shared = ahead[done : done + len(text)]
         if not text.startswith(shared):
             same = next(at for at, each in enumerate(shared) if each != text[at])

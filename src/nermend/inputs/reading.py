@@ -23,7 +23,6 @@ from nermend.formats.corpus import Corpus, TypeMap, unused_rule_notes
 from nermend.formats.documents import (
     LONGEST_DOCUMENT,
     FileSentence,
-    documents_of,
     group_documents,
     read_corpus,
     sentences_in,
@@ -36,48 +35,6 @@ from nermend.inputs.checks import SentencePairs, require_no_copy, type_notes
 
 _MOST_COMPARED = 20_000
 """A map is suggested from this many sentences, which have to be read again."""
-
-
-def _prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
-    file = File(path)
-    role = (
-        FileRole.PREDICTION_NAMED_TWICE
-        if gold.role is FileRole.GOLD_NAMED_TWICE
-        else FileRole.PREDICTION
-    )
-    return Corpus(
-        file,
-        _reading(gold, file),
-        role,
-        scheme=scheme,
-        strict=gold.strict,
-        words=gold,
-        gold_types=gold.entity_types,
-    )
-
-
-def _reading(gold: Corpus, predicted: File) -> Reading:
-    """The columns that were chosen for the gold describe a prediction that is laid out like it."""
-    own = of_prediction(gold.reading)
-    token, tag = gold.reading.get("token_column"), gold.reading.get("tag_column")
-    if not (token or tag):
-        return own
-    alike = own | Reading(token_column=token, tag_column=tag)
-    sides = gold, Corpus(predicted, alike, FileRole.PREDICTION)
-    (ours, entry), (theirs, other) = (side.opened(side.files()[0]) for side in sides)
-    if other.format.read is not read_rows:
-        is_key = other is TABLE or (not str(token).isdecimal() and f'"{token}"' in theirs.head)
-        return own | Reading(token_column=token) if token and is_key else own
-    with locate_errors(theirs.path, whole=True):
-        given = sample_rows(theirs)
-    with locate_errors(ours.path, whole=True):
-        if entry.format.read is read_rows and sample_rows(ours)[1:3] == (
-            given.width,
-            given.headings,
-        ):
-            return alike
-    has_heading = token and str(token).casefold() in map(str.casefold, given.headings)
-    return own | Reading(token_column=token) if has_heading else own
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,13 +104,49 @@ class PairedReader:
         if pairs is None:
             pairs = ((a.sentence, b.sentence) for a, b in islice(self.matches(), _MOST_COMPARED))
         path, type_map = self.predicted.path, self.gold.reading.get("map")
+        of_files = *file_notes(self.gold, "gold"), *file_notes(self.predicted, "predicted")
         return (
-            *dict.fromkeys(
-                [*file_notes(self.gold, "gold"), *file_notes(self.predicted, "predicted")]
-            ),
+            *dict.fromkeys(of_files),
             *unused_rule_notes(self.gold.types, self.predicted.types, *maps),
             *type_notes(by_type, pairs, path, type_map=type_map, train_types=train_types),
         )
+
+
+def _prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
+    file = File(path)
+    is_twice = gold.role is FileRole.GOLD_NAMED_TWICE
+    role = FileRole.PREDICTION_NAMED_TWICE if is_twice else FileRole.PREDICTION
+    return Corpus(
+        file,
+        _reading(gold, file),
+        role,
+        scheme=scheme,
+        strict=gold.strict,
+        words=gold,
+        gold_types=gold.entity_types,
+    )
+
+
+def _reading(gold: Corpus, predicted: File) -> Reading:
+    """The columns that were chosen for the gold describe a prediction that is laid out like it."""
+    own = of_prediction(gold.reading)
+    token, tag = gold.reading.get("token_column"), gold.reading.get("tag_column")
+    if not (token or tag):
+        return own
+    alike = own | Reading(token_column=token, tag_column=tag)
+    sides = gold, Corpus(predicted, alike, FileRole.PREDICTION)
+    (ours, entry), (theirs, other) = (side.opened(side.files()[0]) for side in sides)
+    if other.format.read is not read_rows:
+        is_key = other is TABLE or (not str(token).isdecimal() and f'"{token}"' in theirs.head)
+        return own | Reading(token_column=token) if token and is_key else own
+    with locate_errors(theirs.path, whole=True):
+        given = sample_rows(theirs)
+    with locate_errors(ours.path, whole=True):
+        wanted = sample_rows(ours) if entry.format.read is read_rows else None
+    if wanted and (wanted.width, wanted.headings) == (given.width, given.headings):
+        return alike
+    has_heading = token and str(token).casefold() in map(str.casefold, given.headings)
+    return own | Reading(token_column=token) if has_heading else own
 
 
 def gold_role(gold: StrPath, predictions: Iterable[StrPath]) -> FileRole:
@@ -301,7 +294,7 @@ class _Check(NamedTuple):
 
 
 def gold_pair(corpus: Corpus) -> Pair:
-    truth = tuple(documents_of(sentences_in(corpus)))
+    truth = read_corpus(corpus)
     return Pair(
         truth,
         regroup((sentence.untagged() for sentence in sentences_of(truth)), truth),

@@ -23,8 +23,13 @@ def visible_characters(text: str) -> str:
     return normalize("NFD", UNSEEN.sub("", text))
 
 
+def _character_edges(tokens: Iterable[str]) -> list[int]:
+    """Where each token starts among the visible characters, and where the last ends."""
+    return [0, *accumulate(len(visible_characters(token)) for token in tokens)]
+
+
 class _Entity(NamedTuple):
-    """An entity by its ``characters``."""
+    """An entity by its visible characters."""
 
     start: int
     end: int
@@ -38,7 +43,7 @@ class _Side:
     def __init__(self, sentences: Sequence[FileSentence]) -> None:
         self.sentences = sentences
         self.tokens = [token for each in sentences for token in each.sentence.verbatim]
-        self.offsets = [0, *accumulate(len(visible_characters(token)) for token in self.tokens)]
+        self.offsets = _character_edges(self.tokens)
         self.firsts = [0, *accumulate(len(each.sentence.tokens) for each in sentences)]
         self.names = [
             name
@@ -82,7 +87,7 @@ class _Grid:
             inside = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
             self.firsts.append(len(self.tokens))
             self.tokens += _pieces(token, {cut - start for cut in inside}) if inside else [token]
-        self.offsets = [0, *accumulate(len(visible_characters(token)) for token in self.tokens)]
+        self.offsets = _character_edges(self.tokens)
 
     def span(self, name: _Entity) -> Span | None:
         """White space at an entity's edges is no part of it, unless it has nothing else."""

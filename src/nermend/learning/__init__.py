@@ -1,1 +1,1 @@
-"""Feature tables, MaxEnt models and their storage."""
+"""Features, linear models over them, N-best decoding, and stored models."""

@@ -118,10 +118,8 @@ def fit_crf(
         return Weights.of((), width)
     owners, steps = ranges(lengths)
     places = starts[owners] + steps
-    matrix, chains = (
-        Matrix.stacked(matrices).take(places),
-        _Chains(lengths.cumsum() - lengths, lengths, len(places)),
-    )
+    matrix = Matrix.stacked(matrices).take(places)
+    chains = _Chains(lengths.cumsum() - lengths, lengths, len(places))
     first, (owners, steps) = places.searchsorted(gold[0]), ranges(gold[1] - gold[0])
     wanted = np.zeros((len(places), 3, types + 1), np.float32)
     wanted[first, 0, gold[2] + 1] = wanted[first + gold[1] - gold[0] - 1, 2, gold[2] + 1] = 1

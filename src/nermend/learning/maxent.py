@@ -50,10 +50,8 @@ class SpanLattice:
         gaps = np.flatnonzero(depths[:size])
         tails, heads = np.concatenate([tails, gaps - 1]), np.concatenate([heads, gaps])
         spans = np.minimum(np.arange(len(tails)), len(starts))
-        sources, targets = (
-            np.concatenate([tails, heads + size]),
-            np.concatenate([heads, tails + size]),
-        )
+        sources = np.concatenate([tails, heads + size])
+        targets = np.concatenate([heads, tails + size])
         order = (depths[targets] * 2 * size + targets).argsort()
         self._spans, sources, targets = spans[order % len(spans)], sources[order], targets[order]
         runs = np.flatnonzero(is_first(targets))

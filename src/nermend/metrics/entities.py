@@ -70,14 +70,14 @@ def flatten(tags: Sequence[str] | Tags, between: Iterable[str] = ()) -> list[str
     return [t for row in tags for t in ([row] if isinstance(row, str) else chain(row, between))]
 
 
-def _require_tag(tag: object) -> None:
+def _split_prefix(tag: object, suffix: bool) -> tuple[str, str]:
     if not isinstance(tag, str) or not tag:
         raise ValueError(f"{tag!r} is not a tag: give strings such as 'O' and 'B-PER'")
+    return (tag[-1], tag[:-1]) if suffix else (tag[0], tag[1:])
 
 
 def _split_leniently(tag: str, suffix: bool) -> tuple[str, str]:
-    _require_tag(tag)
-    prefix, rest = (tag[-1], tag[:-1]) if suffix else (tag[0], tag[1:])
+    prefix, rest = _split_prefix(tag, suffix)
     label = rest.rsplit("-", 1)[0] if suffix else rest.split("-", 1)[-1]
     joint = rest[-1:] if suffix else rest[:1]
     if tag != "O" and not (prefix in _KNOWN and joint in ("", "-")):
@@ -149,10 +149,8 @@ def strict_entities(sentences: Tags, scheme: StrictScheme, suffix: bool) -> Enti
 
 @lru_cache(maxsize=2**16)
 def _step(last: str, tag: str, scheme: StrictScheme, suffix: bool) -> tuple[bool, ...]:
-    (last_prefix, last_type), (prefix, label) = (
-        _split_strictly(last, suffix),
-        _split_strictly(tag, suffix),
-    )
+    last_prefix, last_type = _split_strictly(last, suffix)
+    prefix, label = _split_strictly(tag, suffix)
     if prefix not in scheme.prefixes:
         raise ValueError(
             f"Invalid token is found: {tag}. Allowed prefixes are: {'|'.join(scheme.prefixes)}."
@@ -162,6 +160,5 @@ def _step(last: str, tag: str, scheme: StrictScheme, suffix: bool) -> tuple[bool
 
 
 def _split_strictly(tag: str, suffix: bool) -> tuple[str, str]:
-    _require_tag(tag)
-    prefix, rest = (tag[-1], tag[:-1]) if suffix else (tag[0], tag[1:])
+    prefix, rest = _split_prefix(tag, suffix)
     return prefix, rest.strip("-") or "_"

@@ -1,4 +1,4 @@
-"""Lining a prediction up with its gold, and counting what is right."""
+"""Precision, recall and F1 of documents and of files, with significance and oracles."""
 
 from nermend.core.counts import Counts, Level
 from nermend.inputs.alignment import Align

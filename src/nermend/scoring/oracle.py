@@ -1,11 +1,10 @@
 """The most that choosing among a tagger's candidates, or among taggers, could score."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from nermend.core import Document, Sentence, Span
+from nermend.core import Document, Sentence
 from nermend.core.counts import Counts
-from nermend.core.documents import longest_list, pair_sentences, regroup
+from nermend.core.documents import longest_list, pair_sentences
 
 _SIZES = (1, 2, 3, 5, 10, 20, 30, 50)
 
@@ -13,15 +12,6 @@ _SIZES = (1, 2, 3, 5, 10, 20, 30, 50)
 def best_rank(gold: Sentence, tagged: Sentence) -> int:
     """Which candidate, from 0, has the fewest missed and false entities; the first of equals."""
     return _best(_tallies(gold, tagged))
-
-
-def best_candidates(gold: Sequence[Document], tagged: Sequence[Document]) -> tuple[Document, ...]:
-    """The tagger's output with each sentence's best candidate in place of its first."""
-    chosen = (
-        replace(guess, spans=_lists(guess)[best_rank(truth, guess)])
-        for truth, guess in pair_sentences(gold, tagged)
-    )
-    return regroup(chosen, tagged)
 
 
 def nbest_oracle(gold: Sequence[Document], tagged: Sequence[Document]) -> dict[int, Counts]:
@@ -57,14 +47,11 @@ def oracle(
     return Counts(wanted, right + wrong, right)
 
 
-def _lists(tagged: Sentence) -> list[tuple[Span, ...]]:
-    return [candidate.spans for candidate in tagged.candidates] or [tagged.spans]
-
-
 def _tallies(gold: Sentence, tagged: Sentence) -> list[tuple[int, int]]:
     """How many entities each candidate has, and how many of them are right."""
     wanted = set(gold.names)
-    return [(len(spans), len(wanted.intersection(spans))) for spans in _lists(tagged)]
+    taggings = [candidate.spans for candidate in tagged.candidates] or [tagged.spans]
+    return [(len(spans), len(wanted.intersection(spans))) for spans in taggings]
 
 
 def _best(tallies: Sequence[tuple[int, int]]) -> int:

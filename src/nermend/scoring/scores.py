@@ -1,7 +1,5 @@
 """Scores of documents, overall and by type, with partial credit, and their tables."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,99 +33,11 @@ class Matching(StrEnum):
         return self in (Matching.STRICT, Matching.TYPE)
 
 
-def credit(gold: Sequence[Span], predicted: Sequence[Span], match: Matching) -> dict[str, float]:
-    """By type, or under "" if types do not count. Each entity has at most one partner, and the
-    pairs are those that earn most."""
-    sides: dict[str, tuple[Counter[_Extent], Counter[_Extent]]] = defaultdict(
-        lambda: (Counter(), Counter())
-    )
-    for side, spans in enumerate((gold, predicted)):
-        for span in spans:
-            sides[span.label if match.is_typed else ""][side][span.start, span.end] += 1
-    return {label: _credit(*each, match) for label, each in sides.items()}
-
-
-def _credit(gold: Counter[_Extent], predicted: Counter[_Extent], match: Matching) -> float:
-    if match is Matching.TYPE:
-        return _most_pairs(gold.elements(), predicted.elements())
-    same = gold & predicted
-    if match is not Matching.PARTIAL:
-        return same.total()
-    halves = _most_pairs((gold - same).elements(), (predicted - same).elements())
-    return same.total() + (halves / 2 if halves % 2 else halves // 2)
-
-
-def _most_pairs(*sides: Iterable[_Extent]) -> int:
-    """The size of a maximum matching of overlaps: each extent, as it ends, takes the other side's
-    open one that will end first."""
-    extents = sorted((start, end, side) for side, each in enumerate(sides) for start, end in each)
-    opened: tuple[list[int], list[int]] = [], []
-    pairs = 0
-    for start, end, side in [*extents, (max((x[1] for x in extents), default=0), 0, 0)]:
-        while (
-            first := min(((x[0], n) for n, x in enumerate(opened) if x), default=None)
-        ) and first[0] <= start:
-            heappop(opened[first[1]])
-            if others := opened[1 - first[1]]:
-                heappop(others)
-                pairs += 1
-        heappush(opened[side], end)
-    return pairs
-
-
 class Style(StrEnum):
     MARKDOWN = "markdown"
     CSV = "csv"
     LATEX = "latex"
     CONLLEVAL = "conlleval"
-
-
-def cells(counts: Counts) -> list[str]:
-    totals = counts.gold, counts.predicted, counts.correct
-    ratios = counts.precision, counts.recall, counts.f1
-    return [*(f"{total:,}" for total in totals), *map(percent, ratios)]
-
-
-def score_rows(score: Score, unit: str = "names") -> list[list[str]]:
-    betas = [] if score.beta is None else [score.beta]
-    rows = (
-        [label, *cells(counts), *(percent(counts.f_beta(beta)) for beta in betas)]
-        for label, counts in _by_row(score)
-    )
-    return [[unit, *HEADINGS, *(f"F{beta:g}" for beta in betas)], *rows]
-
-
-def score_table(score: Score, style: Style | str, unit: str = "names") -> str:
-    """CSV has the keys and the fractions of the JSON."""
-    if (style := Style(style)) is Style.CONLLEVAL:
-        raise ValueError("conlleval's layout counts tags too: use nermend score --table conlleval")
-    if style is Style.CSV:
-        rows = ([label, *counts.to_dict(score.beta).values()] for label, counts in _by_row(score))
-        return delimited([["type", *score.overall.to_dict(score.beta)], *rows], ",")
-    return (markdown_table if style is Style.MARKDOWN else latex_table)(score_rows(score, unit))
-
-
-def conlleval_report(score: Score, tokens: int, same_tags: int) -> str:
-    """As in conlleval, a document marker counts as a token."""
-    total = score.overall
-    return (
-        f"processed {tokens} tokens with {total.gold} phrases; "
-        f"found: {total.predicted} phrases; correct: {total.correct}.\n"
-        f"accuracy: {100 * same_tags / tokens:6.2f}%; {_conlleval_ratios(total)}\n"
-    ) + "".join(
-        f"{printable(label):>17}: {_conlleval_ratios(counts)}  {counts.predicted}\n"
-        for label, counts in score.by_type.items()
-    )
-
-
-def _conlleval_ratios(counts: Counts) -> str:
-    """With conlleval's order of operations, so that ties round its way."""
-    p, r = (100 * counts.correct / (whole or 1) for whole in (counts.predicted, counts.gold))
-    return f"precision: {p:6.2f}%; recall: {r:6.2f}%; FB1: {2 * p * r / (p + r or 1):6.2f}"
-
-
-def _by_row(score: Score) -> list[tuple[str, Counts]]:
-    return [*score.by_type.items(), ("overall", score.overall)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,3 +120,89 @@ def count_unplaced(tally: Tally, predicted: Iterable[Sentence]) -> None:
 
             size = len(TOKEN.findall(text))
         tally.predicted[label * tally.typed] += size
+
+
+def credit(gold: Sequence[Span], predicted: Sequence[Span], match: Matching) -> dict[str, float]:
+    """By type, or under "" if types do not count. Each entity has at most one partner, and the
+    pairs are those that earn most."""
+    sides = defaultdict[str, list[Counter[_Extent]]](lambda: [Counter(), Counter()])
+    for side, spans in enumerate((gold, predicted)):
+        for span in spans:
+            sides[span.label if match.is_typed else ""][side][span.start, span.end] += 1
+    return {label: _credit(left, right, match) for label, (left, right) in sides.items()}
+
+
+def _credit(gold: Counter[_Extent], predicted: Counter[_Extent], match: Matching) -> float:
+    if match is Matching.TYPE:
+        return _most_pairs(gold.elements(), predicted.elements())
+    same = gold & predicted
+    if match is not Matching.PARTIAL:
+        return same.total()
+    halves = _most_pairs((gold - same).elements(), (predicted - same).elements())
+    return same.total() + (halves / 2 if halves % 2 else halves // 2)
+
+
+def _most_pairs(*sides: Iterable[_Extent]) -> int:
+    """The size of a maximum matching of overlaps: each extent, as it ends, takes the other side's
+    open one that will end first."""
+    extents = sorted((start, end, side) for side, each in enumerate(sides) for start, end in each)
+    opened: tuple[list[int], list[int]] = [], []
+    pairs = 0
+    for start, end, side in [*extents, (max((x[1] for x in extents), default=0), 0, 0)]:
+        while (
+            first := min(((x[0], n) for n, x in enumerate(opened) if x), default=None)
+        ) and first[0] <= start:
+            heappop(opened[first[1]])
+            if others := opened[1 - first[1]]:
+                heappop(others)
+                pairs += 1
+        heappush(opened[side], end)
+    return pairs
+
+
+def cells(counts: Counts) -> list[str]:
+    totals = counts.gold, counts.predicted, counts.correct
+    ratios = counts.precision, counts.recall, counts.f1
+    return [*(f"{total:,}" for total in totals), *map(percent, ratios)]
+
+
+def score_rows(score: Score, unit: str = "names") -> list[list[str]]:
+    betas = [] if score.beta is None else [score.beta]
+    rows = (
+        [label, *cells(counts), *(percent(counts.f_beta(beta)) for beta in betas)]
+        for label, counts in _by_row(score)
+    )
+    return [[unit, *HEADINGS, *(f"F{beta:g}" for beta in betas)], *rows]
+
+
+def score_table(score: Score, style: Style | str, unit: str = "names") -> str:
+    """CSV has the keys and the fractions of the JSON."""
+    if (style := Style(style)) is Style.CONLLEVAL:
+        raise ValueError("conlleval's layout counts tags too: use nermend score --table conlleval")
+    if style is Style.CSV:
+        rows = ([label, *counts.to_dict(score.beta).values()] for label, counts in _by_row(score))
+        return delimited([["type", *score.overall.to_dict(score.beta)], *rows], ",")
+    return (markdown_table if style is Style.MARKDOWN else latex_table)(score_rows(score, unit))
+
+
+def conlleval_report(score: Score, tokens: int, same_tags: int) -> str:
+    """As in conlleval, a document marker counts as a token."""
+    total = score.overall
+    return (
+        f"processed {tokens} tokens with {total.gold} phrases; "
+        f"found: {total.predicted} phrases; correct: {total.correct}.\n"
+        f"accuracy: {100 * same_tags / tokens:6.2f}%; {_conlleval_ratios(total)}\n"
+    ) + "".join(
+        f"{printable(label):>17}: {_conlleval_ratios(counts)}  {counts.predicted}\n"
+        for label, counts in score.by_type.items()
+    )
+
+
+def _conlleval_ratios(counts: Counts) -> str:
+    """With conlleval's order of operations, so that ties round its way."""
+    p, r = (100 * counts.correct / (whole or 1) for whole in (counts.predicted, counts.gold))
+    return f"precision: {p:6.2f}%; recall: {r:6.2f}%; FB1: {2 * p * r / (p + r or 1):6.2f}"
+
+
+def _by_row(score: Score) -> list[tuple[str, Counts]]:
+    return [*score.by_type.items(), ("overall", score.overall)]

@@ -11,13 +11,12 @@ from math import ceil, floor, log2
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nermend.core import Document
+from nermend.core.arrays import Floats
 from nermend.core.counts import Counts
 from nermend.scoring.scores import score
 
-Floats = NDArray[np.float64]
 SWAPS = 10_000
 _CELLS = 2**21
 _DECIMALS = 12  # differences that agree to here are ties

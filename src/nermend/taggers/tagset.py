@@ -125,7 +125,7 @@ class TagSet:
         entities = (
             chunk for path in paths for chunk in find_chunks([self.tags[at] for at in path])
         )
-        firsts = [entity.prefixes[0] for entity in entities if not entity.touches_twin]
+        firsts = [form.prefixes[0] for _, form in entities if not form.touches_twin]
         return firsts.count("B"), firsts.count("I")
 
     def _spelling(self, label: str) -> tuple[str, str, str]:

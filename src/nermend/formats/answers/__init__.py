@@ -14,7 +14,7 @@ from nermend.formats.answers.entities import (
     Placement,
     QuoteIndex,
 )
-from nermend.formats.answers.in_json import Structure, find_values
+from nermend.formats.answers.in_json import Listed, Structure, find_values
 from nermend.formats.answers.in_text import read_bold, read_fields, read_lines, read_marks
 from nermend.formats.answers.placing import (
     as_tagged_tokens,
@@ -66,16 +66,16 @@ def place_answer(text: str, answer: object, types: Collection[str] = ()) -> Plac
 
 
 class _Reader:
-    """Its methods give the listed entities, or None for what they cannot read."""
+    """Gives the entities that an answer lists, and collects the ``copies`` that mark others."""
 
     def __init__(self, labels: AnswerTypes) -> None:
         self._labels, self._depth = labels, 0
         self.copies: list[Copy] = []
 
-    def read(self, value: object, *, is_cut: bool = False) -> list[AnsweredEntity] | None:
+    def read(self, value: object, *, is_cut: bool = False) -> Listed:
         return Structure(self._labels, self.read_string).read(value, is_cut=is_cut)
 
-    def read_string(self, answer: str) -> list[AnsweredEntity] | None:
+    def read_string(self, answer: str) -> Listed:
         if self._depth == _DEEPEST:
             return None
         self._depth += 1
@@ -83,7 +83,7 @@ class _Reader:
         self._depth -= 1
         return mentions
 
-    def _read_styles(self, answer: str) -> list[AnsweredEntity] | None:
+    def _read_styles(self, answer: str) -> Listed:
         labels, words, known = self._labels, self._labels.words, len(self.copies)
         values = find_values(answer, words.text)
         parts = [(self.read(value, is_cut=is_cut), is_cut) for value, is_cut in values]
@@ -128,9 +128,7 @@ def _placement(results: Iterable[PlacedEntity | Unplaced]) -> Placement:
             scores[each[:3]] = max(given, default=None)
             counts[each[:3]] += 1
     entities = tuple(PlacedEntity(*key, scores[key]) for key in sorted(scores))
-    depths = accumulate(
-        step for _, step in sorted(x for a, b, _ in scores for x in ((a, 1), (b, -1)))
-    )
-    if max(depths, default=0) > _MOST_NESTED:
+    steps = sorted(step for start, end, _ in scores for step in ((start, 1), (end, -1)))
+    if max(accumulate(step for _, step in steps), default=0) > _MOST_NESTED:
         return Placement(is_readable=False)
     return Placement(entities, tuple(unplaced), is_looping=max(counts.values(), default=0) >= LOOP)

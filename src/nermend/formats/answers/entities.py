@@ -51,13 +51,6 @@ class AnsweredEntity(NamedTuple):
     """Where the model says that it is. Models count badly."""
 
 
-class Copy(NamedTuple):
-    """The text as an answer repeats it, less the marks, and what was marked in it."""
-
-    text: str
-    entities: list["PlacedEntity"]
-
-
 class PlacedEntity(NamedTuple):
     """``text[start:end]``."""
 
@@ -65,6 +58,13 @@ class PlacedEntity(NamedTuple):
     end: int
     label: str
     score: float | None = None
+
+
+class Copy(NamedTuple):
+    """The text as an answer repeats it, less the marks, and what was marked in it."""
+
+    text: str
+    entities: list[PlacedEntity]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from nermend.core.documents import as_probability
 from nermend.formats.answers.entities import AnsweredEntity, AnswerTypes
@@ -41,20 +41,17 @@ _REMARKS = re.compile(
     r"|thoughts?|analysis|relation(?:ship)?s|language|.*attributes"
 )
 _DEEPEST = 12
+Listed = list[AnsweredEntity] | None
+"""What part of an answer lists; None if nothing in it is understood."""
 
 
-class Found(NamedTuple):
-    value: Any
-    is_cut: bool
-
-
-def find_values(answer: str, text: str) -> Iterator[Found]:
-    """Those that are only repeated from ``text`` are passed over."""
+def find_values(answer: str, text: str) -> Iterator[tuple[Any, bool]]:
+    """Each, and whether it is cut short. Those only repeated from ``text`` are passed over."""
     at, whole = 0, answer.strip()
     while opening := _OPENING.search(answer, at):
         body, at, is_cut = _extent(answer, opening.start())
         if body and (body == whole or body not in text):
-            yield Found(_decode(body), is_cut)
+            yield _decode(body), is_cut
 
 
 def _extent(answer: str, start: int) -> tuple[str, int, bool]:
@@ -110,17 +107,14 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
 class Structure:
     """``read_string`` reads a string that is an answer in its own right."""
 
-    def __init__(
-        self, labels: AnswerTypes, read_string: Callable[[str], list[AnsweredEntity] | None]
-    ) -> None:
+    def __init__(self, labels: AnswerTypes, read_string: Callable[[str], Listed]) -> None:
         self._labels, self._read_string, self._is_cut = labels, read_string, False
 
-    def read(self, value: Any, *, is_cut: bool = False) -> list[AnsweredEntity] | None:
-        """None if nothing in it is understood."""
+    def read(self, value: Any, *, is_cut: bool = False) -> Listed:
         self._is_cut = is_cut
         return self._value(value, None, 0)
 
-    def _value(self, value: Any, label: str | None, depth: int) -> list[AnsweredEntity] | None:
+    def _value(self, value: Any, label: str | None, depth: int) -> Listed:
         if depth > _DEEPEST:
             return None
         if isinstance(value, Mapping):
@@ -134,14 +128,13 @@ class Structure:
         if label and isinstance(value, str):
             return [AnsweredEntity(value, label)]
         if label and type(value) is int:
-            return (
-                [AnsweredEntity(str(value), label)] if self._labels.words.find(str(value)) else None
-            )
+            quote = str(value)
+            return [AnsweredEntity(quote, label)] if self._labels.words.find(quote) else None
         if isinstance(value, str):
             return self._read_string(value)
         return [] if label and value is None else None
 
-    def _item(self, item: Any, label: str | None, depth: int) -> list[AnsweredEntity] | None:
+    def _item(self, item: Any, label: str | None, depth: int) -> Listed:
         if label or not isinstance(item, str):
             return self._value(item, label, depth)
         if not self._labels.words.find(item) and (found := self._read_string(item)):
@@ -150,7 +143,7 @@ class Structure:
         is_meant = is_found or self._labels.known(self._labels.default)
         return [AnsweredEntity(item, self._labels.default)] if is_meant else None
 
-    def _tags(self, items: Sequence[Any]) -> list[AnsweredEntity] | None:
+    def _tags(self, items: Sequence[Any]) -> Listed:
         """A tag for each word of the text."""
         if not items or not all(isinstance(e, str) and self._labels.tag(e) for e in items):
             return None
@@ -170,18 +163,14 @@ class Structure:
             return found and found._replace(score=score, offsets=offsets)
         if len(strings) == 1 and label and (offsets or any(type(e) is float for e in row)):
             return AnsweredEntity(strings[0], label, score, offsets)
-        return (
-            AnsweredEntity("", strings[0], score, offsets)
-            if len(strings) == 1 and offsets
-            else None
-        )
+        if len(strings) == 1 and offsets:
+            return AnsweredEntity("", strings[0], score, offsets)
+        return None
 
-    def _object(
-        self, item: Mapping[Any, Any], label: str | None, depth: int
-    ) -> list[AnsweredEntity] | None:
+    def _object(self, item: Mapping[Any, Any], label: str | None, depth: int) -> Listed:
         own = {_plain_key(key): value for key, value in item.items()}
         typed = {_plain_key(key) for key in item if self._labels.known(str(key))}
-        label_key = _first(own, _LABEL_KEYS, _is_label)
+        label_key = _first(own, _LABEL_KEYS, _label_of)
         text_key = _first(own, _TEXT_KEYS, _is_string, but=label_key)
         if label_key == "entity" and not (text_key or _offsets(own)):
             label_key, text_key = None, "entity"
@@ -194,11 +183,9 @@ class Structure:
         if lists:
             return _gather(self._value(own[key], given, depth) for key in lists)
         if given and (label_key or text_key) and (text_key or _offsets(own)):
-            score = _first(own, _SCORE_KEYS, lambda value: value is not None)
-            quote = own[text_key] if text_key else ""
-            return [
-                AnsweredEntity(quote, given, as_probability(own.get(score or "")), _offsets(own))
-            ]
+            score_key = _first(own, _SCORE_KEYS, lambda value: value is not None)
+            quote, score = own[text_key] if text_key else "", own.get(score_key or "")
+            return [AnsweredEntity(quote, given, as_probability(score), _offsets(own))]
         inner = [v for k, v in own.items() if _WRAPPERS.fullmatch(k) and k not in typed and v]
         if inner and not typed:
             return _gather(self._value(value, label, depth) for value in inner)
@@ -209,7 +196,7 @@ class Structure:
         members = (self._member(str(key), value, label, depth) for key, value in item.items())
         return _gather(members) if item else []
 
-    def _columns(self, own: dict[str, Any]) -> list[AnsweredEntity] | None:
+    def _columns(self, own: dict[str, Any]) -> Listed:
         """``{"tokens": [...], "tags": [...]}``."""
         words_key = _first(own, "tokens words entities", are_strings)
         if not (tags_key := _first(own, "tags nertags labels", are_strings)):
@@ -218,26 +205,20 @@ class Structure:
             return list(map(AnsweredEntity, own[words_key], own[tags_key]))
         return self._tags(own[tags_key])
 
-    def _typed_list(self, own: dict[str, Any], key: str, depth: int) -> list[AnsweredEntity] | None:
+    def _typed_list(self, own: dict[str, Any], key: str, depth: int) -> Listed:
         """``{"type": "PER", "who": ...}``."""
-        return _gather(
-            self._value(v, _label_of(own[key]), depth) for k, v in own.items() if k != key
-        )
+        label = _label_of(own[key])
+        return _gather(self._value(value, label, depth) for k, value in own.items() if k != key)
 
-    def _member(
-        self, key: str, value: Any, label: str | None, depth: int
-    ) -> list[AnsweredEntity] | None:
+    def _member(self, key: str, value: Any, label: str | None, depth: int) -> Listed:
         """From a type to its entities, or from an entity to its type."""
         labels = self._labels
         if not labels.known(key):
             if isinstance(value, Mapping) and labels.words.find(key):
                 return self._object({"text": key, **value}, label, depth + 1)
             if label and labels.words.find(key):
-                return [
-                    AnsweredEntity(
-                        key, label, as_probability(value) if type(value) is float else None
-                    )
-                ]
+                score = as_probability(value) if type(value) is float else None
+                return [AnsweredEntity(key, label, score)]
             if isinstance(value, str) and labels.known(value):
                 return [AnsweredEntity(key, value)]
             if _REMARKS.fullmatch(_plain_key(key)):
@@ -250,7 +231,7 @@ class Structure:
         return self._value(value, key, depth)
 
 
-def _gather(parts: Iterable[list[AnsweredEntity] | None]) -> list[AnsweredEntity] | None:
+def _gather(parts: Iterable[Listed]) -> Listed:
     read = [part for part in parts if part is not None]
     return [mention for part in read for mention in part] if read else None
 
@@ -260,7 +241,7 @@ def _plain_key(key: object) -> str:
 
 
 def _first(
-    own: Mapping[str, Any], keys: str, fits: Callable[[Any], bool], but: str | None = None
+    own: Mapping[str, Any], keys: str, fits: Callable[[Any], object], but: str | None = None
 ) -> str | None:
     return next((key for key in keys.split() if key != but and fits(own.get(key))), None)
 
@@ -271,10 +252,6 @@ def _nests(value: object) -> bool:
 
 def _is_string(value: object) -> bool:
     return isinstance(value, str)
-
-
-def _is_label(value: object) -> bool:
-    return bool(_label_of(value))
 
 
 def _label_of(value: object) -> str:

@@ -193,9 +193,8 @@ def read_bold(answer: str, labels: AnswerTypes) -> Copy | None:
         start, end = match.span("text")
         if is_typed or labels.words.find(match["text"]):
             label = labels.spell(match["label"]) if is_typed else labels.default
-            pairs.append(
-                _Pair((start - 2, start), (end, match.end() if is_typed else end + 2), label)
-            )
+            closing = end, match.end() if is_typed else end + 2
+            pairs.append(_Pair((start - 2, start), closing, label))
     return _copy(answer, pairs, labels) if pairs else None
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import accumulate
 from unicodedata import normalize
 
 from nermend.core.documents import Unplaced
@@ -102,10 +103,8 @@ def place_marked(copy: Copy, words: QuoteIndex) -> Iterator[PlacedEntity | Unpla
             place = nearest(places, alignment.expected(first))
         if place:
             yield PlacedEntity(*place, *entity[2:])
-        elif (
-            is_long or (quote, entity.label) not in unplaced
-        ):  # one copy may respell an entity often
-            unplaced.add((quote, entity.label))
+        elif is_long or (quote, entity.label) not in unplaced:
+            unplaced.add((quote, entity.label))  # one copy may respell an entity often
             yield Unplaced(quote, entity.label)
 
 
@@ -127,9 +126,7 @@ def as_tagged_tokens(mentions: Sequence[AnsweredEntity], labels: AnswerTypes) ->
     if 2 * bare >= len(tags) and not is_whole:
         return None
     filled = [t or Tag("I", labels.spell(m.label)) for t, m in zip(tags, mentions, strict=True)]
-    starts = [0]
-    for mention in mentions:
-        starts.append(starts[-1] + len(mention.text) + 1)
+    starts = [0, *accumulate(len(mention.text) + 1 for mention in mentions)]
     spans = (chunk.span for chunk in find_chunks(filled))
     entities = [PlacedEntity(starts[s.start], starts[s.end] - 1, s.label) for s in spans]
     return Copy(" ".join(mention.text for mention in mentions), entities)

@@ -71,14 +71,14 @@ def is_columns(source: Source) -> bool:
     )
 
 
-def require_tokens(sample: Sample, token: int, *, is_chosen: bool) -> None:
+def require_tokens(sample: Sample, token: int) -> None:
     """With its tags ignored, nothing else would show that a table is laid out otherwise."""
     cells = sample.columns[token]
-    if any(most(map(is_sentence, column)) for column in sample.columns) and not is_chosen:
-        texts = (at for at, column in enumerate(sample.columns) if most(map(is_sentence, column)))
-        top = (sample.headings or [column[0] for column in sample.columns])[at := next(texts)]
-        raise _texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
-    if sample.width == 1 or len(cells) == 1 or is_chosen:
+    for at, column in enumerate(sample.columns):
+        if most(map(is_sentence, column)):
+            top = sample.headings[at] if sample.headings else column[0]
+            raise _texts_unnamed(str(at + 1) if is_sentence(top) else top, sample.first_line)
+    if sample.width == 1 or len(cells) == 1:
         return
     if all(map(str.isdecimal, cells[len(cells) > 2 :])):  # the first may be a heading
         cause = "the first column holds numbers, not tokens"
@@ -130,9 +130,8 @@ def holds_texts(source: Source) -> bool:
         return False
     if not (layout := find_layout(source)):
         return False
-    if (
-        has_lists := _has_lists(layout) or _has_answers(layout, source)
-    ) or source.role is not FileRole.TEXT:
+    has_lists = _has_lists(layout) or _has_answers(layout, source)
+    if has_lists or source.role is not FileRole.TEXT:
         return has_lists
     columns = list(zip(*layout.rows, strict=True))
     texts = [cell.strip() for cell in columns.pop(layout.text) if cell.strip()]
@@ -158,10 +157,8 @@ def _are_short_texts(texts: Sequence[str], layout: TableLayout, source: Source) 
 
 
 def _has_lists(layout: TableLayout) -> bool:
-    columns = (
-        cells for at, cells in enumerate(zip(*layout.rows, strict=True)) if at != layout.text
-    )
-    texts = [row[layout.text] for row in layout.rows]
+    columns = list(zip(*layout.rows, strict=True))
+    texts = columns.pop(layout.text)
     return any(most(map(_LIST.match, cells)) or _has_tag_rows(texts, cells) for cells in columns)
 
 
@@ -170,11 +167,8 @@ def _has_tag_rows(texts: Sequence[str], cells: Sequence[str]) -> bool:
     pairs = zip(texts, map(unwrap, cells), strict=True)
     long = [(text, tags) for text, tags in pairs if isinstance(tags, TagRow)]
     is_text = most(" " in text.strip() or is_unspaced(text) for text, _ in long)
-    return (
-        is_text
-        and 4 * len(long) > len(texts)
-        and any(len(tags) > 2 or " " in text for text, tags in long)
-    )
+    is_more = any(len(tags) > 2 or " " in text for text, tags in long)
+    return is_text and 4 * len(long) > len(texts) and is_more
 
 
 def _has_answers(layout: TableLayout, source: Source) -> bool:
@@ -183,9 +177,8 @@ def _has_answers(layout: TableLayout, source: Source) -> bool:
     if not (places and source.role.takes_answers):
         return False
     cells = [row[places[-1]] for row in layout.rows]
-    is_prose = layout.text == places[-1] or most(
-        is_sentence(row[layout.text]) for row in layout.rows
-    )
+    texts = (row[layout.text] for row in layout.rows)
+    is_prose = layout.text == places[-1] or most(map(is_sentence, texts))
     return (is_prose or ANSWER in layout.headings) and not hold_tags(cells)
 
 
@@ -223,10 +216,8 @@ def _has_quotes(lines: Sequence[str]) -> bool:
 def _arranged(rows: list[list[str]], cutter: Delimited, source: Source) -> TableLayout | None:
     for number, row in enumerate(rows[:_TITLE_ROWS]):
         cells = [cell.strip() for cell in row]
-        given = source.reading.get("token_column") or _usual_heading(
-            cells, rows[number + 1 :], source
-        )
-        name = str(given).strip().casefold()
+        given = source.reading.get("token_column")
+        name = str(given or _usual_heading(cells, rows[number + 1 :], source)).strip().casefold()
         if name in map(str.casefold, cells):
             text, skipped = list(map(str.casefold, cells)).index(name), number + 1
         elif name.isdecimal() and 0 < int(name[:9]) <= len(cells) and any(cells):
@@ -242,11 +233,8 @@ def _arranged(rows: list[list[str]], cutter: Delimited, source: Source) -> Table
         ]
         below = [row for row in rows[skipped:] if any(row)]
         even = [row for row in below if len(row) == len(headings)]
-        return (
-            TableLayout(cutter, headings, skipped, text, even)
-            if 2 * len(even) > len(below)
-            else None
-        )
+        is_table = 2 * len(even) > len(below)
+        return TableLayout(cutter, headings, skipped, text, even) if is_table else None
     return None
 
 

@@ -95,11 +95,9 @@ def _layer(sample: Sample, at: int, token: int, labels: Sequence[str] | None) ->
     if evidence > Evidence.NONE and is_syntax(types, cells):
         claim = claim if claim in (Claim.GOLD, Claim.PREDICTION) else Claim.SYNTAX
     aliases = heading.casefold(), str(at + 1)
-    layer = Layer(heading, (at,), evidence, claim, aliases, types=types, sample=tuple(cells))
-    layer = replace(layer, is_empty=set(cells) == {"O"})
-    if not sample.headings:
-        return replace(layer, name=str(at + 1), is_positional=True)
-    return layer if heading else replace(layer, name=str(at + 1))
+    name = heading or str(at + 1)
+    layer = Layer(name, (at,), evidence, claim, aliases, types=types, sample=tuple(cells))
+    return replace(layer, is_positional=not sample.headings, is_empty=set(cells) == {"O"})
 
 
 def _by_position(layer: Layer) -> Layer:

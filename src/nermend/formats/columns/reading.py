@@ -89,11 +89,9 @@ def _group_rows(lines: Iterator[str], shape: Shape) -> Iterator[Group]:
     """The last group may have no rows."""
     group = Group(shape, list(islice(lines, shape.preamble)))
     number, width, split = len(group.lines), shape.width, shape.cutter.split
-    ids = _Ids(shape) if shape.sentence is not None or shape.document is not None else None
+    ids = _Ids(shape) if shape.id_columns else None
     is_plain, headings = width > 1 and shape.token is not None, list(shape.headings)
-    ids_of = itemgetter(
-        *(at for at in (shape.sentence, shape.document) if at is not None), slice(0)
-    )
+    ids_of = itemgetter(*shape.id_columns, slice(0))
     for raw in lines:
         number += 1
         line = strip_bom(raw) if raw[0] == BOM else raw
@@ -207,10 +205,8 @@ class _Ids:
         """2 if the row opens a document, 1 if only a sentence, else 0."""
         opened = 0
         for level, column in enumerate(self._columns):
-            if column is not None and (cell := cells[column].strip()) not in (
-                "",
-                self._last[level],
-            ):
+            cell = "" if column is None else cells[column].strip()
+            if cell and cell != self._last[level]:
                 self._last[level], opened = cell, level + 1
         return opened
 
@@ -328,8 +324,9 @@ def find_shape(source: Source) -> Shape:
         tags = choose_layer(layers, source, sample.first_line).places
         require_running_text(sample, token, tags[0])
         return shape_of(sample, token, tags)
-    if source.role is FileRole.TEXT and not source.reading.get("layout"):
-        require_tokens(sample, token, is_chosen=bool(source.reading.get("token_column")))
+    is_chosen = source.reading.get("layout") or source.reading.get("token_column")
+    if source.role is FileRole.TEXT and not is_chosen:
+        require_tokens(sample, token)
     return shape_of(sample, token, ())
 
 

@@ -48,8 +48,7 @@ class _Rows(NamedTuple):
 
 def scan_rows(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Record]:
     shape = find_shape(source)
-    has_ids = shape.sentence is not None or shape.document is not None
-    if not isinstance(shape.cutter, Spaced) or has_ids or len(shape.tags) > 1:
+    if not isinstance(shape.cutter, Spaced) or shape.id_columns or len(shape.tags) > 1:
         raise Irregular
     pieces = split_pieces(source.file.chunks(source.encoding), _BLANK_LINE, shape.preamble)
     scanned = pool.map(partial(_scanner, shape, detail is Detail.RECORDS), pieces)
@@ -224,9 +223,8 @@ class _Cells:
         """Their texts, each followed by ``END``."""
         codes = self.codes.take(expand_ranges(self._starts[cells], self._ends[cells] + 1))
         codes *= codes > _SPACE
-        return codes.tobytes().decode(
-            "utf-32-le" if codes.itemsize > 1 else "ascii", "surrogatepass"
-        )
+        encoding = "utf-32-le" if codes.itemsize > 1 else "ascii"
+        return codes.tobytes().decode(encoding, "surrogatepass")
 
 
 _cells = lru_cache(maxsize=2)(_Cells)

@@ -229,6 +229,10 @@ class Shape:
         return "tsv" if self.cutter.separator == "\t" else "csv"
 
     @property
+    def id_columns(self) -> list[int]:
+        return [at for at in (self.sentence, self.document) if at is not None]
+
+    @property
     def is_plain(self) -> bool:
         """Whether each line has its token first and its tag last."""
         is_spaced = isinstance(self.cutter, Spaced) and self.sentence is None

@@ -10,9 +10,10 @@ from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
 from nermend.formats.answers import PlacedEntity, Placement, place_answer
+from nermend.formats.answers.entities import fold_words
 from nermend.formats.columns.shape import hold_tags
 from nermend.formats.json.annotation_tools import is_task
-from nermend.formats.json.detection import any_marks, is_answer_name
+from nermend.formats.json.detection import any_marks, is_answer_name, is_tag_list
 from nermend.formats.json.entities import QUOTES
 from nermend.formats.json.keys import (
     Body,
@@ -114,7 +115,7 @@ def _as_object(value: Value, source: Source) -> Object:
         rest = {key: each for key, each in data.items() if key not in ids}
         if all(isinstance(each, list) and not any(map(any_marks, each)) for each in rest.values()):
             return ids | {ANSWER: rest}
-    raise _unknown(value)
+    raise unknown_style(value.data).on_line(value.line)
 
 
 def _is_layer(key: str, value: object, source: Source) -> bool:
@@ -124,24 +125,17 @@ def _is_layer(key: str, value: object, source: Source) -> bool:
     return claim is Claim.PREDICTION or (claim is Claim.ENTITIES and isinstance(value, list | dict))
 
 
-def _unknown(value: Value) -> InputError:
-    error = unknown_style(value.data)
-    return InputError(error.cause, error.remedy, line=value.line)
-
-
 def _words(record: Object, text: _Text, value: Value, column: object) -> Object:
     lists = [each for each in map(unwrap, record.values()) if isinstance(each, list) and each]
-    if any(_are_tags(each) for each in lists):
+    if any(map(is_tag_list, lists)):
         return {"tokens": list(text.tokens)}
     spans = [item for each in lists for item in each if any_marks(item)]
     is_quoted = all(isinstance(e, dict) and (QUOTES - {"word", "entity"}) & e.keys() for e in spans)
     if text.is_made_up and not is_quoted and ANSWER not in record:
-        raise _unknown(value)  # nothing could show that the offsets count this spacing
+        raise unknown_style(value.data).on_line(
+            value.line
+        )  # nothing could show that the offsets count this spacing
     return {"text": text.text}
-
-
-def _are_tags(items: list[Any]) -> bool:
-    return all(type(each) is int for each in items) or (are_strings(items) and hold_tags(items))
 
 
 def _by_id(
@@ -203,8 +197,6 @@ def altered_texts(texts: Iterable[str], gold: GoldText) -> dict[int, str]:
     There are none unless the files have the same records, and nine in ten have the same words.
     """
     from rapidfuzz.distance import Indel
-
-    from nermend.formats.answers.entities import fold_words
 
     records = (each for each in gold.records() if each.sentences or each.is_blank)
     found, changed, count = dict[int, str](), 0, 0
@@ -277,9 +269,9 @@ def _passage(body: Body) -> TokenisedText | None:
     if not body.tokens or (body.text is not None and not isinstance(body.tokens[0], str)):
         return None
     tokens = words_of(body.tokens)
-    return (
-        TokenisedText.of_tokens(tokens) if body.text is None else locate_tokens(body.text, tokens)
-    )
+    if body.text is None:
+        return TokenisedText.of_tokens(tokens)
+    return locate_tokens(body.text, tokens)
 
 
 def _on_tokens(entities: Sequence[PlacedEntity], passage: TokenisedText) -> list[PlacedEntity]:

@@ -1,7 +1,7 @@
 """What shows that a JSON value is meant as entities, or as an LLM's answer."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from nermend.formats.columns.shape import hold_tags, most
 from nermend.formats.json.annotation_tools import VERDICTS
 from nermend.formats.json.entities import fold, inner_of, marks_of
 from nermend.formats.json.keys import Body
-from nermend.formats.json_syntax import Object, TagRow, unwrap
+from nermend.formats.json_syntax import Object, TagRow, are_strings, unwrap
 from nermend.formats.layers import ANSWER, Claim, claim_of, is_syntax, types_in, words_in
 from nermend.formats.tags import TAG_ROW, UNTYPED
 
@@ -34,7 +34,7 @@ def has_trace(value: Any, body: Body, types: Collection[str], depth: int = 0) ->
         parts = _BETWEEN_NAMES.split(value)
         is_trace = _names_a_type(value, types) or (len(parts) > 1 and _are_names(parts, body))
         return is_trace and not _is_in(value, body)
-    if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+    if are_strings(value) and value:
         if hold_tags(value):
             return not is_syntax(types_in(value), value)
         if len(value) != len(body.tokens or ()) and _are_names(value, body):
@@ -82,10 +82,9 @@ def any_marks(item: Any) -> list[Any]:
 
 def _is_entity(item: Any, body: Body) -> bool:
     if isinstance(item, list):
-        is_pair = len(item) == 2 and all(isinstance(each, str) for each in item)
-        return bool(any_marks(item)) or (
-            is_pair and _is_in(item[0], body) and not _is_in(item[1], body)
-        )
+        is_pair = len(item) == 2 and are_strings(item)
+        is_typed_quote = is_pair and _is_in(item[0], body) and not _is_in(item[1], body)
+        return bool(any_marks(item)) or is_typed_quote
     if not isinstance(inner := inner_of(item), dict):
         return False
     words = {word for key in inner for word in words_in(key)}
@@ -137,17 +136,18 @@ def group_by_type(objects: Samples) -> bool:
 
 def show_entities(values: Samples) -> bool:
     """Whether some give typed entities of their texts, as the answers to questions do not."""
-    from nermend.formats.answers import place_answer
-
-    found = [place_answer(body.plain, value).entities for value, body in values[:_TRIED]]
+    found = list(_placed_entities(values))
     return 4 * sum(any(e.label != UNTYPED for e in each) for each in found) >= len(found) > 0
 
 
 def have_scores(values: Samples) -> bool:
+    return any(entity.score is not None for each in _placed_entities(values) for entity in each)
+
+
+def _placed_entities(values: Samples) -> Iterator[Sequence[Any]]:
     from nermend.formats.answers import place_answer
 
-    found = (place_answer(body.plain, value).entities for value, body in values[:_TRIED])
-    return any(entity.score is not None for each in found for entity in each)
+    return (place_answer(body.plain, value).entities for value, body in values[:_TRIED])
 
 
 def _is_group(value: Any, body: Body) -> bool:
@@ -159,19 +159,20 @@ def _is_typed_span(item: Any) -> bool:
     return isinstance(item, dict | list) and bool(any_marks(item))
 
 
+def is_tag_list(items: list[Any]) -> bool:
+    return all(type(each) is int for each in items) or (are_strings(items) and hold_tags(items))
+
+
 def _are_tag_lists(value: Any, body: Body) -> bool:
-    if not isinstance(value := unwrap(value), list) or len(value) != body.size:
-        return False
-    return all(type(e) is int for e in value) or (
-        all(type(e) is str for e in value) and hold_tags(value)
-    )
+    items = unwrap(value)
+    return isinstance(items, list) and len(items) == body.size and is_tag_list(items)
 
 
 def _lacks_offsets(value: Any, body: Body) -> bool:
     """Numbers under keys that are not known are offsets too, which must not be passed over."""
     if not isinstance(value, list):
         return isinstance(value, str | dict)
-    if all(isinstance(each, str) for each in value):
+    if are_strings(value):
         is_by_token = len(value) == body.size and not any(each in body.plain for each in value)
         return not (is_by_token or hold_tags(value))
     return all(isinstance(each, dict | list) for each in value) and (
@@ -181,7 +182,7 @@ def _lacks_offsets(value: Any, body: Body) -> bool:
 
 
 def _is_tag_row(item: Any) -> bool:
-    return isinstance(item, list) and len(item) > 2 and all(type(e) is str for e in item)
+    return are_strings(item) and len(item) > 2
 
 
 def _count_integers(item: Any) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.files import line_ends
-from nermend.formats.json.entities import referred_to
+from nermend.formats.json.entities import id_of, referred_to
 from nermend.formats.json.keys import ABSENT, TEXT_KEYS, KeyPath, as_offset, value_at, with_value
 from nermend.formats.json_syntax import Object, Value, members, to_json
 from nermend.formats.layers import ANSWER
@@ -133,10 +133,9 @@ def _object(data: Object, record: Object, keeps: bool, depth: int) -> Object:
     for key, value in data.items():
         if type(value) is list:
             is_listed = value and type(value[0]) is dict and key not in _NO_ENTITIES
-            if is_listed and not (keeps and key == "extractions"):
-                new = _translate_items(value, record)
-            else:
+            if not is_listed or (keeps and key == "extractions"):
                 continue
+            new = _translate_items(value, record)
         elif type(value) is dict and key not in _NO_ENTITIES:
             if (new := _by_words(value) if key == "label" else None) is None:
                 new = _by_columns(value)
@@ -305,9 +304,8 @@ def _as_items(
         if heirs[at] is None:
             raise still_needed(record, before[at])
     (plain,) = _translate(model, dialect, finder)
-    includes_end = plain is not None and plain["end"] != as_offset(
-        _first(dialect.end, model, model)
-    )
+    own_end = as_offset(_first(dialect.end, model, model))
+    includes_end = plain is not None and plain["end"] != own_end
     keys = {"id", *(path.split(".")[0] for paths in dialect[1:6] for path in paths.split("|"))}
     numbers = count(max((e["id"] for e in old if type(e.get("id")) is int), default=0) + 1)
     items = []
@@ -318,9 +316,7 @@ def _as_items(
         else:
             item, former = {key: model[key] for key in model if key in keys}, None
             if "id" in item:
-                item["id"] = (
-                    next(numbers) if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
-                )
+                item["id"] = next(numbers) if type(item["id"]) is int else id_of(name)
         if name != former:
             item = _put(_put(item, dialect.label, name.label), dialect.score, ABSENT)
         if not former or name[:2] != former[:2]:

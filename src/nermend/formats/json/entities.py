@@ -11,38 +11,22 @@ from nermend.core import InputError
 from nermend.core.errors import quoted
 from nermend.formats.json.keys import FileState, KeyPath, LayerView, as_offset, with_items
 from nermend.formats.json.scores import has_score, score_of, score_path, with_score
-from nermend.formats.json_syntax import Object, to_json
+from nermend.formats.json_syntax import Object, are_strings, to_json
 from nermend.formats.offsets import Mark
 from nermend.formats.records import CharSpan, Record, match_revisions, still_needed
 
 _SPELLINGS = {
-    "start": (
-        "start",
-        "start_offset",
-        "begin",
-        "start_char",
-        "startOffset",
-        "start_token",
-        *("start_pos", "start_position", "BeginOffset", "beginOffset", "begin_offset"),
-        *("char_start_index", "char_start", "start_index", "startIndex", "characterOffsetBegin"),
-        "word_start_index",
-    ),
-    "end": (
-        "end",
-        "end_offset",
-        "end_char",
-        "endOffset",
-        "end_token",
-        *("end_pos", "end_position", "EndOffset", "char_end_index", "char_end", "end_index"),
-        *("endIndex", "characterOffsetEnd", "word_end_index"),
-    ),
-    "label": (
-        *("label", "entity_group", "entity_type", "labels", "taxonomy", "type", "tag"),
-        *("category", "class", "Type", "entityType", "label_", "ner", "entity"),
-    ),
-    "token_start": ("token_start",),
-    "token_end": ("token_end",),
+    "start": """start start_offset begin start_char startOffset start_token start_pos start_position
+        BeginOffset beginOffset begin_offset char_start_index char_start start_index startIndex
+        characterOffsetBegin word_start_index""",
+    "end": """end end_offset end_char endOffset end_token end_pos end_position EndOffset
+        char_end_index char_end end_index endIndex characterOffsetEnd word_end_index""",
+    "label": """label entity_group entity_type labels taxonomy type tag category class Type
+        entityType label_ ner entity""",
+    "token_start": "token_start",
+    "token_end": "token_end",
 }
+"""The keys for each thing that an item says, in order of preference."""
 QUOTES = frozenset(
     {"text", "word", "entity", "entity_text", "mention", "quote", "surface", "Text", "entity_value"}
 )
@@ -152,14 +136,12 @@ class Items:
             path, model = self._model(name.label, are_triples)
             item = self._with_name(self._bare(model), describe(name))
             if "id" in item:
-                item["id"] = number if type(item["id"]) is int else "{2}-{0}-{1}".format(*name)
+                item["id"] = number if type(item["id"]) is int else id_of(name)
             kept.append(Kept(None, path, with_score(item, new[name], self._state.scores)))
             starts.append(name.start)
-        return (
-            [kept[at] for at in sorted(range(len(kept)), key=starts.__getitem__)]
-            if is_sorted
-            else kept
-        )
+        if not is_sorted:
+            return kept
+        return [kept[at] for at in sorted(range(len(kept)), key=starts.__getitem__)]
 
     def written(
         self, data: Any, kept: Sequence[Kept], arranged: Callable[[list[Any]], list[Any]] = list
@@ -246,15 +228,11 @@ def marks_by_item(items: Sequence[Any], quotes: Collection[str] = ()) -> list[li
     """In Label Studio, what shares the id of a labelled region only describes that region."""
     wrapped = [item for item in items if _is_wrapped(item)]
     regions = {str(i["id"]) for i in wrapped if "id" in i and _kind(i) == "labels"}
-    return [
-        []
-        if regions
-        and _is_wrapped(item)
-        and _kind(item) != "labels"
-        and str(item.get("id")) in regions
-        else marks_of(item, quotes)
-        for item in items
-    ]
+
+    def describes(item: Any) -> bool:
+        return _is_wrapped(item) and _kind(item) != "labels" and str(item.get("id")) in regions
+
+    return [[] if regions and describes(item) else marks_of(item, quotes) for item in items]
 
 
 def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
@@ -263,11 +241,8 @@ def marks_of(item: Any, quotes: Collection[str] = ()) -> list[Mark]:
         return []
     inner = inner_of(item)
     found = {role: inner[key] for role, key in keys_by_role(inner, quotes).items()}
-    start, end, label = (
-        as_offset(found.get("start")),
-        as_offset(found.get("end")),
-        found.get("label"),
-    )
+    start, end = as_offset(found.get("start")), as_offset(found.get("end"))
+    label = found.get("label")
     labels = list(map(_joined, label if label and isinstance(label, list) else [label]))
     if start is None or end is None or not all(isinstance(each, str) for each in labels):
         raise InputError(
@@ -294,10 +269,14 @@ def inner_of(item: Any) -> Any:
     return item.get("value") if _is_wrapped(item) else item
 
 
+def id_of(name: CharSpan) -> str:
+    return f"{name.label}-{name.start}-{name.end}"
+
+
 def studio_result(start: int, end: int, text: str, label: str) -> Object:
     """An entity, for the labelling interface that Label Studio offers for named entities."""
     value = {"start": start, "end": end, "text": text, "labels": [label]}
-    names = {"id": f"{label}-{start}-{end}", "from_name": "label", "to_name": "text"}
+    names = {"id": id_of(CharSpan(start, end, label)), "from_name": "label", "to_name": "text"}
     return names | {"type": "labels", "value": value}
 
 
@@ -332,8 +311,7 @@ def _references(value: object, key: str = "") -> Iterator[object]:
 
 
 def _joined(label: Any) -> Any:
-    is_path = label and isinstance(label, list) and all(isinstance(level, str) for level in label)
-    return _LEVELS.join(label) if is_path else label
+    return _LEVELS.join(label) if label and are_strings(label) else label
 
 
 def _kind(result: Object) -> str:
@@ -376,4 +354,4 @@ def keys_by_role(inner: Any, quotes: Collection[str]) -> dict[str, Any]:
 @lru_cache(maxsize=256)
 def _roles(present: tuple[str, ...], quotes: frozenset[str]) -> dict[str, str]:
     usable = set(present) - quotes
-    return {r: key for r, keys in _SPELLINGS.items() for key in keys[::-1] if key in usable}
+    return {r: key for r, keys in _SPELLINGS.items() for key in keys.split()[::-1] if key in usable}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import combinations
+from itertools import chain, combinations
 from operator import or_
 from typing import Any
 
@@ -161,9 +161,8 @@ class Survey:
             return _STUDIO.get(layer.name)
         name, keys = _TOOLS.get(layer.name, (None, set()))
         items = [item for item, _ in self._items(layer)]
-        return (
-            name if items and all(isinstance(e, dict) and keys <= e.keys() for e in items) else None
-        )
+        has_keys = all(isinstance(each, dict) and keys <= each.keys() for each in items)
+        return name if items and has_keys else None
 
     def _add(self, values: Object, above: KeyPath, body: Body) -> None:
         for name, value in values.items():
@@ -200,11 +199,10 @@ class Survey:
             key.is_list and claim not in (Claim.NOTHING, Claim.SYNTAX) and name not in _FOR_CLASSES
         ):
             evidence = Evidence.CONTENT
+        elif names_a_role(name):
+            evidence = Evidence.NAME
         else:
-            is_named = names_a_role(name)
-            evidence = (
-                Evidence.NAME if is_named else Evidence.POSSIBLE if key.is_list else Evidence.NONE
-            )
+            evidence = Evidence.POSSIBLE if key.is_list else Evidence.NONE
         aliases = name.casefold(), steps[0].casefold(), steps[-1].casefold()
         is_empty = all(isinstance(v, list) and v.count("O") == len(v) for v in values)
         items = [item for value in values for item in flat_items(value)]
@@ -281,9 +279,7 @@ def _evidence(name: str, claim: Claim, key: _Key, labels: Sequence[str] | None) 
     if any(holds_entities(value, body) for value, body in values):
         return Evidence.CONTENT
     by_token = [v for v, body in values if isinstance(v, list) and _is_by_token(v, body)]
-    cells = (
-        [cell for value in by_token for cell in value] if 2 * len(by_token) > len(values) else []
-    )
+    cells = list(chain.from_iterable(by_token)) if 2 * len(by_token) > len(values) else []
     if cells and all(type(cell) is int for cell in cells):
         if claim is not Claim.NOTHING:
             return Evidence.CONTENT

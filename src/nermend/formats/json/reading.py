@@ -21,7 +21,14 @@ from nermend.formats.json.annotation_tools import (
     task_views,
     why_unlabelled,
 )
-from nermend.formats.json.answers import Borrowed, altered_texts, has_list_lines, with_texts
+from nermend.formats.json.answers import (
+    Borrowed,
+    altered_texts,
+    has_list_lines,
+    read_answer,
+    require_placed,
+    with_texts,
+)
 from nermend.formats.json.detection import have_scores
 from nermend.formats.json.dialects import in_plain_form, without_envelopes
 from nermend.formats.json.entities import counts_tokens
@@ -79,9 +86,8 @@ def tool_of(source: Source) -> str | None:
     survey, line = _surveyed(source, partial(plain_values, source), column)
     if line is None or not source.wants_entities:
         return None
-    layer = choose_layer(
-        survey.layers(source.reading.get("labels"), source.layer_names), source, line
-    )
+    layers = survey.layers(source.reading.get("labels"), source.layer_names)
+    layer = choose_layer(layers, source, line)
     return None if source.role.is_prediction and layer.claim is Claim.GOLD else survey.tool(layer)
 
 
@@ -93,11 +99,8 @@ def read_values(
     survey, first_line = _surveyed(source, stream, column)
     if first_line is None:
         return
-    reader, ending, document = (
-        RecordReader(source, survey, column, first_line),
-        format_of(source.path),
-        None,
-    )
+    reader = RecordReader(source, survey, column, first_line)
+    ending, document = format_of(source.path), None
     if reader.holds_answers and source.words:
         texts = (_body(value.data, column).plain for value in stream() if _is_record(value))
         reader.gold_texts = altered_texts(texts, source.words)
@@ -108,7 +111,7 @@ def read_values(
         try:
             record, rewrites = reader.read(value.data, value.line)
         except InputError as error:
-            raise _on_line(error, value.line) from error
+            raise error.on_line(value.line) from error
         record.raw, record.has_scores = Raw(value, ending, rewrites), reader.has_scores
         if record.skipped:
             yield record
@@ -139,8 +142,7 @@ class RecordReader:
             self.state.models = survey.models(self.layer)
             self.state.scores = survey.scores(self.layer).paths()
             self.state.counts_tokens = any(counts_tokens(e) for _, e in self.state.models.values())
-        may_be_answers = source.role.takes_answers
-        may_be_answers = may_be_answers or bool(source.reading.get("tag_column"))
+        may_be_answers = source.role.takes_answers or bool(source.reading.get("tag_column"))
         answers = survey.answers(self.layer) if self.layer and may_be_answers else None
         self.holds_answers = answers is not None
         self.gold_texts: dict[int, str] = {}
@@ -202,15 +204,11 @@ class RecordReader:
             )
 
     def _read_answer(self, data: Any, body: Body, line: int) -> Parsed:
-        from nermend.formats.json.answers import read_answer, require_placed
-
         assert self.layer
         (path,) = self.layer.places
         if (text := self.gold_texts.get(self._answers)) is not None:
-            body, self._first_altered = (
-                body._replace(text=text, tokens=None),
-                self._first_altered or line,
-            )
+            body = body._replace(text=text, tokens=None)
+            self._first_altered = self._first_altered or line
         self._answers += 1
         if value_at(data, path[: len(body.root) + 1]) is ABSENT:
             raise self._lacks_layer(body)
@@ -255,9 +253,8 @@ class RecordReader:
                 )
         rest = drop_keys(body.rest, (path[len(body.root) :] for path in slots))
         groups = rest.pop("spans") if isinstance(rest.get("spans"), dict) else {}  # spaCy's
-        return LayerView(
-            body._replace(rest=rest), slots, ("other span groups",) * any(groups.values())
-        )
+        other = ("other span groups",) * any(groups.values())
+        return LayerView(body._replace(rest=rest), slots, other)
 
     def _check_omission(self, data: Any, body: Body, path: Any, line: int) -> None:
         """Some tools leave out an empty list. Otherwise the entities may be lost or elsewhere."""
@@ -305,7 +302,7 @@ def _prepared(
         try:
             plain = in_plain_form(value.data, keeps_extractions=keeps)
         except InputError as error:
-            raise _on_line(error, value.line) from error
+            raise error.on_line(value.line) from error
         yield value if plain is value.data else value._replace(data=plain, is_translated=True)
 
 
@@ -326,7 +323,7 @@ def survey_values(stream: Iterable[Value], column: str | int | None) -> tuple[Su
         try:
             body = _body(value.data, column)
         except InputError as error:
-            raise _on_line(error, value.line) from error
+            raise error.on_line(value.line) from error
         if is_task(value.data):
             survey.add_task(value.data, body)
         else:
@@ -336,10 +333,6 @@ def survey_values(stream: Iterable[Value], column: str | int | None) -> tuple[Su
 
 def _body(data: Any, column: str | int | None) -> Body:
     return task_body(data, column) if is_task(data) else find_body(data, column)
-
-
-def _on_line(error: InputError, line: int) -> InputError:
-    return InputError(error.cause, error.remedy, line=error.line or line)
 
 
 def json_values(source: Source) -> Iterator[Value]:

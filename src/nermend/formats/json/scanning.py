@@ -30,7 +30,7 @@ from nermend.formats.batches import (
     pack_tokens,
     split_pieces,
 )
-from nermend.formats.files import BOM, File
+from nermend.formats.files import File
 from nermend.formats.json.entities import QUOTES, is_misquote, keys_by_role
 from nermend.formats.json.keys import DOCUMENT_KEYS, find_body
 from nermend.formats.json.reading import RecordReader, json_values, plain_values, survey_values
@@ -49,8 +49,9 @@ _TASK_KEYS = frozenset({"answer", "_input_hash", "annotation_id", "status", "dat
 _ITEM_KEYS = frozenset({"answer", "value", "from_name", "from_id", "result", "taxonomy"})
 """With these, an item may be no entity, or several."""
 _OBJECT_LINE = re.compile(r"\s*+\{.*\}\s*\n")
+_Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _LIMITED = {
-    "probability": Annotated[float, msgspec.Meta(ge=0, le=1)],
+    "probability": _Probability,
     "empty str": Annotated[str, msgspec.Meta(max_length=0)],
     "empty list": Annotated[list[Any], msgspec.Meta(max_length=0)],
     "empty NoneType": type(None),
@@ -81,7 +82,7 @@ class _NbestEntity(msgspec.Struct, gc=False):
     label: str
     token_start: int
     token_end: int
-    score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    score: _Probability | None = None
 
 
 class _NbestLine(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -120,10 +121,8 @@ def scan_json(source: Source, detail: Detail, pool: Pool) -> Iterator[Batch | Re
     for part, tags, ids, cuts in pool.map(partial(_Scanner, plan, detail), _pieces(source)):
         markers = [int(b is not None and a != b) for a, b in zip([last, *ids], ids, strict=False)]
         last, state = ids[-1] if ids else last, reader.state
-        state.cuts, state.first_cut = (
-            state.cuts + len(cuts),
-            state.first_cut or next(iter(cuts), None),
-        )
+        state.cuts += len(cuts)
+        state.first_cut = state.first_cut or next(iter(cuts), None)
         if isinstance(part, Batch):
             part.markers = markers
             if tags:
@@ -318,9 +317,8 @@ class _Scanner:
         if not self._plan.quotes and may_count_otherwise(text):
             self._recount(texts, firsts.tolist(), starts, ends)
         edges = np.concatenate([[0], np.cumsum(sizes + 1)])
-        entities = EntityArrays(
-            ints(starts) + edges[owners], ints(ends) + edges[owners], types, names
-        )
+        bases = edges[owners]
+        entities = EntityArrays(ints(starts) + bases, ints(ends) + bases, types, names)
         opened = np.searchsorted(np.sort(entities.starts), entities.starts, "right")
         depths = opened - np.searchsorted(np.sort(entities.ends), entities.starts, "right")
         if (ints(ends) > sizes[owners]).any() or (depths >= MAX_DEPTH).any():
@@ -346,9 +344,9 @@ class _Scanner:
         """Offsets without quotes may count as a browser does."""
         for text, first, last in zip(texts, firsts, firsts[1:], strict=False):
             marks = [Mark(starts[at], ends[at], "") for at in range(first, last)]
-            way = by_word_edges(text.replace(BOM, " "), marks, is_doccano=self._plan.is_doccano)
-            for at, mark in enumerate(marks, first) if way else ():
-                starts[at], ends[at] = way.place(mark.start, mark.end) if way else mark[:2]
+            if way := by_word_edges(text, marks, is_doccano=self._plan.is_doccano):
+                for at, mark in enumerate(marks, first):
+                    starts[at], ends[at] = way.place(mark.start, mark.end)
 
     def _cuts(
         self, text: str, extents: list[tuple[int, int]], items: list[Any], lines: list[int]

@@ -46,73 +46,6 @@ DOCCANO_KEY = "Comments"
 """Only doccano's exports have it."""
 
 
-def _are_pieces(items: Sequence[Any]) -> bool:
-    """The items must be entities already."""
-    keys = {"entity", "word", "start", "end"}
-    return bool(items) and all(isinstance(item, dict) and keys <= item.keys() for item in items)
-
-
-def _join_pieces(
-    items: Sequence[Object], text: str, state: FileState
-) -> tuple[list[CharSpan], list[float | None]]:
-    """The entities and their scores. As in a pipeline, each is the mean of its pieces'."""
-    names, means = [], []
-    for group in _groups(items, text):
-        names.append(CharSpan(group[0]["start"], group[-1]["end"], _tag(group[0]).label))
-        scores = [score for each in group if (score := score_of(each, state.scores)) is not None]
-        means.append(fmean(scores) if len(scores) == len(group) else None)
-    return names, means
-
-
-def _revise_pieces(
-    items: Sequence[Object],
-    text: str,
-    old: Sequence[CharSpan],
-    new: Mapping[CharSpan, float | None],
-    state: FileState,
-) -> list[Object]:
-    """An entity with new edges is one piece. Each piece of a changed entity has its new score."""
-    groups = {name[:2]: (name, own) for name, own in zip(old, _groups(items, text), strict=True)}
-    covered, kept = {at for start, end, _ in new for at in range(start, end)}, set(old)
-    pieces = [item for item in items if _tag(item) == OUTSIDE and item["start"] not in covered]
-    for last, name in zip([None, *new], new, strict=False):
-        start, end, label = name
-        alone = {"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}
-        was, group = groups.get(name[:2], (None, [alone]))
-        if not (was and (was == name or is_renamed(was, name, state))):
-            group = [with_score(_unscored(each), new[name], state.scores) for each in group]
-        first, *rest = (_retyped(each, label) for each in group)
-        is_twin = last and last.label == label and not text[last.end : start].strip()
-        opens = is_twin and not {last, name} <= kept
-        pieces += [first | {"entity": f"B-{label}"} if opens else first, *rest]
-    return sorted(pieces, key=itemgetter("start"))
-
-
-def _unscored(piece: Object) -> Object:
-    return drop_keys(piece, score_paths(piece))
-
-
-def _retyped(piece: Object, label: str) -> Object:
-    return piece | {"entity": str(piece["entity"]).removesuffix(_tag(piece).label) + label}
-
-
-def _groups(items: Sequence[Object], text: str) -> list[list[Object]]:
-    groups = [[items[0]]]
-    for last, item in pairwise(items):
-        tags = _tag(last), _tag(item)
-        is_same_word = str(item["word"]).startswith("##") and tags[0].label == tags[1].label
-        is_next = not text[last["end"] : item["start"]].strip()
-        if not (is_next and (is_same_word or continues(*tags))):
-            groups.append([])
-        groups[-1].append(item)
-    return [group for group in groups if _tag(group[0]) != OUTSIDE]
-
-
-def _tag(item: Object) -> Tag:
-    """A pipeline takes a bare type to go on with an entity."""
-    return parse_tag(str(item["entity"])) or Tag("I", str(item["entity"]))
-
-
 class _Extent(Struct):
     start: int
     end: int
@@ -202,7 +135,7 @@ def _counting(text: str, marks: Sequence[Mark], view: LayerView) -> CountedText 
     is_piped = any(isinstance(item, dict) and "word" in item for item in view.items)
     if not (view.body.tokens or is_piped or any(mark.quote for mark in marks)):
         is_doccano = DOCCANO_KEY in view.body.rest and view.key in ("label", "entities")
-        return by_word_edges(text.replace(BOM, " "), marks, is_doccano=is_doccano)
+        return by_word_edges(text, marks, is_doccano=is_doccano)
     if all(mark.quote in ("", text[mark.start : mark.end]) for mark in marks):
         return None
     # Label Studio spells a line break in a quote as two characters.
@@ -268,10 +201,73 @@ def _located(text: str, tokens: Sequence[str], names: Sequence[CharSpan]) -> Seq
 
 def _columns(tokens: Sequence[Any]) -> Object:
     objects = [token for token in tokens if isinstance(token, dict)]
-    keys = dict.fromkeys(
-        key
-        for token in objects
-        for key in token
-        if key not in (*TOKEN_KEYS, "start_pos", "end_pos")
-    )
+    known = *TOKEN_KEYS, "start_pos", "end_pos"
+    keys = dict.fromkeys(key for token in objects for key in token if key not in known)
     return {key: [token.get(key) for token in objects] for key in keys}
+
+
+def _are_pieces(items: Sequence[Any]) -> bool:
+    """The items must be entities already."""
+    keys = {"entity", "word", "start", "end"}
+    return bool(items) and all(isinstance(item, dict) and keys <= item.keys() for item in items)
+
+
+def _join_pieces(
+    items: Sequence[Object], text: str, state: FileState
+) -> tuple[list[CharSpan], list[float | None]]:
+    """The entities and their scores. As in a pipeline, each is the mean of its pieces'."""
+    names, means = [], []
+    for group in _groups(items, text):
+        names.append(CharSpan(group[0]["start"], group[-1]["end"], _tag(group[0]).label))
+        scores = [score for each in group if (score := score_of(each, state.scores)) is not None]
+        means.append(fmean(scores) if len(scores) == len(group) else None)
+    return names, means
+
+
+def _revise_pieces(
+    items: Sequence[Object],
+    text: str,
+    old: Sequence[CharSpan],
+    new: Mapping[CharSpan, float | None],
+    state: FileState,
+) -> list[Object]:
+    """An entity with new edges is one piece. Each piece of a changed entity has its new score."""
+    groups = {name[:2]: (name, own) for name, own in zip(old, _groups(items, text), strict=True)}
+    covered, kept = {at for start, end, _ in new for at in range(start, end)}, set(old)
+    pieces = [item for item in items if _tag(item) == OUTSIDE and item["start"] not in covered]
+    for last, name in zip([None, *new], new, strict=False):
+        start, end, label = name
+        alone = {"entity": f"B-{label}", "word": text[start:end], "start": start, "end": end}
+        was, group = groups.get(name[:2], (None, [alone]))
+        if not (was and (was == name or is_renamed(was, name, state))):
+            group = [with_score(_unscored(each), new[name], state.scores) for each in group]
+        first, *rest = (_retyped(each, label) for each in group)
+        is_twin = last and last.label == label and not text[last.end : start].strip()
+        opens = is_twin and not {last, name} <= kept
+        pieces += [first | {"entity": f"B-{label}"} if opens else first, *rest]
+    return sorted(pieces, key=itemgetter("start"))
+
+
+def _unscored(piece: Object) -> Object:
+    return drop_keys(piece, score_paths(piece))
+
+
+def _retyped(piece: Object, label: str) -> Object:
+    return piece | {"entity": str(piece["entity"]).removesuffix(_tag(piece).label) + label}
+
+
+def _groups(items: Sequence[Object], text: str) -> list[list[Object]]:
+    groups = [[items[0]]]
+    for last, item in pairwise(items):
+        tags = _tag(last), _tag(item)
+        is_same_word = str(item["word"]).startswith("##") and tags[0].label == tags[1].label
+        is_next = not text[last["end"] : item["start"]].strip()
+        if not (is_next and (is_same_word or continues(*tags))):
+            groups.append([])
+        groups[-1].append(item)
+    return [group for group in groups if _tag(group[0]) != OUTSIDE]
+
+
+def _tag(item: Object) -> Tag:
+    """A pipeline takes a bare type to go on with an entity."""
+    return parse_tag(str(item["entity"])) or Tag("I", str(item["entity"]))

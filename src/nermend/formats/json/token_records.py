@@ -172,16 +172,10 @@ def _dealt(items: list[Any], lengths: Sequence[int]) -> list[list[Any]]:
 def _spert_relations(data: Object) -> list[Object]:
     """Relations that name their arguments by their places in the list, if all do."""
     relations = data.get("relations")
-    return (
-        relations
-        if isinstance(relations, list)
-        and all(
-            isinstance(each, dict) and type(each.get(end)) is int
-            for each in relations
-            for end in _SPERT_ENDS
-        )
-        else []
-    )
+    if not (isinstance(relations, list) and all(isinstance(each, dict) for each in relations)):
+        return []
+    are_places = all(type(each.get(end)) is int for each in relations for end in _SPERT_ENDS)
+    return relations if are_places else []
 
 
 def _reindexed(data: Object, places: dict[int | None, int]) -> Object:

@@ -10,7 +10,7 @@ from typing import Any
 
 from nermend.core import InputError
 from nermend.core.errors import quoted
-from nermend.formats.files import BOM, format_of
+from nermend.formats.files import format_of
 from nermend.formats.json.annotation_tools import SIDES, is_task
 from nermend.formats.json.dialects import in_own_form, translated
 from nermend.formats.json.entities import studio_result
@@ -41,7 +41,7 @@ def _tags(record: Record, fields: Object, target: Target) -> Object:
 
 
 def _prodigy(record: Record, fields: Object, _: Target) -> Object:
-    (text, *_rest), names = on_its_own(record)
+    text, names = on_its_own(record)
     spans = list(map(with_score, (name._asdict() for name in names), record.scores))
     if not record.has_tokens:
         return _merged(fields, {"text": text, "spans": spans})
@@ -59,26 +59,25 @@ def _spacy(record: Record, fields: Object, _: Target) -> Object:
 
 
 def _doccano(record: Record, fields: Object, _: Target) -> Object:
-    (text, *_rest), names = on_its_own(record)
-    counting = by_browser(text.replace(BOM, " "))
+    text, names = on_its_own(record)
+    counting = by_browser(text)
     shown = [(*counting.counted(start, end), label) for start, end, label in names]
     sign: Object = {DOCCANO_KEY: []} if shown != names else {}
     return _merged(sign | fields, {"text": text, "label": shown})
 
 
 def _pipeline(record: Record, fields: Object, _: Target) -> Object:
-    (text, *_rest), names = on_its_own(record)
+    text, names = on_its_own(record)
     entities = [
         {"entity_group": label, "word": text[start:end], "start": start, "end": end}
         for start, end, label in names
     ]
-    return _merged(
-        fields, {"text": text, "entities": list(map(with_score, entities, record.scores))}
-    )
+    scored = list(map(with_score, entities, record.scores))
+    return _merged(fields, {"text": text, "entities": scored})
 
 
 def _label_studio(record: Record, fields: Object, target: Target) -> Object:
-    (text, *_rest), names = on_its_own(record)
+    text, names = on_its_own(record)
     regions = (studio_result(start, end, text[start:end], label) for start, end, label in names)
     result = list(map(with_score, regions, record.scores))
     task: Any = record.raw.value.data if isinstance(record.raw, Raw) else None
@@ -127,12 +126,10 @@ def _merged(*parts: Mapping[str, Any]) -> Object:
 def _in_the_way(record: Record, key: str, target: Target) -> InputError:
     kind = Content.COLUMNS if key in record.columns else Content.FIELDS
     cause = f"the output's format has its own use for the key {quoted(key)}"
-    other = (
-        "rename that key" if target.keeps_records else f"convert with --drop {kind} to go without"
-    )
-    return InputError(
-        cause, f"Write an N-best file (.jsonl, without --to), or {other}", line=record.line
-    )
+    dropping = f"convert with --drop {kind} to go without"
+    other = "rename that key" if target.keeps_records else dropping
+    remedy = f"Write an N-best file (.jsonl, without --to), or {other}"
+    return InputError(cause, remedy, line=record.line)
 
 
 def _framed(bodies: Iterable[str], target: Target, is_list: bool) -> Iterator[str]:
@@ -167,13 +164,11 @@ def _edit(records: Iterable[Record], target: Target) -> Iterator[str]:
         every = chain([first], records)
         if {first.raw.ending, format_of(target.path)} == {".json", ".jsonl"}:
             lines = (_LINE_END.split(text) for text in map(body, every) if text)
-            yield from _framed(("".join(map(_bare, each)) for each in lines), target, False)
+            yield from _framed(
+                ("".join(line.strip(" \t") for line in each) for each in lines), target, False
+            )
         else:
             yield from (record.raw.value.before + body(record) for record in every)
-
-
-def _bare(line: str) -> str:
-    return line.strip(" \t")
 
 
 def _format(style: _Style, *holds: Content) -> Format:
