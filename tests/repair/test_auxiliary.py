@@ -16,7 +16,7 @@ from nermend.core.documents import regroup, token_count
 from nermend.formats import read
 from nermend.formats.documents import FileSentence
 from nermend.formats.gazetteers import read_gazetteers
-from nermend.inputs.retokenisation import on_tokens_of
+from nermend.inputs.alignment import on_tokens_of
 from nermend.languages import Language, word_classes
 from nermend.repair import built_in
 from nermend.repair.evidence.gazetteers import background_gazetteers, build_gazetteers

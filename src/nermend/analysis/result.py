@@ -12,7 +12,7 @@ from nermend.core import InputError
 from nermend.core.counts import ratio
 from nermend.core.display import Unit, describe, points
 from nermend.core.errors import quoted
-from nermend.core.tables import html_table
+from nermend.formats.tables import html_table
 from nermend.scoring import Counts, Score
 from nermend.scoring.scores import score_rows
 

@@ -24,8 +24,8 @@ from nermend.formats.records import STILL_NEEDED, CharSpan, Record, match_revisi
 from nermend.formats.source import FileRole
 from nermend.formats.tags import Scheme, is_label
 from nermend.formats.writing import Output, Spool
+from nermend.inputs.alignment import visible_characters
 from nermend.inputs.reading import require_one_standard_input
-from nermend.inputs.retokenisation import visible_characters
 
 KINDS = "added", "removed", "retyped", "resized"
 _CONVERT = "convert the gold to a .jsonl file first, which the decisions will fit too"

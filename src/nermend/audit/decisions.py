@@ -24,7 +24,7 @@ from nermend.core.outputs import StrPath
 from nermend.formats.files import BOM, LINE, MAX_LINE, File, require_supported
 from nermend.formats.json_syntax import stream_values
 from nermend.formats.records import CharSpan
-from nermend.inputs.retokenisation import visible_characters
+from nermend.inputs.alignment import visible_characters
 
 FORMAT, VERSION = "nermend decisions", 1
 

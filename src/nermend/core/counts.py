@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from nermend.core import Sentence
 
-Unit = tuple[Hashable, str]
+_Unit = tuple[Hashable, str]
 """The place and type of an entity, or of a token or character inside one."""
 _LABEL = itemgetter(1)
 
@@ -69,7 +69,7 @@ class Tally:
         self.level, self.typed = level, typed
         self.gold, self.predicted, self.correct = Counter[str](), Counter[str](), Counter[str]()
 
-    def add(self, gold: Iterable[Unit], predicted: Iterable[Unit]) -> None:
+    def add(self, gold: Iterable[_Unit], predicted: Iterable[_Unit]) -> None:
         """All the units of some stretch of the text. One that is given twice counts once."""
         left, right = (
             set(side) if self.typed else {(place, "") for place, _ in side}
@@ -106,7 +106,7 @@ def characters_in(token: str) -> int:
     return len("".join(token.split()))
 
 
-def _units(sentences: Sequence[Sentence], gold: Sequence[Sentence], level: Level) -> list[Unit]:
+def _units(sentences: Sequence[Sentence], gold: Sequence[Sentence], level: Level) -> list[_Unit]:
     spans = ((number, span) for number, each in enumerate(sentences) for span in each.names)
     if level is Level.NAME:
         return [((number, span.start, span.end), span.label) for number, span in spans]

@@ -9,11 +9,10 @@ from typing import Any, TextIO
 Progress = Callable[[str, int, int], None]
 """Called with the name of a step, how many parts of it are done, and how many there are."""
 
-_lock = threading.Lock()
-_diverted: list[int] = []
-
 Advance = Callable[[int], None]
 """Called with the number of sentences that are done."""
+_lock = threading.Lock()
+_diverted: list[int] = []
 
 
 def silent(step: str, done: int, total: int) -> None:

@@ -111,6 +111,15 @@ def _records(path: Path, text: str) -> list[tuple[Object, int]]:
     return found
 
 
+def _read_chains(path: Path, records: _Records) -> Chains:
+    chains: dict[Id | None, list[list[Id]]] = {}
+    for record, line in records:
+        with _style("WikiEvents coreference", path, line):
+            item = convert(record, Clusters, strict=False)
+        chains.setdefault(item.doc_key, []).extend(item.clusters)
+    return chains
+
+
 def _is_auxiliary(record: Object) -> bool:
     """Whether this is SpERT's table of types, or a line of a WikiEvents coreference file."""
     has_text = "tokens" in record or "sentences" in record
@@ -246,15 +255,6 @@ def _read_tokenised(
         dropped += annotation.drop(misfits)
         yield annotation.finish(sentences)
     check_few(dropped, total)
-
-
-def _read_chains(path: Path, records: _Records) -> Chains:
-    chains: dict[Id | None, list[list[Id]]] = {}
-    for record, line in records:
-        with _style("WikiEvents coreference", path, line):
-            item = convert(record, Clusters, strict=False)
-        chains.setdefault(item.doc_key, []).extend(item.clusters)
-    return chains
 
 
 def _document(record: Object) -> object:

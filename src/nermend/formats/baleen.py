@@ -10,7 +10,7 @@ from msgspec import Struct, ValidationError, convert, field
 from nermend.core import InputError
 from nermend.core.errors import locate_errors
 from nermend.formats.files import File
-from nermend.formats.json.scores import ScoreSurvey, score_of
+from nermend.formats.json.entities import ScoreSurvey, score_of
 from nermend.formats.json_syntax import Value, stream_values
 from nermend.formats.offsets import Mark
 from nermend.formats.records import Record

@@ -15,7 +15,7 @@ from nermend.core.documents import Tokens, build_sentences, is_composed, shared_
 from nermend.formats.files import BOM, LINE
 from nermend.formats.records import Record, locate_tokens, own_text
 from nermend.formats.source import Irregular
-from nermend.formats.tags import CLOSERS, OPENERS, Form, TagReader
+from nermend.formats.tags import CLOSERS, OPENERS, TagForm, TagReader
 
 T = TypeVar("T")
 Codes = NDArray[np.unsignedinteger[Any]]
@@ -124,8 +124,7 @@ class Batch:
             yield Record((sentence,), markers, None, True, columns, self.fields.get(at) or {})
 
     def _cells(self, text: str) -> list[Tokens]:
-        cells = text.split(END)
-        return cut(tuple(cells), self.edges)
+        return cut(tuple(text.split(END)), self.edges)
 
 
 def cut(items: tuple[T, ...], edges: Ints) -> list[tuple[T, ...]]:
@@ -198,7 +197,7 @@ def decode_tags(
     is_kept = np.ones(len(seen), dtype=np.bool_)
     for at in np.argsort(seen):
         first, inside, last, twin = (part[seen[at]] for part in parts)
-        form = Form(chr(first) + _INSIDES[inside] + (chr(last) if last else ""), bool(twin))
+        form = TagForm(chr(first) + _INSIDES[inside] + (chr(last) if last else ""), bool(twin))
         reader.forms.add(form, line_of(int(places[firsts[seen[at]]])), int(counts[at]))
         is_kept[at] = reader.keeps(form)
     firsts, lasts = firsts[is_kept[form_numbers]], lasts[is_kept[form_numbers]]

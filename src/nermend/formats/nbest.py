@@ -14,9 +14,9 @@ from nermend.core import Candidate, InputError, Sentence, Span
 from nermend.core.documents import MAX_CANDIDATES, split_nested
 from nermend.core.errors import quoted
 from nermend.formats.files import BOM
+from nermend.formats.json.entities import ScoreSurvey, score_of
 from nermend.formats.json.keys import Body
 from nermend.formats.json.layers import Survey
-from nermend.formats.json.scores import ScoreSurvey, score_of
 from nermend.formats.json_syntax import escape_breaks
 from nermend.formats.layers import Claim, Evidence, Layer
 from nermend.formats.records import Content, Record, TokenisedText, own_text

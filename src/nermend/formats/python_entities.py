@@ -7,8 +7,7 @@ from typing import Any
 from nermend.core import InputError, Span
 from nermend.core.documents import as_probability
 from nermend.core.errors import quoted
-from nermend.formats.json.entities import fold, keys_by_role
-from nermend.formats.json.scores import score_paths
+from nermend.formats.json.entities import fold, keys_by_role, score_paths
 from nermend.formats.tags import is_label
 
 _COUNT_TOKENS = "Count tokens, not characters"

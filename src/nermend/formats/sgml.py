@@ -120,14 +120,6 @@ def _split_paragraphs(lines: Iterable[str]) -> Iterator[Paragraph]:
     yield paragraph
 
 
-def _retype(tag: str, label: str) -> str:
-    """An opening tag with another type, and its other attributes as they were."""
-    found = _TYPE.search(tag)
-    assert found and found.lastindex
-    start, end = found.span(found.lastindex)
-    return tag[:start] + (f'"{label}"' if found[3] else label) + tag[end:]
-
-
 def _with_whole_tags(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Lines, joined where a tag runs over from one to the next."""
     first, text = 1, ""
@@ -187,7 +179,7 @@ def _unclosed(opened: list[_Open]) -> InputError:
     return InputError(cause, "Add the tag that ends the name", line=opened[-1].line)
 
 
-class Raw(NamedTuple):
+class _Raw(NamedTuple):
     paragraph: Paragraph
     lead: int = 0
     """How much white space the record's text leaves off the start of the paragraph's."""
@@ -204,7 +196,7 @@ def _read_sgml(source: Source) -> Iterator[Record]:
             if whole.strip() and paragraph.element in _NOT_TEXT:
                 before = fields.get(paragraph.element, "")
                 fields[paragraph.element] = f"{before} {whole.strip()}".strip()
-            yield Record((), raw=Raw(paragraph))
+            yield Record((), raw=_Raw(paragraph))
         else:
             record = _record(paragraph, whole, source.wants_entities)
             yield replace(record, markers=markers, fields=fields)
@@ -224,13 +216,13 @@ def _record(paragraph: Paragraph, whole: str, wants_entities: bool) -> Record:
     openings = (name.opening.spelling for name in paragraph.names)
     keys = {key.upper() for tag in openings for key in _ATTRIBUTE.findall(tag)} - {"TYPE"}
     other = tuple(f"the {key} of a name" for key in sorted(keys))
-    return replace(record, other=other, raw=Raw(paragraph, lead, tuple(stretches)))
+    return replace(record, other=other, raw=_Raw(paragraph, lead, tuple(stretches)))
 
 
 _Pair = tuple[_SgmlTag, _SgmlTag]
 
 
-class Dialect(NamedTuple):
+class _Dialect(NamedTuple):
     """How the tags of an entity are spelt."""
 
     opening: str
@@ -253,10 +245,10 @@ class Dialect(NamedTuple):
 
     def edit(self, records: Iterable[Record], target: Target) -> Iterator[str]:
         for record in records:
-            raw: Raw = record.raw
+            raw: _Raw = record.raw
             yield self._revised(record, raw) if record.is_edited else "".join(raw.paragraph.raw)
 
-    def _revised(self, record: Record, raw: Raw) -> str:
+    def _revised(self, record: Record, raw: _Raw) -> str:
         heirs, added = match_revisions(raw.stretches, record.stretches)
         pairs = [self._tags(record, raw.paragraph, name, raw.lead) for name in added]
         for (_, opening, closing), old, heir in zip(
@@ -283,8 +275,16 @@ class Dialect(NamedTuple):
         )
 
 
-_MUC_TAGS = Dialect('<{upper} TYPE="{label}">', "</{upper}>")
-_IEER_TAGS = Dialect('<b_{lower} type="{label}">', "<e_{lower}>")
+_MUC_TAGS = _Dialect('<{upper} TYPE="{label}">', "</{upper}>")
+_IEER_TAGS = _Dialect('<b_{lower} type="{label}">', "<e_{lower}>")
+
+
+def _retype(tag: str, label: str) -> str:
+    """An opening tag with another type, and its other attributes as they were."""
+    found = _TYPE.search(tag)
+    assert found and found.lastindex
+    start, end = found.span(found.lastindex)
+    return tag[:start] + (f'"{label}"' if found[3] else label) + tag[end:]
 
 
 def _label(record: Record, name: CharSpan) -> str:

@@ -56,7 +56,7 @@ class Tag(NamedTuple):
 OUTSIDE = Tag("O", "")
 
 
-class Form(NamedTuple):
+class TagForm(NamedTuple):
     """All that tells which schemes an entity's tags fit."""
 
     prefixes: str
@@ -68,7 +68,7 @@ class Chunk(NamedTuple):
     """An entity as conlleval reads it, and how its tags spelt it."""
 
     span: Span
-    form: Form
+    form: TagForm
 
 
 @lru_cache(maxsize=4096)
@@ -119,7 +119,7 @@ def find_chunks(tags: Sequence[Tag]) -> list[Chunk]:
 @lru_cache(maxsize=2**14)
 def _chunk(start: int, end: int, label: str, prefixes: str, twin: bool) -> Chunk:
     """The same few recur, and are immutable."""
-    return Chunk(Span(start, end, label), Form(prefixes, twin))
+    return Chunk(Span(start, end, label), TagForm(prefixes, twin))
 
 
 def _unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
@@ -140,15 +140,15 @@ def _unstack(stacks: Sequence[Sequence[Tag]]) -> list[list[Tag]]:
     return rows
 
 
-def _is_well_formed(form: Form, scheme: Scheme) -> bool:
+def _is_well_formed(form: TagForm, scheme: Scheme) -> bool:
     return form.prefixes == _prefixes_of(len(form.prefixes), form.touches_twin, scheme)
 
 
-def _best_fit(schemes: Sequence[Scheme], found: Mapping[Form, int]) -> Scheme:
+def _best_fit(schemes: Sequence[Scheme], found: Mapping[TagForm, int]) -> Scheme:
     return max(schemes, key=lambda s: sum(n for f, n in found.items() if _is_well_formed(f, s)))
 
 
-def _evident_scheme(found: Mapping[Form, int]) -> Scheme:
+def _evident_scheme(found: Mapping[TagForm, int]) -> Scheme:
     strays = sum(found.values()) / 10  # so few signs of a scheme are the tagger's mistakes
     if sum(n for form, n in found.items() if form.prefixes[-1] in CLOSERS) > strays:
         return _best_fit((Scheme.BIOES, Scheme.BILOU, Scheme.BMES), found)
@@ -183,10 +183,10 @@ class IllFormed(NamedTuple):
 class Forms:
     """How many entities have each form, and the line of the first."""
 
-    counts: Counter[Form] = field(default_factory=Counter)
-    lines: dict[Form, int] = field(default_factory=dict)
+    counts: Counter[TagForm] = field(default_factory=Counter)
+    lines: dict[TagForm, int] = field(default_factory=dict)
 
-    def add(self, form: Form, line: int, count: int = 1) -> None:
+    def add(self, form: TagForm, line: int, count: int = 1) -> None:
         self.counts[form] += count
         self.lines.setdefault(form, line)
 
@@ -321,7 +321,7 @@ class TagReader:
             self.forms.add(chunk.form, line + step * chunk.span.start)
         return tuple([each.span for each in found if not self._only or self.keeps(each.form)])
 
-    def keeps(self, form: Form) -> bool:
+    def keeps(self, form: TagForm) -> bool:
         return not self._only or _is_well_formed(form, self._only)
 
     def spelling(self, scheme: Scheme) -> Spelling:

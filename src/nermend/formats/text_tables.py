@@ -11,8 +11,8 @@ from nermend.core.errors import listed, quoted
 from nermend.formats.columns.cells import Delimited, unguard
 from nermend.formats.columns.detection import TableLayout, find_layout, table_reader
 from nermend.formats.files import BOM, format_of
+from nermend.formats.json.entities import with_score
 from nermend.formats.json.reading import Raw, read_values
-from nermend.formats.json.scores import with_score
 from nermend.formats.json_syntax import Object, Value, to_json
 from nermend.formats.layers import ANSWER
 from nermend.formats.offsets import on_its_own

@@ -10,8 +10,8 @@ from nermend.core import Document, Span, sentences_of
 from nermend.core.arrays import Floats, Ints
 from nermend.core.display import Unit, counted, percent, points
 from nermend.core.documents import regroup
-from nermend.core.tables import html_paragraphs, html_table
 from nermend.extraction.token_table import EntityColumns
+from nermend.formats.tables import html_paragraphs, html_table
 from nermend.inputs.checks import Overlaps
 from nermend.languages import Language
 from nermend.repair.cascade import LAST_STAGE, REWEIGHS, Cascade, Verdict

@@ -22,7 +22,7 @@ from nermend.core.display import counted
 from nermend.core.documents import AuxiliaryTags, longest_list, regroup
 from nermend.core.errors import listed, quoted
 from nermend.core.outputs import StrPath
-from nermend.core.tables import html_paragraphs, html_table
+from nermend.formats.tables import html_paragraphs, html_table
 from nermend.languages import Language
 from nermend.repair.cascade import unlabelled_cascade
 from nermend.repair.changes import (

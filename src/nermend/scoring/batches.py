@@ -25,9 +25,8 @@ from nermend.formats.corpus import Corpus
 from nermend.formats.records import Record
 from nermend.formats.source import Detail, Irregular
 from nermend.formats.tags import Scheme, TagReader
-from nermend.inputs.alignment import Align
+from nermend.inputs.alignment import UNSEEN, Align
 from nermend.inputs.reading import PairedReader
-from nermend.inputs.retokenisation import UNSEEN
 from nermend.scoring.scores import count_unplaced
 
 _RECORDS = 2000

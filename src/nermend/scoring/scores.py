@@ -12,7 +12,7 @@ from nermend.core import Document, InputError, Sentence, Span
 from nermend.core.counts import Counts, Level, Tally, characters_in
 from nermend.core.display import percent, printable
 from nermend.core.documents import pair_sentences
-from nermend.core.tables import delimited, html_table, latex_table, markdown_table
+from nermend.formats.tables import delimited, html_table, latex_table, markdown_table
 
 _Extent = tuple[int, int]
 

@@ -15,8 +15,8 @@ from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
+from nermend.inputs.alignment import visible_characters
 from nermend.inputs.reading import Inputs, name_predictions, read_inputs
-from nermend.inputs.retokenisation import visible_characters
 from nermend.scoring import Align
 from nermend.study.records import (
     KEY_FILE,

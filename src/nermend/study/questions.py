@@ -16,7 +16,7 @@ from nermend.analysis.error_table import UNTAGGED, ErrorClass, classify_entities
 from nermend.core import Sentence
 from nermend.core.display import gap, is_unspaced, join_tokens, stretch
 from nermend.core.documents import Tokens, compose
-from nermend.inputs.retokenisation import visible_characters
+from nermend.inputs.alignment import visible_characters
 from nermend.scoring import Level
 from nermend.study.records import Page, Shown
 

@@ -19,7 +19,7 @@ from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats.corpus import list_folder
 from nermend.formats.files import format_of, read_text
-from nermend.inputs.retokenisation import visible_characters
+from nermend.inputs.alignment import visible_characters
 from nermend.scoring import Level
 
 _FORMAT_VERSION = 1

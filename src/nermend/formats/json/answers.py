@@ -14,7 +14,7 @@ from nermend.formats.answers.entities import fold_words
 from nermend.formats.columns.shape import hold_tags
 from nermend.formats.json.annotation_tools import is_task
 from nermend.formats.json.detection import any_marks, is_answer_name, is_tag_list
-from nermend.formats.json.entities import QUOTES
+from nermend.formats.json.entities import QUOTES, with_score
 from nermend.formats.json.keys import (
     Body,
     KeyPath,
@@ -26,7 +26,6 @@ from nermend.formats.json.keys import (
     value_at,
     with_value,
 )
-from nermend.formats.json.scores import with_score
 from nermend.formats.json.token_records import words_of
 from nermend.formats.json_syntax import Object, Value, are_strings, to_json, unwrap
 from nermend.formats.layers import ANSWER, Claim, claim_of

@@ -22,9 +22,8 @@ from nermend.formats.json.detection import (
     lists_words,
     show_entities,
 )
-from nermend.formats.json.entities import fold, inner_of
+from nermend.formats.json.entities import ScoreSurvey, fold, inner_of
 from nermend.formats.json.keys import DOCUMENT_KEYS, LINK_KEYS, Body, KeyPath
-from nermend.formats.json.scores import ScoreSurvey
 from nermend.formats.json_syntax import Object, unwrap
 from nermend.formats.layers import (
     ANSWER,

@@ -31,10 +31,9 @@ from nermend.formats.batches import (
     split_pieces,
 )
 from nermend.formats.files import File
-from nermend.formats.json.entities import QUOTES, is_misquote, keys_by_role
+from nermend.formats.json.entities import QUOTES, is_misquote, keys_by_role, score_paths
 from nermend.formats.json.keys import DOCUMENT_KEYS, find_body
 from nermend.formats.json.reading import RecordReader, json_values, plain_values, survey_values
-from nermend.formats.json.scores import score_paths
 from nermend.formats.json.text_records import DOCCANO_KEY, cuts_a_word
 from nermend.formats.layers import LIST_KEYS
 from nermend.formats.offsets import Mark, by_word_edges, may_count_otherwise, text_record

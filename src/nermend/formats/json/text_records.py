@@ -11,7 +11,14 @@ from msgspec import Struct, ValidationError, convert
 
 from nermend.core import InputError
 from nermend.formats.files import BOM
-from nermend.formats.json.entities import Items, is_renamed, referred_to
+from nermend.formats.json.entities import (
+    Items,
+    is_renamed,
+    referred_to,
+    score_of,
+    score_paths,
+    with_score,
+)
 from nermend.formats.json.keys import (
     LINK_KEYS,
     FileState,
@@ -23,7 +30,6 @@ from nermend.formats.json.keys import (
     with_items,
     with_value,
 )
-from nermend.formats.json.scores import score_of, score_paths, with_score
 from nermend.formats.json.token_records import words_of
 from nermend.formats.json_syntax import Object
 from nermend.formats.offsets import (

@@ -13,10 +13,9 @@ from nermend.core.errors import quoted
 from nermend.formats.files import format_of
 from nermend.formats.json.annotation_tools import SIDES, is_task
 from nermend.formats.json.dialects import in_own_form, translated
-from nermend.formats.json.entities import studio_result
+from nermend.formats.json.entities import studio_result, with_score
 from nermend.formats.json.keys import DOCUMENT_KEYS, KeyPath, drop_keys, would_mislead
 from nermend.formats.json.reading import Raw, read_json
-from nermend.formats.json.scores import with_score
 from nermend.formats.json.text_records import DOCCANO_KEY, TOKEN_KEYS
 from nermend.formats.json_syntax import Object, patch_json, to_json
 from nermend.formats.offsets import by_browser, on_its_own, with_gaps

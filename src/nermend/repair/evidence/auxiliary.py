@@ -17,8 +17,7 @@ from nermend.core.documents import AuxiliaryTags, overlapping, pair_sentences, r
 from nermend.core.phrases import MAX_PHRASE_TOKENS
 from nermend.formats.corpus import Corpus
 from nermend.formats.documents import FileSentence, sentences_in
-from nermend.inputs.alignment import Align, align_sentences
-from nermend.inputs.retokenisation import on_tokens_of
+from nermend.inputs.alignment import Align, align_sentences, on_tokens_of
 from nermend.learning.features import FeatureKind, Features
 from nermend.repair.context import CandidateSpan, CandidateTable, Context, escape_label
 from nermend.repair.evidence.base import ANY, Edit, Evidence, Proposals
