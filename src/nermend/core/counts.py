@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from nermend.core import Sentence
 
-Unit = tuple[Hashable, str]
+_Unit = tuple[Hashable, str]
 """The place and type of an entity, or of a token or character inside one."""
 _LABEL = itemgetter(1)
 
@@ -103,7 +103,7 @@ def characters_in(token: str) -> int:
     return len("".join(token.split()))
 
 
-def _units(sentences: Sequence[Sentence], gold: Sequence[Sentence], level: Level) -> list[Unit]:
+def _units(sentences: Sequence[Sentence], gold: Sequence[Sentence], level: Level) -> list[_Unit]:
     spans = ((number, span) for number, each in enumerate(sentences) for span in each.names)
     if level is Level.NAME:
         return [((number, span.start, span.end), span.label) for number, span in spans]
