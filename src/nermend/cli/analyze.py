@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from nermend.cli import options
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.score import show_score
 from nermend.cli.terminal import (
     note,
@@ -19,6 +19,7 @@ from nermend.cli.terminal import (
 from nermend.core.display import counted, describe, percent, points
 from nermend.core.errors import quoted
 from nermend.formats.answer_log import FAULTS, AnswerLog
+from nermend.inputs.reading import PairedReading
 from nermend.scoring.scores import HEADINGS, cells
 
 if TYPE_CHECKING:

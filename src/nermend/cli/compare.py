@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from nermend.cli import options
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say, say_json, say_table
 from nermend.core import InputError
 from nermend.core.display import describe, percent, points, printable
+from nermend.inputs.reading import PairedReading
 from nermend.scoring.scores import HEADINGS, cells
 
 if TYPE_CHECKING:

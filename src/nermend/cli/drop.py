@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from nermend.cli import options
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say, say_json, say_table
 from nermend.core.display import percent
+from nermend.inputs.reading import PairedReading
 
 if TYPE_CHECKING:
     from nermend.comparison import Drop

@@ -12,6 +12,7 @@ from nermend.core.errors import quoted
 from nermend.formats import Reading, Scheme
 from nermend.formats.records import Content
 from nermend.formats.registry import ENTRIES
+from nermend.inputs.reading import PairedReading
 from nermend.languages import Language
 from nermend.scoring import Align
 
@@ -132,14 +133,6 @@ _FORMATS = ", ".join(entry.name for entry in ENTRIES)
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 PREDICTION = "pred_layout", "pred_encoding", "pred_column"
 """What a command that reads no prediction goes without."""
-
-
-class PairedReading(Reading, total=False):
-    """How to read a gold with its predictions."""
-
-    strict: bool
-    scheme: Scheme | None
-    align: Align
 
 
 def _flag(flag: str, metavar: str, text: str, kind: Any = str | None) -> Any:

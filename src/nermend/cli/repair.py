@@ -13,6 +13,7 @@ from nermend.core import InputError
 from nermend.core.display import counted, join_words
 from nermend.formats import Reading
 from nermend.formats.files import STANDARD_INPUT
+from nermend.inputs.reading import PairedReading
 from nermend.scoring import Align
 
 if TYPE_CHECKING:
@@ -67,17 +68,15 @@ def fit_command(
     sample: Annotated[
         bool, Option("--sample", help="Of a long text, use only the sample that report takes.")
     ] = False,
-    strict: options.Strict = False,
-    scheme: options.TagScheme = None,
-    align: options.Alignment = Align.TOKENS,
-    reading: Reading,
+    reading: PairedReading,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Learn a repairer from a tagger's output on labelled text, and measure its gain."""
-    from nermend.repair.fitting import fit_files
+    from nermend.repair.fitting import FitOptions, fit_files
     from nermend.taggers.system import Recipe
 
+    fitting = FitOptions(language=language, per_document=per_document, recall=recall, seed=seed)
     with running_tagger(tagger, cache, gold, train, output) as progress:
         result = fit_files(
             gold,
@@ -91,15 +90,9 @@ def fit_command(
             recipe=Recipe(vectors=vectors, encoder=encoder, preset=preset, epochs=epochs),
             train=train,
             annotations=(relations, events, coreference),
-            language=language,
-            per_document=per_document,
-            recall=recall,
             sample=sample,
-            strict=strict,
-            scheme=scheme,
-            align=align,
-            reading=reading,
-            seed=seed,
+            options=fitting,
+            pairing=reading,
             progress=progress,
         )
     note(result.notes)

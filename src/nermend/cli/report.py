@@ -9,10 +9,11 @@ from typer import Argument, Option
 from nermend.cli import options
 from nermend.cli.analyze import show_classes
 from nermend.cli.compare import show_comparison
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.repair import show_fit
 from nermend.cli.terminal import note, running_tagger, say, say_json
 from nermend.core.display import counted, join_words, percent, printable
+from nermend.inputs.reading import PairedReading
 
 if TYPE_CHECKING:
     from nermend.report import Report

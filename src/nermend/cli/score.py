@@ -5,9 +5,10 @@ from typing import Annotated
 from typer import Option
 
 from nermend.cli import options
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say_data, say_json, say_table
 from nermend.core import InputError
+from nermend.inputs.reading import PairedReading
 from nermend.scoring import Level, Score, score_files
 from nermend.scoring.scores import Matching, Style, conlleval_report, score_rows, score_table
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from nermend.cli import options
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.terminal import note, say, say_json, say_table
 from nermend.core import InputError
 from nermend.core.display import counted
 from nermend.core.errors import quoted
+from nermend.inputs.reading import PairedReading
 
 if TYPE_CHECKING:
     from nermend.study import JudgedItem, StudyResult

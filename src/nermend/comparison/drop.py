@@ -20,10 +20,14 @@ from nermend.core.display import counted, percent, points
 from nermend.core.documents import labels_of, pair_sentences
 from nermend.core.outputs import StrPath
 from nermend.core.phrases import SeenEntities
-from nermend.formats import Reading, Scheme
 from nermend.inputs.checks import type_notes
-from nermend.inputs.reading import read_training, require_one_standard_input
-from nermend.scoring import Align, Counts, read_pair, score
+from nermend.inputs.reading import (
+    PairedReading,
+    drop_pairing,
+    read_training,
+    require_one_standard_input,
+)
+from nermend.scoring import Counts, read_pair, score
 
 UNSEEN, TYPES, REST = _PARTS = "unseen", "types", "rest"
 
@@ -143,10 +147,7 @@ def split_drop(
 def drop_files(
     *files: StrPath,
     train: StrPath | None = None,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[PairedReading],
 ) -> Drop:
     """``split_drop`` on two golds, each followed by its prediction unless it holds that too."""
     if len(files) not in (2, 4):
@@ -154,11 +155,8 @@ def drop_files(
         raise InputError(cause, "Give GOLD1 PRED1 GOLD2 PRED2, or two files that each hold both")
     require_one_standard_input(*files, train)
     halves = files[: len(files) // 2], files[len(files) // 2 :]
-    first, second = pairs = [
-        read_pair(*paths, align=align, scheme=scheme, strict=strict, typed=False, **reading)
-        for paths in halves
-    ]
-    training = read_training(train, reading)
+    first, second = pairs = [read_pair(*paths, typed=False, **reading) for paths in halves]
+    training = read_training(train, drop_pairing(reading))
     # One map applies to both test sets, so it is suggested from both.
     pooled = pair_sentences((*first.gold, *second.gold), (*first.predicted, *second.predicted))
     notes = [*first.notes, *second.notes]

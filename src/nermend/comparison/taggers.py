@@ -16,9 +16,8 @@ from nermend.core import Document, InputError, Span, sentences_of
 from nermend.core.display import Unit, counted
 from nermend.core.documents import RUN_LENGTH, cut_into_runs, labels_of, regroup
 from nermend.core.outputs import StrPath
-from nermend.formats import Reading, Scheme
-from nermend.inputs.reading import read_inputs
-from nermend.scoring import Align, Counts, Level, score
+from nermend.inputs.reading import PairedReading, read_inputs
+from nermend.scoring import Counts, Level, score
 from nermend.scoring.oracle import oracle
 from nermend.scoring.significance import benjamini_hochberg, fewest_documents, holm, swap_tests
 
@@ -88,16 +87,11 @@ def compare_files(
     train: StrPath | None = None,
     alpha: float = 0.05,
     seed: int = 0,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[PairedReading],
 ) -> Comparison:
     """What ``compare`` makes of files, with the notes on them."""
     check_comparison(len(predictions), alpha)
-    inputs = read_inputs(
-        gold, predictions, train, align=align, scheme=scheme, strict=strict, **reading
-    )
+    inputs = read_inputs(gold, predictions, train, **reading)
     result = compare(inputs.gold, inputs.predictions, train=inputs.train, alpha=alpha, seed=seed)
     return replace(result, notes=(*inputs.notes, *result.notes))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import NamedTuple, Unpack, cast
 
 from nermend.core import Document, InputError, sentences_of
 from nermend.core.counts import Counts, Tally
@@ -36,6 +36,20 @@ from nermend.inputs.checks import SentencePairs, require_no_copy, type_notes
 
 _MOST_COMPARED = 20_000
 """A map is suggested from this many sentences, which have to be read again."""
+
+
+class PairedReading(Reading, total=False):
+    """How to read a gold with its predictions: the keywords of ``read_inputs``."""
+
+    align: Align | str
+    scheme: Scheme | str | None
+    strict: bool
+
+
+def drop_pairing(reading: PairedReading) -> Reading:
+    """The options that hold for a file on its own."""
+    pairing = PairedReading.__optional_keys__ - Reading.__optional_keys__
+    return cast(Reading, {key: value for key, value in reading.items() if key not in pairing})
 
 
 def _prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:

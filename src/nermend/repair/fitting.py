@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
 from nermend.core.display import counted
@@ -20,6 +20,8 @@ from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.source import FileRole
 from nermend.inputs.alignment import on_labelled_tokens
 from nermend.inputs.reading import (
+    PairedReading,
+    drop_pairing,
     gold_pair,
     read_inputs,
     read_training,
@@ -38,7 +40,7 @@ from nermend.repair.forecast import Fit, Forecast, compare_options, suggest_enco
 from nermend.repair.repairer import Repairer, save
 from nermend.repair.storage import STORE
 from nermend.repair.training import ResourceLearner, train_cascade
-from nermend.scoring import Align, Pair
+from nermend.scoring import Pair
 from nermend.taggers import Tagger
 from nermend.taggers.hmm import train_hmm
 from nermend.taggers.hmm.tagger import LONGEST_LIST
@@ -95,7 +97,7 @@ def fit(
     pair_sentences(gold, predicted)
     units, labels = units_of(gold), _collect_labels(gold, train or ())
     types = {*labels, *labels_of(predicted), *(x for each in others for x in labels_of(each))}
-    language = Language(language) if language else language_of(gold)
+    language = Language(language or language_of(gold))
     given = build_gazetteers(gazetteer or {})
     lists, reason = (*given, *background_gazetteers(background)), _why_too_little(units)
     if reason and (recall or encoder):
@@ -307,61 +309,44 @@ def fit_files(
     background: StrPath | None,
     train: StrPath | None,
     annotations: Sequence[StrPath | None],
-    language: Language | None,
-    per_document: bool,
-    recall: float | None,
     sample: bool,
-    strict: bool,
-    scheme: Scheme | None,
-    align: Align,
-    reading: Reading,
-    seed: int,
+    options: FitOptions,
+    pairing: PairedReading,
     progress: Progress,
 ) -> Fit:
-    """Fit and store a repairer."""
+    """Fit and store a repairer. ``options`` are those that take no file, with the seed."""
+    reading, seed = drop_pairing(pairing), options["seed"]
     # With a system, the encoder is that system's own.
     encoder = recipe.encoder if system is None else None
     own = recipe if system is not None else replace(recipe, encoder=None)
     _check_choices(predictions, system, own, tagger, background)
-    check_options(encoder, recall)
+    check_options(encoder, options.get("recall"))
     inputs = gold, *predictions, train, background, *gazetteers
     require_one_standard_input(*inputs)
-    sources = None if tagger is None else source_of(tagger), *sources_of(recipe)
-    STORE.check(output, [*inputs, *annotations, *sources])
-    encoding = reading.get("encoding", "utf-8")
+    STORE.check(output, [*inputs, *annotations, source_of(tagger), *sources_of(recipe)])
+    encoding, type_map = reading.get("encoding", "utf-8"), reading.get("map") or {}
     if len(predictions) > 1:
         require_different(gold, predictions, reading)
-    how: dict[str, Any] = {"align": align, "scheme": scheme, "strict": strict, **reading}
     if system is None and tagger is None:
-        by_name, training = read_inputs(gold, predictions, train, typed=False, **how)
+        by_name, training = read_inputs(gold, predictions, train, typed=False, **pairing)
         pairs = list(by_name.values())
     else:
-        training, corpus = read_training(train, reading), Corpus(gold, reading, strict=strict)
+        training = read_training(train, reading)
+        corpus = Corpus(gold, reading, strict=pairing.get("strict", False))
         pairs = [gold_pair(corpus)]
     # Every file is read before a tagger's first call, which may cost money.
     annotated, omitted = _read_annotations(annotations, encoding)
     lists = read_gazetteers(gazetteers, encoding, labels_of(pairs[0].gold))
     related = () if background is None else _read_background(background, encoding)
     if tagger is not None:
-        named = TaggerReference.of(
-            tagger, corpus.labels_for_model(), dict(reading.get("map") or {})
-        )
+        named = TaggerReference.of(tagger, corpus.labels_for_model(), dict(type_map))
         live = named.open(exact=exact, is_given=True)
         pairs = [prepare_pair(live, corpus, pairs[0], asks=not _is_sampled(pairs[0], sample, seed))]
     if sample:
         chosen = sample_for_repair(pairs[0].gold, pairs[0].predicted, seed)
         pairs = [pair.select(chosen) for pair in pairs]
     truth = pairs[0].gold
-    options = FitOptions(
-        train=training,
-        gazetteer=lists,
-        annotations=annotated,
-        language=language,
-        per_document=per_document,
-        encoder=encoder,
-        recall=recall,
-        seed=seed,
-    )
+    options |= FitOptions(train=training, gazetteer=lists, annotations=annotated, encoder=encoder)
     with locate_errors(gold, whole=system is not None):
         if system is not None:
             result = fit_system(system, truth, recipe=recipe, progress=progress, **options)
@@ -372,8 +357,7 @@ def fit_files(
         else:
             outputs = (pair.predicted for pair in pairs)
             result = fit(truth, *outputs, scheme=pairs[0].scheme, progress=progress, **options)
-    given = reading.get("map") or {}
-    rules = dict(zip(given, map(TypeMap(given).label, given), strict=True))
+    rules = dict(zip(type_map, map(TypeMap(type_map).label, type_map), strict=True))
     result = replace(result, repairer=replace(result.repairer, rules=rules))
     if system is not None:
         result = replace(result, advice="", suggested_encoder=None)

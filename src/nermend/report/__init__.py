@@ -83,7 +83,7 @@ def write_report(
     check_options(encoder, None)
     check_comparison(len(paths) or 1, _ALPHA)
     require_one_standard_input(gold, *paths, train)
-    models = None if tagger is None else source_of(tagger), *sources_of(Recipe(encoder=encoder))
+    models = source_of(tagger), *sources_of(Recipe(encoder=encoder))
     check_files([output], [gold, *paths, train, *models])
     training = read_training(train, reading)
     sources = _name_sources(gold=gold, prediction=next(iter(paths), gold), training=train)

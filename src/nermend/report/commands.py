@@ -111,7 +111,7 @@ class Commands:
 
     def _choose_output(self, stem: str, suffix: str) -> str:
         """A path that nothing has, beside the page or else in the working folder."""
-        source = None if self.tagger is None else source_of(self.tagger)
+        source = source_of(self.tagger)
         taken = self.gold, *self.predictions, self.options["train"], source, self.page
         is_device = self.page.exists() and not self.page.is_file()
         for folder in [self.page.parent] * (not is_device) + [Path()]:

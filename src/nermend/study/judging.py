@@ -13,11 +13,9 @@ from nermend.analysis.error_table import UNTAGGED
 from nermend.core import Document, InputError
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
-from nermend.formats import Reading, Scheme
 from nermend.formats.tables import check_table, write_table
-from nermend.inputs.reading import Inputs, name_predictions, read_inputs
+from nermend.inputs.reading import Inputs, PairedReading, name_predictions, read_inputs
 from nermend.inputs.retokenisation import visible_characters
-from nermend.scoring import Align
 from nermend.study.records import (
     KEY_FILE,
     Answer,
@@ -182,10 +180,7 @@ def score_study(
     gold: StrPath | None = None,
     predictions: Sequence[StrPath] | Mapping[str, StrPath] = (),
     output: StrPath | None = None,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[PairedReading],
 ) -> StudyResult:
     """Score files or folders of answers against a study's folder or key.
 
@@ -199,9 +194,7 @@ def score_study(
     key = load_stored(StudyKey, path, "Name the folder that study make wrote")
     sheets, inputs = read_sheets(key, answers), Inputs({}, None)
     if gold is not None:
-        inputs = read_inputs(
-            gold, predictions, align=align, scheme=scheme, strict=strict, **reading
-        )
+        inputs = read_inputs(gold, predictions, **reading)
     with locate_errors(gold, whole=True):
         result = judge_answers(key, sheets, inputs.predictions)
     if output is not None:

@@ -20,11 +20,10 @@ from nermend.core.display import counted, excerpt, printable, stretch
 from nermend.core.documents import labels_of, pair_sentences
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath, check_folder, write_files
-from nermend.formats import Reading, Scheme
-from nermend.inputs.reading import short_names
+from nermend.inputs.reading import PairedReading, short_names
 from nermend.languages import Language, language_of
 from nermend.languages.roles import role_of
-from nermend.scoring import Align, Level, read_pair
+from nermend.scoring import Level, read_pair
 from nermend.study.questions import (
     AGAIN,
     BLANK,
@@ -104,14 +103,11 @@ def make_study(
     *,
     output: StrPath,
     plan: Plan | None = None,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
-    **reading: Unpack[Reading],
+    **reading: Unpack[PairedReading],
 ) -> Study:
     """Write a study to a new folder. An older key is never replaced: answers may need it."""
     check_folder(output, (), [gold, predicted])
-    pair = read_pair(gold, predicted, align=align, scheme=scheme, strict=strict, **reading)
+    pair = read_pair(gold, predicted, **reading)
     with locate_errors(gold, whole=True):
         study = design_study(pair.gold, pair.predicted, plan, short_names([predicted or gold])[0])
     pages = {Path(output, PAGES, name): html.encode() for name, html in study.pages.items()}

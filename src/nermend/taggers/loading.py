@@ -86,12 +86,12 @@ def check_cache(
     if cache is not None and not is_text_tagger(name):
         cause = "--cache is only for a text: tagger, or a repairer that holds one"
         raise InputError(cause, "Leave it out")
-    check_files([cache], [None if name is None else source_of(name), *others])
+    check_files([cache], [source_of(name), *others])
 
 
-def source_of(name: StrPath | Tagger) -> Path | None:
+def source_of(name: StrPath | Tagger | None) -> Path | None:
     """The folder or file that holds a tagger, which no output may overwrite."""
-    if isinstance(name, Tagger):
+    if name is None or isinstance(name, Tagger):
         return None
     kind, target = _split_name(name)
     if kind in _FUNCTIONS:
