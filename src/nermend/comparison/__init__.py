@@ -2,8 +2,15 @@
 
 from nermend.analysis.error_table import Outcome
 from nermend.comparison.drop import Drop, drop_files, split_drop
-from nermend.comparison.result import ChangedEntity, Comparison, Difference, Oracle, SliceDifference
-from nermend.comparison.taggers import compare, compare_files
+from nermend.comparison.taggers import (
+    ChangedEntity,
+    Comparison,
+    Difference,
+    Oracle,
+    SliceDifference,
+    compare,
+    compare_files,
+)
 
 __all__ = [
     "ChangedEntity",
