@@ -14,11 +14,11 @@ import nermend
 from helpers import tiny_encoder
 from nermend import Entity
 from nermend.core import InputError, sentences_of
+from nermend.core.errors import reword_flags
 from nermend.demo import as_record, load_sample
 from nermend.formats import read
 from nermend.formats.records import locate_tokens
 from nermend.taggers import FunctionTagger, TextTagger
-from nermend.taggers.arguments import reword_flags
 
 WORDS = [
     "Ada",

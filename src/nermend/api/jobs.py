@@ -7,11 +7,11 @@ from nermend.api.lists import Labels, Tagging, Text, read_taggings
 from nermend.api.models import load_tagger
 from nermend.audit.suspects import Audit, audit
 from nermend.core import Document, InputError, Progress, silent
+from nermend.core.errors import naming_arguments
 from nermend.core.outputs import StrPath
 from nermend.explain import Explanation, explain
 from nermend.languages import Language
 from nermend.taggers import Tagger
-from nermend.taggers.arguments import naming_arguments
 
 write_report = naming_arguments()(report.write_report)
 

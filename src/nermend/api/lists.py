@@ -10,15 +10,16 @@ from typing import Any, NamedTuple, cast
 from nermend.core import Document, InputError, Sentence, Span, sentences_of
 from nermend.core.display import counted
 from nermend.core.documents import cut_into_runs
-from nermend.core.errors import quoted
+from nermend.core.errors import naming_arguments, quoted
 from nermend.formats import Scheme
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.documents import group_documents
 from nermend.formats.python_entities import spans_on
 from nermend.formats.tags import Spelling, TagReader
-from nermend.taggers.arguments import list_column, list_texts, naming_arguments
 from nermend.taggers.entities import tokenize, with_entities
 from nermend.taggers.predictions import (
+    list_column,
+    list_texts,
     log_answers,
     read_column,
     read_entities,

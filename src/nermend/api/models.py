@@ -17,13 +17,13 @@ from nermend.api.lists import (
     spell_tags,
 )
 from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core.errors import naming_arguments, reword_flags
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
 from nermend.formats.records import has_twins
 from nermend.languages import Language
 from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
 from nermend.taggers import Tagger
-from nermend.taggers.arguments import naming_arguments, reword_flags
 from nermend.taggers.loading import check_cache
 from nermend.taggers.text import call_settings
 

@@ -20,13 +20,14 @@ from nermend.api.lists import (
 )
 from nermend.core import Document, InputError
 from nermend.core.counts import Tally
+from nermend.core.errors import naming_arguments
 from nermend.formats import Scheme
 from nermend.formats.answer_log import AnswerLog
 from nermend.formats.python_entities import span_of
 from nermend.formats.source import Irregular
 from nermend.languages import Language
 from nermend.scoring.scores import Matching, check_beta, score_tally
-from nermend.taggers.arguments import list_column, list_texts, naming_arguments
+from nermend.taggers.predictions import list_column, list_texts
 
 _FEW_SENTENCES = 50
 """So few are scored sooner than numpy is imported."""

@@ -1,5 +1,6 @@
-"""The one error that bad input, or a missing extra, raises."""
+"""The one error that bad input, or a missing extra, raises, and the wording of its messages."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -11,6 +12,12 @@ _MODULES = {
     "parquet": ("pyarrow",),
     "spacy": ("spacy",),
 }
+_RENAMED = {"lang": "language", "format": "layout", "pred-format": "pred_layout"}
+_QUOTE_OR_FLAG = (
+    r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""  # the user's own words
+    r"|(nermend [a-z]+(?: [a-z]+)?(?: --[a-z-]+(?: \d+)?)*)"  # a whole command
+    r"|(?<![^\s(])--(?:labels (O,[\w,-]*\w)|map (\S+=[^\s.]*)|align (position)|([a-z][a-z-]*))"
+)
 
 
 class InputError(ValueError):
@@ -41,6 +48,32 @@ def locate_errors(path: str | PathLike[str] | None, *, whole: bool = False) -> I
         if error.path is not None or (error.line is None and not whole):
             raise
         raise InputError(error.cause, error.remedy, path, error.line) from error
+
+
+def reword_flags(message: str) -> str:
+    return re.sub(_QUOTE_OR_FLAG, _reword, message)
+
+
+@contextmanager
+def naming_arguments() -> Iterator[None]:
+    """For Python callers, errors name arguments and not flags. Also a decorator."""
+    try:
+        yield
+    except InputError as error:
+        error.cause, error.remedy = reword_flags(error.cause), reword_flags(error.remedy)
+        error.args = error.cause, error.remedy, *error.args[2:]
+        raise
+
+
+def _reword(match: re.Match[str]) -> str:
+    *_, labels, rules, align, flag = match.groups()
+    if labels:
+        return f"labels={labels.split(',')}"
+    if rules:
+        return f"map={dict(rule.partition('=')[::2] for rule in rules.split(','))}"
+    if align:
+        return f"align={align!r}"
+    return f"{_RENAMED.get(flag, flag).replace('-', '_')}=" if flag else match[0]
 
 
 def quoted(text: str, limit: int = 60) -> str:

@@ -20,7 +20,7 @@ from nermend.core import (
 from nermend.core.arrays import Ints
 from nermend.core.display import counted
 from nermend.core.documents import AuxiliaryTags, longest_list, regroup
-from nermend.core.errors import listed, quoted
+from nermend.core.errors import listed, naming_arguments, quoted, reword_flags
 from nermend.core.outputs import StrPath
 from nermend.core.tables import html_paragraphs, html_table
 from nermend.languages import Language
@@ -37,9 +37,14 @@ from nermend.repair.context import TAGGER, UNSEEN, TaggerOutput, window_slices
 from nermend.repair.drift import Profile, count_shares, describe_drift, merge_profiles, profile_of
 from nermend.repair.evidence.auxiliary import pool_outputs
 from nermend.repair.storage import RepairerState, read_repairer, write_repairer
-from nermend.taggers.arguments import list_column, list_texts, naming_arguments, reword_flags
 from nermend.taggers.entities import Entities, entities_in, locate, tokenize, with_entities
-from nermend.taggers.predictions import read_column, read_prediction, warn_of_unreadable
+from nermend.taggers.predictions import (
+    list_column,
+    list_texts,
+    read_column,
+    read_prediction,
+    warn_of_unreadable,
+)
 from nermend.taggers.text import text_tagger_of
 
 _MOST_SHOWN = 20

@@ -17,11 +17,11 @@ from nermend.core import (
     silent,
 )
 from nermend.core.documents import MAX_CANDIDATES, Tokens, probabilities, regroup
+from nermend.core.errors import naming_arguments
 from nermend.core.progress import Advance
 from nermend.languages import Language, language_of
-from nermend.taggers.arguments import list_texts, naming_arguments
 from nermend.taggers.entities import Entities, entities_in, tokenize
-from nermend.taggers.predictions import warn_of_unreadable
+from nermend.taggers.predictions import list_texts, warn_of_unreadable
 
 if TYPE_CHECKING:  # numpy is slow to import
     from nermend.core.arrays import Floats

@@ -1,4 +1,4 @@
-"""What Python code gives for each text: entities in any library's spelling, or an LLM's answer."""
+"""What Python code gives: columns of texts, and any library's entities or an LLM's answers."""
 
 import ast
 import json
@@ -43,6 +43,25 @@ _SHAPE = (
 )
 
 _ASK_FOR_JSON = 'Ask the model for a JSON list like [{"text": "Ada", "type": "PER"}]'
+
+
+def list_column(column: Any, argument: str) -> list[Any]:
+    """A list, an array, or a column of a data frame, an Arrow table or a data set."""
+    is_table = hasattr(column, "columns") or hasattr(column, "column_names")
+    if is_table or isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
+        kind = "a whole table" if is_table else f"of type {type(column).__name__}"
+        remedy = "Give a list or one column, with an item for each text, even if there is only one"
+        raise InputError(f"{argument} is {kind}", remedy)
+    return list(column.to_pylist() if hasattr(column, "to_pylist") else column)
+
+
+def list_texts(texts: Any) -> list[str]:
+    found = list_column(texts, "texts")
+    for number, text in enumerate(found):
+        if not isinstance(text, str):
+            remedy = "Give strings; pandas reads an empty cell as NaN unless keep_default_na=False"
+            raise InputError(f"texts[{number}] is {quoted(repr(text))}, not a string", remedy)
+    return list(map(str, found))
 
 
 def to_plain(value: Any, depth: int = _DEEPEST) -> Any:
