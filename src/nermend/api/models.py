@@ -1,6 +1,5 @@
 """Loading taggers and repairers, fitting a repairer on lists, and repairing tags."""
 
-import os
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -22,7 +21,8 @@ from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
 from nermend.formats.records import has_twins
 from nermend.languages import Language
-from nermend.repair import Fit, Repaired, Repairer, built_in, fit, load
+from nermend.repair import Fit, Repaired, Repairer, fit
+from nermend.repair.repairer import open_repairer
 from nermend.taggers import Tagger
 from nermend.taggers.loading import check_cache
 from nermend.taggers.text import call_settings
@@ -64,7 +64,7 @@ def load_repairer(
     """
     check_cache(cache, folder)
     with call_settings(cache):
-        return built_in() if folder is None else load(folder, exact=exact)
+        return open_repairer(folder, exact=exact)
 
 
 @naming_arguments()
@@ -114,8 +114,7 @@ def repair_tags(
     progress: Progress = silent,
 ) -> RepairedTags:
     """Repair a tagger's new output, with a repairer, the folder of one, or the built-in one."""
-    if repairer is None or isinstance(repairer, str | os.PathLike):
-        repairer = built_in() if repairer is None else load(repairer)
+    repairer = open_repairer(repairer)
     words, rows = list_rows(tokens, "tokens"), list_rows(predicted, "predicted")
     given = read_lists(words, rows, "predicted", labels, document_ids, usual=repairer.scheme)
     result = repairer.apply(

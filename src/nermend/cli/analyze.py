@@ -9,13 +9,7 @@ from typer import Option
 from nermend.cli import options
 from nermend.cli.options import with_reading
 from nermend.cli.score import show_score
-from nermend.cli.terminal import (
-    note,
-    say,
-    say_heading,
-    say_json,
-    say_table,
-)
+from nermend.cli.terminal import note, say, say_heading, say_json, say_table
 from nermend.core.display import counted, describe, percent, points
 from nermend.core.errors import quoted
 from nermend.formats.answer_log import FAULTS, AnswerLog

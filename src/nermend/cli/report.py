@@ -24,10 +24,7 @@ def report_command(
     gold: options.Gold,
     predicted: Annotated[
         list[str] | None,
-        Argument(
-            metavar="PRED",
-            help="The tagger's output. Others after it are compared with it.",
-        ),
+        Argument(metavar="PRED", help="The tagger's output. Others after it are compared with it."),
     ] = None,
     *,
     output: Annotated[str, options.output("FILE.html", "The page.")],

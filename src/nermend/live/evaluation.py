@@ -13,11 +13,11 @@ from nermend.explain import Explanation, explain
 from nermend.explain.cases import COLUMNS
 from nermend.explain.probes import check_choices
 from nermend.formats import Reading
-from nermend.formats.corpus import Corpus, TypeMap, unused_rule_notes
+from nermend.formats.corpus import Corpus, unused_rule_notes
 from nermend.formats.documents import read_corpus
 from nermend.formats.tables import check_table, write_table
 from nermend.inputs.alignment import on_labelled_tokens
-from nermend.inputs.checks import Rules, type_notes
+from nermend.inputs.checks import type_notes
 from nermend.inputs.reading import gold_pair
 from nermend.live.tagging import ensure_tagger
 from nermend.scoring import Pair, score
@@ -29,12 +29,10 @@ from nermend.taggers.text import prepare_pair, text_tagger_of
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    path: Path
+    corpus: Corpus
     untagged: Pair
     tagger: Tagger
     """Its types are mapped as the gold's are."""
-    types: TypeMap
-    type_map: Rules | None
 
     @classmethod
     def open(
@@ -52,9 +50,7 @@ class Trial:
         pair = gold_pair(corpus)
         live = ensure_tagger(tagger, exact, corpus.labels_for_model())
         pair = prepare_pair(live, corpus, pair, asks=not is_sampled)
-        type_map = reading.get("map")
-        live = MappedTagger(live, corpus.types) if type_map else live
-        return cls(corpus.path, pair, live, corpus.types, type_map)
+        return cls(corpus, pair, MappedTagger(live, corpus.types) if reading.get("map") else live)
 
     def tagged(
         self,
@@ -65,16 +61,16 @@ class Trial:
         refuses: bool = True,
     ) -> Pair:
         """If it ``refuses``, that is when the tagger and the gold have no type in common."""
-        pair = self.untagged
-        with locate_errors(self.path):
+        corpus, pair = self.corpus, self.untagged
+        with locate_errors(corpus.path):
             predicted = self.tagger.tag(pair.predicted, nbest=nbest, progress=progress)
-        notes = [*self.tagger.notes(predicted), *unused_rule_notes(self.types)]
+        notes = [*self.tagger.notes(predicted), *unused_rule_notes(corpus.types)]
         predicted = on_labelled_tokens(pair.gold, predicted)
         notes += type_notes(
             score(pair.gold, predicted).by_type,
             pair_sentences(pair.gold, predicted),
-            self.path,
-            type_map=self.type_map,
+            corpus.path,
+            type_map=corpus.reading.get("map"),
             train_types=train_types,
             refuses=refuses,
         )
@@ -115,10 +111,10 @@ def explain_file(
             limit=limit,
             inside=inside,
             seed=seed,
-            type_map=trial.type_map,
+            type_map=reading.get("map"),
             progress=progress,
         )
     if output is not None:
         write_table(Path(output), COLUMNS, (case.to_dict() for case in result.listed))
-    unused = unused_rule_notes(trial.types, *([known.types] if known else []))
+    unused = unused_rule_notes(trial.corpus.types, *([known.types] if known else []))
     return replace(result, notes=(*pair.notes, *unused, *result.notes))

@@ -34,7 +34,7 @@ from nermend.inputs.reading import (
 from nermend.repair.changes import CHANGE_COLUMNS, change_sentence
 from nermend.repair.context import WINDOW_TOKENS
 from nermend.repair.evidence.auxiliary import pool_streams
-from nermend.repair.repairer import ApplyOptions, Observations, Repairer, built_in, load
+from nermend.repair.repairer import ApplyOptions, Observations, Repairer, open_repairer
 from nermend.scoring import Align
 from nermend.taggers import Tagger
 from nermend.taggers.base import ListSize, Prediction, check_list_size
@@ -87,7 +87,7 @@ def repair_file(
     require_one_standard_input(predicted, text, *others)
     require_different(None, [predicted, *others], reading)
     require_supported(changes)
-    loaded = _open_repairer(repairer)
+    loaded = open_repairer(repairer)
     with locate_errors(repairer, whole=True):
         loaded.auxiliaries.require(1 + len(others))
     words = None if text is None else Corpus(text, reading, FileRole.TOKENS)
@@ -134,10 +134,6 @@ def repair_file(
     return RepairedFile(kinds, log.observations.held_back, removed, drift, notes)
 
 
-def _open_repairer(folder: StrPath | None) -> Repairer:
-    return built_in() if folder is None else load(folder)
-
-
 def _read_documents(corpus: Corpus, words: Corpus | None, align: Align) -> Iterator[Document]:
     if words is None:
         return documents_of(sentences_in(corpus))
@@ -164,7 +160,7 @@ def _make_job(
     progress: Progress,
 ) -> Callable[[Sequence[Document]], _WindowResult]:
     """A map that the reader applies stands in place of the stored one."""
-    loaded = repairer if isinstance(repairer, Repairer) else _open_repairer(repairer)
+    loaded = open_repairer(repairer)
     loaded = replace(loaded, rules={}) if is_mapped else loaded
 
     def repair(window: Sequence[Document]) -> _WindowResult:

@@ -1,5 +1,6 @@
 """A repairer, and its use on documents and strings."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,19 +8,10 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import Any, NamedTuple, overload
 
-from nermend.core import (
-    Candidate,
-    Document,
-    InputError,
-    Progress,
-    Sentence,
-    Span,
-    sentences_of,
-    silent,
-)
+from nermend.core import Document, InputError, Progress, Sentence, Span, sentences_of, silent
 from nermend.core.arrays import Ints
 from nermend.core.display import counted
-from nermend.core.documents import AuxiliaryTags, longest_list, regroup
+from nermend.core.documents import AuxiliaryTags, Candidate, longest_list, regroup
 from nermend.core.errors import listed, naming_arguments, quoted, reword_flags
 from nermend.core.outputs import StrPath
 from nermend.core.tables import html_paragraphs, html_table
@@ -326,6 +318,13 @@ def save(repairer: Repairer, folder: StrPath) -> None:
 def load(folder: StrPath, *, exact: bool = False) -> Repairer:
     """``exact`` keeps its tagger, if that is a transformer, in full precision."""
     return read_repairer(Repairer, folder, exact=exact)
+
+
+def open_repairer(given: StrPath | Repairer | None, *, exact: bool = False) -> Repairer:
+    """From its folder or, with None, the built-in one. One that is open is given back."""
+    if isinstance(given, str | os.PathLike):
+        return load(given, exact=exact)
+    return built_in() if given is None else given
 
 
 def _read_strings(

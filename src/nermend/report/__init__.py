@@ -107,7 +107,7 @@ def write_report(
                     predicted=pair.predicted,
                     limit=limit,
                     seed=seed,
-                    type_map=live.type_map,
+                    type_map=reading.get("map"),
                     progress=progress,
                 )
             if commands.can_probe:

@@ -6,17 +6,8 @@ from dataclasses import replace
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
-from nermend.core import (
-    Candidate,
-    Document,
-    InputError,
-    Progress,
-    Sentence,
-    Span,
-    sentences_of,
-    silent,
-)
-from nermend.core.documents import MAX_CANDIDATES, Tokens, probabilities, regroup
+from nermend.core import Document, InputError, Progress, Sentence, Span, sentences_of, silent
+from nermend.core.documents import MAX_CANDIDATES, Candidate, Tokens, probabilities, regroup
 from nermend.core.errors import naming_arguments
 from nermend.core.progress import Advance
 from nermend.languages import Language, language_of

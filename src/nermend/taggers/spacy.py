@@ -118,7 +118,7 @@ class SpacyTagger(Tagger):
 
     @cached_property
     def _keeps_words(self) -> bool:
-        return _has_known_components(self.nlp)
+        return all(_factory_of(self.nlp, name) for name in self.nlp.pipe_names)
 
     def _cuts(self, tokens: Tokens) -> Sequence[int]:
         """Where spaCy's words start and end: it must see Chinese characters joined into words."""
@@ -210,10 +210,6 @@ def find_sentence_breakers(nlp: Pipeline) -> list[str]:
     later = [name for name in every if name not in rest]
     reads = {each for name in later for each in _reads(nlp, name, kinds[name] or "")}
     return later if reads.isdisjoint((_ENTITIES, _ANYTHING)) else []
-
-
-def _has_known_components(nlp: Pipeline) -> bool:
-    return all(_factory_of(nlp, name) for name in nlp.pipe_names)
 
 
 def _factory_of(nlp: Pipeline, name: str) -> str | None:
