@@ -3,7 +3,7 @@
 F1 is a function of three things: the share of each type among the gold entities, the share of
 unseen entities within each type, and how the tagger does on each kind of entity. Taking them from
 the second set one at a time leads from one F1 to the other. A part is one thing's step, averaged
-over the six orders: its Shapley value.
+over the six orders: its Shapley value. So exchanging the test sets only changes the signs.
 """
 
 from collections import Counter

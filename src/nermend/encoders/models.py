@@ -1,7 +1,8 @@
 """A model that is ready to tag, and the cache that opens one without torch or transformers.
 
 Those take three seconds to import. For a model that ``onnx`` runs, they only build its tokenizer
-and read its settings, so the cache keeps that. The weights always come from the model's own file.
+and read its settings, so the cache keeps that. The weights always come from the model's own file,
+so deleting the cache changes no result.
 """
 
 import hashlib

@@ -203,7 +203,8 @@ def _multiply_in_8_bits(
     """Products with weights scaled by output, of inputs scaled by piece.
 
     A few channels of the input are far larger than the rest, and would take all the steps. Given
-    their ``sizes``, half of that moves to the weights, as in SmoothQuant.
+    their ``sizes``, half of that moves to the weights, as in SmoothQuant. That makes 8 bits
+    accurate enough that few sentences need a second pass.
     """
     op, across, shift = graph.op, np.array([1], np.int64), np.float32(1)
     if sizes is not None:

@@ -39,6 +39,9 @@ class _Pool:
 
 
 class Replacements:
+    """Where possible, each matches in length and capitals, and one of another type is one that the
+    tagger knows alone. A type with under five unseen entities gets invented ones."""
+
     def __init__(
         self,
         sentences: Sequence[Sentence],

@@ -34,7 +34,11 @@ _DESCRIPTORS = "/dev/stdin", "/dev/fd/", "/proc/"
 
 @dataclass(frozen=True, slots=True)
 class Commands:
-    """Each method gives a line for a shell, or "" if no line would do the same again."""
+    """Each method gives a line for a shell, or "" if no line would do the same again.
+
+    That is so for input from a pipe, a path with a control character, a tagger passed as a Python
+    object, and repair of a tagger that is itself a repairer.
+    """
 
     gold: StrPath
     predictions: Sequence[StrPath]

@@ -29,6 +29,7 @@ _DISPUTED, _UNSCORED = 1.0, 4.0
 """The leads of a tagger without scores, for a string with two types in its document, or one."""
 _ENTITIES_ASKED, _MENTIONS_SHOWN = 2, 2
 _BEFORE, _AFTER, _AROUND, _LONGEST = 24, 12, 10, 60
+"""In tokens: before and after a passage, beside a mention, and the most that one passage spans."""
 
 _BUDGET, _LEAST = 2.5, 100
 """The probes hold this many times the text's tokens, or so many. The most doubtful go first."""

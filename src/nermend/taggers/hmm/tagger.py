@@ -202,7 +202,8 @@ def _choose_cut(sentences: Sequence[Sentence], language: Language) -> Cut:
 
 
 def fit_margins(pairs: Iterable[tuple[Sentence, Sentence]]) -> tuple[MarginBand, ...]:
-    """From gold sentences and their held-out lists: the N that nearly always holds the best."""
+    """From gold sentences and their cross-validated lists: for each band of margins, the N from 2
+    to 30 that held the best of 30 candidates for 99% of its sentences."""
     ranks: list[list[int]] = [[] for _ in _EDGES]
     for gold, tagged in pairs:
         if tagged.margin is not None:

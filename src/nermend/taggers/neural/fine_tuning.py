@@ -24,12 +24,14 @@ from nermend.taggers.perturbations import Augmenter
 from nermend.taggers.system import Kind, Preset, Recipe, Summary, TrainingData
 
 _FEW_TOKENS = 15_000
+"""On up to so many, only the top third of the layers is tuned."""
 _ENCODERS = {
     Language.CHINESE: "google-bert/bert-base-chinese",
     Language.OTHER: "google-bert/bert-base-multilingual-cased",
 }
 
 _CROSS_TUNING = replace(FEW_LABELS, scheme=Scheme.BIOES)
+"""On a text of any size, so each passage goes through the frozen layers once for all folds."""
 _PASSAGE = 64
 _MOST_OF_GOLD, _MOST_OF_TRAINING = 60_000, 500_000
 """The pieces that one tuning reads, over all its epochs."""

@@ -34,6 +34,7 @@ class ContextWindow(StrEnum):
     BEFORE = "before"
     AFTER = "after"
     AROUND = "around"
+    """Word i gets the forward state at i-1 and the backward at i+1: it cannot sway its scores."""
     SENTENCE = "sentence"
     GATED = "gated"
 
@@ -79,6 +80,7 @@ def architecture_of(kind: Kind, preset: Preset, width: int) -> tuple[Architectur
         design = Architecture(
             sight, Scheme.IO, has_moves, learnt, 0, 0, False, 100, dropout, 0.0, 0.0
         )
+        # The paper gives no batch size. The loss is summed over a batch's tokens.
         return design, Schedule(epochs=10, rate=0.01, batch=320, decay=1e-4, is_sgd=True)
     # The next word's scores see this word, and richer tags would carry far more of that back.
     is_blind = sight in (ContextWindow.BEFORE, ContextWindow.AFTER, ContextWindow.AROUND)
