@@ -98,7 +98,7 @@ def test_odd_input_and_storage(parser):
 
 
 def test_the_parser_and_the_heads_need_no_numpy():
-    modules = "nermend.extraction.name_parser, nermend.extraction.word_lists"
+    modules = "nermend.extraction.name_parser, nermend.languages"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "nermend.extraction.name_parser" in loaded and "numpy" not in loaded

@@ -11,8 +11,7 @@ from nermend.core.display import text_of
 from nermend.core.documents import Tokens, overlapping
 from nermend.core.phrases import PhraseMatcher, count_labels, fold_case
 from nermend.extraction.name_parser import name_parser
-from nermend.extraction.word_lists import head_nouns, joiner_of
-from nermend.languages import Language
+from nermend.languages import Language, head_nouns, joiner_of
 from nermend.languages.roles import Role
 
 UNPLACED = "unplaced"

@@ -29,8 +29,7 @@ from nermend.extraction.nominals import (
     mentions_of,
     sample_by_size,
 )
-from nermend.extraction.word_lists import joiner_of, read_lists
-from nermend.languages import Language
+from nermend.languages import Language, joiner_of, read_lists
 from nermend.languages.roles import Role, role_of
 
 _LONGEST_PART = 4

@@ -10,8 +10,15 @@ from typing import NamedTuple
 
 from nermend.core.documents import Tokens
 from nermend.core.phrases import MAX_PHRASE_TOKENS, Memo, PhraseMatcher
-from nermend.extraction.word_lists import joiner_of, read_lists
-from nermend.languages import HAN, Language, WordClasses, entry_key, word_classes
+from nermend.languages import (
+    HAN,
+    Language,
+    WordClasses,
+    entry_key,
+    joiner_of,
+    read_lists,
+    word_classes,
+)
 from nermend.languages.roles import Role
 
 _HasClass = Callable[..., bool]

@@ -19,14 +19,7 @@ from nermend.extraction.maxent import (
     fit_preferences,
     sum_weights,
 )
-from nermend.extraction.word_lists import (
-    DETERMINERS,
-    head_nouns,
-    joiner_of,
-    read_lists,
-    small_words,
-)
-from nermend.languages import Language
+from nermend.languages import DETERMINERS, Language, head_nouns, joiner_of, read_lists, small_words
 from nermend.languages.roles import Role, role_of
 
 _LONGEST_MODIFIER = 6
