@@ -33,7 +33,7 @@ from nermend.formats.tables import check_table, write_table
 from nermend.inputs.reading import read_inputs, require_different
 from nermend.languages import Language
 from nermend.repair import Fit, fit
-from nermend.repair.fitting import check_options
+from nermend.repair.fitting import FitOptions, check_options
 from nermend.scoring import Align, score
 from nermend.taggers.system import Recipe
 from nermend.taggers.systems import sources_of
@@ -157,15 +157,8 @@ def audit(
     progress: Progress = silent,
 ) -> Audit:
     """Rank the labels that are probably wrong. No tagger or encoder may have learnt the gold."""
-    fitted = fit(
-        gold,
-        *outputs_to_repair(gold, predictions),
-        train=train,
-        encoder=encoder,
-        language=language,
-        seed=seed,
-        progress=progress,
-    )
+    options = FitOptions(train=train, encoder=encoder, language=language, seed=seed)
+    fitted = fit(gold, *outputs_to_repair(gold, predictions), progress=progress, **options)
     found, where = find_suspects(gold, predictions, fitted), sentence_places(gold)
     suspects = tuple(replace(each, place=where[each.index]) for each in found)
     notes = () if predictions or fitted.beliefs else (_TOO_LITTLE,)
