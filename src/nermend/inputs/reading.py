@@ -38,20 +38,6 @@ _MOST_COMPARED = 20_000
 """A map is suggested from this many sentences, which have to be read again."""
 
 
-class PairedReading(Reading, total=False):
-    """How to read a gold with its predictions: the keywords of ``read_inputs``."""
-
-    align: Align | str
-    scheme: Scheme | str | None
-    strict: bool
-
-
-def drop_pairing(reading: PairedReading) -> Reading:
-    """The options that hold for a file on its own."""
-    pairing = PairedReading.__optional_keys__ - Reading.__optional_keys__
-    return cast(Reading, {key: value for key, value in reading.items() if key not in pairing})
-
-
 def _prediction_of(gold: Corpus, path: StrPath, scheme: Scheme | str | None) -> Corpus:
     file = File(path)
     role = (
@@ -255,6 +241,20 @@ class Inputs(NamedTuple):
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(note for pair in self.pairs.values() for note in pair.notes))
+
+
+class PairedReading(Reading, total=False):
+    """How to read a gold with its predictions: the keywords of ``read_inputs``."""
+
+    align: Align | str
+    scheme: Scheme | str | None
+    strict: bool
+
+
+def drop_pairing(reading: PairedReading) -> Reading:
+    """The options that hold for a file on its own."""
+    pairing = PairedReading.__optional_keys__ - Reading.__optional_keys__
+    return cast(Reading, {key: value for key, value in reading.items() if key not in pairing})
 
 
 def read_inputs(

@@ -15,7 +15,7 @@ from nermend.formats.documents import FileSentence, locate_sentences
 from nermend.formats.source import Irregular, Reading
 from nermend.formats.tags import Scheme, Spelling
 from nermend.inputs.alignment import Align, SentencePair, align_sentences
-from nermend.inputs.reading import Pair, PairedReader, read_inputs
+from nermend.inputs.reading import Pair, PairedReader, PairedReading, read_inputs
 from nermend.scoring.scores import Matching, Score, check_beta, score_pairs, score_tally
 
 
@@ -111,11 +111,8 @@ def read_pair(
     gold: StrPath,
     predicted: StrPath | None = None,
     *,
-    align: Align | str = Align.TOKENS,
-    scheme: Scheme | str | None = None,
-    strict: bool = False,
     typed: bool = True,
-    **reading: Unpack[Reading],
+    **reading: Unpack[PairedReading],
 ) -> Pair:
     """Read two files, or one whose last two columns are gold and prediction.
 
@@ -123,7 +120,5 @@ def read_pair(
     tags break their file's scheme. Files with no type in common are refused if ``typed``.
     """
     paths = [] if predicted is None else [predicted]
-    (pair,) = read_inputs(
-        gold, paths, align=align, scheme=scheme, strict=strict, typed=typed, **reading
-    ).pairs.values()
+    (pair,) = read_inputs(gold, paths, typed=typed, **reading).pairs.values()
     return pair
