@@ -9,10 +9,11 @@ from typer import Argument, Option
 from nermend.cli import options
 from nermend.cli.analyze import show_classes
 from nermend.cli.compare import show_comparison
-from nermend.cli.options import PairedReading, with_reading
+from nermend.cli.options import with_reading
 from nermend.cli.repair import show_fit
 from nermend.cli.terminal import note, running_tagger, say, say_json
 from nermend.core.display import counted, join_words, percent, printable
+from nermend.inputs.reading import PairedReading
 
 if TYPE_CHECKING:
     from nermend.report import Report
@@ -23,10 +24,7 @@ def report_command(
     gold: options.Gold,
     predicted: Annotated[
         list[str] | None,
-        Argument(
-            metavar="PRED",
-            help="The tagger's output. Others after it are compared with it.",
-        ),
+        Argument(metavar="PRED", help="The tagger's output. Others after it are compared with it."),
     ] = None,
     *,
     output: Annotated[str, options.output("FILE.html", "The page.")],

@@ -34,7 +34,11 @@ _DESCRIPTORS = "/dev/stdin", "/dev/fd/", "/proc/"
 
 @dataclass(frozen=True, slots=True)
 class Commands:
-    """Each method gives a line for a shell, or "" if no line would do the same again."""
+    """Each method gives a line for a shell, or "" if no line would do the same again.
+
+    That is so for input from a pipe, a path with a control character, a tagger passed as a Python
+    object, and repair of a tagger that is itself a repairer.
+    """
 
     gold: StrPath
     predictions: Sequence[StrPath]
@@ -111,7 +115,7 @@ class Commands:
 
     def _choose_output(self, stem: str, suffix: str) -> str:
         """A path that nothing has, beside the page or else in the working folder."""
-        source = None if self.tagger is None else source_of(self.tagger)
+        source = source_of(self.tagger)
         taken = self.gold, *self.predictions, self.options["train"], source, self.page
         is_device = self.page.exists() and not self.page.is_file()
         for folder in [self.page.parent] * (not is_device) + [Path()]:
