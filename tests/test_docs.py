@@ -144,6 +144,7 @@ def test_examples(page, cli, request, tmp_path):
                 continue
             if module := re.match(r"# (\w+)\.py\n", code):
                 Path(f"{module[1]}.py").write_text(code, "utf-8")
+                sys.modules.pop(module[1], None)  # another test's tagger may have had this name
                 request.addfinalizer(lambda name=module[1]: sys.modules.pop(name, None))
             exec(code, names)
     if page in CHECKS:

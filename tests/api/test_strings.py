@@ -276,6 +276,7 @@ def test_messages_name_arguments(news):
     other = nermend.to_documents(["Ada left."], [[(0, 3, "X")]])
     for call, words in [
         (lambda: nermend.load_tagger("spacy:any", labels=["O"]), "labels= is only for hf:"),
+        (lambda: nermend.explain_tagger(len, ["Ada"], [[]]), "TextTagger"),
         (lambda: nermend.load_repairer(cache="answers"), "cache= is only for a text: tagger"),
         (lambda: nermend.fit_repairer(["Ada"], [[(0, 3, "Y")]], [[]], train=other), "Give train="),
         (lambda: nermend.explain_tagger(news.hmm, ["Ada"], [[]], limit=0), "limit= 0"),

@@ -273,7 +273,6 @@ def tag(sentences):
         "analyze gold pred",
         "compare gold gold pred",
         "drop gold pred gold pred",
-        "audit gold pred",
         "explain py:advised.py:tag gold",
         "report gold pred -o out",
         "report gold --tagger py:advised.py:tag -o out",

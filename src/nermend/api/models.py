@@ -15,7 +15,7 @@ from nermend.api.lists import (
     read_taggings,
     spell_tags,
 )
-from nermend.core import Document, Progress, sentences_of, silent
+from nermend.core import Document, InputError, Progress, sentences_of, silent
 from nermend.core.errors import naming_arguments, reword_flags
 from nermend.core.outputs import StrPath
 from nermend.formats import Scheme
@@ -49,6 +49,9 @@ def load_tagger(
     """
     from nermend import live  # fitting and repairing need none of it
 
+    if callable(name):
+        cause = "the tagger is a function or a tagger, and not a name"
+        raise InputError(cause, "Put a function of strings in nermend.taggers.TextTagger")
     check_cache(cache, name)
     with call_settings(cache):
         return live.load_tagger(name, exact=exact, labels=labels)
