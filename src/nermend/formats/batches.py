@@ -1,6 +1,7 @@
 """Many records at once, as arrays. Large regular files are scanned into these."""
 
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise, repeat
@@ -97,7 +98,8 @@ class Batch:
         starts, ends, labels = zip(*found, strict=True) if found else ((), (), ())
         return cls(text, edges, EntityArrays(ints(starts), ints(ends), *number_values(labels)))
 
-    def sentences(self) -> list[Sentence]:
+    def sentences(self, *, are_kept: bool = True) -> list[Sentence]:
+        """Those that ``are_kept`` for long share one copy of each word."""
         starts, ends, _, _ = entities = self.entities
         owners = np.searchsorted(self.edges, starts, "right") - 1
         extents = ((each - self.edges[owners]).tolist() for each in (starts, ends))
@@ -107,7 +109,7 @@ class Batch:
             "line": self.lines,
             "on_one_line": repeat(self.on_one_line),
         }
-        tokens = self._cells(self.text)
+        tokens = self._cells(self.text, are_kept)
         if self.own_texts:
             pairs = zip(self.own_texts, tokens, strict=True)
             own = [own_text(locate_tokens(text, words), 0, len(words)) for text, words in pairs]
@@ -118,13 +120,14 @@ class Batch:
     def records(self) -> Iterator[Record]:
         """For writing a new file of what a column file holds."""
         names, cells = list(self.columns), map(self._cells, self.columns.values())
-        rows = zip(self.sentences(), self.markers, *cells, strict=True)
+        rows = zip(self.sentences(are_kept=False), self.markers, *cells, strict=True)
         for at, (sentence, markers, *values) in enumerate(rows):
             columns = dict(zip(names, values, strict=True)) if names else {}
             yield Record((sentence,), markers, None, True, columns, self.fields.get(at) or {})
 
-    def _cells(self, text: str) -> list[Tokens]:
-        return cut(tuple(text.split(END)), self.edges)
+    def _cells(self, text: str, are_kept: bool = False) -> list[Tokens]:
+        cells = text.split(END)
+        return cut(tuple(map(sys.intern, cells) if are_kept else cells), self.edges)
 
 
 def cut(items: tuple[T, ...], edges: Ints) -> list[tuple[T, ...]]:
