@@ -19,12 +19,13 @@ from nermend.core.outputs import StrPath, scratch_folder
 from nermend.formats import Reading
 from nermend.formats.corpus import Corpus, TypeMap
 from nermend.formats.files import format_of
+from nermend.formats.json.annotation_tools import task_id
 from nermend.formats.offsets import in_sentences, text_record
 from nermend.formats.records import STILL_NEEDED, CharSpan, Record, match_revisions
 from nermend.formats.source import FileRole
 from nermend.formats.tags import Scheme, is_label
 from nermend.formats.writing import Output, Spool
-from nermend.inputs.alignment import visible_characters
+from nermend.inputs.alignment import character_edges, visible_characters
 from nermend.inputs.reading import require_one_standard_input
 
 KINDS = "added", "removed", "retyped", "resized"
@@ -241,8 +242,7 @@ class _GoldRecord:
 
     def _in_text(self, token: int, character: int) -> int:
         """Where a character of a token is in the record's own text."""
-        sizes = (len(visible_characters(sign)) for sign in self.record.tokens[token])
-        edges = list(accumulate(sizes, initial=self.edges[token]))
+        edges = character_edges(self.record.tokens[token], self.edges[token])
         return self.record.text.offsets[token][0] + bisect_left(edges, character)
 
     def _format(self, name: CharSpan) -> str:
@@ -288,9 +288,7 @@ class _Gold:
         """As they are now. A task that an export repeats changes with its first copy."""
         firsts: dict[object, Record] = {}
         for number, record in enumerate(self._records):
-            fields = record.fields
-            task = fields.get("id") if "annotation_id" in fields else fields.get("_input_hash")
-            key = record.path, repr(task), record.passage and record.passage.text
+            key = record.path, repr(task_id(record.fields)), record.passage and record.passage.text
             if number in self.parts:
                 new = firsts[key] = self.parts[number].record
             else:

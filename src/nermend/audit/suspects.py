@@ -24,7 +24,7 @@ from nermend.audit.suggestions import (
 )
 from nermend.core import Document, Progress, Sentence, sentences_of, silent
 from nermend.core.display import Unit, counted, describe, excerpt, text_of
-from nermend.core.documents import Tokens, regroup, shift_spans, sizes_of
+from nermend.core.documents import Tokens, regroup, shift_spans, sizes_of, without_entities
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
 from nermend.core.phrases import fold_case
@@ -210,8 +210,8 @@ def outputs_to_repair(
         return score(gold, regroup(map_to_gold_types(gold, predicted), gold)).overall.f1
 
     if not predictions:
-        return [regroup((each.untagged() for each in sentences_of(gold)), gold)]
-    return sorted(predictions, key=f1, reverse=True)
+        return [without_entities(gold)]
+    return sorted(predictions, key=f1, reverse=True) if len(predictions) > 1 else predictions
 
 
 def find_suspects(

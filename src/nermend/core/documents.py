@@ -324,6 +324,10 @@ def regroup(sentences: Iterable[Sentence], like: Iterable[Document]) -> tuple[Do
     return tuple(Document(tuple(next(rest) for _ in d.sentences), d.is_run) for d in like)
 
 
+def without_entities(documents: Sequence[Document]) -> tuple[Document, ...]:
+    return regroup((sentence.untagged() for sentence in sentences_of(documents)), documents)
+
+
 def drop_held_out(documents: Iterable[Document], held_out: Iterable[Document]) -> list[Document]:
     """The documents less every sentence that has the same tokens as one of ``held_out``."""
     texts = {sentence.tokens for sentence in sentences_of(held_out)}

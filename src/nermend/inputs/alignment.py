@@ -46,9 +46,9 @@ def visible_characters(text: str) -> str:
     return normalize("NFD", UNSEEN.sub("", text))
 
 
-def _character_edges(tokens: Iterable[str]) -> list[int]:
+def character_edges(tokens: Iterable[str], start: int = 0) -> list[int]:
     """Where each token starts among the visible characters, and where the last ends."""
-    return [0, *accumulate(len(visible_characters(token)) for token in tokens)]
+    return list(accumulate((len(visible_characters(token)) for token in tokens), initial=start))
 
 
 def _text(located: FileSentence) -> str:
@@ -157,7 +157,7 @@ class _Token(NamedTuple):
 
     @classmethod
     def at(cls, located: FileSentence, character: int) -> "_Token":
-        return cls(located, bisect_right(_character_edges(located.sentence.tokens), character) - 1)
+        return cls(located, bisect_right(character_edges(located.sentence.tokens), character) - 1)
 
     @classmethod
     def last(cls, located: FileSentence) -> "_Token":
@@ -252,7 +252,7 @@ def _mask(gold: list[FileSentence], predicted: list[FileSentence]) -> list[FileS
 def _mask_unlabelled(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Sentence]:
     """The prediction of one text, less the entities that touch an unlabelled token, as in spaCy."""
     sides = ([token for each in side for token in each.tokens] for side in (gold, predicted))
-    ours, theirs = map(_character_edges, sides)
+    ours, theirs = map(character_edges, sides)
     firsts = accumulate((len(sentence.tokens) for sentence in gold), initial=0)
     tokens = (first + at for s, first in zip(gold, firsts, strict=False) for at in s.unlabelled)
     gaps = sorted((ours[at + 1], ours[at]) for at in tokens if ours[at] < ours[at + 1])
@@ -284,7 +284,7 @@ class _Side:
     def __init__(self, sentences: Sequence[FileSentence]) -> None:
         self.sentences = sentences
         self.tokens = [token for each in sentences for token in each.sentence.verbatim]
-        self.offsets = _character_edges(self.tokens)
+        self.offsets = character_edges(self.tokens)
         self.firsts = [0, *accumulate(len(each.sentence.tokens) for each in sentences)]
         self.names = [
             name
@@ -328,7 +328,7 @@ class _Grid:
             inside = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
             self.firsts.append(len(self.tokens))
             self.tokens += _pieces(token, {cut - start for cut in inside}) if inside else [token]
-        self.offsets = _character_edges(self.tokens)
+        self.offsets = character_edges(self.tokens)
 
     def span(self, name: _Entity) -> Span | None:
         """White space at an entity's edges is no part of it, unless it has nothing else."""

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, Unpack, cast
 
-from nermend.core import Document, InputError, sentences_of
+from nermend.core import Document, InputError
 from nermend.core.counts import Counts, Tally
 from nermend.core.display import counted
-from nermend.core.documents import labels_of, pair_sentences, regroup
+from nermend.core.documents import labels_of, pair_sentences, regroup, without_entities
 from nermend.core.errors import locate_errors
 from nermend.core.outputs import StrPath
 from nermend.core.workers import HERE, Pool
@@ -311,7 +311,7 @@ def gold_pair(corpus: Corpus) -> Pair:
     truth = read_corpus(corpus)
     return Pair(
         truth,
-        regroup((sentence.untagged() for sentence in sentences_of(truth)), truth),
+        without_entities(truth),
         Scheme.BIO,
         {"gold": corpus.ill_formed()[0], "predicted": 0},
         corpus.strict,

@@ -94,8 +94,8 @@ def _place_trial(
     """Put a fit on some documents of ``whole`` on the sentences of ``shown`` that are cut alike."""
     gold, ranges = [whole[number] for number in chosen], list(sentence_ranges(whole))
     own = [index for number in chosen for index in ranges[number]]
-    numbers = {key: index for index, key in enumerate(locate_sentences(shown))}
-    keys = list(locate_sentences(whole))
+    numbers = {key: index for index, key in enumerate(sentence_keys(shown))}
+    keys = list(sentence_keys(whole))
     indices = {at: numbers[keys[index]] for at, index in enumerate(own) if keys[index] in numbers}
     repaired = list(sentences_of(fitted.repaired))
     sentences = {index: repaired[at] for at, index in indices.items() if fitted.helps}
@@ -110,7 +110,7 @@ def _place_trial(
     return RepairTrial(fitted, tuple(chosen), remaining, sentences, dict(changes), suspects, whole)
 
 
-def locate_sentences(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
+def sentence_keys(documents: Sequence[Document]) -> Iterator[tuple[int, Tokens]]:
     """Each sentence's tokens, after the number of characters before it that are not spaces."""
     start = 0
     for sentence in sentences_of(documents):

@@ -15,7 +15,7 @@ from nermend.extraction.extractors import NO_ANNOTATIONS, Annotations
 from nermend.extraction.token_table import WordLists, lower_case_words
 from nermend.formats import Reading, Scheme
 from nermend.formats.corpus import Corpus, TypeMap
-from nermend.formats.documents import documents_of, sentences_in
+from nermend.formats.documents import read_corpus
 from nermend.formats.gazetteers import read_gazetteers
 from nermend.formats.source import FileRole
 from nermend.inputs.alignment import on_labelled_tokens
@@ -389,8 +389,8 @@ def _check_choices(
         raise InputError("--background needs a tagger to read it", "Add --tagger, or leave it out")
 
 
-def _read_background(path: StrPath, encoding: str) -> list[Document]:
-    return list(documents_of(sentences_in(Corpus(path, Reading(encoding=encoding), FileRole.TEXT))))
+def _read_background(path: StrPath, encoding: str) -> tuple[Document, ...]:
+    return read_corpus(Corpus(path, Reading(encoding=encoding), FileRole.TEXT))
 
 
 def _read_annotations(

@@ -28,7 +28,7 @@ from nermend.core.documents import labels_of
 from nermend.core.sampling import sample_documents, sentence_ranges
 from nermend.explain.cases import MEANINGS
 from nermend.languages import Language
-from nermend.live.repair_trial import locate_sentences
+from nermend.live.repair_trial import sentence_keys
 from nermend.repair import Change
 from nermend.report.commands import MergedTypes
 from nermend.report.contents import Report
@@ -181,7 +181,7 @@ def _encode_review(report: Report, merged: MergedTypes) -> dict[str, Any]:
     """What scripts/decisions.js reads. Positions are tokens, and types are spelt as they are."""
     gold, suspects = report.trial.audited, report.trial.suspects
     own = list(sentences_of(gold))
-    starts, shown = ([at for at, _ in locate_sentences(s)] for s in (gold, report.pair.gold))
+    starts, shown = ([at for at, _ in sentence_keys(s)] for s in (gold, report.pair.gold))
     is_alike = starts == shown
 
     def encode_spans(spans: Iterable[Span]) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath
 from nermend.formats.corpus import list_folder
 from nermend.formats.files import format_of, read_text
-from nermend.inputs.alignment import visible_characters
+from nermend.inputs.alignment import character_edges, visible_characters
 from nermend.scoring import Level
 
 _FORMAT_VERSION = 1
@@ -194,8 +194,7 @@ class LabelsByOffset:
 
     def offsets(self, index: int) -> list[int]:
         """Where each token of a sentence starts, and where the last one ends."""
-        sizes = (len(visible_characters(token)) for token in self._sentences[index].tokens)
-        return list(accumulate(sizes, initial=self._starts[index]))
+        return character_edges(self._sentences[index].tokens, self._starts[index])
 
     def label(self, start: int, end: int, level: Level, gold: str) -> str | None:
         """None for an entity with other boundaries. Of several nested ones, ``gold`` wins."""

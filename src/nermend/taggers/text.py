@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nermend.core import Document, InputError, Progress, Sentence, sentences_of, silent
 from nermend.core.display import counted
-from nermend.core.documents import Tokens, labels_of, regroup
+from nermend.core.documents import Tokens, labels_of, regroup, without_entities
 from nermend.core.errors import locate_errors, quoted
 from nermend.core.outputs import StrPath, check_files, write_files, writing
 from nermend.core.progress import Advance
@@ -159,8 +159,7 @@ def prepare_pair(tagger: Tagger, corpus: Corpus, pair: "Pair", *, asks: bool) ->
     with locate_errors(corpus.path):
         records = reader.prepare(corpus.records(), asks=asks)
     gold = tuple(documents_of(locate_sentences(records, corpus.path)))
-    untagged = regroup((sentence.untagged() for sentence in sentences_of(gold)), gold)
-    return replace(pair, gold=gold, predicted=untagged)
+    return replace(pair, gold=gold, predicted=without_entities(gold))
 
 
 def _log(message: str) -> None:

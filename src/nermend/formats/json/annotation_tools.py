@@ -1,5 +1,6 @@
 """The exports of Label Studio, Prodigy and Argilla, with unlabelled and repeated tasks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct, ValidationError, convert
@@ -126,6 +127,11 @@ def may_omit(body: Body, path: KeyPath, layer: Layer, is_minimal: bool) -> bool:
     return is_minimal and layer.claim is not Claim.PREDICTION
 
 
+def task_id(fields: Mapping[str, Any]) -> object:
+    """What the rows of one task share, in JSON-MIN or Prodigy; None in any other file."""
+    return fields.get("id") if "annotation_id" in fields else fields.get("_input_hash")
+
+
 class Repeats:
     """Prodigy and JSON-MIN have a row for each annotation, and so several for one task."""
 
@@ -133,9 +139,7 @@ class Repeats:
         self._first: dict[int, tuple[int, int]] = {}
 
     def is_repeat(self, body: Body, record: Record, line: int) -> bool:
-        rest = body.rest
-        task = rest.get("id") if "annotation_id" in rest else rest.get("_input_hash")
-        if task is None:
+        if (task := task_id(body.rest)) is None:
             return False
         key, names = hash((repr(task), body.plain)), hash(frozenset(record.stretches))
         if key not in self._first:
